@@ -1,0 +1,90 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import ts from 'typescript-eslint';
+
+const ADAPTERS = ['git', 'kube', 'argo', 'ledger', 'render', 'notify'];
+const ROOMS = [
+  'domain',
+  'manifests',
+  'workflows',
+  'activities',
+  'observer',
+  'http',
+  'client',
+  'cli',
+  'config',
+  'worker',
+  'doctor',
+  ...ADAPTERS,
+];
+
+/** Which other rooms each folder of `src/` may import. docs/architecture.md says why. */
+const MAY_IMPORT = {
+  domain: { packages: [] },
+  manifests: { packages: ['yaml', 'diff', 'picomatch', 'node:path', 'node:util'] },
+  workflows: { types: ['activities'], packages: ['@temporalio/workflow', '@temporalio/common'] },
+  activities: { rooms: ['manifests', 'observer', ...ADAPTERS] },
+  observer: { rooms: ['manifests', ...ADAPTERS] },
+  git: {},
+  kube: {},
+  argo: { rooms: ['kube'] },
+  ledger: {},
+  render: {},
+  notify: {},
+  http: { rooms: ['client', 'ledger'] },
+  client: {},
+  // `worker`, `doctor` and `crds` load their code with import(), so that `deploy` starts fast.
+  cli: { rooms: ['client'] },
+};
+
+function importRules(room, { rooms = [], types = [], packages }) {
+  const patterns = ROOMS.filter((other) => !['domain', room, ...rooms].includes(other)).map((other) => ({
+    regex: `^(\\.\\./)+${other}(/|\\.js$)`,
+    allowTypeImports: types.includes(other),
+    message: `src/${room} may not import src/${other}.`,
+  }));
+  if (packages) {
+    patterns.push({
+      regex: `^(?!${['\\.', ...packages.map((name) => `${name}$`)].join('|')})`,
+      message: `src/${room} does no I/O, and may use only these packages: ${packages.join(', ') || 'none'}.`,
+    });
+  }
+  return { files: [`src/${room}/**`], rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] } };
+}
+
+export default defineConfig(
+  { ignores: ['dist'] },
+  js.configs.recommended,
+  ts.configs.recommended,
+  {
+    rules: {
+      'no-undef': 'off',
+      '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true, argsIgnorePattern: '^_' }],
+    },
+  },
+  { files: ['test/**'], rules: { '@typescript-eslint/no-explicit-any': 'off' } },
+  {
+    files: ['src/**/*.ts'],
+    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
+    rules: {
+      '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+      '@typescript-eslint/no-floating-promises': 'error',
+      '@typescript-eslint/no-unsafe-member-access': 'error',
+      '@typescript-eslint/no-unsafe-return': 'error',
+    },
+  },
+  {
+    files: ['src/domain/**', 'src/manifests/**'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector:
+            "CallExpression[callee.object.name='Date'][callee.property.name='now'], NewExpression[callee.name='Date'][arguments.length=0]",
+          message: 'Pure code takes the time as an argument.',
+        },
+      ],
+    },
+  },
+  Object.entries(MAY_IMPORT).map(([room, allowed]) => importRules(room, allowed)),
+);

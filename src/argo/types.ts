@@ -1,0 +1,49 @@
+import type { Application } from '../domain/application.js';
+import type { AppView, Pod, PodEvent } from '../domain/cluster.js';
+
+export type Unsubscribe = () => void;
+
+/** What is known of one Application right now. */
+export type Sighting =
+  | { kind: 'seen'; view: AppView }
+  | { kind: 'gone' }
+  /** Not loaded yet, or a watch is down or silent. What was seen before is no evidence now. */
+  | { kind: 'blind'; why: string };
+
+/**
+ * Argo CD, through Kubernetes or its REST API. Apps are named `namespace/name`.
+ * Calls are bounded in time, and throw an `Outage` ('argo-unreachable') that says what went wrong.
+ */
+export interface ArgoCd {
+  readonly transport: 'kubernetes' | 'api';
+  /** Begins to watch, and keeps trying in the background. */
+  start(): void;
+  stop(): Promise<void>;
+  /** Why Argo CD cannot be seen now, if it cannot. */
+  trouble(): string | undefined;
+
+  /** Every Application, from the cache. Waits a few seconds for the first list. */
+  applications(): Promise<Application[]>;
+  /** Asks the server, not the cache. Undefined if there is no such app. */
+  application(app: string): Promise<Application | undefined>;
+  /** One look that proves the server is answering now: the Application is read afresh. */
+  view(app: string): Promise<AppView | undefined>;
+  /** Tells `listener` the present sighting soon, and each later one, coalesced. Followers of an app share its watches. */
+  follow(app: string, listener: (sighting: Sighting) => void): Unsubscribe;
+  /** Changes of any app that the shared watches show: through Kubernetes its pods' too, over REST only those of followed apps. */
+  onChange(listener: (app: string) => void): Unsubscribe;
+
+  /** Returns once it is asked for, not once it is done. */
+  refresh(app: string, type: 'normal' | 'hard'): Promise<void>;
+  /** A full sync with the app's own prune, options and retry. False if another operation got there first. */
+  sync(app: Application): Promise<boolean>;
+  /** Ends the operation that `app` shows, and no later one. */
+  terminate(app: Application): Promise<void>;
+  /** Describes the sync window that blocks this kind of sync now, if one does. */
+  closedWindow(app: Application, kind: 'auto' | 'manual'): Promise<string | undefined>;
+  podEvents(app: Application, pod: Pod): Promise<PodEvent[]>;
+  /** The last lines of the container's crashed run. */
+  podLogs(app: Application, pod: Pod, container: string, lines: number): Promise<string[]>;
+  /** For the doctor: each permission that slipway needs and lacks, with how to grant it. */
+  missingPermissions(app?: string): Promise<string[]>;
+}

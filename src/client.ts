@@ -1,0 +1,1 @@
+export type { FollowOptions, Slipway, StartRequest } from './client/types.js';

@@ -1,0 +1,181 @@
+// The worker's settings, read once from the environment. docs/settings.md describes each.
+import { readFileSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { MINUTE, SECOND } from './domain/duration.js';
+import { messageOf, quoted, UsageError } from './domain/errors.js';
+import { parseFreeze } from './domain/freeze.js';
+import type { Freeze } from './domain/locks.js';
+import { checkDuration } from './domain/request.js';
+import type { Secret } from './domain/telemetry.js';
+
+type Env = Record<string, string | undefined>;
+
+export interface Config {
+  dataDirectory: string;
+  logLevel: string;
+  databaseUrl?: Secret;
+  temporalUiUrl?: string;
+  argo: {
+    namespace: string;
+    /** Set to reach Argo CD through its REST API; otherwise through Kubernetes. */
+    api?: { url: string; token: Secret; skipTlsVerify: boolean };
+    /** For links. */
+    uiUrl?: string;
+  };
+  git: {
+    allowedUrls: string[];
+    username?: string;
+    password?: Secret;
+    sshKeyPath?: string;
+    sshKeyPassphrase?: Secret;
+    knownHostsPath?: string;
+    committer: { name: string; email: string };
+  };
+  rollouts: { timeout: number; acceptSuspended: boolean; registryProxy?: string };
+  freeze: Freeze;
+  /** The two secrets are comma-separated lists. */
+  http: { host: string; port: number; deployTokens?: Secret; jwtSecrets?: Secret };
+  notify: { webhookUrl?: Secret; webhookSecret?: Secret; webhookEvents: string[]; slackUrl?: Secret };
+  /** Absent when the scheduler is off. */
+  synthesis?: { functionsDirectory?: string; concurrency: number; cooldown: number };
+}
+
+/** Reads variables by name; a later name is an alias of the first. An empty variable counts as unset. */
+class Variables {
+  constructor(private readonly env: Env) {}
+
+  text(...names: string[]): string | undefined {
+    return this.parsed(names, (text) => text);
+  }
+
+  parsed<T>(names: string[], parse: (text: string) => T): T | undefined {
+    const name = names.find((candidate) => this.env[candidate]?.trim());
+    try {
+      return name === undefined ? undefined : parse(this.env[name]?.trim() ?? '');
+    } catch (error) {
+      throw new UsageError(`${name}: ${messageOf(error)}`);
+    }
+  }
+
+  list(name: string): string[] {
+    return (this.text(name) ?? '').split(',').flatMap((entry) => entry.trim() || []);
+  }
+
+  flag(...names: string[]): boolean {
+    return (
+      this.parsed(names, (text) => /^(true|1)$/i.test(matching(text, /^(true|false|1|0)$/i, 'true or false'))) ?? false
+    );
+  }
+
+  count(...names: string[]): number | undefined {
+    return this.parsed(names, (text) => Number(matching(text, /^[1-9]\d{0,6}$/, 'a whole number above 0')));
+  }
+
+  url(...names: string[]): string | undefined {
+    return this.parsed(names, (text) => {
+      // Not quoted: a URL may hold a password.
+      if (!/^https?:\/\/[^@]+$/.test(text) || !URL.canParse(text))
+        throw new Error('give an http:// or https:// URL, without credentials.');
+      return text.replace(/\/+$/, '');
+    });
+  }
+
+  secret(...names: string[]): Secret | undefined {
+    const [name, ...aliases] = names;
+    if (name === undefined) return undefined;
+    const path = this.parsed([`${name}_FILE`], (file) => (readFileSync(file), file));
+    if (path) return async () => (await readFile(path, 'utf8')).trim();
+    const value = this.text(name);
+    return value ? () => Promise.resolve(value) : this.secret(...aliases);
+  }
+}
+
+function matching(text: string, pattern: RegExp, wanted: string): string {
+  if (!pattern.test(text)) throw new Error(`${quoted(text)} must be ${wanted}.`);
+  return text;
+}
+
+function parseListen(text: string): { host: string; port: number } {
+  const [, host, port] = /^(.*):(\d{1,5})$/.exec(text) ?? [];
+  if (host === undefined || Number(port) > 65535)
+    throw new Error(`${quoted(text)} must be host:port, such as 127.0.0.1:8080.`);
+  return { host: host.replace(/^\[(.*)\]$/, '$1') || '0.0.0.0', port: Number(port) };
+}
+
+function readArgo(variables: Variables): Config['argo'] {
+  const [url, token] = [variables.url('ARGO_URL'), variables.secret('ARGO_TOKEN')];
+  if (url && !token)
+    throw new UsageError('ARGO_URL needs ARGO_TOKEN: set both, or neither to reach Argo CD through Kubernetes.');
+  return {
+    namespace: variables.text('ARGO_NAMESPACE') ?? 'argocd',
+    api: url && token ? { url, token, skipTlsVerify: variables.flag('SKIP_TLS_VERIFY') } : undefined,
+    uiUrl: variables.url('ARGO_UI_URL', 'ARGO_URL_ALIAS') ?? url,
+  };
+}
+
+function readGit(variables: Variables): Config['git'] {
+  return {
+    allowedUrls: variables.list('SLIPWAY_GIT_URL'),
+    username: variables.text('SLIPWAY_GIT_USERNAME'),
+    password: variables.secret('SLIPWAY_GIT_PASSWORD'),
+    sshKeyPath: variables.parsed(['SLIPWAY_GIT_SSH_KEY', 'SSH_KEY_PATH'], resolve),
+    sshKeyPassphrase: variables.secret('SLIPWAY_GIT_SSH_KEY_PASSPHRASE', 'SSH_KEY_PASS'),
+    knownHostsPath: variables.parsed(['SLIPWAY_GIT_KNOWN_HOSTS', 'SSH_KNOWN_HOSTS'], resolve),
+    committer: {
+      name: variables.text('SLIPWAY_GIT_COMMIT_NAME', 'SSH_COMMIT_USER') ?? 'slipway',
+      email: variables.text('SLIPWAY_GIT_COMMIT_EMAIL', 'SSH_COMMIT_MAIL') ?? 'slipway@localhost',
+    },
+  };
+}
+
+function readSynthesis(variables: Variables): Config['synthesis'] {
+  const functionsDirectory = variables.parsed(['SLIPWAY_FUNCTIONS_DIR'], resolve);
+  if (!functionsDirectory && !variables.flag('SLIPWAY_SYNTHESIS')) return undefined;
+  return {
+    functionsDirectory,
+    concurrency: variables.count('SLIPWAY_SYNTHESIS_CONCURRENCY') ?? 10,
+    cooldown: variables.parsed(['SLIPWAY_SYNTHESIS_COOLDOWN'], (text) => checkDuration('cooldown', text, 0)) ?? MINUTE,
+  };
+}
+
+/** Throws a `UsageError` that names the variable at fault. */
+export function readConfig(env: Env = process.env): Config {
+  const variables = new Variables(env);
+  const stateHome = variables.text('XDG_STATE_HOME') ?? join(homedir(), '.local', 'state');
+  return {
+    dataDirectory: resolve(variables.text('SLIPWAY_DATA_DIR') ?? join(stateHome, 'slipway')),
+    logLevel:
+      variables.parsed(['SLIPWAY_LOG_LEVEL', 'LOG_LEVEL'], (text) =>
+        matching(text.toLowerCase(), /^(debug|info|warn|error)$/, 'debug, info, warn or error'),
+      ) ?? 'info',
+    databaseUrl: variables.secret('SLIPWAY_DATABASE_URL'),
+    temporalUiUrl: variables.url('TEMPORAL_UI_URL'),
+    argo: readArgo(variables),
+    git: readGit(variables),
+    rollouts: {
+      timeout:
+        variables.parsed(['SLIPWAY_TIMEOUT'], (text) => checkDuration('timeout', text)) ??
+        (variables.count('DEPLOYMENT_TIMEOUT') ?? 900) * SECOND,
+      acceptSuspended: variables.flag('SLIPWAY_ACCEPT_SUSPENDED', 'ACCEPT_SUSPENDED_APP'),
+      registryProxy: variables.text('SLIPWAY_REGISTRY_PROXY', 'DOCKER_IMAGES_PROXY')?.replace(/\/+$/, ''),
+    },
+    freeze: {
+      windows: variables.parsed(['SLIPWAY_FREEZE', 'LOCKDOWN_SCHEDULE'], parseFreeze) ?? [],
+      timeZone: new Intl.DateTimeFormat('en-US').resolvedOptions().timeZone ?? 'UTC',
+    },
+    http: {
+      ...(variables.parsed(['SLIPWAY_LISTEN'], parseListen) ?? { host: '127.0.0.1', port: 8080 }),
+      deployTokens: variables.secret('SLIPWAY_DEPLOY_TOKEN', 'ARGO_WATCHER_DEPLOY_TOKEN'),
+      jwtSecrets: variables.secret('SLIPWAY_JWT_SECRET', 'JWT_SECRET'),
+    },
+    notify: {
+      webhookUrl: variables.secret('SLIPWAY_WEBHOOK_URL'),
+      webhookSecret: variables.secret('SLIPWAY_WEBHOOK_SECRET'),
+      webhookEvents: variables.list('SLIPWAY_WEBHOOK_EVENTS'),
+      slackUrl: variables.secret('SLIPWAY_SLACK_URL'),
+    },
+    synthesis: readSynthesis(variables),
+  };
+}

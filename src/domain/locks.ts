@@ -1,0 +1,24 @@
+import { type FreezeWindow, freezeLock } from './freeze.js';
+import type { Lock } from './overview.js';
+
+export interface Freeze {
+  windows: FreezeWindow[];
+  /** An IANA name. */
+  timeZone: string;
+}
+
+/** The stored locks that have not expired, and the freeze window that is open, if one is. */
+export function locksInForce(stored: Lock[], freeze: Freeze, now: number): Lock[] {
+  const frozen = freezeLock(freeze.windows, freeze.timeZone, now);
+  return [...stored.filter(({ until }) => !until || Date.parse(until) > now), ...(frozen ? [frozen] : [])];
+}
+
+/** Of the locks that hold `app`, the one that ends last. */
+export function lockOn(app: string, locks: Lock[]): Lock | undefined {
+  const end = ({ until }: Lock): number => (until ? Date.parse(until) : Number.MAX_SAFE_INTEGER);
+  return locks.filter((lock) => !lock.app || lock.app === app).sort((one, other) => end(other) - end(one))[0];
+}
+
+export function describeLock({ app, reason, by, until }: Lock): string {
+  return `${app ?? 'Every app'} is locked by ${by} until ${until ?? 'someone unlocks it'}: ${reason}`;
+}

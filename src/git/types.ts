@@ -1,0 +1,86 @@
+import type { FileChange, Files, Target } from '../domain/files.js';
+import type { Log, Secret } from '../domain/telemetry.js';
+
+export interface GitOptions {
+  /** Where the mirrors live. */
+  directory: string;
+  /** URL prefixes of the repositories that slipway may use. */
+  allowedUrls: string[];
+  username?: string;
+  password?: Secret;
+  sshKeyPath?: string;
+  sshKeyPassphrase?: Secret;
+  knownHostsPath?: string;
+  committer: { name: string; email: string };
+  log: Log;
+  /** Called after each successful push, with the number of updates in it. */
+  onPush?: (updates: number) => void;
+}
+
+/** What a commit's trailers say of the rollout that made it. */
+export interface Stamp {
+  rollout: string;
+  /** Temporal's start time of the rollout, ISO 8601. With `rollout` and `step` it identifies the commit. */
+  startedAt: string;
+  /** `rollback` is a rollout's own undoing. */
+  step: 'change' | 'rollback';
+  app: string;
+  images: string[];
+}
+
+export interface Edit {
+  /** None means that git already holds the change. */
+  changes: FileChange[];
+  /** Subject and body; the trailers are added. */
+  message: string;
+}
+
+export interface Update<E extends Edit> {
+  target: Target;
+  /** Commit on top of the target, but push to this branch. */
+  pushTo?: string;
+  stamp: Stamp;
+  author?: string;
+  /** Runs again for each new head, and on the parent of a commit that an earlier try made. What it throws fails this update alone. */
+  edit(files: Files): Promise<E>;
+  /** Whether a commit made since this rollout started takes precedence over it. */
+  yieldsTo(other: Stamp): boolean;
+  /** Asked just before each push. */
+  stillWanted(): Promise<boolean>;
+  /** Epoch milliseconds. No push starts later, and the answer comes soon after. */
+  deadline: number;
+  /** Takes the update out of the queue, but never interrupts a push. */
+  signal: AbortSignal;
+}
+
+export type UpdateOutcome<E extends Edit> =
+  /** `branch` is the target's, with `HEAD` resolved. `unchanged` has the head as its commit. */
+  | { kind: 'pushed' | 'unchanged'; commit: string; branch: string; edit: E }
+  | { kind: 'overtaken'; by: Stamp }
+  | { kind: 'withdrawn'; mayHaveLanded: boolean }
+  /** The server said no, in these words. */
+  | { kind: 'rejected'; message: string }
+  | { kind: 'unreachable'; message: string; mayHaveLanded: boolean };
+
+export interface Snapshot extends Files {
+  commit: string;
+}
+
+/** Reads throw an `Outage` when git does not answer, and a `Refusal` for a forbidden repository or an unknown revision. */
+export interface Repositories {
+  allows(repoURL: string): boolean;
+  /** A commit id is served from the mirror if it is there; a branch, tag or `HEAD` is fetched first. */
+  snapshot(repoURL: string, revision: string): Promise<Snapshot>;
+  /** Whether `commit` is `revision` or one of its ancestors. Both are commit ids of `target`. */
+  contains(target: Target, revision: string, commit: string): Promise<boolean>;
+  /** The stamped commits of `app` at or before `revision`, newest first, as far back as the mirror reaches. */
+  stamps(target: Target, revision: string, app: string): Promise<(Stamp & { commit: string })[]>;
+  /** Joins the next push to the target, and keeps trying through outages and lost races until the deadline. */
+  update<E extends Edit>(update: Update<E>): Promise<UpdateOutcome<E>>;
+  /** The commit that an earlier `update` made, as of a fresh fetch. */
+  find(target: Target, stamp: Stamp): Promise<string | undefined>;
+  /** Throws unless the credentials may push. Writes nothing. */
+  checkPush(target: Target): Promise<void>;
+  /** Lets running pushes end, and stops everything else. */
+  close(): Promise<void>;
+}

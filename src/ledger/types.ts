@@ -1,0 +1,40 @@
+import type { Lock } from '../domain/overview.js';
+import type { RolloutKind, RolloutResult, Status } from '../domain/result.js';
+
+export interface LedgerFilter {
+  /** `namespace/name`. */
+  app?: string;
+  statuses?: Status[];
+  kinds?: RolloutKind[];
+  /** ISO 8601, exclusive. */
+  startedAfter?: string;
+  /** ISO 8601, inclusive. */
+  startedUntil?: string;
+}
+
+/** Rollouts and locks, in SQL. A call that the database does not answer throws an `Outage` ('ledger-unreachable'). */
+export interface Ledger {
+  /**
+   * Inserts or advances a rollout's row, and says whether that changed it. It never moves back: a finished row stays,
+   * as does one with a longer timeline or another start time. Only a row that ended as `no-worker` yields to a later start.
+   */
+  save(result: RolloutResult): Promise<boolean>;
+  get(id: string): Promise<RolloutResult | undefined>;
+  /** Newest first. */
+  list(filter: LedgerFilter, limit: number, offset?: number): Promise<RolloutResult[]>;
+  count(filter: LedgerFilter): Promise<number>;
+  /** Notes that a running rollout must not push or sync any more. Its activities hear of a cancel only by heartbeat, which is slower. */
+  markStopping(id: string): Promise<void>;
+  /** Whether the rollout is running and not marked as stopping. */
+  isWanted(id: string): Promise<boolean>;
+
+  /** Replaces the lock of the same app. */
+  setLock(lock: Lock): Promise<void>;
+  removeLock(app?: string): Promise<boolean>;
+  /** Expired ones included. */
+  locks(): Promise<Lock[]>;
+
+  /** Connects and migrates if that has not succeeded yet. */
+  ping(): Promise<void>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,23 @@
+import type { Unsubscribe } from '../argo/types.js';
+import type { Application } from '../domain/application.js';
+
+/** What people mean by a revision: the images that it sets, and the rollout that set them. */
+export interface Version {
+  /** One per source, as Argo CD reports them. */
+  revisions: string[];
+  /** Undefined when git cannot tell: slipway may not use the repository, or cannot see where its images are set. */
+  images?: string[];
+  rollout?: string;
+}
+
+/** The version dispatcher. */
+export interface Versions {
+  /** The version of the revision that `app` was last compared to. If that is not known yet, it is looked up, and `onChange` tells. */
+  current(app: Application): Version | undefined;
+  /** Like `current`, but waits for one try. Throws an `Outage` when git does not answer. */
+  resolve(app: Application): Promise<Version | undefined>;
+  onChange(listener: (app: string) => void): Unsubscribe;
+  /** How many Applications wait for another try. */
+  backlog(): number;
+  stop(): void;
+}
