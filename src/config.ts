@@ -7,7 +7,7 @@ import { MINUTE, SECOND } from './domain/duration.js';
 import { messageOf, quoted, UsageError } from './domain/errors.js';
 import { parseFreeze } from './domain/freeze.js';
 import type { Freeze } from './domain/locks.js';
-import { checkDuration } from './domain/request.js';
+import { checkDuration, DEFAULT_TIMEOUT } from './domain/request.js';
 import type { Secret } from './domain/telemetry.js';
 
 type Env = Record<string, string | undefined>;
@@ -157,7 +157,7 @@ export function readConfig(env: Env = process.env): Config {
     rollouts: {
       timeout:
         variables.parsed(['SLIPWAY_TIMEOUT'], (text) => checkDuration('timeout', text)) ??
-        (variables.count('DEPLOYMENT_TIMEOUT') ?? 900) * SECOND,
+        (variables.count('DEPLOYMENT_TIMEOUT') ?? DEFAULT_TIMEOUT / SECOND) * SECOND,
       acceptSuspended: variables.flag('SLIPWAY_ACCEPT_SUSPENDED', 'ACCEPT_SUSPENDED_APP'),
       registryProxy: variables.text('SLIPWAY_REGISTRY_PROXY', 'DOCKER_IMAGES_PROXY')?.replace(/\/+$/, ''),
     },

@@ -1,11 +1,14 @@
-import { formatDuration, HOUR, parseDuration, SECOND } from './duration.js';
+import { formatDuration, HOUR, MINUTE, parseDuration, SECOND } from './duration.js';
 import { quoted, UsageError } from './errors.js';
-import { parseImage, repositoryOf } from './image.js';
-import type { RolloutKind, RolloutResult } from './result.js';
+import { parseImage, repositoryOf, satisfies } from './image.js';
+import { ended, type RolloutKind, type RolloutResult } from './result.js';
 
 export const MAX_IMAGES = 100;
 export const MAX_TEXT = 500;
 export const MAX_DURATION = 30 * 24 * HOUR;
+export const DEFAULT_TIMEOUT = 15 * MINUTE;
+/** A rollout that no worker has started by then never runs. */
+export const LATEST_START = MINUTE;
 
 /** The input of the `rollout` workflow. Durations are like `90s`, `15m` or `1h30m`. */
 export interface RolloutRequest {
@@ -170,8 +173,9 @@ export function parseRequest(input: unknown): RolloutRequest {
   return { ...request, app: checkApp(app) };
 }
 
-export function kindOf({ dryRun, restore, write }: RolloutRequest): RolloutKind {
+export function kindOf({ dryRun, branch, restore, write }: RolloutRequest): RolloutKind {
   if (dryRun) return 'plan';
+  if (branch) return 'branch';
   if (restore) return 'restore';
   return write === false ? 'watch' : 'deploy';
 }
@@ -197,3 +201,29 @@ export function queuedResult(id: string, request: RolloutRequest, startedAt: Dat
     startedAt: at,
   };
 }
+
+/** Like `queuedResult`, for a workflow's raw input. Input that is no request keeps at most its app. */
+export function queuedFromInput(id: string, input: unknown, startedAt: Date): RolloutResult {
+  try {
+    return queuedResult(id, parseRequest(input), startedAt);
+  } catch {
+    const app = (input as { app?: unknown } | null | undefined)?.app;
+    return queuedResult(id, { app: typeof app === 'string' && APP.test(app) ? app : 'unknown' }, startedAt);
+  }
+}
+
+/** Why `asked` cannot attach to `existing`, which has the same id. Both name their app as `namespace/name`. */
+export function whyNotTheSame(asked: RolloutResult, existing: RolloutResult): string | undefined {
+  const holds = (some: string[], all: string[]): boolean =>
+    all.every((one) => some.some((other) => satisfies(other, one)));
+  // A rollback is asked for without images, and chooses them later.
+  const sameImages =
+    asked.images.length === 0 || (holds(asked.images, existing.images) && holds(existing.images, asked.images));
+  if (asked.app === existing.app && asked.kind === existing.kind && sameImages) return undefined;
+  return `The id ${existing.id} belongs to another rollout (${[existing.kind, existing.app, ...existing.images].join(' ')}): choose a new id.`;
+}
+
+export const NO_WORKER = ended(
+  'no-worker',
+  `No worker took the rollout within ${formatDuration(LATEST_START)}, so nothing was done: start "slipway worker" on this Temporal namespace, then deploy again.`,
+);

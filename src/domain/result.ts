@@ -93,8 +93,8 @@ export interface RollbackResult extends Outcome {
   commit?: string;
 }
 
-/** `deploy` writes images, `watch` writes nothing, `restore` is `slipway rollback`, `plan` is a dry run. */
-export type RolloutKind = 'deploy' | 'watch' | 'restore' | 'plan' | 'synthesis';
+/** `deploy` writes images, `watch` nothing, `branch` a branch of its own; `restore` is `slipway rollback`, `plan` a dry run. */
+export type RolloutKind = 'deploy' | 'watch' | 'branch' | 'restore' | 'plan' | 'synthesis';
 
 /** What users see of a rollout, and what the ledger keeps. Times are ISO 8601. */
 export interface RolloutResult {

@@ -9,3 +9,6 @@ export const SEARCH_ATTRIBUTES = {
   SlipwayPhase: 'KEYWORD',
   SlipwayImages: 'KEYWORD_LIST',
 } as const;
+
+/** How a newer rollout tells an older one to stand down. It answers once that one can no longer push. */
+export const SUPERSEDE_UPDATE = 'supersede';

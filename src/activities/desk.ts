@@ -1,0 +1,96 @@
+import type { ArgoCd } from '../argo/types.js';
+import { qualify } from '../domain/application.js';
+import { quoted, UsageError } from '../domain/errors.js';
+import { type Freeze, locksInForce } from '../domain/locks.js';
+import {
+  type CompositionsOverview,
+  DEFAULT_LIST_LIMIT,
+  type Desk,
+  type Lock,
+  MAX_LIST_LIMIT,
+} from '../domain/overview.js';
+import { checkApp, checkDuration, checkKnownId, checkText } from '../domain/request.js';
+import { STATUSES } from '../domain/result.js';
+import type { Log } from '../domain/telemetry.js';
+import type { Ledger } from '../ledger/types.js';
+import { appRows } from '../observer/app-rows.js';
+import type { Versions } from '../observer/types.js';
+import { appNotFound } from './find-app.js';
+
+interface Dependencies {
+  ledger: Ledger;
+  argo: ArgoCd;
+  versions: Versions;
+  argoNamespace: string;
+  freeze: Freeze;
+  /** Absent when the scheduler is off. */
+  scheduler?: { overview(): Promise<CompositionsOverview>; wake(): void };
+  log: Log;
+}
+
+export async function currentLocks(ledger: Ledger, freeze: Freeze): Promise<Lock[]> {
+  return locksInForce(await ledger.locks(), freeze, Date.now());
+}
+
+export function createDesk({ ledger, argo, versions, argoNamespace, freeze, scheduler, log }: Dependencies): Desk {
+  const named = (app: unknown): string | undefined =>
+    app === undefined ? undefined : qualify(checkApp(app), argoNamespace);
+  const locks = (): Promise<Lock[]> => currentLocks(ledger, freeze);
+
+  return {
+    locks,
+
+    recorded: async (id) => (await ledger.get(checkKnownId(id))) ?? null,
+
+    async list({ app, status, limit = DEFAULT_LIST_LIMIT } = {}) {
+      if (status !== undefined && !STATUSES.includes(status))
+        throw new UsageError(`${quoted(status)} is not a status: use one of ${STATUSES.join(', ')}.`);
+      if (!Number.isInteger(limit) || limit < 1 || limit > MAX_LIST_LIMIT)
+        throw new UsageError(`The limit must be a whole number from 1 to ${MAX_LIST_LIMIT}.`);
+      return ledger.list({ app: named(app), statuses: status && [status] }, limit);
+    },
+
+    async apps(app) {
+      const id = named(app);
+      const rows = await appRows({ argo, versions }, id);
+      if (id && rows.length === 0) throw appNotFound(id);
+      return rows;
+    },
+
+    async lock(request) {
+      const now = Date.now();
+      const lock: Lock = {
+        app: named(request.app),
+        reason: checkText('reason', request.reason),
+        by: checkText('author', request.author ?? 'an unnamed caller'),
+        since: new Date(now).toISOString(),
+        until:
+          request.for === undefined
+            ? undefined
+            : new Date(now + checkDuration('length of a lock', request.for)).toISOString(),
+      };
+      // A mistyped name would leave the real app open. While Argo CD is away, which is when people lock, it cannot be checked.
+      if (lock.app && !argo.trouble() && !(await argo.application(lock.app).catch(() => true)))
+        throw appNotFound(lock.app);
+      await ledger.setLock(lock);
+      log.info({ ...lock }, 'locked');
+      return lock;
+    },
+
+    async unlock(app) {
+      const id = named(app);
+      const removed = await ledger.removeLock(id);
+      log.info({ app: id, removed }, 'unlocked');
+      scheduler?.wake();
+      return { removed, remaining: (await locks()).filter((lock) => !id || !lock.app || lock.app === id) };
+    },
+
+    async compositions() {
+      if (!scheduler)
+        throw new UsageError(
+          'The scheduler is off: set SLIPWAY_FUNCTIONS_DIR or SLIPWAY_SYNTHESIS=true on the worker.',
+        );
+      return scheduler.overview();
+    },
+  };
+}

@@ -1,0 +1,34 @@
+import { activityInfo, ApplicationFailure } from '@temporalio/activity';
+import { messageOf, Outage, Refusal, UsageError } from '../domain/errors.js';
+import type { Log } from '../domain/telemetry.js';
+
+type Activity = (...args: never[]) => Promise<unknown>;
+
+const TRIES_FOR_A_BUG = 5;
+
+function asFailure(error: unknown): unknown {
+  if (error instanceof Refusal) return ApplicationFailure.nonRetryable(error.message, error.code);
+  if (error instanceof UsageError) return ApplicationFailure.nonRetryable(error.message, 'invalid-request');
+  if (error instanceof Outage) return ApplicationFailure.retryable(error.message, error.code);
+  const isBug = error instanceof TypeError || error instanceof RangeError || error instanceof ReferenceError;
+  if (isBug && activityInfo().attempt >= TRIES_FOR_A_BUG)
+    return ApplicationFailure.nonRetryable(error.message, 'internal-error');
+  return error;
+}
+
+/** Makes what the activities throw retryable or not, with the reason's code as the failure's type. */
+export function withTemporalFailures(activities: Record<string, Activity>, log: Log): Record<string, Activity> {
+  const wrap =
+    (activity: string, run: Activity): Activity =>
+    async (...args) => {
+      try {
+        return await run(...args);
+      } catch (error) {
+        const { workflowExecution, attempt } = activityInfo();
+        const fields = { rollout: workflowExecution?.workflowId, activity, attempt, error: messageOf(error) };
+        if (error instanceof Outage) log.warn(fields, 'a step will be tried again');
+        throw asFailure(error);
+      }
+    };
+  return Object.fromEntries(Object.entries(activities).map(([name, run]) => [name, wrap(name, run)]));
+}

@@ -1,0 +1,83 @@
+import type { ArgoCd } from '../argo/types.js';
+import { type Application, appId } from '../domain/application.js';
+import { Refusal } from '../domain/errors.js';
+import { type Files, repositoryKey, type Target, withoutCredentials } from '../domain/files.js';
+import { openFiles } from '../git/open-files.js';
+import type { Repositories } from '../git/types.js';
+import { type ImagePlan, imagesSetBy, planImages, writeTargets } from '../manifests/index.js';
+import { findApp } from './find-app.js';
+
+export interface PlannerDependencies {
+  argo: ArgoCd;
+  repositories: Repositories;
+  argoNamespace: string;
+  registryProxy?: string;
+}
+
+/** The files of a target at the head that a commit is about to be made on. */
+export interface Head {
+  target: Target;
+  files: Files;
+}
+
+/** Joins an Application, its neighbours and git for the pure code in `manifests`. Without a `Head`, it fetches. */
+export class ImagePlanner {
+  private constructor(
+    private readonly dependencies: PlannerDependencies,
+    private readonly app: Application,
+    private readonly others: Application[],
+  ) {}
+
+  static async of(dependencies: PlannerDependencies, id: string): Promise<ImagePlanner> {
+    const [app, all] = await Promise.all([findApp(dependencies.argo, id), dependencies.argo.applications()]);
+    return new ImagePlanner(
+      dependencies,
+      app,
+      all.filter((other) => appId(other) !== id),
+    );
+  }
+
+  async target(images: string[]): Promise<Target> {
+    const targets = this.usableTargets(images);
+    return targets.length === 1 && targets[0] ? targets[0] : (await this.plan(images)).target;
+  }
+
+  async plan(images: string[], head?: Head): Promise<ImagePlan> {
+    this.usableTargets(images);
+    const plan = await planImages({ ...this.context(head), others: this.others }, images);
+    if (head && !isAt(head.target, plan.target.repoURL, plan.target.branch)) {
+      throw new Refusal(
+        'cannot-write',
+        `The place of these images moved to ${withoutCredentials(plan.target.repoURL)} during the rollout: deploy again.`,
+      );
+    }
+    return plan;
+  }
+
+  current(head?: Head): Promise<string[]> {
+    return imagesSetBy(this.context(head));
+  }
+
+  private usableTargets(images: string[]): Target[] {
+    const targets = writeTargets(this.app, images);
+    if (targets.some(({ repoURL }) => this.dependencies.repositories.allows(repoURL))) return targets;
+    const urls = targets.map(({ repoURL }) => withoutCredentials(repoURL)).join(' or ');
+    throw new Refusal(
+      'cannot-write',
+      `slipway may not use ${urls}: add it, or a prefix of it, to the worker's SLIPWAY_GIT_URL.`,
+    );
+  }
+
+  private context(head?: Head): Parameters<typeof imagesSetBy>[0] {
+    const { repositories, argoNamespace, registryProxy } = this.dependencies;
+    const open = openFiles(repositories, (repoURL, revision) =>
+      head && isAt(head.target, repoURL, revision) ? head.files : undefined,
+    );
+    return { app: this.app, open, argoNamespace, registryProxy };
+  }
+}
+
+function isAt(target: Target, repoURL: string, revision: string): boolean {
+  const branch = (name: string): string => name.replace(/^refs\/heads\//, '') || 'HEAD';
+  return repositoryKey(target.repoURL) === repositoryKey(repoURL) && branch(target.branch) === branch(revision);
+}

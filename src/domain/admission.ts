@@ -1,0 +1,64 @@
+import { type AppSettings, settingsOf } from './annotations.js';
+import { type Application, appId } from './application.js';
+import { parseDuration } from './duration.js';
+import { Refusal } from './errors.js';
+import { describeLock, lockOn } from './locks.js';
+import type { Lock } from './overview.js';
+import { kindOf, type RolloutRequest } from './request.js';
+import type { Expectation } from './verdict.js';
+
+export interface WorkerDefaults {
+  timeout: number;
+  acceptSuspended: boolean;
+}
+
+/** How an admitted rollout is to run: the request over the annotations over the worker's settings. */
+export interface Terms {
+  timeout: number;
+  settings: AppSettings;
+  startsSync: Expectation['startsSync'];
+  warnings: string[];
+}
+
+function notManaged(app: Application): Refusal {
+  const set = app.metadata.ownerReferences?.find(({ kind }) => kind === 'ApplicationSet');
+  const where = set
+    ? `the template of the ApplicationSet ${set.name}, which would undo one added by hand`
+    : 'the Application';
+  return new Refusal(
+    'not-managed',
+    `${appId(app)} does not let slipway write its files: add the annotation slipway/managed: "true" to ${where}, or only watch with --no-write.`,
+  );
+}
+
+/** Returns the warnings of a rollout that may pass. */
+function passLock(lock: Lock | undefined, { breakGlass, restore, dryRun }: RolloutRequest): string[] {
+  if (!lock || restore) return [];
+  if (breakGlass) return [`Passed a lock with --break-glass (${breakGlass}). ${describeLock(lock)}`];
+  if (dryRun) return [`A real rollout would be refused. ${describeLock(lock)}`];
+  throw new Refusal('locked', `${describeLock(lock)}. Wait for that, or pass it with --break-glass REASON.`);
+}
+
+/** Throws a `Refusal` for a rollout that may not run. */
+export function termsOf(request: RolloutRequest, app: Application, locks: Lock[], defaults: WorkerDefaults): Terms {
+  const annotated = settingsOf(app);
+  const kind = kindOf(request);
+  if (!annotated.managed && kind !== 'watch' && kind !== 'plan') throw notManaged(app);
+  const warnings = passLock(lockOn(appId(app), locks), request);
+  const writes = kind === 'deploy' || kind === 'restore';
+  if (!writes && kind !== 'plan' && (request.sync || request.rollback)) {
+    warnings.push('A rollout that only watches neither starts a sync nor rolls back.');
+  }
+  return {
+    timeout: parseDuration(request.timeout ?? '') ?? defaults.timeout,
+    settings: {
+      ...annotated,
+      soak: parseDuration(request.soak ?? '') ?? annotated.soak,
+      // A failed rollback is not undone unasked: that would bring back what someone just chose to leave.
+      rollback: writes && (request.rollback ?? (kind === 'deploy' && annotated.rollback)),
+      acceptSuspended: annotated.acceptSuspended ?? defaults.acceptSuspended,
+    },
+    startsSync: !writes ? 'never' : request.sync ? 'always' : 'stalled',
+    warnings,
+  };
+}

@@ -1,0 +1,5 @@
+export { notify } from './notify.js';
+export { publisher } from './publisher.js';
+export { record } from './record.js';
+export { request } from './request.js';
+export { rollout } from './rollout.js';

@@ -1,0 +1,60 @@
+import { CancellationScope, condition, defineSignal, defineUpdate, setHandler } from '@temporalio/workflow';
+import type { Claimant } from '../activities/supersede.js';
+import { ended, type Outcome } from '../domain/result.js';
+import { supersededBy } from '../domain/rivals.js';
+import { SUPERSEDE_UPDATE } from '../domain/temporal-names.js';
+import { outcomeOf } from './failures.js';
+
+export const cancelSignal = defineSignal<[{ rollback?: boolean }?]>('cancel');
+const supersedeUpdate = defineUpdate<void, [Claimant]>(SUPERSEDE_UPDATE);
+
+const CANCELLED = ended('cancelled', 'The rollout was cancelled.');
+
+/** What can stop a rollout from outside: the `cancel` signal, Temporal's own cancel, and a newer rollout. */
+export class Interruptions {
+  /** Whether a cancel asked for a rollback. */
+  wantsRollback = false;
+  private cancelled?: Outcome;
+  private superseded?: Outcome;
+  private undoing = false;
+  private scope?: CancellationScope;
+
+  /** Call it in the workflow's root scope. */
+  constructor() {
+    setHandler(cancelSignal, (options) => this.cancel(options?.rollback === true));
+    CancellationScope.current().cancelRequested.catch(() => this.cancel(false));
+    setHandler(supersedeUpdate, async (by) => {
+      this.superseded ??= supersededBy(by);
+      this.scope?.cancel();
+      await condition(() => !this.scope);
+    });
+  }
+
+  /** Runs `work` to an outcome: its own, that of a step that failed, or that of an interruption. It returns only when no push is under way. */
+  async during(work: () => Promise<Outcome>): Promise<Outcome> {
+    const early = this.superseded ?? this.cancelled;
+    if (early) return early;
+    this.scope = new CancellationScope();
+    try {
+      return await this.scope.run(work);
+    } catch (error) {
+      return this.superseded ?? this.cancelled ?? outcomeOf(error);
+    } finally {
+      this.scope = undefined;
+    }
+  }
+
+  /** Like `during`, for the rollback that may follow a cancel. A further cancel stops it, unless that too asks for a rollback. */
+  duringRollback(work: () => Promise<Outcome>): Promise<Outcome> {
+    this.undoing = true;
+    this.cancelled = undefined;
+    return this.during(work);
+  }
+
+  private cancel(rollback: boolean): void {
+    if (rollback && this.undoing) return;
+    this.wantsRollback ||= rollback;
+    this.cancelled = CANCELLED;
+    this.scope?.cancel();
+  }
+}

@@ -1,0 +1,15 @@
+import { continueAsNew, proxyActivities } from '@temporalio/workflow';
+import type { LeadActivities } from '../activities/lead.js';
+
+const { lead } = proxyActivities<LeadActivities>({
+  startToCloseTimeout: '365 days',
+  heartbeatTimeout: '8s',
+  retry: { initialInterval: '1s', backoffCoefficient: 1 },
+  summary: 'Publishes changes and keeps the ledger and the scheduler current, on one worker',
+});
+
+/** The singleton whose one activity picks the worker that does what must be done only once. A retry moves it to another. */
+export async function publisher(): Promise<void> {
+  await lead();
+  await continueAsNew<typeof publisher>();
+}

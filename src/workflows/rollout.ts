@@ -1,0 +1,153 @@
+import { allHandlersFinished, CancellationScope, condition, workflowInfo } from '@temporalio/workflow';
+import type { Written } from '../activities/update-git.js';
+import type { Terms } from '../domain/admission.js';
+import { parseDuration } from '../domain/duration.js';
+import { pullRequestUrl } from '../domain/forge.js';
+import type { Baseline } from '../domain/judge/baseline.js';
+import {
+  checkId,
+  DEFAULT_TIMEOUT,
+  LATEST_START,
+  NO_WORKER,
+  parseRequest,
+  queuedFromInput,
+  type RolloutRequest,
+  whyNotTheSame,
+} from '../domain/request.js';
+import { ended, finished, type Outcome, type RollbackResult, type RolloutResult } from '../domain/result.js';
+import type { Expectation } from '../domain/verdict.js';
+import { Interruptions } from './interruptions.js';
+import { promptly, until } from './steps.js';
+import { Tracker } from './tracker.js';
+import { verify } from './verify.js';
+import { claimImages, writeImages } from './write-images.js';
+
+/** Takes images to an app through git and Argo CD. Whatever happens, it returns a result and does not fail. */
+export async function rollout(input: unknown): Promise<RolloutResult> {
+  const { workflowId, startTime } = workflowInfo();
+  const run = new Rollout(new Tracker(queuedFromInput(workflowId, input, startTime)), new Interruptions());
+  return CancellationScope.nonCancellable(async () => {
+    const result = await run.toTheEnd(input);
+    await condition(allHandlersFinished);
+    return result;
+  });
+}
+
+class Rollout {
+  private terms?: Terms;
+  private earlier?: RolloutResult;
+
+  constructor(
+    private readonly tracker: Tracker,
+    private readonly interruptions: Interruptions,
+  ) {}
+
+  async toTheEnd(input: unknown): Promise<RolloutResult> {
+    const { tracker, interruptions } = this;
+    const outcome = await interruptions.during(() => this.rollOut(input));
+    if (this.earlier) return tracker.show(this.attachTo(this.earlier));
+
+    const { kind, commit } = tracker.result;
+    const regretted = outcome.status === 'cancelled' && interruptions.wantsRollback && commit && kind !== 'branch';
+    const failed = outcome.status === 'failed' && this.terms?.settings.rollback;
+    if (this.terms && (regretted || failed)) await this.rollBack(this.terms, outcome);
+    return tracker.finish(outcome);
+  }
+
+  private async rollOut(input: unknown): Promise<Outcome> {
+    const { tracker } = this;
+    const began = Date.now();
+    checkId(tracker.result.id);
+    const request = parseRequest(input);
+    if (began - Date.parse(tracker.result.startedAt) > LATEST_START) return NO_WORKER;
+
+    await tracker.enter('admitting');
+    const patience = parseDuration(request.timeout ?? '') ?? DEFAULT_TIMEOUT;
+    const admission = await promptly(began + patience, (steps) => steps.admit(request, tracker.result));
+    if ('earlier' in admission) {
+      this.earlier = admission.earlier;
+      return { status: 'refused' };
+    }
+    const terms = (this.terms = admission.terms);
+    const deadline = began + terms.timeout;
+    tracker.note({ warnings: terms.warnings });
+
+    if (request.restore)
+      tracker.note({ images: await until(deadline).chooseRestore(tracker.result.app, request.restore.to) });
+    if (request.dryRun) {
+      tracker.note(await until(deadline).planUpdate(tracker.result.app, tracker.result.images));
+      return { status: 'planned' };
+    }
+
+    const baseline = await promptly(deadline, (steps) => steps.recordBaseline(tracker.result.app));
+    const written = request.write === false ? undefined : await this.updateGit(request, deadline);
+    if (written && 'status' in written) return written;
+
+    await tracker.enter('verifying');
+    // A commit on a branch of its own is not what Argo CD will see: a person merges it, perhaps squashed.
+    const change = request.branch ? undefined : written?.change;
+    return this.verify({ ...terms, images: tracker.result.images, change, deadline }, baseline, (phase) =>
+      tracker.enter(phase),
+    );
+  }
+
+  private async updateGit({ branch }: RolloutRequest, deadline: number): Promise<Written | Outcome> {
+    const { tracker } = this;
+    await tracker.enter('updating-git');
+    const superseded = branch ? undefined : await claimImages(tracker, deadline);
+    if (superseded) return superseded;
+
+    const written = await writeImages(tracker, { step: 'change', images: tracker.result.images, branch, deadline });
+    if ('status' in written) return written;
+    const { change, previousImages, warnings } = written;
+    tracker.note({ previousImages, warnings });
+    if (change.committed) tracker.note({ commit: change.commit, repository: change.repoURL });
+    if (change.committed && branch) {
+      tracker.note({
+        pullRequest: { branch, base: change.branch, url: pullRequestUrl(change.repoURL, change.branch, branch) },
+      });
+    }
+    return written;
+  }
+
+  /** Verified like any rollout, with a timeout of its own and no soak. */
+  private async rollBack(terms: Terms, { reason }: Outcome): Promise<void> {
+    const { tracker } = this;
+    const deadline = Date.now() + terms.timeout;
+    const done: Pick<RollbackResult, 'images' | 'commit'> = {};
+    const outcome = await this.interruptions.duringRollback(async () => {
+      await tracker.enter('rolling-back', { reason });
+      const images = (done.images = await promptly(deadline, (steps) => steps.chooseUndo(tracker.result)));
+      const baseline = await promptly(deadline, (steps) => steps.recordBaseline(tracker.result.app));
+      const written = await writeImages(tracker, { step: 'rollback', images, deadline });
+      if ('status' in written) return written;
+      if (written.change.committed) done.commit = written.change.commit;
+      const settings = { ...terms.settings, soak: 0 };
+      return this.verify({ ...terms, settings, images, change: written.change, deadline }, baseline, () =>
+        Promise.resolve(),
+      );
+    });
+    tracker.note({ rollback: { ...outcome, ...done } });
+  }
+
+  private async verify(
+    { images, change, deadline, settings, startsSync }: Omit<Expectation, 'rollout' | 'app'>,
+    baseline: Baseline,
+    onPhase: (phase: 'verifying' | 'soaking') => Promise<void>,
+  ): Promise<Outcome> {
+    const { id, app } = this.tracker.result;
+    const { warnings, ...outcome } = await verify(
+      { rollout: id, app, images, change, deadline, settings, startsSync },
+      baseline,
+      onPhase,
+    );
+    this.tracker.note({ warnings });
+    return outcome;
+  }
+
+  /** The id is that of a rollout past Temporal's retention. Its ledger row stays as it is. */
+  private attachTo(earlier: RolloutResult): RolloutResult {
+    const mismatch = whyNotTheSame(this.tracker.result, earlier);
+    return mismatch ? finished(this.tracker.result, ended('invalid-request', mismatch), Date.now()) : earlier;
+  }
+}
