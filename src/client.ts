@@ -1,1 +1,40 @@
-export type { FollowOptions, Slipway, StartRequest } from './client/types.js';
+// The package's entry: `connect()` for a client to keep, and a function each for a single call.
+import { connect } from './client/connect.js';
+import type { FollowOptions, Slipway, StartRequest } from './client/types.js';
+import type { ListFilter } from './domain/overview.js';
+import type { RolloutResult } from './domain/result.js';
+
+export { connect };
+export type { FollowOptions, Slipway, StartRequest };
+export { Outage, Refusal, UnknownRollout, UsageError } from './domain/errors.js';
+export type { AppRow, CompositionsOverview, ListFilter, Lock, LockRequest } from './domain/overview.js';
+export type { RolloutRequest } from './domain/request.js';
+export { EXIT_CODES } from './domain/result.js';
+export type { Evidence, Phase, Reason, ReasonCode, RolloutResult, Status } from './domain/result.js';
+
+async function once<T>(use: (slipway: Slipway) => Promise<T>): Promise<T> {
+  const slipway = connect();
+  try {
+    return await use(slipway);
+  } finally {
+    await slipway.close();
+  }
+}
+
+/** Starts a rollout and resolves with its verdict. */
+export function deploy(request: StartRequest, options?: FollowOptions): Promise<RolloutResult> {
+  return once((slipway) => slipway.deploy(request, options));
+}
+
+export function status(id: string): Promise<RolloutResult> {
+  return once((slipway) => slipway.status(id));
+}
+
+export function cancel(id: string, options?: { rollback?: boolean }): Promise<RolloutResult> {
+  return once((slipway) => slipway.cancel(id, options));
+}
+
+/** Newest first. */
+export function list(filter: ListFilter = {}): Promise<RolloutResult[]> {
+  return once((slipway) => slipway.list(filter));
+}

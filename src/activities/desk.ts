@@ -1,16 +1,10 @@
 import type { ArgoCd } from '../argo/types.js';
 import { qualify } from '../domain/application.js';
-import { quoted, UsageError } from '../domain/errors.js';
+import { UsageError } from '../domain/errors.js';
 import { type Freeze, locksInForce } from '../domain/locks.js';
-import {
-  type CompositionsOverview,
-  DEFAULT_LIST_LIMIT,
-  type Desk,
-  type Lock,
-  MAX_LIST_LIMIT,
-} from '../domain/overview.js';
+import { checkListFilter } from '../domain/list-filter.js';
+import type { CompositionsOverview, Desk, Lock } from '../domain/overview.js';
 import { checkApp, checkDuration, checkKnownId, checkText } from '../domain/request.js';
-import { STATUSES } from '../domain/result.js';
 import type { Log } from '../domain/telemetry.js';
 import type { Ledger } from '../ledger/types.js';
 import { appRows } from '../observer/app-rows.js';
@@ -42,11 +36,8 @@ export function createDesk({ ledger, argo, versions, argoNamespace, freeze, sche
 
     recorded: async (id) => (await ledger.get(checkKnownId(id))) ?? null,
 
-    async list({ app, status, limit = DEFAULT_LIST_LIMIT } = {}) {
-      if (status !== undefined && !STATUSES.includes(status))
-        throw new UsageError(`${quoted(status)} is not a status: use one of ${STATUSES.join(', ')}.`);
-      if (!Number.isInteger(limit) || limit < 1 || limit > MAX_LIST_LIMIT)
-        throw new UsageError(`The limit must be a whole number from 1 to ${MAX_LIST_LIMIT}.`);
+    async list(filter) {
+      const { app, status, limit } = checkListFilter(filter);
       return ledger.list({ app: named(app), statuses: status && [status] }, limit);
     },
 

@@ -1,0 +1,89 @@
+// What `deploy`, `rollback` and `status --follow` do once they know their rollout.
+import { randomUUID } from 'node:crypto';
+import { constants } from 'node:os';
+import type { Slipway, StartRequest } from '../client.js';
+import { Outage } from '../domain/errors.js';
+import { parseRequest, queuedResult } from '../domain/request.js';
+import { ended, EXIT_CODES, finished, type RolloutResult } from '../domain/result.js';
+import { Progress } from './progress.js';
+import { describeResult } from './report.js';
+import { printAnswer, printAside } from './terminal.js';
+
+export interface Following {
+  json?: boolean;
+  detach?: boolean;
+  cancelOnInterrupt?: boolean;
+}
+
+/** `--detach` waits this long for the admission, so that a refusal is not reported as a start. */
+const ADMISSION_WAIT = 2000;
+
+export function conclude(result: RolloutResult, { json }: Following): number {
+  printAnswer(result, json, describeResult);
+  return EXIT_CODES[result.status];
+}
+
+function uiLink(id: string): string {
+  const { TEMPORAL_UI_URL: url, TEMPORAL_NAMESPACE: namespace = 'default' } = process.env;
+  return url ? ` (${url.replace(/\/+$/, '')}/namespaces/${encodeURIComponent(namespace)}/workflows/${id})` : '';
+}
+
+/** An outage ends a command as `aborted`, with a result like any other. */
+function abortedBy(error: unknown, last: RolloutResult): RolloutResult {
+  if (!(error instanceof Outage)) throw error;
+  return finished(last, ended(error.code, error.message), Date.now());
+}
+
+async function untilAdmitted(slipway: Slipway, started: RolloutResult): Promise<RolloutResult> {
+  const admitted = new AbortController();
+  const timer = setTimeout(() => admitted.abort(), ADMISSION_WAIT);
+  const onProgress = ({ phase }: RolloutResult): void => {
+    if (phase !== 'queued' && phase !== 'admitting') admitted.abort();
+  };
+  const result = await slipway.follow(started.id, { signal: admitted.signal, onProgress }).catch(() => started);
+  clearTimeout(timer);
+  if (result.phase === 'queued')
+    printAside('No worker has taken the rollout yet. Unless one does within 60s, it ends as no-worker.');
+  return result;
+}
+
+/** Follows to the verdict and returns the exit code. An interrupt is never exit 0: nothing was verified. */
+export async function follow(slipway: Slipway, started: RolloutResult, options: Following): Promise<number> {
+  if (started.status !== 'running') return conclude(started, options);
+  const { id } = started;
+  const progress = new Progress();
+  const stop = new AbortController();
+  let last = started;
+  let interrupt: NodeJS.Signals | undefined;
+  function onInterrupt(signal: NodeJS.Signals): void {
+    const cancels = options.cancelOnInterrupt && !interrupt;
+    interrupt = signal;
+    if (!cancels) return stop.abort();
+    progress.say('Cancelling. Interrupt again to stop waiting for that.');
+    slipway.cancel(id).catch(() => stop.abort());
+  }
+  process.on('SIGINT', onInterrupt).on('SIGTERM', onInterrupt);
+
+  progress.say(`Rollout ${id}${uiLink(id)}`);
+  const result = await slipway
+    .follow(id, { signal: stop.signal, onProgress: (seen) => progress.show((last = seen)) })
+    .catch((error: unknown) => abortedBy(error, last))
+    .finally(() => progress.end());
+  const code = conclude(result, options);
+  if (result.status !== 'running' || !interrupt) return code;
+  printAside(
+    `The rollout goes on: follow it with "slipway status ${id} --follow", or stop it with "slipway cancel ${id}".`,
+  );
+  return 128 + constants.signals[interrupt];
+}
+
+export async function startAndFollow(
+  slipway: Slipway,
+  { id = randomUUID(), ...request }: StartRequest,
+  options: Following,
+): Promise<number> {
+  const queued = queuedResult(id, parseRequest(request), new Date());
+  const started = await slipway.start({ id, ...request }).catch((error: unknown) => abortedBy(error, queued));
+  if (!options.detach || started.status !== 'running') return follow(slipway, started, options);
+  return conclude(await untilAdmitted(slipway, started), options);
+}

@@ -1,0 +1,63 @@
+import { Command, CommanderError } from 'commander';
+import { messageOf } from '../domain/errors.js';
+import { EXIT_CODES } from '../domain/result.js';
+import { exampleSection } from './command.js';
+import { addFleetCommands } from './fleet-commands.js';
+import { addRolloutCommands } from './rollout-commands.js';
+import { addServerCommands, type Server } from './server-commands.js';
+import { oneLine, printAnswer, printAside } from './terminal.js';
+
+const EPILOGUE = `
+Exit codes: 0 deployed, 1 failed, 2 usage error, 3 aborted, 4 cancelled or superseded, 5 refused.
+Commands reach Temporal by TEMPORAL_ADDRESS, or a worker by SLIPWAY_URL and SLIPWAY_TOKEN.`;
+
+/** By name: the server's code is loaded apart from this bundle, and has its own copy of each class. */
+const EXIT_CODE_OF_ERROR: Record<string, number> = {
+  UsageError: EXIT_CODES.usage,
+  UnknownRollout: EXIT_CODES.usage,
+  Refusal: EXIT_CODES.refused,
+};
+
+function createProgram(server: Server): Command {
+  const program = new Command('slipway')
+    .description('Takes a change to production through git and Argo CD, and tells the truth about what happened.')
+    .version(server.version)
+    .exitOverride()
+    .configureOutput({ outputError: () => undefined })
+    .addHelpText(
+      'after',
+      exampleSection(['deploy checkout --image ghcr.io/acme/checkout:1.4.2', 'list checkout', 'deploy --help']),
+    )
+    .addHelpText('after', EPILOGUE);
+  addRolloutCommands(program);
+  addFleetCommands(program);
+  addServerCommands(program, server);
+  return program;
+}
+
+/** Says what went wrong in one sentence, and returns the exit code. */
+function explain(error: unknown, json: boolean): number {
+  const isUsage = error instanceof CommanderError;
+  if (isUsage && error.code.match(/help|version/)) return error.exitCode && EXIT_CODES.usage;
+  const message = isUsage ? `${oneLine(error.message).replace(/^error: /, '')}; see --help.` : messageOf(error);
+  printAside(`slipway: ${message}`);
+  if (json) printAnswer({ error: message }, true, String);
+  return isUsage
+    ? EXIT_CODES.usage
+    : (EXIT_CODE_OF_ERROR[error instanceof Error ? error.name : ''] ?? EXIT_CODES.aborted);
+}
+
+const flushed = (stream: NodeJS.WriteStream): Promise<unknown> => new Promise((resolve) => stream.write('', resolve));
+
+export async function main(args: string[], server: Server): Promise<never> {
+  // A reader such as `head` may close the pipe; the exit code must still tell the verdict.
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+  try {
+    await createProgram(server).parseAsync(args, { from: 'user' });
+  } catch (error) {
+    process.exitCode = explain(error, args.includes('--json'));
+  }
+  await Promise.all([flushed(process.stdout), flushed(process.stderr)]);
+  // Closing connections gracefully would only add to a deploy's time.
+  process.exit();
+}

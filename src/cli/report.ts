@@ -1,0 +1,78 @@
+// A result as a short report that a developer can act on.
+import { formatDuration } from '../domain/duration.js';
+import type { Evidence, ReasonCode, RollbackResult, RolloutResult } from '../domain/result.js';
+
+/** For the codes whose message says what happened, but not what to do. */
+const ADVICE: Partial<Record<ReasonCode, string>> = {
+  'crash-loop':
+    'Read the logs of the crashed run: kubectl logs --previous POD. With slipway/show-logs they appear here.',
+  'oom-killed': "Raise the container's memory limit, or find what this version allocates.",
+  'probe-failed': "Check the liveness probe's path and port, and allow for a slow start with a startupProbe.",
+  'image-pull': 'Check that this tag was pushed, and that the pull secret covers the registry.',
+  'config-error': 'Create the ConfigMap, Secret or key that the pod refers to, or correct the reference.',
+  'sync-failed': 'Fix the hook or resource named above, then deploy again.',
+  'manifest-error': 'Render the app at this commit (helm template, kustomize build) to see the same error.',
+  'not-applied': 'Check that the templates use the value that was written, or name the place with slipway/write-to.',
+};
+
+const indent = (text: string, by: string): string => text.replace(/^/gm, by);
+const row = (label: string, text: string | undefined): string[] =>
+  text ? [`  ${label.padEnd(10)}${indent(text, ' '.repeat(12)).trimStart()}`] : [];
+
+function describeEvidence({
+  resource,
+  pod,
+  container,
+  restarts,
+  exitCode,
+  stage,
+  message,
+  logs = [],
+}: Evidence): string {
+  const facts = [
+    pod ? `pod ${pod}` : resource,
+    container && `container ${container}`,
+    restarts && `${restarts} restart${restarts === 1 ? '' : 's'}`,
+    exitCode !== undefined && `exit code ${exitCode}`,
+    stage,
+  ];
+  return [facts.filter(Boolean).join(', '), message, ...logs.map((line) => `| ${line}`)].filter(Boolean).join('\n');
+}
+
+function describeRollback({ status, images = [], commit, reason }: RollbackResult): string {
+  const what = [
+    status === 'deployed' ? 'restored and verified' : `NOT restored (${reason?.code ?? status})`,
+    images.join(', '),
+    commit && `in ${commit.slice(0, 10)}`,
+  ];
+  return [what.filter(Boolean).join(' '), reason?.message].filter(Boolean).join('\n');
+}
+
+export function durationOf({ startedAt, finishedAt }: RolloutResult): string {
+  return formatDuration((finishedAt ? Date.parse(finishedAt) : Date.now()) - Date.parse(startedAt));
+}
+
+export function describeResult(result: RolloutResult): string {
+  const { app, status, phase, reason, images, previousImages, pullRequest } = result;
+  if (reason && status === 'refused') return `refused (${reason.code}): ${reason.message}`;
+  const state = status === 'running' ? phase : reason?.code;
+  const hasLogs = reason?.evidence?.some(({ logs }) => logs?.length);
+  return [
+    `${status}${state && state !== status ? ` (${state})` : ''}: ${app} after ${durationOf(result)}`,
+    ...(reason ? [indent(reason.message, '  ')] : []),
+    ...(reason?.evidence ?? []).flatMap((evidence) => row('evidence', describeEvidence(evidence))),
+    ...row('next', reason && !(hasLogs && reason.code === 'crash-loop') ? ADVICE[reason.code] : undefined),
+    ...row('waiting', result.waitingFor),
+    ...row('images', images.join('\n')),
+    ...row('before', previousImages.filter((image) => !images.includes(image)).join('\n')),
+    ...row('commit', result.commit),
+    ...row('branch', pullRequest && [pullRequest.branch, pullRequest.url].filter(Boolean).join('\n')),
+    ...row('rollback', result.rollback && describeRollback(result.rollback)),
+    ...result.warnings.flatMap((warning) => row('warning', warning)),
+    ...row('author', result.author),
+    ...row('id', result.id),
+    ...(status === 'planned'
+      ? ['', result.diff?.trimEnd() || 'Git already holds these images: there is nothing to commit.']
+      : []),
+  ].join('\n');
+}

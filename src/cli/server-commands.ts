@@ -1,0 +1,35 @@
+import type { Command } from 'commander';
+import type { Check } from '../domain/checkup.js';
+import { command, type JsonFlag, plainCommand } from './command.js';
+import { describeChecks } from './tables.js';
+import { print, printAnswer } from './terminal.js';
+
+/** The server's side of the package, which the executable loads only when one of these is called. */
+export interface Server {
+  version: string;
+  runWorker(options: { embedded?: boolean }): Promise<void>;
+  examine(app?: string): Promise<Check[]>;
+  crdsYaml(): Promise<string>;
+}
+
+export function addServerCommands(program: Command, server: Server): void {
+  plainCommand(program, 'worker', 'run the server; its settings are environment variables', [
+    'worker',
+    'worker --embedded',
+  ])
+    .option('--embedded', 'also run a Temporal dev server with its UI, kept in the data directory')
+    .action((flags: { embedded?: boolean }) => server.runWorker(flags));
+
+  command(program, 'doctor [app]', "check the worker's settings, and say how to fix what is wrong", [
+    'doctor',
+    'doctor checkout',
+  ]).action(async (app: string | undefined, { json }: JsonFlag) => {
+    const checks = await server.examine(app);
+    printAnswer(checks, json, describeChecks);
+    process.exitCode = checks.every(({ ok }) => ok) ? 0 : 1;
+  });
+
+  plainCommand(program, 'crds', 'print the Synthesizer and Composition CRDs', ['crds | kubectl apply -f -']).action(
+    async () => print((await server.crdsYaml()).trimEnd()),
+  );
+}

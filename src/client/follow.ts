@@ -1,0 +1,105 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client } from '@temporalio/client';
+import { parseDuration, SECOND } from '../domain/duration.js';
+import { Outage } from '../domain/errors.js';
+import { DEFAULT_TIMEOUT, LATEST_START, type RolloutRequest } from '../domain/request.js';
+import type { RolloutResult } from '../domain/result.js';
+import { describeRollout } from './describe.js';
+import { HistoryReader, NO_WORKER_REASON } from './history.js';
+import { call } from './temporal-connection.js';
+import type { FollowOptions } from './types.js';
+
+/**
+ * Follows one rollout. Phases and the verdict come from a long poll of its history, within milliseconds.
+ * What it waits for is in its heartbeats, which add no events, so that is asked for each second.
+ */
+class Follower {
+  private readonly history: HistoryReader;
+  private readonly done = new AbortController();
+  private readonly signal: AbortSignal;
+  private readonly since = Date.now();
+  private told?: string;
+
+  constructor(
+    private readonly client: Client,
+    private readonly id: string,
+    private readonly options: FollowOptions,
+  ) {
+    this.history = new HistoryReader(client, id);
+    this.signal = AbortSignal.any([this.done.signal, ...(options.signal ? [options.signal] : [])]);
+  }
+
+  async run(): Promise<RolloutResult | undefined> {
+    await this.history.read(true);
+    try {
+      await this.client.withAbortSignal(this.signal, () => Promise.race([this.readToTheEnd(), this.watchProgress()]));
+    } catch (error) {
+      if (!this.signal.aborted) throw error;
+    } finally {
+      this.done.abort();
+    }
+    return this.history.result;
+  }
+
+  private async readToTheEnd(): Promise<void> {
+    let answeredAt = Date.now();
+    let phase: string | undefined;
+    while (this.history.result?.status === 'running' && !this.history.exhausted && !this.signal.aborted) {
+      if (phase !== this.history.result.phase) this.tell(this.history.result);
+      phase = this.history.result.phase;
+      try {
+        await this.history.read(true);
+        answeredAt = Date.now();
+      } catch (error) {
+        if (!(error instanceof Outage) || this.signal.aborted || this.isHopeless(Date.now() - answeredAt)) throw error;
+        this.tell({
+          ...this.history.result,
+          waitingFor: 'Temporal does not answer; the rollout goes on when it is back',
+        });
+        await sleep(SECOND, undefined, { signal: this.signal });
+      }
+    }
+  }
+
+  private async watchProgress(): Promise<never> {
+    for (;;) {
+      await sleep(this.options.onProgress ? SECOND : 5 * SECOND, undefined, { signal: this.signal });
+      const described = await describeRollout(this.client, this.id).catch(() => undefined);
+      if (described?.result.status !== 'running') continue;
+      if (described.result.phase === this.history.result?.phase) this.tell(described.result);
+      if (!this.history.taken && described.unattended >= LATEST_START) {
+        // It would do nothing from now on anyway; terminating tells everyone so, and frees the id.
+        await call(this.client, () => this.client.workflow.getHandle(this.id).terminate(NO_WORKER_REASON)).catch(
+          () => undefined,
+        );
+      } else if (this.isHopeless(described.unattended)) {
+        throw new Outage(
+          'no-worker',
+          `The workers went away during the rollout, and its timeout has passed. It goes on when one is back: see "slipway status ${this.id}".`,
+        );
+      }
+    }
+  }
+
+  /** A silence is ridden out for as long as the rollout may take, and for a minute at least. */
+  private isHopeless(silence: number): boolean {
+    const { timeout } = (this.history.input ?? {}) as Partial<RolloutRequest>;
+    const startedAt = this.history.result ? Date.parse(this.history.result.startedAt) : this.since;
+    return silence > LATEST_START && Date.now() > startedAt + (parseDuration(String(timeout)) ?? DEFAULT_TIMEOUT);
+  }
+
+  private tell(result: RolloutResult): void {
+    const news = `${result.phase} ${result.waitingFor}`;
+    if (news !== this.told && !this.signal.aborted) this.options.onProgress?.(result);
+    this.told = news;
+  }
+}
+
+/** Undefined if Temporal has no such rollout. */
+export function followRollout(
+  client: Client,
+  id: string,
+  options: FollowOptions = {},
+): Promise<RolloutResult | undefined> {
+  return new Follower(client, id, options).run();
+}

@@ -1,0 +1,103 @@
+// Reads a rollout from its workflow's history, which needs no worker.
+import type { Client } from '@temporalio/client';
+import { defaultPayloadConverter, type Payload } from '@temporalio/common';
+import type { History } from '@temporalio/common/lib/proto-utils.js';
+import { tsToDate } from '@temporalio/common/lib/time.js';
+import { NO_WORKER, queuedFromInput } from '../domain/request.js';
+import { ended, finished, type RolloutResult } from '../domain/result.js';
+import { RESULT_MEMO } from '../domain/temporal-names.js';
+import { call } from './temporal-connection.js';
+
+type Event = NonNullable<History['events']>[number];
+
+/** The reason with which a client terminates a rollout that no worker took. */
+export const NO_WORKER_REASON = 'no-worker';
+
+/** The server answers a long poll within 20 s. */
+const POLL_TIMEOUT = 30_000;
+const GRPC_NOT_FOUND = 5;
+
+export function decode(payload: Payload | null | undefined): unknown {
+  try {
+    return payload ? defaultPayloadConverter.fromPayload(payload) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+const timeOf = ({ eventTime }: Event): Date => tsToDate(eventTime ?? {});
+
+/** Why the workflow closed without returning, if this event says that it did. */
+function abruptEnd(event: Event): string | undefined {
+  if (event.workflowExecutionTerminatedEventAttributes)
+    return event.workflowExecutionTerminatedEventAttributes.reason || 'terminated';
+  if (event.workflowExecutionTimedOutEventAttributes) return "Temporal's execution timeout";
+  if (event.workflowExecutionCanceledEventAttributes) return 'cancelled';
+  return event.workflowExecutionFailedEventAttributes?.failure?.message ?? undefined;
+}
+
+/** Folds a workflow's events into its result so far. */
+export class HistoryReader {
+  /** Undefined while nothing is read, and for a workflow that is no rollout. */
+  result?: RolloutResult;
+  input: unknown;
+  /** Whether a worker has begun it. */
+  taken = false;
+  /** Whether no further event can be read. */
+  exhausted = false;
+  private nextPageToken?: Uint8Array;
+
+  constructor(
+    private readonly client: Client,
+    private readonly id: string,
+  ) {}
+
+  /** Reads the next events. With `wait`, the server holds the call until there are some. */
+  async read(wait: boolean): Promise<void> {
+    const { workflowService, options } = this.client;
+    const request = {
+      namespace: options.namespace,
+      execution: { workflowId: this.id },
+      waitNewEvent: wait,
+      nextPageToken: this.nextPageToken,
+    };
+    const page = await call(
+      this.client,
+      () =>
+        workflowService.getWorkflowExecutionHistory(request).catch((error: { code?: number; details?: string }) => {
+          if (error.code !== GRPC_NOT_FOUND || /^namespace/i.test(error.details ?? '')) throw error;
+        }),
+      wait ? POLL_TIMEOUT : undefined,
+    );
+    for (const event of page?.history?.events ?? []) this.apply(event);
+    this.nextPageToken = page?.nextPageToken;
+    this.exhausted = !this.nextPageToken?.length || !this.result;
+  }
+
+  async readAll(): Promise<RolloutResult | undefined> {
+    while (!this.exhausted) await this.read(false);
+    return this.result;
+  }
+
+  private apply(event: Event): void {
+    const started = event.workflowExecutionStartedEventAttributes;
+    if (started && ['rollout', 'synthesis'].includes(started.workflowType?.name ?? '')) {
+      this.input = decode(started.input?.payloads?.[0]);
+      this.result = queuedFromInput(this.id, this.input, timeOf(event));
+    }
+    if (!this.result) return;
+    this.taken ||= Boolean(event.workflowTaskStartedEventAttributes);
+    const shown = decode(event.workflowPropertiesModifiedEventAttributes?.upsertedMemo?.fields?.[RESULT_MEMO]);
+    this.result = (shown as RolloutResult | undefined) ?? this.result;
+    const end = abruptEnd(event);
+    if (end === undefined || this.result.status !== 'running') return;
+    const outcome =
+      end === NO_WORKER_REASON
+        ? NO_WORKER
+        : ended(
+            'terminated',
+            `The workflow was ended in Temporal (${end}), so git may or may not hold the change: "slipway apps" shows what runs.`,
+          );
+    this.result = finished(this.result, outcome, timeOf(event).getTime());
+  }
+}
