@@ -1,0 +1,58 @@
+// The rig: a whole GitOps installation on loopback, with no container runtime.
+import { existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import type { GitHost } from './git-server.js';
+import { type Kube, kubeClient } from './kube.js';
+import { scratchDir } from './lifetime.js';
+import { type Daemon, type Env, startDaemon } from './processes.js';
+import { type Tool, tool } from './tools.js';
+
+/** What rig.json holds. */
+export interface RigState {
+  dir: string;
+  /** The process that serves git and plays the kubelet. */
+  pid: number;
+  /** By name: temporal, etcd, kube-apiserver, argocd-server, argocd-application-controller, … */
+  pids: Record<string, number>;
+  git: GitHost;
+  kubernetes: { url: string; token: string; kubeconfig: string };
+  argo: { url: string; token: string; metricsUrl: string };
+  temporal: { address: string; uiUrl: string };
+}
+
+export interface Rig extends RigState {
+  kube: Kube;
+}
+
+export type Launch = (name: string, program: Tool, args: string[], env?: Env) => Daemon;
+
+export function attachToRig(stateFile: string): Rig {
+  const state = JSON.parse(readFileSync(stateFile, 'utf8')) as RigState;
+  return { ...state, kube: kubeClient(state.kubernetes) };
+}
+
+/** Starts a rig in a process of its own, so that a busy caller never delays git or the kubelet. */
+export async function startRig(): Promise<Rig> {
+  // Here, where an install can be seen and is under no time limit.
+  const programs: Tool[] = [
+    'temporal',
+    'argocd',
+    'kube-apiserver',
+    'kube-controller-manager',
+    'etcd',
+    'redis-server',
+    'helm',
+    'kustomize',
+    'kubectl',
+  ];
+  programs.forEach(tool);
+  const dir = scratchDir('rig');
+  mkdirSync(`${dir}/logs`);
+  const main = fileURLToPath(new URL('rig-process.ts', import.meta.url));
+  await startDaemon(process.execPath, ['--import', import.meta.resolve('tsx'), main, dir], {
+    logFile: `${dir}/logs/rig.log`,
+    stopSignal: 'SIGTERM',
+    env: { ...process.env, TMPDIR: dir },
+  }).ready(() => existsSync(`${dir}/rig.json`), 240);
+  return attachToRig(`${dir}/rig.json`);
+}

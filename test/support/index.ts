@@ -1,0 +1,15 @@
+export * from '../../dev/rig/apps.js';
+export * from '../../dev/rig/git-server.js';
+export * from '../../dev/rig/kube.js';
+export { writeKubeconfig } from '../../dev/rig/kubernetes.js';
+export { scratchDir, stoppable } from '../../dev/rig/lifetime.js';
+export * from '../../dev/rig/postgres.js';
+export * from '../../dev/rig/processes.js';
+export * from '../../dev/rig/repos.js';
+export type { Rig } from '../../dev/rig/rig.js';
+export * from '../../dev/rig/temporal.js';
+export { pathWithTools, tool } from '../../dev/rig/tools.js';
+export * from '../../dev/rig/wait.js';
+export * from '../../dev/rig/world.js';
+export * from './concurrently.js';
+export * from './shared.js';
