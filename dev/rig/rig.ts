@@ -1,5 +1,6 @@
 // The rig: a whole GitOps installation on loopback, with no container runtime.
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { GitHost } from './git-server.js';
 import { type Kube, kubeClient } from './kube.js';
@@ -49,10 +50,11 @@ export async function startRig(): Promise<Rig> {
   const dir = scratchDir('rig');
   mkdirSync(`${dir}/logs`);
   const main = fileURLToPath(new URL('rig-process.ts', import.meta.url));
-  await startDaemon(process.execPath, ['--import', import.meta.resolve('tsx'), main, dir], {
+  await startDaemon(process.execPath, ['--import', 'tsx', main, dir], {
     logFile: `${dir}/logs/rig.log`,
     stopSignal: 'SIGTERM',
-    env: { ...process.env, TMPDIR: dir },
+    cwd: dirname(main),
+    env: process.env,
   }).ready(() => existsSync(`${dir}/rig.json`), 240);
   return attachToRig(`${dir}/rig.json`);
 }
