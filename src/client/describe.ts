@@ -1,5 +1,5 @@
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
-import { optionalTsToDate } from '@temporalio/common/lib/time.js';
+import { optionalTsToDate } from '@temporalio/common/time';
 import type { RolloutResult } from '../domain/result.js';
 import { RESULT_MEMO } from '../domain/temporal-names.js';
 import { decode, HistoryReader } from './history.js';

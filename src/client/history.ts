@@ -1,14 +1,13 @@
 // Reads a rollout from its workflow's history, which needs no worker.
-import type { Client } from '@temporalio/client';
+import type { Client, WorkflowHandle } from '@temporalio/client';
 import { defaultPayloadConverter, type Payload } from '@temporalio/common';
-import type { History } from '@temporalio/common/lib/proto-utils.js';
-import { tsToDate } from '@temporalio/common/lib/time.js';
+import { tsToDate } from '@temporalio/common/time';
 import { NO_WORKER, queuedFromInput } from '../domain/request.js';
 import { ended, finished, type RolloutResult } from '../domain/result.js';
 import { RESULT_MEMO } from '../domain/temporal-names.js';
 import { call } from './temporal-connection.js';
 
-type Event = NonNullable<History['events']>[number];
+type Event = NonNullable<Awaited<ReturnType<WorkflowHandle['fetchHistory']>>['events']>[number];
 
 /** The reason with which a client terminates a rollout that no worker took. */
 export const NO_WORKER_REASON = 'no-worker';

@@ -5,6 +5,7 @@ import { Refusal } from './errors.js';
 import { describeLock, lockOn } from './locks.js';
 import type { Lock } from './overview.js';
 import { kindOf, type RolloutRequest } from './request.js';
+import type { RolloutKind } from './result.js';
 import type { Expectation } from './verdict.js';
 
 export interface WorkerDefaults {
@@ -14,6 +15,7 @@ export interface WorkerDefaults {
 
 /** How an admitted rollout is to run: the request over the annotations over the worker's settings. */
 export interface Terms {
+  kind: RolloutKind;
   timeout: number;
   settings: AppSettings;
   startsSync: Expectation['startsSync'];
@@ -42,14 +44,18 @@ function passLock(lock: Lock | undefined, { breakGlass, restore, dryRun }: Rollo
 /** Throws a `Refusal` for a rollout that may not run. */
 export function termsOf(request: RolloutRequest, app: Application, locks: Lock[], defaults: WorkerDefaults): Terms {
   const annotated = settingsOf(app);
-  const kind = kindOf(request);
+  // argo-watcher's clients send their token for every app, and for one that is not managed it only watches.
+  const demoted = request.project !== undefined && !annotated.managed && kindOf(request) === 'deploy';
+  const kind = demoted ? 'watch' : kindOf(request);
   if (!annotated.managed && kind !== 'watch' && kind !== 'plan') throw notManaged(app);
   const warnings = passLock(lockOn(appId(app), locks), request);
+  if (demoted) warnings.push(`${appId(app)} has no slipway/managed annotation, so this task only watches.`);
   const writes = kind === 'deploy' || kind === 'restore';
   if (!writes && kind !== 'plan' && (request.sync || request.rollback)) {
     warnings.push('A rollout that only watches neither starts a sync nor rolls back.');
   }
   return {
+    kind,
     timeout: parseDuration(request.timeout ?? '') ?? defaults.timeout,
     settings: {
       ...annotated,

@@ -219,7 +219,8 @@ export function whyNotTheSame(asked: RolloutResult, existing: RolloutResult): st
   // A rollback is asked for without images, and chooses them later.
   const sameImages =
     asked.images.length === 0 || (holds(asked.images, existing.images) && holds(existing.images, asked.images));
-  if (asked.app === existing.app && asked.kind === existing.kind && sameImages) return undefined;
+  const sameKind = asked.kind === existing.kind || (asked.project !== undefined && existing.kind === 'watch');
+  if (asked.app === existing.app && sameKind && sameImages) return undefined;
   return `The id ${existing.id} belongs to another rollout (${[existing.kind, existing.app, ...existing.images].join(' ')}): choose a new id.`;
 }
 

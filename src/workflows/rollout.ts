@@ -70,7 +70,7 @@ class Rollout {
     }
     const terms = (this.terms = admission.terms);
     const deadline = began + terms.timeout;
-    tracker.note({ warnings: terms.warnings });
+    tracker.note({ kind: terms.kind, warnings: terms.warnings });
 
     if (request.restore)
       tracker.note({ images: await until(deadline).chooseRestore(tracker.result.app, request.restore.to) });
@@ -80,7 +80,7 @@ class Rollout {
     }
 
     const baseline = await promptly(deadline, (steps) => steps.recordBaseline(tracker.result.app));
-    const written = request.write === false ? undefined : await this.updateGit(request, deadline);
+    const written = terms.kind === 'watch' ? undefined : await this.updateGit(request, deadline);
     if (written && 'status' in written) return written;
 
     await tracker.enter('verifying');

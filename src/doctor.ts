@@ -1,0 +1,130 @@
+// `slipway doctor`: tries each thing that a worker with these settings depends on. It writes nothing to git or Argo CD.
+import { ImagePlanner } from './activities/image-planner.js';
+import { findApp } from './activities/find-app.js';
+import type { ArgoCd } from './argo/types.js';
+import { call, temporalClient, temporalSettings } from './client/temporal-connection.js';
+import { type Config, readConfig } from './config.js';
+import { settingsOf } from './domain/annotations.js';
+import { type Application, appId, qualify } from './domain/application.js';
+import type { Check } from './domain/checkup.js';
+import { messageOf } from './domain/errors.js';
+import { repositoryKey, type Target, withoutCredentials } from './domain/files.js';
+import { checkApp } from './domain/request.js';
+import { TASK_QUEUE } from './domain/temporal-names.js';
+import type { Repositories } from './git/types.js';
+import { writeTargets } from './manifests/index.js';
+import { argoOf, lazyKube, ledgerOf, repositoriesOf } from './worker/adapters.js';
+import { createLog } from './worker/log.js';
+import { hasSearchAttributes, HOW_TO_ADD_SEARCH_ATTRIBUTES } from './worker/search-attributes.js';
+
+const log = createLog('silent');
+const MAX_REPOSITORIES = 20;
+
+async function check(name: string, look: () => Promise<string>): Promise<Check> {
+  try {
+    return { name, ok: true, detail: await look() };
+  } catch (error) {
+    return { name, ok: false, detail: messageOf(error) };
+  }
+}
+
+async function lookAtTemporal(): Promise<string> {
+  const settings = temporalSettings();
+  const client = temporalClient(settings);
+  const searchable = await hasSearchAttributes(client);
+  const { pollers } = await call(client, () =>
+    client.workflowService.describeTaskQueue({ namespace: settings.namespace, taskQueue: { name: TASK_QUEUE } }),
+  );
+  return [
+    `${settings.connection.address}, namespace ${settings.namespace}; ${pollers.length} worker(s) seen in the last 5 minutes`,
+    ...(searchable ? [] : [`Unless the worker may do so when it starts, ${HOW_TO_ADD_SEARCH_ATTRIBUTES}.`]),
+  ].join('\n');
+}
+
+async function lookAtLedger(config: Config): Promise<string> {
+  await ledgerOf(config, log).ping();
+  return config.databaseUrl ? 'PostgreSQL' : `SQLite in ${config.dataDirectory}, which serves one worker`;
+}
+
+async function lookAtPermissions(argo: ArgoCd, app?: string): Promise<string> {
+  const missing = await argo.missingPermissions(app);
+  if (missing.length > 0) throw new Error(missing.join('\n'));
+  return 'slipway may read, refresh and sync';
+}
+
+async function lookAtApp(config: Config, argo: ArgoCd, repositories: Repositories, app: Application): Promise<string> {
+  if (!settingsOf(app).managed)
+    return `${appId(app)} can only be watched: for slipway to write it, add the annotation slipway/managed: "true"`;
+  writeTargets(app, []);
+  const planner = await ImagePlanner.of(
+    { ...config.rollouts, argo, repositories, argoNamespace: config.argo.namespace },
+    appId(app),
+  );
+  const images = await planner.current();
+  return images.length > 0
+    ? `${appId(app)} sets ${images.join(', ')}`
+    : `${appId(app)} sets no image that slipway can find: name the place with slipway/write-to`;
+}
+
+/** One target per repository that the managed ones among `apps` could be written to. */
+function targetsOf(apps: Application[]): Target[] {
+  const targets = apps.flatMap((app) => {
+    try {
+      return settingsOf(app).managed ? writeTargets(app, []) : [];
+    } catch {
+      return [];
+    }
+  });
+  return [...new Map(targets.map((target) => [repositoryKey(target.repoURL), target])).values()];
+}
+
+function checkGit(repositories: Repositories, apps: Application[]): Promise<Check>[] {
+  const targets = targetsOf(apps);
+  if (targets.length === 0)
+    return [check('git', () => Promise.resolve('no managed Application, so no repository to try'))];
+  // Other teams' repositories may be left out on purpose, but not all of them.
+  const allowed = targets.filter(({ repoURL }) => repositories.allows(repoURL));
+  return (allowed.length > 0 ? allowed : targets).slice(0, MAX_REPOSITORIES).map((target) =>
+    check('git', async () => {
+      await repositories.checkPush(target);
+      return `may push to ${withoutCredentials(target.repoURL)}`;
+    }),
+  );
+}
+
+async function checkDelivery(config: Config, name?: string): Promise<Check[]> {
+  let argo: ArgoCd | undefined;
+  let apps: Application[] = [];
+  const reached = await check('Argo CD', async () => {
+    argo = argoOf(config, lazyKube(), log);
+    argo.start();
+    apps = await argo.applications();
+    return `${apps.length} Application(s), through ${config.argo.api?.url ?? 'Kubernetes'}`;
+  });
+  if (!argo) return [reached];
+  const [seen, repositories] = [argo, repositoriesOf(config, log)];
+  const id = name && qualify(name, config.argo.namespace);
+  const permissions = check('permissions', () => lookAtPermissions(seen, id));
+  if (!reached.ok) return [reached, await permissions];
+  const ofApp = id ? [check('app', async () => lookAtApp(config, seen, repositories, await findApp(seen, id)))] : [];
+  const concerned = apps.filter((app) => !id || appId(app) === id);
+  const checks = await Promise.all([permissions, ...checkGit(repositories, concerned), ...ofApp]);
+  await repositories.close();
+  return [reached, ...checks];
+}
+
+export async function examine(app?: string): Promise<Check[]> {
+  if (app !== undefined) checkApp(app);
+  let config: Config;
+  try {
+    config = readConfig();
+  } catch (error) {
+    return [{ name: 'settings', ok: false, detail: messageOf(error) }];
+  }
+  const checks = await Promise.all([
+    check('Temporal', lookAtTemporal),
+    check('ledger', () => lookAtLedger(config)),
+    checkDelivery(config, app),
+  ]);
+  return checks.flat();
+}

@@ -1,0 +1,62 @@
+import { createAdmissionActivities } from '../activities/admit.js';
+import { createAnswerActivities } from '../activities/answer.js';
+import { createVerdictActivities } from '../activities/await-verdict.js';
+import { createRollbackActivities } from '../activities/choose-rollback.js';
+import { withTemporalFailures } from '../activities/failures.js';
+import { createLeadActivities, type Duty } from '../activities/lead.js';
+import { createNotifyActivities } from '../activities/notify.js';
+import { reconcileLedger } from '../activities/reconcile.js';
+import { createStatusActivities } from '../activities/record-status.js';
+import { createSupersessionActivities } from '../activities/supersede.js';
+import { createGitActivities } from '../activities/update-git.js';
+import { describeRollout } from '../client/describe.js';
+import { call } from '../client/temporal-connection.js';
+import type { Config } from '../config.js';
+import { SECOND } from '../domain/duration.js';
+import type { RolloutResult } from '../domain/result.js';
+import { createNotifier } from '../notify/notifier.js';
+import { repeat } from './repeat.js';
+import type { Services } from './services.js';
+
+const RECONCILE_INTERVAL = 10 * SECOND;
+
+/** Every activity that this worker runs. */
+export function createActivities(config: Config, services: Services, searchable: boolean): object {
+  const { temporal, ledger, metrics, synthesis, log } = services;
+  const notifier = createNotifier({ ...config.notify }, log);
+  const status = createStatusActivities({
+    ...services,
+    searchable,
+    notifies: notifier.enabled,
+    onSaved: metrics.rolloutSaved,
+  });
+  const save = status.saveStatus;
+  const inTemporal = async (id: string): Promise<RolloutResult | undefined> =>
+    (await describeRollout(temporal, id))?.result;
+
+  const duties: Duty[] = [
+    (signal) =>
+      repeat('reconcile the ledger', RECONCILE_INTERVAL, signal, log, () =>
+        temporal.withAbortSignal(signal, () =>
+          call(temporal, () => reconcileLedger({ ledger, temporal, inTemporal, save })),
+        ),
+      ),
+    ...(synthesis ? [(signal: AbortSignal) => synthesis.lead(signal)] : []),
+  ];
+
+  return withTemporalFailures(
+    {
+      ...status,
+      ...createAdmissionActivities({ ...services, defaults: config.rollouts }),
+      ...createSupersessionActivities({ ...services, save }),
+      ...createGitActivities(services),
+      ...createVerdictActivities(services),
+      ...createRollbackActivities(services),
+      ...createNotifyActivities({ notifier }),
+      ...createAnswerActivities(services.desk),
+      ...createLeadActivities(duties),
+      ...synthesis?.activities,
+    },
+    log,
+  );
+}

@@ -1,0 +1,63 @@
+import type { Client } from '@temporalio/client';
+import { createDesk, currentLocks } from '../activities/desk.js';
+import type { ArgoCd } from '../argo/types.js';
+import type { Config } from '../config.js';
+import type { Desk, Lock } from '../domain/overview.js';
+import type { Log } from '../domain/telemetry.js';
+import type { Repositories } from '../git/types.js';
+import { createMetrics, type Metrics } from '../http/metrics.js';
+import type { Ledger } from '../ledger/types.js';
+import type { Versions } from '../observer/types.js';
+import { createVersions } from '../observer/versions.js';
+import { argoOf, lazyKube, ledgerOf, repositoriesOf } from './adapters.js';
+import { createSynthesis } from './synthesis.js';
+
+/** What the activities and the HTTP server share. */
+export interface Services {
+  temporal: Client;
+  ledger: Ledger;
+  repositories: Repositories;
+  argo: ArgoCd;
+  versions: Versions;
+  metrics: Metrics;
+  desk: Desk;
+  locks: () => Promise<Lock[]>;
+  synthesis?: ReturnType<typeof createSynthesis>;
+  argoNamespace: string;
+  registryProxy?: string;
+  log: Log;
+  close(): Promise<void>;
+}
+
+export function startServices(config: Config, temporal: Client, log: Log): Services {
+  const { freeze, rollouts } = config;
+  const common = { temporal, log, argoNamespace: config.argo.namespace, registryProxy: rollouts.registryProxy };
+  const ledger = ledgerOf(config, log);
+  const metrics: Metrics = createMetrics({
+    ...common,
+    ledger,
+    probes: {
+      argoTrouble: () => argo.trouble(),
+      versionBacklog: () => versions.backlog(),
+      schedulerQueue: () => synthesis?.queueLength() ?? 0,
+    },
+  });
+  const kube = lazyKube();
+  const repositories = repositoriesOf(config, log, metrics);
+  const argo = argoOf(config, kube, log, metrics);
+  const versions = createVersions({ ...common, argo, repositories });
+  const locks = (): Promise<Lock[]> => currentLocks(ledger, freeze);
+  const shared = { ...common, ledger, repositories, argo, versions, metrics, locks };
+  const synthesis = config.synthesis && createSynthesis({ ...shared, ...rollouts, settings: config.synthesis, kube });
+  argo.start();
+  return {
+    ...shared,
+    synthesis,
+    desk: createDesk({ ...shared, freeze, scheduler: synthesis }),
+    async close() {
+      versions.stop();
+      await Promise.allSettled([synthesis?.stop(), argo.stop(), repositories.close()]);
+      await ledger.close();
+    },
+  };
+}

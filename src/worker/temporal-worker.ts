@@ -1,0 +1,39 @@
+import { fileURLToPath } from 'node:url';
+import { NativeConnection, Worker } from '@temporalio/worker';
+import type { TemporalSettings } from '../client/temporal-connection.js';
+import { MINUTE } from '../domain/duration.js';
+import { TASK_QUEUE } from '../domain/temporal-names.js';
+import type { Log } from '../domain/telemetry.js';
+import { repeat } from './repeat.js';
+
+/** Each waiting rollout holds an activity slot, so this is also the most rollouts that one worker takes at once. */
+const ACTIVITY_SLOTS = 5000;
+/** A rollout that is not cached is replayed when it wakes, which takes milliseconds. */
+const CACHED_WORKFLOWS = 100;
+
+/** A worker that is ready to run, and shuts down when the signal fires. */
+export async function createTemporalWorker(
+  { namespace, connection: options, readApiKey }: TemporalSettings,
+  activities: object,
+  signal: AbortSignal,
+  log: Log,
+): Promise<Worker> {
+  const connection = await NativeConnection.connect(options);
+  const worker = await Worker.create({
+    connection,
+    namespace,
+    taskQueue: TASK_QUEUE,
+    activities,
+    workflowBundle: { codePath: fileURLToPath(new URL('../workflows.bundle.js', import.meta.url)) },
+    maxConcurrentActivityTaskExecutions: ACTIVITY_SLOTS,
+    maxCachedWorkflows: CACHED_WORKFLOWS,
+    // Heartbeats carry what a rollout waits for, and bring its cancel. The activities keep them rare themselves.
+    maxHeartbeatThrottleInterval: '1s',
+    // How long a killed worker holds up a workflow that it had cached.
+    stickyQueueScheduleToStartTimeout: '2s',
+  });
+  if (readApiKey)
+    void repeat('read TEMPORAL_API_KEY_FILE', MINUTE, signal, log, () => connection.setApiKey(readApiKey()));
+  signal.addEventListener('abort', () => worker.getState() === 'RUNNING' && worker.shutdown());
+  return worker;
+}
