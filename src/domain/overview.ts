@@ -74,6 +74,8 @@ export interface LockRequest {
 export interface CompositionsOverview {
   compositions: { name: string; state: string; error: string | null }[];
   pending: { composition: string; reason: string; waitingFor: string | null }[];
+  /** Set when the fleet is too large for the lists to be whole. */
+  total?: { compositions: number; pending: number };
 }
 
 /** What only a worker can answer. The CLI asks through the `request` workflow or HTTP. Bad input is a `UsageError`. */

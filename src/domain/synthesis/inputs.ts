@@ -1,0 +1,88 @@
+// Which objects a Composition may read, and when they count as changed.
+import type { ObjectMeta } from '../cluster.js';
+import type { Composition, InputKind, InputRevision, Ref, Synthesizer } from './resources.js';
+
+export interface InputAddress extends InputKind {
+  key: string;
+  name: string;
+  /** Ignored for a cluster-scoped kind. */
+  namespace: string;
+  /** The Composition chose it, so it must be in the Composition's namespace. */
+  bound: boolean;
+}
+
+export const isSecret = (group: string | undefined, kind: string): boolean => !group && /^secret$/i.test(kind);
+
+const bindingOf = ({ spec }: Composition, { key }: Ref): { name: string; namespace?: string } | undefined =>
+  spec.bindings?.find((binding) => binding.key === key)?.resource;
+
+/** Why `ref` may not be read for this Composition, if it may not. */
+export function inputRefusal(composition: Composition, ref: Ref): string | undefined {
+  const { key, resource } = ref;
+  if (isSecret(resource.group, resource.kind)) {
+    return `The input ${key} is a Secret, and Secrets are neither inputs nor outputs: have the manifests refer to it by name.`;
+  }
+  // Only the Synthesizer's author may point at another namespace, and then at one object that no binding can swap.
+  if (resource.name) return undefined;
+  const own = composition.metadata.namespace;
+  const foreign = [resource.namespace, bindingOf(composition, ref)?.namespace].find((name) => name && name !== own);
+  return (
+    foreign && `The input ${key} is bound to namespace ${foreign}: bind an object in ${own}, the Composition's own.`
+  );
+}
+
+/** The inputs that are bound or named, and allowed, in ref order. */
+export function inputAddresses(composition: Composition, synthesizer: Synthesizer): InputAddress[] {
+  return (synthesizer.spec.refs ?? []).flatMap((ref) => {
+    const { name = bindingOf(composition, ref)?.name, namespace, ...kind } = ref.resource;
+    if (!name || inputRefusal(composition, ref)) return [];
+    const bound = !ref.resource.name;
+    return { ...kind, key: ref.key, name, namespace: namespace || composition.metadata.namespace, bound };
+  });
+}
+
+export function revisionOf(key: string, { resourceVersion = '', annotations }: ObjectMeta): InputRevision {
+  const count = (name: string): number => Number(/^-?\d{1,15}$/.exec(annotations?.[name]?.trim() ?? '')?.[0] ?? 0);
+  const [revision, synthesizerGeneration] = [count('slipway/revision'), count('slipway/synthesizer-generation')];
+  return {
+    key,
+    resourceVersion,
+    ...(revision !== 0 && { revision }),
+    ...(synthesizerGeneration !== 0 && { synthesizerGeneration }),
+  };
+}
+
+/** What the inputs must do before a render, if anything. A forbidden input does not hold it up: the render refuses it aloud. */
+export function inputsWaitFor(
+  composition: Composition,
+  synthesizer: Synthesizer,
+  revisions: InputRevision[] = [],
+): string | undefined {
+  let leader: InputRevision | undefined;
+  for (const ref of synthesizer.spec.refs ?? []) {
+    if (inputRefusal(composition, ref)) continue;
+    const name = ref.resource.name ?? bindingOf(composition, ref)?.name;
+    if (!name) return `a binding for the input ${ref.key}`;
+    const input = revisions.find(({ key }) => key === ref.key);
+    if (!input) return `${ref.resource.kind} ${name} (the input ${ref.key}) to exist`;
+    const { generation } = synthesizer.metadata;
+    if (input.synthesizerGeneration && input.synthesizerGeneration < generation) {
+      return `the input ${ref.key} to reach slipway/synthesizer-generation ${generation}`;
+    }
+    if (!input.revision) continue;
+    leader ??= input;
+    if (leader.revision !== input.revision) {
+      return `the inputs ${leader.key} (${leader.revision}) and ${input.key} (${input.revision}) to have one slipway/revision`;
+    }
+  }
+  return undefined;
+}
+
+const INTEGER = /^\d+$/;
+
+export function isNewer(now: InputRevision, then: InputRevision): boolean {
+  if (now.revision && then.revision) return now.revision > then.revision;
+  if (now.resourceVersion === then.resourceVersion) return false;
+  const comparable = INTEGER.test(now.resourceVersion) && INTEGER.test(then.resourceVersion);
+  return !comparable || BigInt(now.resourceVersion) > BigInt(then.resourceVersion);
+}

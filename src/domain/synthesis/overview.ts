@@ -1,0 +1,39 @@
+import type { CompositionsOverview } from '../overview.js';
+import { type Composition, compositionId, latestSynthesis, runningSynthesis } from './resources.js';
+import type { Schedule } from './schedule.js';
+
+// These keep the answer inside one Temporal payload.
+const MAX_ROWS = 2000;
+const MAX_TEXT = 300;
+
+function stateOf(composition: Composition): string {
+  const running = runningSynthesis(composition);
+  if (running) return running.synthesized ? 'committing' : 'rendering';
+  if (composition.status?.waitingFor) return 'waiting';
+  const status = latestSynthesis(composition)?.rollout?.status ?? 'pending';
+  return status === 'running' ? 'verifying' : status;
+}
+
+function errorOf({ status }: Composition): string | undefined {
+  return status?.waitingFor ? `Waiting for ${status.waitingFor}.` : status?.error;
+}
+
+const short = (text: string | undefined): string | null =>
+  text && text.length > MAX_TEXT ? `${text.slice(0, MAX_TEXT - 1)}…` : (text ?? null);
+
+/** By name. Of a fleet too large for one answer, the deployed Compositions are left out first. */
+export function overviewOf(compositions: Composition[], { pending }: Schedule): CompositionsOverview {
+  const byName = (one: { name: string }, other: { name: string }): number => (one.name < other.name ? -1 : 1);
+  const rows = compositions
+    .map((one) => ({ name: compositionId(one), state: stateOf(one), error: short(errorOf(one)) }))
+    .sort((one, other) => Number(one.state === 'deployed') - Number(other.state === 'deployed') || byName(one, other));
+  return {
+    compositions: rows.slice(0, MAX_ROWS).sort(byName),
+    pending: pending.slice(0, MAX_ROWS).map(({ composition, reason, waitingFor }) => ({
+      composition: compositionId(composition),
+      reason,
+      waitingFor: short(waitingFor),
+    })),
+    ...(rows.length > MAX_ROWS && { total: { compositions: rows.length, pending: pending.length } }),
+  };
+}

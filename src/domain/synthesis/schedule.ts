@@ -1,0 +1,112 @@
+// The scheduler's whole decision: every op in order, and what each one waits for.
+import { qualify } from '../application.js';
+import { describeLock, lockOn } from '../locks.js';
+import type { Lock } from '../overview.js';
+import { classify, isDeferred, retryTime } from './classify.js';
+import { type Gate, gateOf, gateWaitsFor } from './gate.js';
+import { inOrder, type Op } from './order.js';
+import { type Composition, type Cooldown, latestSynthesis, runningSynthesis, type Synthesizer } from './resources.js';
+
+/** After this many turns of the cooldown, a busy deferred input lets a Synthesizer's change have one. */
+const MAX_PASSED_OVER = 3;
+
+export interface Fleet {
+  compositions: Composition[];
+  synthesizers: Synthesizer[];
+  locks: Lock[];
+  /** The scheduler's own record, which outlives the Synthesizer whose status holds the same. */
+  cooldown?: Cooldown;
+}
+
+export interface ScheduleSettings {
+  concurrency: number;
+  /** Milliseconds. */
+  cooldown: number;
+  argoNamespace: string;
+}
+
+interface Wait {
+  waitingFor: string;
+  /** Epoch milliseconds; absent when only a change can end the wait. */
+  until?: number;
+}
+
+export interface Schedule {
+  /** In dispatch order. */
+  pending: (Op & Partial<Wait>)[];
+  /** The first op that is due. */
+  next?: Op;
+  /** What the cooldown becomes when `next` is dispatched, if that is deferred. */
+  cooldown?: Cooldown;
+  /** When time alone may make an op due. */
+  wakeAt?: number;
+  rendering: Composition[];
+  gates: Gate[];
+}
+
+const iso = (time: number): string => new Date(time).toISOString();
+
+function lastCooldown({ cooldown, synthesizers }: Fleet): Cooldown | undefined {
+  return synthesizers.reduce(
+    (last, { status }) =>
+      status?.cooldown && (!last || status.cooldown.started > last.started) ? status.cooldown : last,
+    cooldown,
+  );
+}
+
+function lockWait({ composition }: Op, locks: Lock[], argoNamespace: string): Wait | undefined {
+  const lock = locks.length > 0 ? lockOn(qualify(composition.spec.application, argoNamespace), locks) : undefined;
+  if (!lock) return undefined;
+  return { waitingFor: `a lock to end. ${describeLock(lock)}`, until: lock.until ? Date.parse(lock.until) : undefined };
+}
+
+function retryWait({ composition, reason }: Op, now: number): Wait | undefined {
+  const latest = latestSynthesis(composition);
+  const until = reason === 'Retry' && latest ? retryTime(latest) : 0;
+  return until > now ? { waitingFor: `its retry at ${iso(until)}`, until } : undefined;
+}
+
+function gatesOf({ compositions, synthesizers }: Fleet): Map<string, Gate> {
+  const members = new Map(synthesizers.map(({ metadata }) => [metadata.name, [] as Composition[]]));
+  for (const composition of compositions) members.get(composition.spec.synthesizer.name)?.push(composition);
+  return new Map(synthesizers.map((one) => [one.metadata.name, gateOf(one, members.get(one.metadata.name) ?? [])]));
+}
+
+export function schedule(fleet: Fleet, settings: ScheduleSettings, now: number): Schedule {
+  const gates = gatesOf(fleet);
+  const rendering = fleet.compositions.filter((one) => {
+    const running = runningSynthesis(one);
+    return running && !running.synthesized;
+  });
+  const last = lastCooldown(fleet);
+  const coolsAt = last ? Date.parse(last.started) + settings.cooldown : 0;
+  const cooling = coolsAt > now ? { waitingFor: `the cooldown to end at ${iso(coolsAt)}`, until: coolsAt } : undefined;
+  const full = rendering.length >= settings.concurrency ? { waitingFor: 'a free render slot' } : undefined;
+
+  const ops: Schedule['pending'] = [];
+  let wakeAt: number | undefined;
+  for (const composition of fleet.compositions) {
+    const gate = gates.get(composition.spec.synthesizer.name);
+    const reason = gate && classify(composition, gate.synthesizer);
+    if (!reason) continue;
+    const op = { composition, synthesizer: gate.synthesizer, reason };
+    const closedUntil = gateWaitsFor(op, gate);
+    const wait: Wait | undefined =
+      lockWait(op, fleet.locks, settings.argoNamespace) ??
+      (closedUntil ? { waitingFor: closedUntil } : undefined) ??
+      (isDeferred(reason) ? cooling : retryWait(op, now)) ??
+      full;
+    if (wait?.until) wakeAt = Math.min(wakeAt ?? Infinity, wait.until);
+    ops.push(Object.assign(op, wait));
+  }
+
+  const passedOver = last?.passedOver ?? 0;
+  const pending = inOrder(ops, passedOver >= MAX_PASSED_OVER);
+  const next = pending.find(({ waitingFor }) => !waitingFor);
+  const passesOver =
+    next?.reason === 'DeferredInputModified' &&
+    pending.some(({ reason, waitingFor }) => reason === 'SynthesizerModified' && !waitingFor);
+  const cooldown =
+    next && isDeferred(next.reason) ? { started: iso(now), passedOver: passesOver ? passedOver + 1 : 0 } : undefined;
+  return { pending, next, cooldown, wakeAt, rendering, gates: [...gates.values()] };
+}

@@ -1,0 +1,44 @@
+// The generated file: the same manifests always give the same bytes, and Argo CD reads back the same values.
+import { Document, type Pair, type Scalar, visit } from 'yaml';
+import { MAX_FILE_BYTES } from '../domain/files.js';
+import { RenderError } from '../domain/synthesis/resources.js';
+import type { Manifest } from './manifests.js';
+
+const FIRST_KEYS = ['apiVersion', 'kind', 'name', 'namespace', 'metadata'];
+const SKIP_MARK = '+argocd:skip-file-rendering';
+
+// Argo CD reads YAML 1.1, where `no`, `1_000`, `0X1F` and `<<` are not strings. Only plainly harmless text goes bare.
+const BARE = /^(?!(y|n|yes|no|on|off|true|false|null)$)[a-z/][\w./:@ =-]*$/i;
+const BLOCK = /^[!-~][ -~]*\n[ -~\n\t]*$/;
+/** Line breaks or forbidden in YAML 1.1, and left as they are by the yaml package. */
+const NEEDS_ESCAPE = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g;
+
+function byKey(one: Pair, other: Pair): number {
+  const [a, b] = [one, other].map(({ key }) => String((key as Scalar).value)) as [string, string];
+  const rank = (key: string): number => (FIRST_KEYS.includes(key) ? FIRST_KEYS.indexOf(key) : FIRST_KEYS.length);
+  return rank(a) - rank(b) || (a < b ? -1 : 1);
+}
+
+function toYaml(manifest: Manifest): string {
+  const document = new Document(manifest, { aliasDuplicateObjects: false, sortMapEntries: byKey });
+  visit(document, {
+    Scalar(role, node) {
+      if (typeof node.value !== 'string' || BARE.test(node.value)) return;
+      const asBlock = role !== 'key' && BLOCK.test(node.value) && !/[ \t]\n|\s\s$|[ \t]$/.test(node.value);
+      node.type = asBlock ? 'BLOCK_LITERAL' : 'QUOTE_DOUBLE';
+    },
+  });
+  return document
+    .toString({ lineWidth: 0, doubleQuotedAsJSON: true })
+    .replace(NEEDS_ESCAPE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+export function generatedFile(composition: string, manifests: Manifest[]): Buffer {
+  const header = `# Rendered by slipway for Composition ${composition}. The next render overwrites any edit.\n`;
+  const file = Buffer.from(header + manifests.map(toYaml).join('---\n'));
+  if (file.length > MAX_FILE_BYTES)
+    throw new RenderError('The output is too large: the limit on a generated file is 5 MB. Split the Composition.');
+  if (file.includes(SKIP_MARK))
+    throw new RenderError(`The output contains "${SKIP_MARK}", so Argo CD would ignore all of it: remove that text.`);
+  return file;
+}
