@@ -94,7 +94,8 @@ export interface RollbackResult extends Outcome {
 }
 
 /** `deploy` writes images, `watch` nothing, `branch` a branch of its own; `restore` is `slipway rollback`, `plan` a dry run. */
-export type RolloutKind = 'deploy' | 'watch' | 'branch' | 'restore' | 'plan' | 'synthesis';
+export const KINDS = ['deploy', 'watch', 'branch', 'restore', 'plan', 'synthesis'] as const;
+export type RolloutKind = (typeof KINDS)[number];
 
 /** What users see of a rollout, and what the ledger keeps. Times are ISO 8601. */
 export interface RolloutResult {
@@ -151,6 +152,15 @@ export function entered(result: RolloutResult, phase: Phase, now: number): Rollo
 export function finished(result: RolloutResult, outcome: Outcome, now: number): RolloutResult {
   const { waitingFor, ...rest } = entered(result, 'done', now);
   return { ...rest, ...outcome, finishedAt: new Date(now).toISOString() };
+}
+
+/** `result` for readers who may not see what a pod printed. */
+export function withoutLogs(result: RolloutResult): RolloutResult {
+  function cleared<T extends { reason?: Reason }>(outcome: T): T {
+    const evidence = outcome.reason?.evidence?.map(({ logs, ...rest }) => rest);
+    return evidence ? { ...outcome, reason: { ...outcome.reason, evidence } } : outcome;
+  }
+  return { ...cleared(result), ...(result.rollback && { rollback: cleared(result.rollback) }) };
 }
 
 /** Rollouts are ordered by Temporal's start time, then by id. */

@@ -1,11 +1,14 @@
 import type { Lock } from '../domain/overview.js';
-import type { RolloutKind, RolloutResult, Status } from '../domain/result.js';
+import type { ReasonCode, RolloutKind, RolloutResult, Status } from '../domain/result.js';
 
 export interface LedgerFilter {
   /** `namespace/name`. */
   app?: string;
   statuses?: Status[];
   kinds?: RolloutKind[];
+  code?: ReasonCode;
+  /** Those with another code, or none. */
+  exceptCode?: ReasonCode;
   /** ISO 8601, exclusive. */
   startedAfter?: string;
   /** ISO 8601, inclusive. */
@@ -16,14 +19,16 @@ export interface LedgerFilter {
 export interface Ledger {
   /**
    * Inserts or advances a rollout's row, and says whether that changed it. It never moves back: a finished row stays,
-   * as does one with a longer timeline or another start time. Only a row that ended as `no-worker` yields to a later start.
+   * as does one with another start time, or with a longer timeline unless `result` is final. Only a row that ended as
+   * `no-worker` yields to a later start.
    */
   save(result: RolloutResult): Promise<boolean>;
   get(id: string): Promise<RolloutResult | undefined>;
   /** Newest first. */
   list(filter: LedgerFilter, limit: number, offset?: number): Promise<RolloutResult[]>;
-  count(filter: LedgerFilter): Promise<number>;
-  /** Notes that a running rollout must not push or sync any more. Its activities hear of a cancel only by heartbeat, which is slower. */
+  /** Its cost grows with its answer, so give `atMost` where that may be large. */
+  count(filter: LedgerFilter, atMost?: number): Promise<number>;
+  /** Notes that a running rollout must not push or sync until its timeline next grows. Its activities hear of a cancel only by heartbeat, which is slower. */
   markStopping(id: string): Promise<void>;
   /** Whether the rollout is running and not marked as stopping. */
   isWanted(id: string): Promise<boolean>;

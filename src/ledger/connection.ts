@@ -1,0 +1,96 @@
+import { Kysely } from 'kysely';
+import { within } from '../async.js';
+import { SECOND } from '../domain/duration.js';
+import { messageOf, Outage } from '../domain/errors.js';
+import type { Log, Secret } from '../domain/telemetry.js';
+import { type Backend, PATIENCE } from './backend.js';
+import { migrate } from './migrations.js';
+import type { Tables } from './schema.js';
+import { postgresBackend } from './postgres.js';
+import { sqliteBackend } from './sqlite.js';
+
+export interface LedgerOptions {
+  /** Where the SQLite file goes. */
+  directory: string;
+  /** PostgreSQL, in its place. */
+  databaseUrl?: Secret;
+  log: Log;
+}
+
+interface Session {
+  url?: string;
+  backend: Backend;
+  db: Kysely<Tables>;
+  migrated: Promise<void>;
+  calls: number;
+}
+
+const CALL_LIMIT = 2 * PATIENCE;
+
+/** Node reports a host whose every address refused as an error without a message. */
+function causeOf(error: unknown): string {
+  return messageOf(error instanceof AggregateError ? error.errors[0] : error).replace(/\.$/, '');
+}
+
+/** The way to the database. It opens at the first call, and anew after a failure or a change of the URL. */
+export class Connection {
+  private current?: Session;
+  private closed = false;
+
+  constructor(private readonly options: LedgerOptions) {}
+
+  /** Runs `query` on a migrated database. Every failure becomes an `Outage`. */
+  async use<T>(query: (db: Kysely<Tables>) => Promise<T>): Promise<T> {
+    let session: Session | undefined;
+    try {
+      session = this.sessionFor(await this.options.databaseUrl?.());
+      session.calls++;
+      const { db, migrated } = session;
+      return await within(
+        CALL_LIMIT,
+        migrated.then(() => query(db)),
+      );
+    } catch (error) {
+      // A connection that failed may be hung, or hold a statement that never ended.
+      if (session === this.current) this.current = undefined;
+      const cause = session?.backend.redact(causeOf(error)) ?? causeOf(error);
+      const where = session ? ` (${session.backend.name})` : '';
+      throw new Outage('ledger-unreachable', `Cannot use the ledger${where}: ${cause}.`);
+    } finally {
+      if (session) session.calls--;
+      void this.endIfUnused(session);
+    }
+  }
+
+  /** Calls under way may finish. */
+  async close(): Promise<void> {
+    this.closed = true;
+    await this.replace(undefined);
+  }
+
+  private sessionFor(url: string | undefined): Session {
+    if (this.closed) throw new Error('it is closed');
+    if (this.current && this.current.url === url) return this.current;
+    const backend = url === undefined ? sqliteBackend(this.options.directory) : postgresBackend(url);
+    const db = new Kysely<Tables>({ dialect: backend.dialect() });
+    const migrated = migrate(db, backend).then(({ from, to }) => {
+      if (from < to) this.options.log.info({ ledger: backend.name, from, to }, 'Migrated the ledger');
+    });
+    const session = { url, backend, db, migrated, calls: 0 };
+    void this.replace(session);
+    return session;
+  }
+
+  private replace(session: Session | undefined): Promise<void> {
+    const previous = this.current;
+    this.current = session;
+    return this.endIfUnused(previous);
+  }
+
+  private async endIfUnused(session: Session | undefined): Promise<void> {
+    if (!session || session === this.current || session.calls > 0) return;
+    await within(SECOND, session.db.destroy()).catch((error: unknown) =>
+      this.options.log.debug({ error: session.backend.redact(causeOf(error)) }, 'The ledger did not close cleanly'),
+    );
+  }
+}

@@ -1,0 +1,77 @@
+import type { Lock } from '../domain/overview.js';
+import type { RolloutResult } from '../domain/result.js';
+import { Connection, type LedgerOptions } from './connection.js';
+import { saveRollout } from './save.js';
+import { encode, keyOf } from './schema.js';
+import { countQuery, pageQuery } from './search.js';
+import type { Ledger } from './types.js';
+
+const resultOf = (row: { result: string }): RolloutResult => JSON.parse(row.result) as RolloutResult;
+const lockKey = (app: string | undefined): string => (app === undefined ? '*' : keyOf(app));
+
+/** Returns at once: the first call connects and migrates. */
+export function openLedger(options: LedgerOptions): Ledger {
+  const connection = new Connection(options);
+  return {
+    save: (result) => connection.use((db) => saveRollout(db, result)),
+
+    async get(id) {
+      const row = await connection.use((db) =>
+        db.selectFrom('slipway_rollouts').select('result').where('id', '=', keyOf(id)).executeTakeFirst(),
+      );
+      return row && resultOf(row);
+    },
+
+    async list(filter, limit, offset = 0) {
+      const rows = await connection.use(async (db) => pageQuery(db, filter, limit, offset)?.execute());
+      return rows?.map(resultOf) ?? [];
+    },
+
+    async count(filter, atMost) {
+      const row = await connection.use(async (db) => countQuery(db, filter, atMost)?.executeTakeFirst());
+      return Number(row?.total ?? 0);
+    },
+
+    async markStopping(id) {
+      await connection.use((db) =>
+        db.updateTable('slipway_rollouts').set({ stopping: 1 }).where('id', '=', keyOf(id)).execute(),
+      );
+    },
+
+    async isWanted(id) {
+      const row = await connection.use((db) =>
+        db.selectFrom('slipway_rollouts').select(['status', 'stopping']).where('id', '=', keyOf(id)).executeTakeFirst(),
+      );
+      return row?.status === 'running' && row.stopping === 0;
+    },
+
+    async setLock(lock) {
+      const row = { app: lockKey(lock.app), lock: encode(lock) };
+      await connection.use((db) =>
+        db
+          .insertInto('slipway_locks')
+          .values(row)
+          .onConflict((conflict) => conflict.column('app').doUpdateSet({ lock: row.lock }))
+          .execute(),
+      );
+    },
+
+    async removeLock(app) {
+      const { numDeletedRows } = await connection.use((db) =>
+        db.deleteFrom('slipway_locks').where('app', '=', lockKey(app)).executeTakeFirstOrThrow(),
+      );
+      return numDeletedRows > 0;
+    },
+
+    async locks() {
+      const rows = await connection.use((db) => db.selectFrom('slipway_locks').select('lock').orderBy('app').execute());
+      return rows.map(({ lock }) => JSON.parse(lock) as Lock);
+    },
+
+    async ping() {
+      await connection.use((db) => db.selectFrom('slipway_format').select('version').execute());
+    },
+
+    close: () => connection.close(),
+  };
+}

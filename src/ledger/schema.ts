@@ -1,0 +1,37 @@
+import { createHash } from 'node:crypto';
+import type { ReasonCode, RolloutKind, Status } from '../domain/result.js';
+
+/** Binding a boolean aborts the process in libsql. */
+type Bit = 0 | 1;
+
+/** A result, beside copies of the fields that are searched or compared. */
+export interface RolloutRow {
+  id: string;
+  app: string;
+  kind: RolloutKind;
+  status: Status;
+  code: ReasonCode | '';
+  /** Epoch milliseconds. */
+  started_at: number;
+  /** The length of its timeline. */
+  steps: number;
+  stopping: Bit;
+  result: string;
+}
+
+export interface Tables {
+  slipway_format: { version: number };
+  slipway_rollouts: RolloutRow;
+  slipway_locks: { app: string; lock: string };
+}
+
+/** JSON in plain ASCII, so that a NUL, half a surrogate pair or an emoji survives a database of any encoding. */
+export function encode(value: unknown): string {
+  const escape = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return JSON.stringify(value).replace(/[^ -~]/g, escape);
+}
+
+/** An id or app as an index holds it. A refused request may carry any text there, of any length. */
+export function keyOf(name: string): string {
+  return /^[\w./-]{1,400}$/.test(name) ? name : `#${createHash('sha256').update(encode(name)).digest('hex')}`;
+}
