@@ -1,0 +1,77 @@
+import { SECOND } from '../domain/duration.js';
+import { messageOf, UsageError } from '../domain/errors.js';
+import type { LinkBases } from '../domain/links.js';
+import { type Channel, CHANNELS, type Notice, type NoticeType } from '../domain/notices.js';
+import type { Log, Secret } from '../domain/telemetry.js';
+import { type Message, parseReceiver, post } from './post.js';
+import { slackMessage } from './slack.js';
+import { signingKeys, webhookMessage, webhookTypes } from './webhook.js';
+
+export interface NotifierSettings extends LinkBases {
+  webhookUrl?: Secret;
+  webhookSecret?: Secret;
+  webhookEvents: string[];
+  slackUrl?: Secret;
+  /** Milliseconds that a receiver has to answer. */
+  timeout?: number;
+}
+
+export interface Notifier {
+  /** Whether anyone is told of rollouts. */
+  readonly enabled: boolean;
+  /** The channels that are set up and want this type. */
+  channelsFor(type: NoticeType): Channel[];
+  /** One try, bounded in time. Does nothing if the channel does not want the notice. Errors hold no secret. */
+  deliver(channel: Channel, notice: Notice): Promise<void>;
+  /** Reads the secret settings, and throws a `UsageError` for a malformed one. Sends nothing. */
+  check(): Promise<void>;
+}
+
+const URL_SETTINGS: Record<Channel, string> = { webhook: 'SLIPWAY_WEBHOOK_URL', slack: 'SLIPWAY_SLACK_URL' };
+const ROLLOUT_TYPES: NoticeType[] = ['rollout.started', 'rollout.finished'];
+
+/** Throws a `UsageError` for an unknown name in SLIPWAY_WEBHOOK_EVENTS. */
+export function createNotifier(settings: NotifierSettings, log: Log): Notifier {
+  const { webhookSecret, timeout = 10 * SECOND } = settings;
+  const urls = { webhook: settings.webhookUrl, slack: settings.slackUrl };
+  const types = { webhook: webhookTypes(settings.webhookEvents), slack: ROLLOUT_TYPES };
+  const keys = async (): Promise<Buffer[]> => (webhookSecret ? signingKeys(await webhookSecret()) : []);
+  const channelsFor = (type: NoticeType): Channel[] =>
+    CHANNELS.filter((channel) => urls[channel] && types[channel].includes(type));
+
+  async function messageFor(channel: Channel, notice: Notice): Promise<Message> {
+    if (channel === 'slack' && 'timeline' in notice.data) return slackMessage(notice.data, settings);
+    return webhookMessage(notice, await keys(), Date.now());
+  }
+
+  return {
+    enabled: ROLLOUT_TYPES.flatMap(channelsFor).length > 0,
+    channelsFor,
+
+    async deliver(channel, notice) {
+      const url = urls[channel];
+      if (!url || !types[channel].includes(notice.type)) return;
+      const rollout = 'id' in notice.data ? notice.data.id : undefined;
+      const fields = { channel, event: notice.id, type: notice.type, app: notice.data.app, rollout };
+      try {
+        await post(URL_SETTINGS[channel], await url(), await messageFor(channel, notice), timeout);
+        log.debug(fields, 'delivered a notification');
+      } catch (error) {
+        log.warn({ ...fields, error: messageOf(error) }, 'could not deliver a notification');
+        throw error;
+      }
+    },
+
+    async check() {
+      try {
+        await keys();
+        for (const channel of CHANNELS) {
+          const url = await urls[channel]?.();
+          if (url !== undefined) parseReceiver(URL_SETTINGS[channel], url);
+        }
+      } catch (error) {
+        throw new UsageError(messageOf(error));
+      }
+    },
+  };
+}

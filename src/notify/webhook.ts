@@ -1,0 +1,55 @@
+// Structured CloudEvents 1.0, signed as Standard Webhooks.
+import { createHmac } from 'node:crypto';
+import { quoted, UsageError } from '../domain/errors.js';
+import type { Notice, NoticeType } from '../domain/notices.js';
+import type { Message } from './post.js';
+
+const USUAL_TYPES: NoticeType[] = ['rollout.started', 'rollout.finished', 'app.status'];
+const ALL_TYPES: NoticeType[] = [...USUAL_TYPES, 'instance.changed'];
+const SECRET = /^(?:whsec_)?([\w+/-]{2,}={0,2})$/;
+
+/** What SLIPWAY_WEBHOOK_EVENTS asks for. A list that names none of the usual types adds to them. */
+export function webhookTypes(listed: string[]): NoticeType[] {
+  const types = listed.map((name) => {
+    const type = ALL_TYPES.find((known) => known === name.replace(/^(dev\.slipway)?\./, ''));
+    if (type) return type;
+    const known = ALL_TYPES.map((each) => `dev.slipway.${each}`).join(', ');
+    throw new UsageError(`SLIPWAY_WEBHOOK_EVENTS: ${quoted(name)} is not an event: use ${known}.`);
+  });
+  return types.some((type) => USUAL_TYPES.includes(type)) ? types : [...USUAL_TYPES, ...types];
+}
+
+/** Several secrets, separated by commas, each sign: a receiver can then move to the new one in its own time. */
+export function signingKeys(secrets: string): Buffer[] {
+  return secrets.split(',').map((secret) => {
+    const [, base64] = SECRET.exec(secret.trim()) ?? [];
+    if (base64) return Buffer.from(base64, 'base64');
+    throw new Error('SLIPWAY_WEBHOOK_SECRET must be "whsec_" and then base64, as from "openssl rand -base64 32".');
+  });
+}
+
+/** `now` is the time of this try, since receivers refuse an old timestamp. */
+export function webhookMessage({ id, type, time, data }: Notice, keys: Buffer[], now: number): Message {
+  const body = JSON.stringify({
+    specversion: '1.0',
+    id,
+    source: '/slipway',
+    type: `dev.slipway.${type}`,
+    subject: data.app,
+    time,
+    datacontenttype: 'application/json',
+    data,
+  });
+  const timestamp = String(Math.floor(now / 1000));
+  const sign = (key: Buffer): string =>
+    `v1,${createHmac('sha256', key).update(`${id}.${timestamp}.${body}`).digest('base64')}`;
+  return {
+    body,
+    headers: {
+      'content-type': 'application/cloudevents+json; charset=utf-8',
+      'webhook-id': id,
+      'webhook-timestamp': timestamp,
+      ...(keys.length > 0 && { 'webhook-signature': keys.map(sign).join(' ') }),
+    },
+  };
+}
