@@ -42,7 +42,13 @@ export interface AppRow {
 }
 
 /** What the observer publishes. An app's `exits` are those since its last change. */
-export type AppChange = AppRow & { exits: (Exit & { pod: string })[] };
+export type AppChange = AppRow & {
+  exits: (Exit & { pod: string })[];
+  /** The Application is gone. */
+  deleted?: true;
+  /** It was too large to send whole, so its workloads list no instances. */
+  truncated?: true;
+};
 export type InstanceChange = Instance & { app: string; workload: string };
 
 export interface ListFilter {
