@@ -36,6 +36,7 @@ async function serve(config: Config, settings: TemporalSettings, stopping: Abort
   const temporal = temporalClient(settings);
   const services = startServices(config, temporal, log);
   const { argo, desk, ledger, metrics } = services;
+  await services.notifier.check();
   let polling = false;
   const http = await startHttp({
     settings: { ...config, version, temporalNamespace: settings.namespace },

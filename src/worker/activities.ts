@@ -3,6 +3,7 @@ import { createAnswerActivities } from '../activities/answer.js';
 import { createVerdictActivities } from '../activities/await-verdict.js';
 import { createRollbackActivities } from '../activities/choose-rollback.js';
 import { withTemporalFailures } from '../activities/failures.js';
+import { forwardChanges } from '../activities/forward-changes.js';
 import { createLeadActivities, type Duty } from '../activities/lead.js';
 import { createNotifyActivities } from '../activities/notify.js';
 import { reconcileLedger } from '../activities/reconcile.js';
@@ -14,7 +15,7 @@ import { call } from '../client/temporal-connection.js';
 import type { Config } from '../config.js';
 import { SECOND } from '../domain/duration.js';
 import type { RolloutResult } from '../domain/result.js';
-import { createNotifier } from '../notify/notifier.js';
+import { createPublisher } from '../observer/publisher.js';
 import { repeat } from './repeat.js';
 import type { Services } from './services.js';
 
@@ -22,8 +23,9 @@ const RECONCILE_INTERVAL = 10 * SECOND;
 
 /** Every activity that this worker runs. */
 export function createActivities(config: Config, services: Services, searchable: boolean): object {
-  const { temporal, ledger, metrics, synthesis, log } = services;
-  const notifier = createNotifier({ ...config.notify }, log);
+  const { temporal, ledger, metrics, notifier, synthesis, log } = services;
+  const publisher = createPublisher(services);
+  forwardChanges({ ...services, publisher });
   const status = createStatusActivities({
     ...services,
     searchable,
@@ -35,6 +37,7 @@ export function createActivities(config: Config, services: Services, searchable:
     (await describeRollout(temporal, id))?.result;
 
   const duties: Duty[] = [
+    (signal) => publisher.run(signal),
     (signal) =>
       repeat('reconcile the ledger', RECONCILE_INTERVAL, signal, log, () =>
         temporal.withAbortSignal(signal, () =>

@@ -9,6 +9,7 @@ import type { Metrics } from '../http/metrics.js';
 import { connectKube, type Kube } from '../kube/client.js';
 import { openLedger } from '../ledger/open.js';
 import type { Ledger } from '../ledger/types.js';
+import { createNotifier, type Notifier } from '../notify/notifier.js';
 
 export type Meters = Pick<Metrics, 'pushed' | 'watchRestarted'>;
 
@@ -16,6 +17,10 @@ export type Meters = Pick<Metrics, 'pushed' | 'watchRestarted'>;
 
 export function ledgerOf({ dataDirectory, databaseUrl }: Config, log: Log): Ledger {
   return openLedger({ directory: dataDirectory, databaseUrl, log });
+}
+
+export function notifierOf({ notify, temporalUiUrl, argo }: Config, temporalNamespace: string, log: Log): Notifier {
+  return createNotifier({ ...notify, temporalUiUrl, temporalNamespace, argoUiUrl: argo.uiUrl }, log);
 }
 
 export function repositoriesOf({ git, dataDirectory }: Config, log: Log, meters?: Meters): Repositories {

@@ -7,9 +7,10 @@ import type { Log } from '../domain/telemetry.js';
 import type { Repositories } from '../git/types.js';
 import { createMetrics, type Metrics } from '../http/metrics.js';
 import type { Ledger } from '../ledger/types.js';
+import type { Notifier } from '../notify/notifier.js';
 import type { Versions } from '../observer/types.js';
 import { createVersions } from '../observer/versions.js';
-import { argoOf, lazyKube, ledgerOf, repositoriesOf } from './adapters.js';
+import { argoOf, lazyKube, ledgerOf, notifierOf, repositoriesOf } from './adapters.js';
 import { createSynthesis } from './synthesis.js';
 
 /** What the activities and the HTTP server share. */
@@ -20,6 +21,7 @@ export interface Services {
   argo: ArgoCd;
   versions: Versions;
   metrics: Metrics;
+  notifier: Notifier;
   desk: Desk;
   locks: () => Promise<Lock[]>;
   synthesis?: ReturnType<typeof createSynthesis>;
@@ -33,6 +35,7 @@ export function startServices(config: Config, temporal: Client, log: Log): Servi
   const { freeze, rollouts } = config;
   const common = { temporal, log, argoNamespace: config.argo.namespace, registryProxy: rollouts.registryProxy };
   const ledger = ledgerOf(config, log);
+  const notifier = notifierOf(config, temporal.options.namespace, log);
   const metrics: Metrics = createMetrics({
     ...common,
     ledger,
@@ -52,6 +55,7 @@ export function startServices(config: Config, temporal: Client, log: Log): Servi
   argo.start();
   return {
     ...shared,
+    notifier,
     synthesis,
     desk: createDesk({ ...shared, freeze, scheduler: synthesis }),
     async close() {
