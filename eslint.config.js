@@ -35,6 +35,7 @@ const MAY_IMPORT = {
   client: {},
   // `worker`, `doctor` and `crds` load their code with import(), so that `deploy` starts fast.
   cli: { rooms: ['client'] },
+  action: { rooms: ['cli'] },
 };
 
 function importRules(room, { rooms = [], types = [], packages }) {

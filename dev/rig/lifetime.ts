@@ -1,10 +1,11 @@
 // Whatever the rig starts or writes is registered here, so that nothing outlives the run.
 import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { constants, tmpdir } from 'node:os';
 import { join } from 'node:path';
 
 const stoppers = new Set<() => Promise<void>>();
 let scratchRoot: string | undefined;
+let stoppingAll: Promise<void> | undefined;
 
 /** Returns `stop`, made to run at most once: when it is called, or else by `stopAll`. */
 export function stoppable(stop: () => unknown): () => Promise<void> {
@@ -28,11 +29,32 @@ export function scratchDir(label = 'scratch'): string {
   return mkdtempSync(join(scratchRoot, `${label}-`));
 }
 
-/** Stops everything, newest first. */
-export async function stopAll({ keepFiles = false } = {}): Promise<void> {
+/** Stops everything, newest first. A second caller waits for the first. */
+export function stopAll({ keepFiles = false } = {}): Promise<void> {
+  return (stoppingAll ??= stopAndRemove(keepFiles));
+}
+
+async function stopAndRemove(keepFiles: boolean): Promise<void> {
   for (const stop of [...stoppers].reverse()) await stop();
   if (!scratchRoot) return;
   if (keepFiles) console.error(`Logs and data are kept in ${scratchRoot}`);
   else rmSync(scratchRoot, { recursive: true, force: true, maxRetries: 5 });
-  scratchRoot = undefined;
+}
+
+/** A signal's default action would leave the servers running. */
+export function exitOnSignals(...signals: NodeJS.Signals[]): void {
+  for (const signal of signals) {
+    process.on(signal, () => void stopAll().finally(() => process.exit(128 + constants.signals[signal])));
+  }
+}
+
+/** Runs a script to its end, or to an interrupt, and leaves nothing running. `main` says whether it succeeded. */
+export async function runScript(main: () => Promise<boolean>): Promise<never> {
+  exitOnSignals('SIGINT', 'SIGTERM', 'SIGHUP');
+  const succeeded = await main().catch((error: unknown) => {
+    console.error(error instanceof Error ? error.message : error);
+    return false;
+  });
+  await stopAll({ keepFiles: !succeeded });
+  process.exit(succeeded ? 0 : 1);
 }

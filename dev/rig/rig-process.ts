@@ -3,16 +3,15 @@ import { renameSync, writeFileSync } from 'node:fs';
 import { startArgo } from './argo.js';
 import { startGitServer } from './git-server.js';
 import { startKubernetes } from './kubernetes.js';
-import { stopAll } from './lifetime.js';
+import { exitOnSignals } from './lifetime.js';
 import { startDaemon } from './processes.js';
 import type { Launch, RigState } from './rig.js';
 import { startTemporal } from './temporal.js';
 import { pathWithTools, tool } from './tools.js';
 
 const [, , dir = '.'] = process.argv;
-const stop = (): void => void stopAll().finally(() => process.exit());
-for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, stop);
-process.stdin.on('end', stop).resume();
+exitOnSignals('SIGTERM', 'SIGINT', 'SIGHUP');
+process.stdin.on('end', () => process.kill(process.pid, 'SIGHUP')).resume();
 
 const pids: Record<string, number> = {};
 const launch: Launch = (name, program, args, env) => {

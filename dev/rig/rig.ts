@@ -6,7 +6,7 @@ import type { GitHost } from './git-server.js';
 import { type Kube, kubeClient } from './kube.js';
 import { scratchDir } from './lifetime.js';
 import { type Daemon, type Env, startDaemon } from './processes.js';
-import { type Tool, tool } from './tools.js';
+import { RIG_TOOLS, type Tool, tool } from './tools.js';
 
 /** What rig.json holds. */
 export interface RigState {
@@ -35,18 +35,7 @@ export function attachToRig(stateFile: string): Rig {
 /** Starts a rig in a process of its own, so that a busy caller never delays git or the kubelet. */
 export async function startRig(): Promise<Rig> {
   // Here, where an install can be seen and is under no time limit.
-  const programs: Tool[] = [
-    'temporal',
-    'argocd',
-    'kube-apiserver',
-    'kube-controller-manager',
-    'etcd',
-    'redis-server',
-    'helm',
-    'kustomize',
-    'kubectl',
-  ];
-  programs.forEach(tool);
+  RIG_TOOLS.forEach(tool);
   const dir = scratchDir('rig');
   mkdirSync(`${dir}/logs`);
   const main = fileURLToPath(new URL('rig-process.ts', import.meta.url));

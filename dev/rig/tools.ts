@@ -25,7 +25,8 @@ const GROUPS = {
 
 type Group = keyof typeof GROUPS;
 export type Tool = { [G in Group]: keyof (typeof GROUPS)[G] }[Group] | 'chromium';
-export const INSTALLABLE_TOOLS = Object.values(GROUPS).flatMap(Object.keys) as Tool[];
+export const RIG_TOOLS = Object.keys(GROUPS.rig) as Tool[];
+export const OTHER_TOOLS: Tool[] = ['postgres', 'sshd', 'ssh-keygen', 'actionlint', 'docker-compose', 'chromium'];
 
 const helpOf = (path: string, args: string[], env = {}): string =>
   spawnSync(path, [...args, '--help'], { env: { ...process.env, ...env }, encoding: 'utf8' }).stdout ?? '';
@@ -111,7 +112,7 @@ function find(name: Tool): string {
   if (name === 'chromium') return findChromium();
   const usable = onPath(name, name === 'sshd' ? ['/usr/sbin'] : []).find(HAS_SERVER[name] ?? Boolean);
   const group = (Object.keys(GROUPS) as Group[]).find((candidate) => name in GROUPS[candidate]);
-  if (!group) throw new Error(`${name} is not one of the tools: ${INSTALLABLE_TOOLS.join(', ')}.`);
+  if (!group) throw new Error(`${name} is not one of the tools: ${[...RIG_TOOLS, ...OTHER_TOOLS].join(', ')}.`);
   return usable ?? join(install(group, name), name);
 }
 

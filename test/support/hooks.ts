@@ -1,11 +1,10 @@
 // Loaded by .mocharc.json.
-import { constants } from 'node:os';
-import { stopAll } from '../../dev/rig/lifetime.js';
+import { exitOnSignals, stopAll } from '../../dev/rig/lifetime.js';
 
-// Exit handlers end the servers, and a signal's default action would skip them.
-for (const signal of ['SIGTERM', 'SIGHUP'] as const)
-  process.once(signal, () => process.exit(128 + constants.signals[signal]));
+// Mocha handles SIGINT itself.
+exitOnSignals('SIGTERM', 'SIGHUP');
 
-export function mochaGlobalTeardown(this: Mocha.Runner): Promise<void> {
-  return stopAll({ keepFiles: this.failures > 0 });
+export async function mochaGlobalTeardown(this: Mocha.Runner): Promise<void> {
+  await stopAll({ keepFiles: this.failures > 0 });
+  console.log(`${this.stats?.passes ?? 0} passed, ${this.failures} failed`);
 }

@@ -1,0 +1,14 @@
+# Set SLIPWAY_TOKEN as a masked, protected variable of the project.
+deploy:
+  stage: deploy
+  image:
+    name: registry.example.com/platform/slipway:0.1.0 # built from slipway's Dockerfile
+    entrypoint: ['']
+  variables:
+    GIT_STRATEGY: none
+    SLIPWAY_URL: https://slipway.example.com
+  script:
+    - slipway deploy checkout --image "$CI_REGISTRY_IMAGE:$CI_COMMIT_SHA" --id "gitlab-$CI_JOB_ID" --rollback
+  environment: production
+  rules:
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH

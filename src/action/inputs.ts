@@ -1,0 +1,36 @@
+import { quoted, UsageError } from '../domain/errors.js';
+
+/** The inputs of action.yml. One that was not given is empty. */
+export type Inputs = Partial<Record<string, string>>;
+
+const TEXTS = ['timeout', 'soak', 'branch', 'break-glass', 'id', 'author'];
+const SWITCHES: Record<string, Record<string, string[]>> = {
+  rollback: { true: ['--rollback'], false: ['--no-rollback'] },
+  write: { true: [], false: ['--no-write'] },
+  sync: { true: ['--sync'], false: [] },
+  'dry-run': { true: ['--dry-run'], false: [] },
+};
+
+/** The CLI's arguments. Each value is joined to its flag, so that none can pass for a flag itself. */
+export function deployArguments(inputs: Inputs): string[] {
+  const given = (name: string): string => inputs[name]?.trim() ?? '';
+  const images = given('images')
+    .split(/[\s,]+/)
+    .filter(Boolean);
+  if (!given('app') || !images.length) throw new UsageError('The inputs app and images are required.');
+  const switches = Object.entries(SWITCHES).flatMap(([name, flags]) => {
+    const value = given(name).toLowerCase();
+    if (!/^(true|false|)$/.test(value))
+      throw new UsageError(`The input ${name} must be true or false, not ${quoted(value)}.`);
+    return flags[value] ?? [];
+  });
+  return [
+    'deploy',
+    '--json',
+    ...images.map((image) => `--image=${image}`),
+    ...TEXTS.filter(given).map((name) => `--${name}=${given(name)}`),
+    ...switches,
+    '--',
+    given('app'),
+  ];
+}

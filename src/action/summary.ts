@@ -1,0 +1,26 @@
+// What the action tells GitHub. A result holds users' and containers' text, which must never be read as markup or a command.
+import type { RolloutResult } from '../domain/result.js';
+
+/** GitHub drops a summary over 1 MiB. */
+const MAX_REPORT = 100_000;
+
+function codeBlock(text: string): string {
+  const longestRun = (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 2);
+  const fence = '`'.repeat(longestRun + 1);
+  return `${fence}text\n${text}\n${fence}`;
+}
+
+export function summary(heading: string, report: string): string {
+  const shown = report.length > MAX_REPORT ? `${report.slice(0, MAX_REPORT)}\n(the job's log has the rest)` : report;
+  return `### slipway: ${heading}\n\n${codeBlock(shown.trim())}\n`;
+}
+
+/** Lines for GITHUB_OUTPUT. No value can hold a line break. */
+export function outputs(result: RolloutResult): string {
+  const { id, status, commit = '' } = result;
+  return `id=${id}\nstatus=${status}\ncommit=${commit}\nresult=${JSON.stringify(result)}\n`;
+}
+
+export function errorAnnotation(message: string): string {
+  return `::error title=slipway::${message.trim().replace(/[%\r\n]/g, encodeURIComponent)}`;
+}
