@@ -167,7 +167,7 @@ export function parseRequest(input: unknown): RolloutRequest {
   if (restore) demand(!images, () => 'A rollout takes images or restore, not both.');
   else checkImages(images);
   demand(
-    write !== false || !(restore ?? dryRun ?? branch),
+    write !== false || !(restore || dryRun || branch),
     () => 'A rollout that does not write cannot restore, be a dry run or use a branch: drop one of the two.',
   );
   return { ...request, app: checkApp(app) };

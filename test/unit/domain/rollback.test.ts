@@ -1,0 +1,138 @@
+import assert from 'node:assert/strict';
+import { holdsClaim, yieldsTo } from '../../../src/domain/rivals.js';
+import { previousGood, undoing } from '../../../src/domain/rollback.js';
+
+let count = 0;
+/** A rollout that committed `to` over `from`; each is a list of images with spaces between. */
+const moved = (from, to, status = 'deployed', more = {}) => ({
+  id: `r${++count}`,
+  kind: 'deploy',
+  status,
+  commit: 'c',
+  previousImages: from.split(' '),
+  images: to.split(' '),
+  ...more,
+});
+const unchanged = (image, status) => moved(image, image, status, { commit: undefined });
+const watched = (image, status, code) =>
+  moved('', image, status, { kind: 'watch', commit: undefined, previousImages: [], reason: { code } });
+const restored = (from, to) => moved(from, to, 'deployed', { kind: 'restore' });
+const undoneTo = (image) => ({ rollback: { status: 'deployed', commit: 'c', images: [image] } });
+
+describe('undoing a rollout', () => {
+  // Each history is oldest first, and ends in the rollout to undo.
+  const cases = {
+    'goes back to what git held': [[moved('web:1', 'web:2', 'running')], ['web:1']],
+    'skips a version that failed': [[moved('web:1', 'web:2', 'failed'), moved('web:2', 'web:3', 'running')], ['web:1']],
+    'skips one that was superseded unverified': [
+      [moved('web:1', 'web:2', 'superseded'), moved('web:2', 'web:3', 'running')],
+      ['web:1'],
+    ],
+    'takes one that was superseded, but verified earlier': [
+      [
+        moved('web:1', 'web:2'),
+        moved('web:2', 'web:3'),
+        moved('web:3', 'web:2', 'superseded'),
+        moved('web:2', 'web:4', 'running'),
+      ],
+      ['web:2'],
+    ],
+    'takes one that failed and later passed': [
+      [moved('web:1', 'web:2', 'failed'), unchanged('web:2', 'deployed'), moved('web:2', 'web:3', 'running')],
+      ['web:2'],
+    ],
+    'takes one that a person committed': [
+      [moved('web:1', 'web:2'), moved('web:hotfix', 'web:3', 'running')],
+      ['web:hotfix'],
+    ],
+    'undoes a bad version that was sent again': [
+      [moved('web:1', 'web:2', 'failed'), unchanged('web:2', 'running')],
+      ['web:1'],
+    ],
+    'leaves an image that it did not change': [[moved('web:1 jobs:1', 'web:2 jobs:1', 'running')], ['web:1']],
+    'holds a watch that timed out against no version': [
+      [watched('web:1', 'failed', 'timeout'), moved('web:1', 'web:2', 'running')],
+      ['web:1'],
+    ],
+    'skips a version that a watch saw crash': [
+      [watched('web:1', 'deployed'), watched('web:2', 'failed', 'crash-loop'), moved('web:2', 'web:3', 'running')],
+      ['web:1'],
+    ],
+    'finds nothing where nothing good is known': [[unchanged('web:2', 'running')], []],
+  };
+  for (const [name, [history, expected]] of Object.entries(cases)) {
+    it(name, () => assert.deepEqual(undoing(history.at(-1), history.toReversed()), expected));
+  }
+});
+
+describe('the previous good images', () => {
+  const cases = {
+    'are those before the latest change': ['web:3', [moved('web:1', 'web:2'), moved('web:2', 'web:3')], ['web:2']],
+    'go further back with each rollback': [
+      'web:2',
+      [moved('web:1', 'web:2'), moved('web:2', 'web:3'), restored('web:3', 'web:2')],
+      ['web:1'],
+    ],
+    'are never those just rolled back': ['web:1', [moved('web:1', 'web:2'), restored('web:2', 'web:1')], []],
+    'pass over a rollout that undid itself': [
+      'web:2',
+      [moved('web:1', 'web:2'), moved('web:2', 'web:3', 'failed', undoneTo('web:2'))],
+      ['web:1'],
+    ],
+    'undo a failure that is still in git': [
+      'web:3',
+      [moved('web:1', 'web:2'), moved('web:2', 'web:3', 'failed')],
+      ['web:2'],
+    ],
+    "undo a person's edit first": ['web:9', [moved('web:1', 'web:2')], ['web:2']],
+    'concern only the images of the latest change': [
+      'web:2 jobs:2',
+      [moved('web:1', 'web:2'), moved('jobs:1', 'jobs:2')],
+      ['jobs:1'],
+    ],
+    'are not confused by a repeated deploy': [
+      'web:2 jobs:1',
+      [moved('web:1 jobs:1', 'web:2 jobs:1'), unchanged('web:2 jobs:1', 'deployed')],
+      ['web:1'],
+    ],
+    'are none without a history': ['web:1', [], []],
+  };
+  for (const [name, [current, history, expected]] of Object.entries(cases)) {
+    it(name, () => assert.deepEqual(previousGood(current.split(' '), history.toReversed()), expected));
+  }
+});
+
+describe('rivals', () => {
+  const mine = { id: 'b', startedAt: '2026-01-02', images: ['web:2'] };
+  for (const [name, step, other, expected] of [
+    ['a newer rollout of another version', 'change', { images: ['web:3'] }, true],
+    ['a newer one of the same version', 'change', {}, false],
+    ['a newer one of another image', 'change', { images: ['jobs:3'] }, false],
+    ['an older one', 'change', { startedAt: '2026-01-01', images: ['web:3'] }, false],
+    [
+      'one of the same instant with a later id',
+      'change',
+      { id: 'c', startedAt: mine.startedAt, images: ['web:3'] },
+      true,
+    ],
+    ['a newer one of the same version', 'rollback', {}, true],
+    ['itself', 'rollback', mine, false],
+  ]) {
+    it(`a ${step} ${expected ? 'yields' : 'does not yield'} to ${name}`, () =>
+      assert.equal(yieldsTo(mine, step, { ...mine, id: 'a', startedAt: '2026-01-03', ...other }), expected));
+  }
+
+  it('counts only a rollout that writes as a claim', () => {
+    const rollouts = [
+      {},
+      { phase: 'admitting' },
+      { kind: 'watch' },
+      { status: 'refused' },
+      { status: 'failed', commit: 'c' },
+    ];
+    assert.deepEqual(
+      rollouts.map((change) => holdsClaim({ kind: 'deploy', status: 'running', phase: 'updating-git', ...change })),
+      [true, false, false, false, true],
+    );
+  });
+});
