@@ -74,7 +74,7 @@ export class Connection {
     const backend = url === undefined ? sqliteBackend(this.options.directory) : postgresBackend(url);
     const db = new Kysely<Tables>({ dialect: backend.dialect() });
     const migrated = migrate(db, backend).then(({ from, to }) => {
-      if (from < to) this.options.log.info({ ledger: backend.name, from, to }, 'Migrated the ledger');
+      if (from < to) this.options.log.info({ ledger: backend.name, from, to }, 'migrated the ledger');
     });
     const session = { url, backend, db, migrated, calls: 0 };
     void this.replace(session);
@@ -90,7 +90,7 @@ export class Connection {
   private async endIfUnused(session: Session | undefined): Promise<void> {
     if (!session || session === this.current || session.calls > 0) return;
     await within(SECOND, session.db.destroy()).catch((error: unknown) =>
-      this.options.log.debug({ error: session.backend.redact(causeOf(error)) }, 'The ledger did not close cleanly'),
+      this.options.log.debug({ error: session.backend.redact(causeOf(error)) }, 'the ledger did not close cleanly'),
     );
   }
 }

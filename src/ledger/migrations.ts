@@ -31,26 +31,39 @@ const MIGRATIONS: ((flavour: Flavour) => string[])[] = [
   ],
 ];
 
+async function formatOf(db: Kysely<Tables>): Promise<number> {
+  const { version } = await db
+    .selectFrom('slipway_format')
+    .select(db.fn.max('version').as('version'))
+    .executeTakeFirstOrThrow();
+  return version ?? 0;
+}
+
+async function upgrade(db: Kysely<Tables>, flavour: Flavour): Promise<number> {
+  async function run(...statements: string[]): Promise<void> {
+    for (const statement of statements) await sql.raw(statement).execute(db);
+  }
+  await run(...flavour.beginExclusive, 'create table if not exists slipway_format (version integer primary key)');
+  // Read again: another worker may have done it while this one waited.
+  const from = await formatOf(db);
+  for (const [step, migration] of MIGRATIONS.slice(from).entries()) {
+    await run(...migration(flavour), `insert into slipway_format values (${from + step + 1})`);
+  }
+  await run('commit');
+  return from;
+}
+
 /** Brings the ledger to the newest format in one transaction. After a failure, close `database` to roll it back. */
 export async function migrate(database: Kysely<Tables>, flavour: Flavour): Promise<{ from: number; to: number }> {
-  return database.connection().execute(async (db) => {
-    async function run(...statements: string[]): Promise<void> {
-      for (const statement of statements) await sql.raw(statement).execute(db);
-    }
-
-    await run(...flavour.beginExclusive, 'create table if not exists slipway_format (version integer primary key)');
-    const newest = await db.selectFrom('slipway_format').select('version').orderBy('version', 'desc').execute();
-    const [from, to] = [newest[0]?.version ?? 0, MIGRATIONS.length];
-    for (const [step, migration] of MIGRATIONS.slice(from).entries()) {
-      await run(...migration(flavour), `insert into slipway_format values (${from + step + 1})`);
-    }
-    await run('commit');
-    if (from > to) {
-      throw new Error(
-        `a newer slipway has moved it to format ${from}, and this one reads up to format ${to}. ` +
-          'Upgrade slipway, or restore a backup from before the upgrade',
-      );
-    }
-    return { from, to };
+  const to = MIGRATIONS.length;
+  const from = await database.connection().execute(async (db) => {
+    // This fails on an empty database. With any other cause, so does the upgrade.
+    const found = await formatOf(db).catch(() => 0);
+    return found < to ? upgrade(db, flavour) : found;
   });
+  if (from <= to) return { from, to };
+  throw new Error(
+    `a newer slipway has moved it to format ${from}, and this one reads up to format ${to}. ` +
+      'Upgrade slipway, or restore a backup from before the upgrade',
+  );
 }

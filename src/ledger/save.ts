@@ -16,19 +16,22 @@ function rowOf(result: RolloutResult): RolloutRow {
   };
 }
 
+/** The row that is there; SQL calls the new one `excluded`. */
+const kept = sql.table('slipway_rollouts');
+
 const ADVANCES = sql<boolean>`
-  (kept.started_at = excluded.started_at and kept.status = 'running' and kept.result <> excluded.result
-    and (kept.steps <= excluded.steps or excluded.status <> 'running'))
-  or (kept.started_at < excluded.started_at and kept.code = 'no-worker')`;
+  (${kept}.started_at = excluded.started_at and ${kept}.status = 'running' and ${kept}.result <> excluded.result
+    and (${kept}.steps <= excluded.steps or excluded.status <> 'running'))
+  or (${kept}.started_at < excluded.started_at and ${kept}.code = 'no-worker')`;
 
 const STILL_STOPPING = sql<0 | 1>`
-  case when kept.started_at = excluded.started_at and kept.steps = excluded.steps then kept.stopping else 0 end`;
+  case when ${kept}.started_at = excluded.started_at and ${kept}.steps = excluded.steps then ${kept}.stopping else 0 end`;
 
 /** One statement, so that workers that save at once cannot move a row back. */
 export async function saveRollout(db: Kysely<Tables>, result: RolloutResult): Promise<boolean> {
   const { id, ...row } = rowOf(result);
   const { numInsertedOrUpdatedRows } = await db
-    .insertInto('slipway_rollouts as kept' as 'slipway_rollouts')
+    .insertInto('slipway_rollouts')
     .values({ id, ...row })
     .onConflict((conflict) =>
       conflict
