@@ -13,6 +13,8 @@ export interface GitOptions {
   knownHostsPath?: string;
   committer: { name: string; email: string };
   log: Log;
+  /** For how many milliseconds a server may be silent. */
+  patience?: number;
   /** Called after each successful push, with the number of updates in it. */
   onPush?: (updates: number) => void;
 }
@@ -37,7 +39,7 @@ export interface Edit {
 
 export interface Update<E extends Edit> {
   target: Target;
-  /** Commit on top of the target, but push to this branch. */
+  /** Commit on top of the target, but push to this branch; on top of this branch, if it has unmerged commits. */
   pushTo?: string;
   stamp: Stamp;
   author?: string;
@@ -45,7 +47,7 @@ export interface Update<E extends Edit> {
   edit(files: Files): Promise<E>;
   /** Whether a commit made since this rollout started takes precedence over it. */
   yieldsTo(other: Stamp): boolean;
-  /** Asked just before each push. */
+  /** Asked just before each push. If it throws, it is asked again later. */
   stillWanted(): Promise<boolean>;
   /** Epoch milliseconds. No push starts later, and the answer comes soon after. */
   deadline: number;
@@ -66,7 +68,10 @@ export interface Snapshot extends Files {
   commit: string;
 }
 
-/** Reads throw an `Outage` when git does not answer, and a `Refusal` for a forbidden repository or an unknown revision. */
+/**
+ * Reads throw an `Outage` when git does not answer ('git-unreachable') or turns slipway away ('git-rejected'),
+ * and a `Refusal` for a forbidden repository or an unknown revision.
+ */
 export interface Repositories {
   allows(repoURL: string): boolean;
   /** A commit id is served from the mirror if it is there; a branch, tag or `HEAD` is fetched first. */
@@ -81,6 +86,6 @@ export interface Repositories {
   find(target: Target, stamp: Stamp): Promise<string | undefined>;
   /** Throws unless the credentials may push. Writes nothing. */
   checkPush(target: Target): Promise<void>;
-  /** Lets running pushes end, and stops everything else. */
+  /** Lets running pushes end, and stops everything else: a waiting `update` throws an `Outage`. */
   close(): Promise<void>;
 }

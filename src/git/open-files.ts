@@ -1,0 +1,24 @@
+import type { Files, OpenFiles } from '../domain/files.js';
+import type { Repositories } from './types.js';
+
+/**
+ * Opens each revision once, so that one piece of work sees one state of it.
+ * `pinned` may answer with the files themselves, or with the revision to read in place of the one asked for.
+ */
+export function openFiles(
+  repositories: Repositories,
+  pinned?: (repoURL: string, revision: string) => Files | string | undefined,
+): OpenFiles {
+  const opened = new Map<string, Promise<Files>>();
+  return async (repoURL, revision) => {
+    const pin = pinned?.(repoURL, revision) ?? revision;
+    if (typeof pin !== 'string') return pin;
+    if (!repositories.allows(repoURL)) return undefined;
+    const key = JSON.stringify([repoURL, pin]);
+    const files = opened.get(key) ?? repositories.snapshot(repoURL, pin);
+    opened.set(key, files);
+    // A failure is not remembered: the next try may find git back.
+    files.catch(() => opened.delete(key));
+    return files;
+  };
+}
