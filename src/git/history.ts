@@ -25,6 +25,7 @@ export class History {
   /** `order` is greater in a child than in its parents. */
   private readonly nodes = new Map<string, { commit: Commit; order: number; isCut: boolean }>();
   private newest?: string;
+  private lastWalk?: Ancestry;
 
   get(id: string): Commit | undefined {
     return this.nodes.get(id)?.commit;
@@ -56,7 +57,13 @@ export class History {
     }
   }
 
+  /** Most questions are about the same head. */
   ancestry(tip: string): Ancestry {
+    if (this.lastWalk?.commits[0]?.id !== tip) this.lastWalk = this.walk(tip);
+    return this.lastWalk;
+  }
+
+  private walk(tip: string): Ancestry {
     const [reached, found] = [new Set([tip]), [] as { commit: Commit; order: number }[]];
     let horizon = -Infinity;
     for (const id of reached) {

@@ -1,5 +1,6 @@
 // Group commit: the updates of one branch, pushed together.
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { pause } from '../async.js';
 import { backoff, SECOND } from '../domain/duration.js';
 import { messageOf, Outage } from '../domain/errors.js';
 import { isOlder } from '../domain/result.js';
@@ -81,7 +82,7 @@ export class Queue {
         const { url } = this.lane.mirror.remote;
         this.options.log.warn({ repository: url, error: messageOf(error) }, 'git failed, and will be tried again');
         // The first retry is at once: it may have a lost reply to look into.
-        if (this.failures++ > 0) await this.pause(retryPause(this.failures - 1));
+        if (this.failures++ > 0) await pause(retryPause(this.failures - 1), this.closing);
       }
     }
     [this.running, this.heads] = [undefined, undefined];
@@ -97,7 +98,8 @@ export class Queue {
       this.tickets.delete(ticket);
       void Promise.allSettled([until]).then(() => this.add(ticket));
     });
-    for (const ticket of tickets) await batch.add(ticket);
+    // Edits from the cache never wait, and would keep the event loop to themselves.
+    for (const ticket of tickets) await batch.add(ticket).then(() => nextTurn());
     if (batch.writers.length === 0) {
       this.mustFetch = batch.hasOpenAnswers;
       return;
@@ -157,7 +159,8 @@ export class Queue {
       result.kind === 'stale' ? `Other pushes to ${pushTo} of ${mirror.remote.url} kept coming first.` : result.words;
     for (const ticket of writers) ticket.trouble = words;
     // Two workers that retry in step would keep colliding.
-    if (this.lostRaces > 1) await this.pause(backoff(this.lostRaces - 1, SECOND / 20, SECOND / 2) * Math.random());
+    if (this.lostRaces > 1)
+      await pause(backoff(this.lostRaces - 1, SECOND / 20, SECOND / 2) * Math.random(), this.closing);
     this.heads = await this.lane.fetch();
     if (this.heads.tip !== tried.tip) this.lostRaces++;
     else if (result.kind === 'stale' || (result.scope === 'moment' && this.failures < MOMENTARY_TRIES))
@@ -169,10 +172,7 @@ export class Queue {
   private async linger(): Promise<void> {
     const waiting = this.waiting();
     const isUrgent = waiting.some(({ ending, update }) => ending || update.deadline - Date.now() < URGENT);
-    if (waiting.length > 0 && !isUrgent) await this.pause(this.pace.linger(performance.now()));
-  }
-
-  private async pause(milliseconds: number): Promise<void> {
-    if (milliseconds > 0) await sleep(milliseconds, undefined, { signal: this.closing }).catch(() => undefined);
+    const time = this.pace.linger(performance.now());
+    if (time > 0 && waiting.length > 0 && !isUrgent) await pause(time, this.closing);
   }
 }

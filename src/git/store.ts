@@ -25,7 +25,7 @@ export class Store {
   readonly tips = new Map<string, string>();
   private history = new History();
   private turn: Promise<unknown> = Promise.resolve();
-  private readonly waitingFetches = new Map<string, Promise<string | undefined>>();
+  private readonly waiting = new Map<string, Promise<unknown>>();
   private readonly running = new Set<Promise<unknown>>();
   private readonly stopper = new AbortController();
   private writes = 0;
@@ -42,7 +42,7 @@ export class Store {
 
   /** A history that holds the commit, if the mirror does. */
   async historyWith(id: string): Promise<History | undefined> {
-    return this.history.get(id) ? this.history : this.inTurn(() => this.load(id));
+    return this.history.get(id) ? this.history : this.inTurn(`load ${id}`, () => this.load(id));
   }
 
   /**
@@ -50,15 +50,7 @@ export class Store {
    * Undefined if there is no such thing. With a depth, the history behind it gets that long.
    */
   fetch(ref: string, depth?: number): Promise<string | undefined> {
-    const key = `${ref} ${depth}`;
-    const fetching =
-      this.waitingFetches.get(key) ??
-      this.inTurn(() => {
-        this.waitingFetches.delete(key);
-        return this.fetchNow(ref, depth);
-      });
-    this.waitingFetches.set(key, fetching);
-    return fetching;
+    return this.inTurn(`fetch ${ref} ${depth}`, () => this.fetchNow(ref, depth));
   }
 
   async defaultBranch(): Promise<string | undefined> {
@@ -92,9 +84,12 @@ export class Store {
     await Promise.allSettled(this.running);
   }
 
-  /** Fetches take turns, and so does reading history, which is inconsistent in the midst of one. */
-  private inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const done = this.turn.then(work);
+  /** Fetches take turns, and so does reading history, which is inconsistent in the midst of one. Equal work that waits is done once. */
+  private inTurn<T>(key: string, work: () => Promise<T>): Promise<T> {
+    const waiting = this.waiting.get(key) as Promise<T> | undefined;
+    if (waiting) return waiting;
+    const done = this.turn.then(() => (this.waiting.delete(key), work()));
+    this.waiting.set(key, done);
     this.turn = done.catch(() => undefined);
     return done;
   }
