@@ -1,0 +1,67 @@
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { ended, finished } from '../../../src/domain/result.js';
+import { run } from '../../support/index.js';
+import { sampleResult, secondsIn, START } from '../../support/samples.js';
+import { emptyDatabase, ENGINES } from './databases.js';
+
+for (const engine of ENGINES) {
+  describe(`ledger formats on ${engine}`, () => {
+    it('reads and advances a ledger of format 1', async () => {
+      const database = await emptyDatabase(engine);
+      await database.script(readFileSync(new URL(`format-1.${engine}.sql`, import.meta.url), 'utf8'));
+      const ledger = database.open();
+
+      const listed = await ledger.list({}, 10);
+      assert.deepEqual(
+        listed.map(({ id, status }) => `${id} ${status}`),
+        ['stopped running', 'unserved aborted', 'bad failed', 'good deployed'],
+      );
+      const [bad] = await ledger.list({ app: 'argocd/checkout', code: 'crash-loop' }, 10);
+      assert.deepEqual([bad?.author, bad?.reason?.evidence?.[0]?.logs], ['Zoë 🚀', ['panic\0']]);
+      assert.deepEqual(await ledger.locks(), [
+        { reason: 'incident', by: 'ops', since: secondsIn(0) },
+        { app: 'argocd/checkout', reason: 'stocktaking', by: 'ops', since: secondsIn(0), until: secondsIn(3600) },
+      ]);
+      assert.equal(await ledger.isWanted('stopped'), false);
+      assert.equal(await ledger.save(finished(listed[0]!, ended('cancelled', '-'), START)), true);
+      assert.equal(await ledger.save(sampleResult({ id: 'unserved', startedAt: secondsIn(99) })), true);
+    });
+
+    it('refuses a ledger from a newer slipway, and writes nothing to it', async () => {
+      const database = await emptyDatabase(engine);
+      await database.open().ping();
+      await database.script('insert into slipway_format values (999)');
+      const ledger = database.open();
+      await assert.rejects(ledger.save(sampleResult()), {
+        code: 'ledger-unreachable',
+        message: /a newer slipway has moved it to format 999.*Upgrade slipway/,
+      });
+      await database.script('delete from slipway_format where version = 999');
+      assert.equal(await ledger.count({}), 0);
+    });
+
+    it('leaves nothing of a migration that fails half-way', async () => {
+      const database = await emptyDatabase(engine);
+      await database.script('create table slipway_locks (other text)');
+      const ledger = database.open();
+      await assert.rejects(ledger.ping(), /slipway_locks.* already exists/);
+      await database.script('drop table slipway_locks');
+      assert.equal(await ledger.save(sampleResult()), true);
+    });
+
+    it('migrates once when several processes start at the same moment', async () => {
+      const { directory, url, open } = await emptyDatabase(engine);
+      const script = new URL('starting-worker.ts', import.meta.url).pathname;
+      const ids = ['one', 'two', 'three'];
+      const env = { DIRECTORY: directory, DATABASE_URL: url, WORKERS: String(ids.length) };
+      const runs = await Promise.all(ids.map((id) => run(process.execPath, ['--import=tsx', script, id], { env })));
+      assert.deepEqual(
+        runs.map(({ code, stderr }) => [code, stderr]),
+        ids.map(() => [0, '']),
+      );
+      assert.equal(runs.filter(({ stdout }) => stdout.includes('migrated')).length, 1);
+      assert.equal(await open().count({}), ids.length);
+    });
+  });
+}
