@@ -22,6 +22,8 @@ export interface Expectation {
   deadline: number;
   /** With the request's and the worker's overrides applied. */
   settings: AppSettings;
+  /** A prefix that images may have in the cluster. The worker that judges fills it in from its own settings. */
+  registryProxy?: string;
 }
 
 /** A verdict, with what the judge let pass. */

@@ -1,0 +1,95 @@
+import { type HealthStatus, revisionsOf } from '../application.js';
+import { type AppView, type Pod, templateImages, type Workload } from '../cluster.js';
+import { MINUTE } from '../duration.js';
+import { isLive, lastExit, specOf, startError, statusesOf } from '../instance.js';
+import { isRunning, operationKey, operationOf } from './operation.js';
+import { keyOf, progressOf, refOf, templateOwner } from './workload.js';
+
+/** A container that had restarted or could not start. */
+export interface Trouble {
+  /** The pod's uid: a StatefulSet uses names again. */
+  pod: string;
+  container: string;
+  image?: string;
+  restarts: number;
+  /** Whether it was down then, or had crashed shortly before. */
+  ailing: boolean;
+}
+
+export interface WorkloadBefore {
+  generation?: number;
+  images: string[];
+  health: HealthStatus;
+  troubles?: Trouble[];
+}
+
+/** An app before the push, so that what was already wrong is not held against the new version. Stored in histories. */
+export interface Baseline {
+  at: number;
+  uid?: string;
+  revisions: string[];
+  reconciledAt?: string;
+  health: HealthStatus;
+  /** The key of the last operation, if it had ended. */
+  finishedOperation?: string;
+  /** Resources, as `Kind/namespace/name`. */
+  outOfSync: string[];
+  unhealthy: string[];
+  workloads: Record<string, WorkloadBefore>;
+}
+
+/** These bound a baseline's size. What lies beyond them is not excused. */
+const MAX_RESOURCES = 1000;
+const MAX_TROUBLES = 1000;
+/** A container in a crash loop is ready for moments; Kubernetes too forgets a crash after this long. */
+const RECENT_CRASH = 10 * MINUTE;
+
+export const podId = ({ metadata }: Pod): string => metadata.uid ?? metadata.name;
+
+function troublesOf({ pods }: Workload, now: number): Trouble[] {
+  return pods.filter(isLive).flatMap((pod) =>
+    statusesOf(pod).flatMap((status) => {
+      const { name: container, restartCount: restarts = 0, ready } = status;
+      if (restarts === 0 && !startError(status)) return [];
+      const isLooping = restarts > 1 && now - Date.parse(lastExit(pod, status)?.at ?? '') < RECENT_CRASH;
+      const image = specOf(pod, container)?.image;
+      return { pod: podId(pod), container, image, restarts, ailing: !ready || isLooping };
+    }),
+  );
+}
+
+export function takeBaseline({ app, workloads = [] }: AppView, now: number): Baseline {
+  const resources = app.status?.resources ?? [];
+  const unhealthy = new Set(resources.filter(({ health }) => (health?.status ?? 'Healthy') !== 'Healthy').map(keyOf));
+  const before: Record<string, WorkloadBefore> = {};
+  let room = MAX_TROUBLES;
+  for (const workload of workloads.slice(0, MAX_RESOURCES)) {
+    const key = keyOf(refOf(workload));
+    const template = templateOwner(workload, workloads);
+    const { health } = progressOf(workload, workloads);
+    const troubles = troublesOf(workload, now).slice(0, room);
+    room -= troubles.length;
+    if (health !== 'Healthy' || troubles.some(({ ailing }) => ailing)) unhealthy.add(key);
+    before[key] = {
+      generation: template.metadata.generation,
+      images: templateImages(template),
+      health,
+      ...(troubles.length > 0 && { troubles }),
+    };
+  }
+  const operation = operationOf(app);
+  return {
+    at: now,
+    uid: app.metadata.uid,
+    revisions: revisionsOf(app.status?.sync),
+    reconciledAt: app.status?.reconciledAt,
+    health: app.status?.health?.status ?? 'Unknown',
+    ...(operation && !isRunning(operation) && { finishedOperation: operationKey(operation) }),
+    outOfSync: resources
+      .filter(({ status }) => status === 'OutOfSync')
+      .slice(0, MAX_RESOURCES)
+      .map(keyOf),
+    unhealthy: [...unhealthy].slice(0, MAX_RESOURCES),
+    workloads: before,
+  };
+}

@@ -1,0 +1,37 @@
+// Reading Argo CD's record of a sync.
+import { type Application, type OperationState, revisionsOf, type SyncedResource } from '../application.js';
+
+/** A dry run says nothing about what is live. */
+export function operationOf({ status }: Application): OperationState | undefined {
+  return status?.operationState?.operation?.sync?.dryRun ? undefined : status?.operationState;
+}
+
+/** Each retry clears `syncResult`, but keeps the revision that was asked for. */
+export function revisionsOfOperation(operation: OperationState): string[] {
+  const applied = revisionsOf(operation.syncResult);
+  return applied.length > 0 ? applied : revisionsOf(operation.operation?.sync);
+}
+
+/** Tells one operation from the next. */
+export function operationKey(operation: OperationState | undefined): string {
+  return operation ? `${operation.startedAt} ${revisionsOfOperation(operation).join()}` : '';
+}
+
+export const isRunning = ({ phase }: OperationState): boolean => phase === 'Running' || phase === 'Terminating';
+export const hasFailed = ({ phase }: OperationState): boolean => phase === 'Failed' || phase === 'Error';
+
+export const resourcesOf = (operation: OperationState | undefined): SyncedResource[] =>
+  operation?.syncResult?.resources ?? [];
+export const imagesOf = (resources: SyncedResource[]): string[] => resources.flatMap(({ images }) => images ?? []);
+
+export function runningHook(operation: OperationState): SyncedResource | undefined {
+  return resourcesOf(operation).find(
+    ({ hookType, hookPhase }) => hookType && (hookPhase === 'Running' || hookPhase === 'Terminating'),
+  );
+}
+
+export function failedResources(operation: OperationState): SyncedResource[] {
+  return resourcesOf(operation).filter(
+    ({ status, hookPhase }) => status === 'SyncFailed' || hookPhase === 'Failed' || hookPhase === 'Error',
+  );
+}

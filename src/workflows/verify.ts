@@ -1,0 +1,51 @@
+import { ActivityCancellationType, CancellationScope, CancelledFailure, proxyActivities } from '@temporalio/workflow';
+import type { VerdictActivities, Watch } from '../activities/await-verdict.js';
+import { formatDuration, MINUTE, SECOND } from '../domain/duration.js';
+import type { Baseline } from '../domain/judge/baseline.js';
+import type { Expectation, Judgement } from '../domain/verdict.js';
+
+/** Most rollouts that wrote end within this time. For that long a killed worker is noticed quickly; after it, heartbeats are rare. */
+const EAGER = MINUTE;
+const QUICK_HEARTBEAT = 10 * SECOND;
+const SLOW_HEARTBEAT = 40 * SECOND;
+/** For the last checks at the deadline. An attempt that outlasts it is simply made again. */
+const OVERTIME = 5 * MINUTE;
+
+async function watch(stretch: Watch, summary: string): ReturnType<VerdictActivities['awaitVerdict']> {
+  const { deadline, settings } = stretch.expectation;
+  const { awaitVerdict } = proxyActivities<VerdictActivities>({
+    summary,
+    // A soak may start again just before its time is up.
+    startToCloseTimeout: Math.max(0, deadline - Date.now()) + 2 * settings.soak + OVERTIME,
+    heartbeatTimeout: stretch.until === undefined ? SLOW_HEARTBEAT : QUICK_HEARTBEAT,
+    retry: { initialInterval: '200ms', maximumInterval: '3s' },
+    cancellationType: ActivityCancellationType.TRY_CANCEL,
+  });
+  try {
+    return await awaitVerdict(stretch);
+  } catch (error) {
+    throw CancellationScope.current().consideredCancelled ? new CancelledFailure('The wait was cancelled.') : error;
+  }
+}
+
+/** Waits for the verdict, soak included. It is entered in phase `verifying`, and adds events only a few times. */
+export async function verify(
+  expectation: Expectation,
+  baseline: Baseline,
+  onPhase: (phase: 'verifying' | 'soaking') => Promise<void>,
+): Promise<Judgement> {
+  const eagerUntil = expectation.change ? Date.now() + EAGER : 0;
+  let clocks: Watch['clocks'];
+  let isEager = expectation.change !== undefined;
+  for (;;) {
+    const wasSoaking = clocks?.reached.soak;
+    const summary = wasSoaking
+      ? `Soak ${expectation.app} for ${formatDuration(expectation.settings.soak)}`
+      : `Await the verdict on ${expectation.app}`;
+    const answer = await watch({ expectation, baseline, clocks, until: isEager ? eagerUntil : undefined }, summary);
+    if ('judgement' in answer) return answer.judgement;
+    clocks = answer.clocks;
+    if (clocks.reached.soak && !wasSoaking) await onPhase('soaking');
+    else isEager = false;
+  }
+}
