@@ -120,7 +120,11 @@ export async function monorepo(rig: Rig, repo: string, count: number): Promise<s
 }
 
 /** Has Argo CD look at git now. */
-export function refresh(rig: Rig, name: string, namespace?: string): Promise<unknown> {
+export function refresh(
+  rig: Rig,
+  name: string,
+  namespace?: string,
+): Promise<{ metadata: { resourceVersion: string } }> {
   const annotations = { 'argocd.argoproj.io/refresh': 'normal' };
   return rig.kube.patch(`${appsPath(namespace)}/${name}`, { metadata: { annotations } });
 }

@@ -33,17 +33,18 @@ export function attachToRig(stateFile: string): Rig {
 }
 
 /** Starts a rig in a process of its own, so that a busy caller never delays git or the kubelet. */
-export async function startRig(): Promise<Rig> {
+export async function startRig(): Promise<Rig & { stop(): Promise<unknown> }> {
   // Here, where an install can be seen and is under no time limit.
   RIG_TOOLS.forEach(tool);
   const dir = scratchDir('rig');
   mkdirSync(`${dir}/logs`);
   const main = fileURLToPath(new URL('rig-process.ts', import.meta.url));
-  await startDaemon(process.execPath, ['--import', 'tsx', main, dir], {
+  const daemon = startDaemon(process.execPath, ['--import', 'tsx', main, dir], {
     logFile: `${dir}/logs/rig.log`,
     stopSignal: 'SIGTERM',
     cwd: dirname(main),
     env: process.env,
-  }).ready(() => existsSync(`${dir}/rig.json`), 240);
-  return attachToRig(`${dir}/rig.json`);
+  });
+  await daemon.ready(() => existsSync(`${dir}/rig.json`), 240);
+  return { ...attachToRig(`${dir}/rig.json`), stop: () => daemon.kill() };
 }

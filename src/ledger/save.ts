@@ -2,7 +2,7 @@ import { type Kysely, sql } from 'kysely';
 import type { RolloutResult } from '../domain/result.js';
 import { encode, keyOf, type RolloutRow, type Tables } from './schema.js';
 
-function rowOf(result: RolloutResult): RolloutRow {
+export function rowOf(result: RolloutResult): RolloutRow {
   return {
     id: keyOf(result.id),
     app: keyOf(result.app),

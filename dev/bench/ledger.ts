@@ -1,0 +1,76 @@
+import Database from 'libsql';
+import { queuedResult } from '../../src/domain/request.js';
+import { ended, entered, finished, type RolloutResult } from '../../src/domain/result.js';
+import { rowOf } from '../../src/ledger/save.js';
+import { imageOf } from '../rig/apps.js';
+import { World } from '../rig/world.js';
+import { alternate, type Benchmark, counted, type Figure, inNewWorld, ratio, timed } from './measure.js';
+
+/** A rollout a minute up to now, over ten apps; one in twenty failed. */
+function pastRollout(index: number, count: number): RolloutResult {
+  const [name, at] = [`app-${index % 10}`, Date.now() - (count - index) * 60_000];
+  const request = { app: `argocd/${name}`, images: [`${imageOf(name)}:v${index}`], author: 'ci' };
+  const pushed = {
+    ...entered(queuedResult(`job-${index}`, request, new Date(at)), 'verifying', at + 500),
+    previousImages: [`${imageOf(name)}:v${index - 10}`],
+    commit: index.toString(16).padStart(40, '0'),
+  };
+  const hasFailed = index % 200 < 10;
+  return finished(
+    pushed,
+    hasFailed ? ended('crash-loop', 'The container app restarted 3 times.') : { status: 'deployed' },
+    at + 9000,
+  );
+}
+
+/** Writes the rows straight into a stopped worker's ledger, in one transaction. */
+async function fill(world: World, count: number): Promise<void> {
+  await world.killWorker('SIGTERM');
+  const database = new Database(`${world.workerEnv.SLIPWAY_DATA_DIR}/ledger.db`);
+  const columns = Object.keys(rowOf(pastRollout(0, count)));
+  const insert = database.prepare(`insert into slipway_rollouts (${columns}) values (${columns.map(() => '?')})`);
+  database.exec('pragma cache_size = -500000; begin');
+  for (let index = 0; index < count; index++) insert.run(Object.values(rowOf(pastRollout(index, count))));
+  database.exec('commit; pragma wal_checkpoint(truncate)');
+  database.close();
+  await world.startWorker();
+}
+
+const list =
+  (...args: string[]) =>
+  async (world: World): Promise<boolean> =>
+    (await world.cli('list', ...args, '--json')).json?.length > 0;
+const page =
+  (query: string) =>
+  async (world: World): Promise<boolean> =>
+    (await world.http('GET', `/${query}`)).text.includes('job-');
+
+/** Each says whether it got rollouts. */
+const READS = {
+  '`slipway list`': list(),
+  '`slipway list APP --status failed`': list('app-3', '--status', 'failed'),
+  'The status page': page(''),
+  'The status page, filtered by app and status,': page('?app=app-3&status=failed'),
+};
+
+export const ledger: Benchmark = (sized) =>
+  inNewWorld(async (large) => {
+    const small = await (await World.create(large.rig)).startWorker();
+    const [many, few] = [sized(1_000_000), 1000];
+    await fill(small, few);
+    await fill(large, many);
+    const figures: Figure[] = [];
+    for (const [work, read] of Object.entries(READS)) {
+      const timeIn = (world: World) => (): Promise<number> =>
+        timed(async () => {
+          if (!(await read(world))) throw new Error(`${work} showed no rollouts.`);
+        });
+      await alternate(1, timeIn(large), timeIn(small));
+      const [seconds, base] = await alternate(sized(21), timeIn(large), timeIn(small));
+      figures.push(
+        ratio(`${work} with ${counted(many)} rollouts in the ledger`, seconds, base, `with ${counted(few)}`, 2),
+      );
+    }
+    await small.killWorker();
+    return figures;
+  });

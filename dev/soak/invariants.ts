@@ -1,0 +1,92 @@
+// What must be true after any soak run, whatever went wrong during it.
+import { isOlder, type RolloutResult } from '../../src/domain/result.js';
+import type { Deploy } from './plan.js';
+
+/** A commit of slipway's, as git's own trailer parser reads it. */
+export interface Commit {
+  id: string;
+  rollout: string;
+  step: string;
+  /** `added<TAB>removed<TAB>path` for each file. */
+  changes: string[];
+  /** What the app's file holds afterwards. */
+  tag: string;
+}
+
+export interface Rollout {
+  asked: Deploy;
+  /** As Temporal gave it. */
+  result: RolloutResult;
+  inLedger?: RolloutResult;
+  historyEvents: number;
+}
+
+export interface Aftermath {
+  rollouts: Rollout[];
+  /** Oldest first. */
+  commits: Commit[];
+  lostRivalCommits: string[];
+  /** The tags that a pod was ever ready with. */
+  readyTags: Set<string>;
+  placesWithSecrets: string[];
+}
+
+const MAX_HISTORY_EVENTS = 300;
+
+/** Each returns true if it holds for this rollout. */
+const OF_EACH_ROLLOUT: Record<string, (rollout: Rollout, aftermath: Aftermath) => boolean> = {
+  'it ends': ({ result }) => result.status !== 'running',
+  'the ledger has the same verdict': ({ result, inLedger }) =>
+    inLedger?.status === result.status &&
+    inLedger.commit === result.commit &&
+    inLedger.rollback?.status === result.rollback?.status,
+  'no false green': ({ asked, result }, { readyTags }) =>
+    result.status !== 'deployed' || (asked.isGood && readyTags.has(asked.tag)),
+  'no false red': ({ asked, result }) =>
+    result.rollback?.status !== 'failed' && (result.status !== 'failed' || !asked.isGood),
+  'a bad version fails on evidence': ({ result }) => result.reason?.code !== 'timeout',
+  'an outage shorter than its timeout does not end it': ({ result }) =>
+    ![result.status, result.rollback?.status].some((status) => status === 'aborted') && result.status !== 'refused',
+  'it is cancelled only if asked': ({ asked, result }) => result.status !== 'cancelled' || asked.cancel !== undefined,
+  'it is superseded only by a newer rollout': ({ result }, { rollouts }) =>
+    result.status !== 'superseded' ||
+    rollouts.some((other) => other.result.app === result.app && isOlder(result, other.result)),
+  'it has at most one commit, the one that it names': ({ result }, { commits }) =>
+    idsOf(commits, result, 'change') === (result.commit ?? ''),
+  'it has at most one rollback commit, the one that it names': ({ result }, { commits }) =>
+    idsOf(commits, result, 'rollback') === (result.rollback?.commit ?? ''),
+  'it is deployed only with its tag in git': ({ asked, result }, { commits }) =>
+    result.status !== 'deployed' || commits.some(({ id, tag }) => id === result.commit && tag === asked.tag),
+  'a failure is rolled back if asked': ({ asked, result }, { rollouts }) =>
+    result.status !== 'failed' ||
+    !asked.rollback ||
+    result.rollback?.status === 'deployed' ||
+    rollouts.some((other) => other.result.app === result.app && isOlder(result, other.result)),
+  'each commit changes one line of its own app': ({ asked }, { commits }) =>
+    commits.every(
+      ({ rollout, changes }) => rollout !== asked.id || changes.join() === `1\t1\tapps/${asked.app}/deployment.yaml`,
+    ),
+  'it never writes over a newer rollout': ({ result }, { commits, rollouts }) => {
+    const newer = rollouts.filter((other) => other.result.app === result.app && isOlder(result, other.result));
+    const earlier = commits.slice(0, commits.findLastIndex(({ rollout }) => rollout === result.id) + 1);
+    return !earlier.some(({ rollout }) => newer.some(({ asked }) => asked.id === rollout));
+  },
+  'its history stays small': ({ historyEvents }) => historyEvents <= MAX_HISTORY_EVENTS,
+};
+
+function idsOf(commits: Commit[], { id }: RolloutResult, step: string): string {
+  return commits.flatMap((commit) => (commit.rollout === id && commit.step === step ? commit.id : [])).join();
+}
+
+/** One line for each thing that went wrong. */
+export function violations(aftermath: Aftermath): string[] {
+  return [
+    ...aftermath.rollouts.flatMap((rollout) =>
+      Object.entries(OF_EACH_ROLLOUT)
+        .filter(([, holds]) => !holds(rollout, aftermath))
+        .map(([invariant]) => `${rollout.asked.id} breaks "${invariant}": ${JSON.stringify(rollout.result)}`),
+    ),
+    ...aftermath.lostRivalCommits.map((commit) => `A rival's commit ${commit} was lost.`),
+    ...aftermath.placesWithSecrets.map((place) => `A secret is in ${place}.`),
+  ];
+}

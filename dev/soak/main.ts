@@ -1,0 +1,140 @@
+// `npm run soak -- [--seed N] [--seconds N] [--via kubernetes|api]`: deploys through faults, then checks the invariants.
+import { randomInt } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { parseArgs } from 'node:util';
+import { connect, type RolloutResult } from '../../src/client.js';
+import { temporalClient, temporalSettings } from '../../src/client/temporal-connection.js';
+import { monorepo } from '../rig/apps.js';
+import { setGitLatency } from '../rig/git-server.js';
+import { runScript } from '../rig/lifetime.js';
+import { startPostgres } from '../rig/postgres.js';
+import { bareRepo, git } from '../rig/repos.js';
+import { startRig } from '../rig/rig.js';
+import { until } from '../rig/wait.js';
+import { DEPLOY_TOKEN, type Transport, World } from '../rig/world.js';
+import { commitsOf, filesUnder, recordReadyTags } from './evidence.js';
+import { GIT_LATENCY, inject, type Installation } from './faults.js';
+import { type Rollout, violations } from './invariants.js';
+import { playDeploy, pushAsRival } from './load.js';
+import { type Deploy, type Plan, planSoak } from './plan.js';
+
+const REPOS = ['east', 'west'];
+const repoOf = (app: string): string => app.replace(/-\d+$/, '');
+
+function readOptions(): { seed: number; seconds: number; via: Transport } {
+  const text = (value: string) => ({ type: 'string', default: value }) as const;
+  const { values } = parseArgs({
+    options: { seed: text(`${randomInt(1e6)}`), seconds: text('300'), via: text('kubernetes') },
+  });
+  const { seed, seconds, via } = values;
+  if (!/^\d{1,9}$/.test(seed) || !/^[1-9]\d{0,4}$/.test(seconds) || (via !== 'kubernetes' && via !== 'api')) {
+    throw new Error('Usage: npm run soak -- [--seed N] [--seconds N] [--via kubernetes|api]');
+  }
+  return { seed: Number(seed), seconds: Number(seconds), via };
+}
+
+async function install(via: Transport): Promise<Installation> {
+  const [rig, postgres] = await Promise.all([startRig(), startPostgres()]);
+  const env = { SLIPWAY_DATABASE_URL: postgres.url };
+  const first = await World.create(rig, { via, env });
+  const second = await World.create(rig, { via, env, namespace: first.namespace });
+  return { rig, postgres, workers: await Promise.all([first.startWorker(), second.startWorker()]) };
+}
+
+async function play(installation: Installation, plan: Plan) {
+  const slipway = connect(installation.workers[0].clientEnv);
+  const started = Date.now();
+  const elapsed = (): number => (Date.now() - started) / 1000;
+  const reach = (at: number): Promise<void> => sleep(Math.max(0, at - elapsed()) * 1000);
+  const say = (text: string): void => console.log(`${elapsed().toFixed(1).padStart(6)} s  ${text}`);
+
+  async function deploy(asked: Deploy): Promise<[Deploy, RolloutResult]> {
+    await reach(asked.at);
+    const result = await playDeploy(slipway, asked);
+    say(`${asked.app} ${asked.tag}: ${result.status}${result.rollback ? `, rollback ${result.rollback.status}` : ''}`);
+    return [asked, result];
+  }
+  async function injectFaults(): Promise<void> {
+    for (const fault of plan.faults) {
+      await reach(fault.at);
+      say(`FAULT ${fault.kind} for ${fault.seconds.toFixed(0)} s`);
+      await inject(installation, fault);
+    }
+  }
+  const pushes = plan.rivalPushes.map(({ at, app }, index) =>
+    reach(at).then(() => pushAsRival(installation.rig, repoOf(app), `${index}`)),
+  );
+  const [results, rivalCommits] = await Promise.all([
+    Promise.all(plan.deploys.map(deploy)),
+    Promise.all(pushes),
+    injectFaults(),
+  ]);
+  return { results, rivalCommits: rivalCommits.filter((commit) => commit !== undefined) };
+}
+
+/** Adds each rollout's ledger row and history, and saves both in the world's folder. */
+async function withRecords(world: World, results: [Deploy, RolloutResult][]): Promise<Rollout[]> {
+  const temporal = temporalClient(temporalSettings(world.clientEnv));
+  const rollouts: Rollout[] = [];
+  for (const [asked, result] of results) {
+    // A last status write that failed is tried again after the verdict.
+    const inLedger = await until<RolloutResult>('the ledger', async () => {
+      const { json } = await world.http('GET', `/api/v1/rollouts?app=${asked.app}&limit=1000`);
+      return (json as RolloutResult[]).find(({ id, finishedAt }) => id === asked.id && finishedAt);
+    }).catch(() => undefined);
+    const events = (await temporal.workflow.getHandle(asked.id).fetchHistory()).events ?? [];
+    const readable = JSON.stringify({ inLedger, events }, (key, value) => {
+      return key === 'data' && typeof value === 'string' ? Buffer.from(value, 'base64').toString() : value;
+    });
+    writeFileSync(`${world.dir}/${asked.id}.json`, readable);
+    rollouts.push({ asked, result, inLedger, historyEvents: events.length });
+  }
+  return rollouts;
+}
+
+function placesWithSecrets({ rig, postgres, workers }: Installation): string[] {
+  const { username, password } = rig.git;
+  const secrets = [
+    password,
+    btoa(`${username}:${password}`),
+    rig.argo.token,
+    rig.kubernetes.token,
+    DEPLOY_TOKEN,
+    new URL(postgres.url).password,
+  ];
+  const logs = REPOS.map((repo) => [`the commits of ${repo}`, git(bareRepo(rig, repo), 'log', '-p', 'main')] as const);
+  return [...workers.flatMap(({ dir }) => filesUnder(dir)), ...logs]
+    .filter(([, text]) => secrets.some((secret) => text.includes(secret)))
+    .map(([place]) => place);
+}
+
+await runScript(async () => {
+  const { seed, seconds, via } = readOptions();
+  console.log(`Repeat this plan with: npm run soak -- --seed ${seed} --seconds ${seconds} --via ${via}`);
+  const installation = await install(via);
+  const { rig, workers } = installation;
+  const apps = (await Promise.all(REPOS.map((repo) => monorepo(rig, repo, 4)))).flat();
+  const plan = planSoak(seed, seconds, apps);
+  const readyTags = recordReadyTags(rig);
+  setGitLatency(rig, GIT_LATENCY);
+
+  const { results, rivalCommits } = await play(installation, plan);
+  const rollouts = await withRecords(workers[0], results);
+  await Promise.all(workers.map((world) => world.killWorker('SIGTERM')));
+  const history = REPOS.map((repo) => git(bareRepo(rig, repo), 'rev-list', 'main')).join('');
+  const commits = REPOS.flatMap((repo) => commitsOf(rig, repo));
+  const found = violations({
+    rollouts,
+    commits,
+    readyTags,
+    lostRivalCommits: rivalCommits.filter((commit) => !history.includes(commit)),
+    placesWithSecrets: placesWithSecrets(installation),
+  });
+  for (const violation of found) console.log(`VIOLATION ${violation}`);
+  console.log(
+    `Seed ${seed}: ${rollouts.length} rollouts, ${commits.length} commits, ${plan.faults.length} faults, ` +
+      `${rivalCommits.length} rival pushes, ${found.length} violations.`,
+  );
+  return found.length === 0;
+});

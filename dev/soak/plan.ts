@@ -1,0 +1,83 @@
+// What a soak run does and when, from its seed alone.
+
+export const FAULTS = [
+  'kill-worker',
+  'kill-both-workers',
+  'terminate-worker',
+  'freeze-worker',
+  'stall-temporal',
+  'stall-api-server',
+  'stall-argo',
+  'stall-git',
+  'restart-postgres',
+] as const;
+
+/** Times are seconds from the start. */
+export interface Fault {
+  at: number;
+  kind: (typeof FAULTS)[number];
+  seconds: number;
+  worker: 0 | 1;
+}
+
+export interface Deploy {
+  at: number;
+  id: string;
+  app: string;
+  /** No other deploy has it. */
+  tag: string;
+  isGood: boolean;
+  rollback: boolean;
+  cancel?: { after: number; rollback: boolean };
+}
+
+export interface Plan {
+  deploys: Deploy[];
+  /** One at a time. */
+  faults: Fault[];
+  rivalPushes: { at: number; app: string }[];
+}
+
+/** Numbers in [0, 1), from a linear congruential generator. */
+function randomFrom(seed: number): () => number {
+  let state = Math.imul(seed, 0x9e3779b1);
+  return () => ((state = Math.imul(state, 1664525) + 1013904223) >>> 0) / 2 ** 32;
+}
+
+export function planSoak(seed: number, seconds: number, apps: string[]): Plan {
+  const random = randomFrom(seed);
+  const between = (low: number, high: number): number => low + random() * (high - low);
+  const pick = <T>(choices: readonly T[]): T => choices[Math.floor(random() * choices.length)] as T;
+  const plan: Plan = { deploys: [], faults: [], rivalPushes: [] };
+
+  for (let at = 0; at < seconds;) {
+    // Some follow on the heels of the last one, into the same app, to race it.
+    const last = plan.deploys.at(-1);
+    const races = last && random() < 0.25;
+    at += races ? between(0, 1) : between(0, 6);
+    const story = pick(['', '', '', '-slow3', '-hiccup', '-crash', '-oom']);
+    const id = `soak-${plan.deploys.length}`;
+    plan.deploys.push({
+      at,
+      id,
+      app: races ? last.app : pick(apps),
+      tag: `${id}${story}`,
+      isGood: story !== '-crash' && story !== '-oom',
+      rollback: random() < 0.5,
+      ...(random() < 0.1 && { cancel: { after: between(0, 3), rollback: random() < 0.5 } }),
+    });
+  }
+
+  // Drawn without replacement, so that a run meets every kind before it meets one twice.
+  let undrawn: Fault['kind'][] = [];
+  for (let at = between(2, 6); at < seconds;) {
+    if (!undrawn.length) undrawn = [...FAULTS];
+    const fault: Fault = { at, kind: pick(undrawn), seconds: between(2, 15), worker: pick([0, 1] as const) };
+    undrawn = undrawn.filter((kind) => kind !== fault.kind);
+    plan.faults.push(fault);
+    at += fault.seconds + between(3, 10);
+  }
+
+  for (let at = between(0, 3); at < seconds; at += between(0, 4)) plan.rivalPushes.push({ at, app: pick(apps) });
+  return plan;
+}

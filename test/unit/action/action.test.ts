@@ -1,0 +1,55 @@
+import assert from 'node:assert/strict';
+import { deployArguments, type Inputs } from '../../../src/action/inputs.js';
+import { errorAnnotation, summary } from '../../../src/action/summary.js';
+
+describe("the GitHub Action's inputs", () => {
+  const required = { app: 'shop', images: 'web:1' };
+  const cases: [string, Inputs, string[]][] = [
+    ['leaves out what is empty', { timeout: '', rollback: '', sync: 'false', write: 'true' }, ['--image=web:1']],
+    [
+      'splits images at lines, spaces and commas',
+      { images: 'a:1\r\nb:2, c:3 \n' },
+      ['--image=a:1', '--image=b:2', '--image=c:3'],
+    ],
+    [
+      'reads switches in any case',
+      { rollback: 'True', 'dry-run': 'TRUE' },
+      ['--image=web:1', '--rollback', '--dry-run'],
+    ],
+    ['turns defaults off', { rollback: 'false', write: 'false' }, ['--image=web:1', '--no-rollback', '--no-write']],
+    [
+      'keeps text in one argument',
+      { 'break-glass': '--detach "now" $HOME' },
+      ['--image=web:1', '--break-glass=--detach "now" $HOME'],
+    ],
+    ['never passes the token as an argument', { token: 'secret', url: 'http://worker' }, ['--image=web:1']],
+  ];
+  for (const [title, inputs, flags] of cases) {
+    it(title, () =>
+      assert.deepEqual(deployArguments({ ...required, ...inputs }), ['deploy', '--json', ...flags, '--', 'shop']),
+    );
+  }
+
+  it('refuses a switch that is neither true nor false, instead of deploying', () => {
+    assert.throws(() => deployArguments({ ...required, 'dry-run': 'yes' }), /dry-run must be true or false/);
+  });
+
+  it('refuses an empty list of images', () => {
+    assert.throws(() => deployArguments({ ...required, images: ' \n' }), /app and images are required/);
+  });
+});
+
+describe("the GitHub Action's summary", () => {
+  it('fences a report that holds a fence', () => {
+    assert.equal(summary('failed', 'a\n````\n# b'), '### slipway: failed\n\n`````text\na\n````\n# b\n`````\n');
+  });
+
+  it("stays under GitHub's size limit", () => {
+    assert.ok(Buffer.byteLength(summary('planned', '€`'.repeat(2e6))) < 2 ** 20);
+    assert.ok(Buffer.byteLength(summary('planned', '`'.repeat(2e6))) < 2 ** 20);
+  });
+
+  it('keeps an annotation on one line', () => {
+    assert.equal(errorAnnotation('100%\r\n::notice::x'), '::error title=slipway::100%25%0D%0A::notice::x');
+  });
+});

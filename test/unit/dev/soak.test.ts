@@ -1,0 +1,83 @@
+import assert from 'node:assert/strict';
+import { type Aftermath, type Commit, type Rollout, violations } from '../../../dev/soak/invariants.js';
+import { FAULTS, planSoak } from '../../../dev/soak/plan.js';
+import { queuedResult } from '../../../src/domain/request.js';
+import type { RolloutResult } from '../../../src/domain/result.js';
+
+describe("the soak's plan", () => {
+  it('follows from the seed', () => {
+    assert.deepEqual(planSoak(7, 60, ['a', 'b']), planSoak(7, 60, ['a', 'b']));
+    assert.notDeepEqual(planSoak(7, 60, ['a', 'b']), planSoak(8, 60, ['a', 'b']));
+  });
+
+  it('has every kind of fault in a run of the default length', () => {
+    for (let seed = 0; seed < 50; seed++) {
+      assert.equal(new Set(planSoak(seed, 300, ['a']).faults.map(({ kind }) => kind)).size, FAULTS.length);
+    }
+  });
+});
+
+describe("the soak's invariants", () => {
+  function rollout(id: string, startedAt: number, change: Partial<RolloutResult> = {}, isGood = true): Rollout {
+    const queued = queuedResult(id, { app: 'shop', images: [`shop:${id}`] }, new Date(startedAt));
+    const result: RolloutResult = { ...queued, status: 'deployed', commit: `of-${id}`, ...change };
+    return {
+      asked: { at: 0, id, app: 'shop', tag: id, isGood, rollback: true },
+      result,
+      inLedger: result,
+      historyEvents: 40,
+    };
+  }
+  const commit = (id: string, change: Partial<Commit> = {}): Commit => ({
+    ...{ id: `of-${id}`, rollout: id, step: 'change', tag: id, changes: ['1\t1\tapps/shop/deployment.yaml'] },
+    ...change,
+  });
+  const [older, newer] = [rollout('older', 1), rollout('newer', 2)];
+  const sound: Aftermath = {
+    rollouts: [older, newer],
+    commits: [commit('older'), commit('newer')],
+    readyTags: new Set(['older', 'newer']),
+    lostRivalCommits: [],
+    placesWithSecrets: [],
+  };
+  const newerAs = (change: Partial<RolloutResult>, isGood?: boolean) => ({
+    rollouts: [older, rollout('newer', 2, change, isGood)],
+  });
+
+  it('hold for a sound run', () => assert.deepEqual(violations(sound), []));
+
+  const cases: [string, Partial<Aftermath>][] = [
+    ['it ends', newerAs({ status: 'running' })],
+    ['the ledger has the same verdict', { rollouts: [older, { ...newer, inLedger: undefined }] }],
+    ['no false green', { readyTags: new Set(['older']) }],
+    ['no false red', { rollouts: [rollout('older', 1, { status: 'failed' }), newer] }],
+    ['an outage shorter', newerAs({ status: 'aborted' })],
+    ['cancelled only if asked', newerAs({ status: 'cancelled' })],
+    ['superseded only by a newer', newerAs({ status: 'superseded' })],
+    ['rolled back if asked', newerAs({ status: 'failed' }, false)],
+    ['at most one commit', { commits: [...sound.commits, commit('newer', { id: 'again' })] }],
+    [
+      'at most one rollback commit',
+      { commits: [...sound.commits, commit('newer', { step: 'rollback', id: 'unsaid' })] },
+    ],
+    ['with its tag in git', { commits: [commit('older'), commit('newer', { tag: 'other' })] }],
+    [
+      'one line of its own app',
+      { commits: [commit('older'), commit('newer', { changes: ['2\t1\tapps/shop/deployment.yaml'] })] },
+    ],
+    ['never writes over a newer', { commits: sound.commits.toReversed() }],
+    ['history stays small', { rollouts: [older, { ...newer, historyEvents: 5000 }] }],
+    ["rival's commit", { lostRivalCommits: ['abc'] }],
+    ['A secret', { placesWithSecrets: ['worker.log'] }],
+  ];
+  for (const [words, change] of cases) {
+    it(`notice a breach of "${words}"`, () => {
+      const found = violations({ ...sound, ...change });
+      assert.deepEqual(
+        found.map((line) => line.includes(words)),
+        [true],
+        found.join('\n'),
+      );
+    });
+  }
+});
