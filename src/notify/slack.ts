@@ -54,7 +54,9 @@ export function slackMessage(result: RolloutResult, bases: LinkBases): Message {
   const links = rolloutLinks(result, bases).map(linkMarkup).join(' · ');
   const blocks = [
     { type: 'section', text: { type: 'plain_text', text, emoji: false } },
-    ...(links ? [{ type: 'context', elements: [{ type: 'mrkdwn', text: links, verbatim: true }] }] : []),
+    ...(links && links.length <= MAX_SECTION
+      ? [{ type: 'context', elements: [{ type: 'mrkdwn', text: links, verbatim: true }] }]
+      : []),
   ];
   return {
     body: JSON.stringify({ text, mrkdwn: false, unfurl_links: false, unfurl_media: false, blocks }),

@@ -6,7 +6,7 @@ import type { Message } from './post.js';
 
 const USUAL_TYPES: NoticeType[] = ['rollout.started', 'rollout.finished', 'app.status'];
 const ALL_TYPES: NoticeType[] = [...USUAL_TYPES, 'instance.changed'];
-const SECRET = /^(?:whsec_)?([\w+/-]{2,}={0,2})$/;
+const BASE64 = /^[\w+/-]{2,}={0,2}$/;
 
 /** What SLIPWAY_WEBHOOK_EVENTS asks for. A list that names none of the usual types adds to them. */
 export function webhookTypes(listed: string[]): NoticeType[] {
@@ -22,8 +22,8 @@ export function webhookTypes(listed: string[]): NoticeType[] {
 /** Several secrets, separated by commas, each sign: a receiver can then move to the new one in its own time. */
 export function signingKeys(secrets: string): Buffer[] {
   return secrets.split(',').map((secret) => {
-    const [, base64] = SECRET.exec(secret.trim()) ?? [];
-    if (base64) return Buffer.from(base64, 'base64');
+    const base64 = secret.trim().replace(/^whsec_/, '');
+    if (BASE64.test(base64)) return Buffer.from(base64, 'base64');
     throw new Error('SLIPWAY_WEBHOOK_SECRET must be "whsec_" and then base64, as from "openssl rand -base64 32".');
   });
 }
