@@ -13,8 +13,11 @@ interface Dependencies {
 
 const MAX_RUNNING = 100_000;
 
-async function runningIds({ workflowService, options: { namespace } }: Client): Promise<Set<string>> {
-  const query = `TaskQueue="${TASK_QUEUE}" AND ExecutionStatus="Running"`;
+export async function runningIds(
+  { workflowService, options: { namespace } }: Client,
+  filter: string,
+): Promise<Set<string>> {
+  const query = `${filter} AND ExecutionStatus="Running"`;
   const ids = new Set<string>();
   let nextPageToken: Uint8Array | undefined;
   do {
@@ -30,7 +33,7 @@ export async function reconcileLedger({ ledger, temporal, inTemporal, save }: De
   const rows = await ledger.list({ statuses: ['running'] }, MAX_RUNNING);
   if (rows.length === 0) return;
   // The list lags, so it only picks the rows to ask about.
-  const running = await runningIds(temporal);
+  const running = await runningIds(temporal, `TaskQueue="${TASK_QUEUE}"`);
   for (const row of rows.filter(({ id }) => !running.has(id))) {
     const actual = await inTemporal(row.id);
     if (actual?.status === 'running') continue;

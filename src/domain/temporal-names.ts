@@ -12,3 +12,6 @@ export const SEARCH_ATTRIBUTES = {
 
 /** How a newer rollout tells an older one to stand down. It answers once that one can no longer push. */
 export const SUPERSEDE_UPDATE = 'supersede';
+
+export const SCHEDULER_ID = 'slipway-scheduler';
+export const WAKE_SIGNAL = 'wake';

@@ -2,7 +2,8 @@
 import { Document, type Pair, type Scalar, visit } from 'yaml';
 import { MAX_FILE_BYTES } from '../domain/files.js';
 import { RenderError } from '../domain/synthesis/resources.js';
-import type { Manifest } from './manifests.js';
+import { imagesOf, type Manifest, manifestsOf } from './manifests.js';
+import { parseOutput } from './parse.js';
 
 const FIRST_KEYS = ['apiVersion', 'kind', 'name', 'namespace', 'metadata'];
 const SKIP_MARK = '+argocd:skip-file-rendering';
@@ -41,4 +42,13 @@ export function generatedFile(composition: string, manifests: Manifest[]): Buffe
   if (file.includes(SKIP_MARK))
     throw new RenderError(`The output contains "${SKIP_MARK}", so Argo CD would ignore all of it: remove that text.`);
   return file;
+}
+
+/** None for a file that is missing, or that someone has edited into something else. */
+export function imagesInFile(file: Buffer | undefined): string[] {
+  try {
+    return file ? imagesOf(manifestsOf(parseOutput(file, 'function'))) : [];
+  } catch {
+    return [];
+  }
 }

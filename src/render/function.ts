@@ -33,7 +33,10 @@ async function locate(name: string, functionsDirectory: string | undefined): Pro
   );
 }
 
-function requestOf({ composition: { status, ...functionConfig }, inputs }: FunctionCall): string {
+function requestOf({ composition, inputs }: FunctionCall): string {
+  // These change with each synthesis, and a function that copied them would never give the same output twice.
+  const metadata = { ...composition.metadata, resourceVersion: undefined, managedFields: undefined };
+  const functionConfig = { ...composition, metadata, status: undefined };
   const items = [...inputs].map(([key, input]) => ({
     ...input,
     metadata: { ...input.metadata, annotations: { ...input.metadata.annotations, [INPUT_KEY]: key } },

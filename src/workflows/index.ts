@@ -3,3 +3,5 @@ export { publisher } from './publisher.js';
 export { record } from './record.js';
 export { request } from './request.js';
 export { rollout } from './rollout.js';
+export { scheduler } from './scheduler.js';
+export { synthesis } from './synthesis.js';

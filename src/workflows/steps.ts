@@ -11,10 +11,16 @@ import type { AdmissionActivities } from '../activities/admit.js';
 import type { RollbackActivities } from '../activities/choose-rollback.js';
 import type { StatusActivities } from '../activities/record-status.js';
 import type { SupersessionActivities } from '../activities/supersede.js';
+import type { SynthesisActivities } from '../activities/synthesis/synthesize.js';
 import type { GitActivities } from '../activities/update-git.js';
 import { SECOND } from '../domain/duration.js';
 
-type Steps = AdmissionActivities & RollbackActivities & StatusActivities & SupersessionActivities & GitActivities;
+type Steps = SynthesisActivities &
+  AdmissionActivities &
+  RollbackActivities &
+  StatusActivities &
+  SupersessionActivities &
+  GitActivities;
 
 const LONGEST_PAUSE = 3 * SECOND;
 

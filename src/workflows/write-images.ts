@@ -14,7 +14,7 @@ import { here, promptly, until } from './steps.js';
 import type { Tracker } from './tracker.js';
 
 /** A push that began just before the deadline may still finish. */
-const PUSH_OVERTIME = 30 * SECOND;
+export const PUSH_OVERTIME = 30 * SECOND;
 const SEARCH_TIME = 15 * SECOND;
 
 /** Stops the older rollouts that ask for other versions of these images. Returns an outcome if this one is the older. */
@@ -39,18 +39,27 @@ export async function claimImages(tracker: Tracker, deadline: number): Promise<O
   return undefined;
 }
 
-async function pushOrSearch(order: GitOrder): Promise<Written | NotWritten> {
-  // The activity hears of a cancel only with its next heartbeat, but reads this mark right before it pushes.
+/** An activity hears of a cancel only with its next heartbeat, but reads the ledger's mark right before it pushes. */
+export async function stoppable<T>(id: string, push: () => Promise<T>): Promise<T> {
   let pushing = true;
   CancellationScope.current().cancelRequested.catch(async () => {
-    if (pushing)
-      await CancellationScope.nonCancellable(() => here.markStopping(order.rollout.id)).catch(() => undefined);
+    if (pushing) await CancellationScope.nonCancellable(() => here.markStopping(id)).catch(() => undefined);
   });
   try {
-    return await until(order.deadline + PUSH_OVERTIME, {
-      cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
-      summary: `Commit ${order.images[0]}${order.images.length > 1 ? ` and ${order.images.length - 1} more` : ''}`,
-    }).updateGit(order);
+    return await push();
+  } finally {
+    pushing = false;
+  }
+}
+
+async function pushOrSearch(order: GitOrder): Promise<Written | NotWritten> {
+  try {
+    return await stoppable(order.rollout.id, () =>
+      until(order.deadline + PUSH_OVERTIME, {
+        cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+        summary: `Commit ${order.images[0]}${order.images.length > 1 ? ` and ${order.images.length - 1} more` : ''}`,
+      }).updateGit(order),
+    );
   } catch (error) {
     if (!(error instanceof ActivityFailure) || (error.cause instanceof ApplicationFailure && error.cause.nonRetryable))
       throw error;
@@ -59,8 +68,6 @@ async function pushOrSearch(order: GitOrder): Promise<Written | NotWritten> {
       until(Date.now() + SEARCH_TIME, { heartbeatTimeout: undefined }).findCommit(order),
     ).catch(() => ({ mayHaveLanded: true }));
     return 'change' in found ? found : { ...found, outcome: outcomeOf(error, 'git-unreachable') };
-  } finally {
-    pushing = false;
   }
 }
 

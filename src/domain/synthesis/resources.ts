@@ -112,6 +112,8 @@ export interface CompositionStatus {
   inFlightSynthesis?: Synthesis;
   currentSynthesis?: Synthesis;
   previousSynthesis?: Synthesis;
+  /** Where a rollback finds its manifests. */
+  lastDeployedCommit?: string;
   /** Why the last try failed. */
   error?: string;
   /** What must exist or agree before it can be rendered. */

@@ -35,7 +35,8 @@ export function dispatched(op: Op, uuid: string, now: number): CompositionStatus
   return { ...composition.status, inFlightSynthesis };
 }
 
-export function knowsSynthesis({ status }: Composition, uuid: string): boolean {
+export function knowsSynthesis(composition: Composition | undefined, uuid: string): boolean {
+  const status = composition?.status;
   return [status?.inFlightSynthesis, status?.currentSynthesis, status?.previousSynthesis].some(
     (synthesis) => synthesis?.uuid === uuid,
   );
@@ -87,8 +88,14 @@ export function concluded(
   if (synthesis?.uuid !== uuid || synthesis.rollout?.status !== 'running') return undefined;
   // `aborted` says nothing of the change, so it is tried again until there is a verdict.
   const times = { ...(verdict === 'deployed' && { ready: at }), ...(verdict === 'aborted' && { canceled: at }) };
+  const isGood = verdict === 'deployed' && slot === 'currentSynthesis';
   const isLatest = latestSynthesis(composition) === synthesis;
-  return { ...status, [slot]: { ...synthesis, ...times, rollout }, ...(isLatest && { error }) };
+  return {
+    ...status,
+    [slot]: { ...synthesis, ...times, rollout },
+    ...(isLatest && { error }),
+    ...(isGood && { lastDeployedCommit: synthesis.commit }),
+  };
 }
 
 /** The syntheses whose workflow should be running. */

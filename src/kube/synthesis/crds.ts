@@ -179,6 +179,7 @@ const compositionStatus = object('Written by slipway.', {
   inFlightSynthesis: synthesis('Dispatched, and not in git yet.'),
   currentSynthesis: synthesis('The one whose output is in git.'),
   previousSynthesis: synthesis('The one before the current.'),
+  lastDeployedCommit: text('A commit that holds the last output that was deployed.'),
   error: text('Why the last try failed.'),
   waitingFor: text('What must exist or agree before it can be rendered.'),
 });

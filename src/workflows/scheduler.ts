@@ -1,0 +1,63 @@
+import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
+import {
+  ChildWorkflowCancellationType,
+  condition,
+  continueAsNew,
+  defineSignal,
+  ParentClosePolicy,
+  proxyActivities,
+  setCurrentDetails,
+  setHandler,
+  startChild,
+  uuid4,
+  workflowInfo,
+} from '@temporalio/workflow';
+import type { PlannedOp, SchedulerState, SchedulingActivities } from '../activities/synthesis/scheduling.js';
+import { rolloutId } from '../domain/synthesis/resources.js';
+import { WAKE_SIGNAL } from '../domain/temporal-names.js';
+import { synthesis } from './synthesis.js';
+
+// Not local activities: after a crash their results are lost, and the same uuid could then go to another op.
+const { planNext, dispatch } = proxyActivities<SchedulingActivities>({
+  startToCloseTimeout: '10s',
+  retry: { initialInterval: '500ms', maximumInterval: '5s' },
+});
+
+const MAX_EVENTS = 1000;
+const PAUSE_AFTER_STALE_PLAN = 500;
+
+async function startSynthesis({ composition, app, reason }: PlannedOp, uuid: string): Promise<void> {
+  try {
+    await startChild(synthesis, {
+      workflowId: rolloutId(uuid),
+      args: [{ composition, uuid, app }],
+      parentClosePolicy: ParentClosePolicy.ABANDON,
+      cancellationType: ChildWorkflowCancellationType.ABANDON,
+      staticSummary: `${composition}: ${reason}`,
+    });
+  } catch (error) {
+    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+  }
+}
+
+/** The singleton that dispatches one op at a time. The cluster holds the state, so it may be terminated at any moment. */
+export async function scheduler(remembered: SchedulerState = {}): Promise<void> {
+  let state = remembered;
+  let woken: boolean;
+  setHandler(defineSignal(WAKE_SIGNAL), () => void (woken = true));
+
+  while (workflowInfo().historyLength < MAX_EVENTS) {
+    woken = false;
+    const { op, sleep, details } = await planNext(state);
+    setCurrentDetails(details);
+    const uuid = uuid4();
+    const dispatched = op && (await dispatch(op, uuid));
+    if (op && dispatched) {
+      state = { ...state, ...dispatched };
+      await startSynthesis(op, uuid);
+    } else {
+      await condition(() => woken, op ? PAUSE_AFTER_STALE_PLAN : sleep);
+    }
+  }
+  await continueAsNew<typeof scheduler>(state);
+}

@@ -1,0 +1,139 @@
+import {
+  ActivityCancellationType,
+  allHandlersFinished,
+  CancellationScope,
+  condition,
+  proxyActivities,
+  workflowInfo,
+} from '@temporalio/workflow';
+import type { InGit } from '../activities/synthesis/commit.js';
+import type { Ticket } from '../activities/synthesis/scheduling.js';
+import type { SynthesisActivities, WriteOrder } from '../activities/synthesis/synthesize.js';
+import type { Terms } from '../domain/admission.js';
+import { HOUR } from '../domain/duration.js';
+import type { Baseline } from '../domain/judge/baseline.js';
+import { DEFAULT_TIMEOUT, queuedResult } from '../domain/request.js';
+import type { Outcome, RollbackResult, RolloutResult } from '../domain/result.js';
+import { Interruptions } from './interruptions.js';
+import { promptly, until } from './steps.js';
+import { Tracker } from './tracker.js';
+import { verify } from './verify.js';
+import { PUSH_OVERTIME, stoppable } from './write-images.js';
+
+const { concludeSynthesis } = proxyActivities<SynthesisActivities>({
+  startToCloseTimeout: '10s',
+  // After that the repair of Compositions reads the verdict from this workflow's memo.
+  scheduleToCloseTimeout: HOUR,
+  retry: { maximumInterval: '5s' },
+});
+
+export interface SynthesisOrder extends Ticket {
+  app: string;
+}
+
+/** Renders one Composition, commits the output, and has it judged like any rollout. Only the scheduler starts it. */
+export async function synthesis(order: SynthesisOrder): Promise<RolloutResult> {
+  const { workflowId, startTime } = workflowInfo();
+  const queued = queuedResult(workflowId, { app: order.app, author: `Composition ${order.composition}` }, startTime);
+  const run = new Synthesis(order, new Tracker({ ...queued, kind: 'synthesis' }), new Interruptions());
+  return CancellationScope.nonCancellable(async () => {
+    const result = await run.toTheEnd();
+    await condition(allHandlersFinished);
+    return result;
+  });
+}
+
+class Synthesis {
+  private terms?: Terms;
+
+  constructor(
+    private readonly order: SynthesisOrder,
+    private readonly tracker: Tracker,
+    private readonly interruptions: Interruptions,
+  ) {}
+
+  async toTheEnd(): Promise<RolloutResult> {
+    const { order, tracker, interruptions } = this;
+    const outcome = await interruptions.during(() => this.rollOut());
+    const { commit } = tracker.result;
+    const regretted = outcome.status === 'cancelled' && interruptions.wantsRollback;
+    const failed = outcome.status === 'failed' && this.terms?.settings.rollback;
+    if (this.terms && commit && (regretted || failed)) await this.rollBack(this.terms, commit, outcome);
+    const result = await tracker.finish(outcome);
+    await concludeSynthesis(order, outcome).catch(() => undefined);
+    return result;
+  }
+
+  private async rollOut(): Promise<Outcome> {
+    const { order, tracker } = this;
+    const began = Date.now();
+    await tracker.enter('admitting');
+    const terms = (this.terms = await promptly(began + DEFAULT_TIMEOUT, (steps) =>
+      steps.admitSynthesis(order, order.app),
+    ));
+    const deadline = began + terms.timeout;
+    const baseline = await promptly(deadline, (steps) => steps.recordBaseline(order.app));
+
+    await tracker.enter('updating-git');
+    const written = await stoppable(tracker.result.id, () =>
+      gitStep(deadline, `Render and commit ${order.composition}`).renderAndCommit(this.writeOrder(deadline)),
+    );
+    if ('change' in written) {
+      const { change, images, previousImages, warnings } = written;
+      tracker.note({ images, previousImages, warnings });
+      if (change.committed) tracker.note({ commit: change.commit, repository: change.repoURL });
+    }
+    const scope = CancellationScope.current();
+    if (scope.consideredCancelled) await scope.cancelRequested;
+    if (!('change' in written)) return written;
+
+    await tracker.enter('verifying');
+    return this.verify(written, terms, deadline, baseline, (phase) => tracker.enter(phase));
+  }
+
+  /** Verified too, with a timeout of its own and no soak. */
+  private async rollBack(terms: Terms, commit: string, { reason }: Outcome): Promise<void> {
+    const { order, tracker } = this;
+    const deadline = Date.now() + terms.timeout;
+    const done: Pick<RollbackResult, 'images' | 'commit'> = {};
+    const outcome = await this.interruptions.duringRollback(async () => {
+      await tracker.enter('rolling-back', { reason });
+      const baseline = await promptly(deadline, (steps) => steps.recordBaseline(order.app));
+      const written = await gitStep(deadline, 'Restore the last deployed output').restoreManifests(
+        this.writeOrder(deadline),
+        commit,
+      );
+      if (!('change' in written)) return written;
+      Object.assign(done, { images: written.images }, written.change.committed && { commit: written.change.commit });
+      const unsoaked = { ...terms, settings: { ...terms.settings, soak: 0 } };
+      return this.verify(written, unsoaked, deadline, baseline, () => Promise.resolve());
+    });
+    tracker.note({ rollback: { ...outcome, ...done } });
+  }
+
+  private writeOrder(deadline: number): WriteOrder {
+    return { ...this.order, startedAt: this.tracker.result.startedAt, deadline };
+  }
+
+  private async verify(
+    { change, file, images }: InGit,
+    { settings, startsSync }: Terms,
+    deadline: number,
+    baseline: Baseline,
+    onPhase: (phase: 'verifying' | 'soaking') => Promise<void>,
+  ): Promise<Outcome> {
+    const { id, app } = this.tracker.result;
+    const expectation = { rollout: id, app, images, change, file, deadline, settings, startsSync };
+    const { warnings, ...outcome } = await verify(expectation, baseline, onPhase);
+    this.tracker.note({ warnings });
+    return outcome;
+  }
+}
+
+/** A cancel waits for a push that is under way. */
+function gitStep(deadline: number, summary: string): SynthesisActivities {
+  return until(deadline + PUSH_OVERTIME, {
+    cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+    summary,
+  });
+}
