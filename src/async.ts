@@ -1,5 +1,4 @@
 // Limits on waiting, for every room but the pure ones.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { formatDuration } from './domain/duration.js';
 
 /** Rejects if `work` takes longer. The work itself goes on. */
@@ -16,8 +15,17 @@ export async function within<T>(milliseconds: number, work: Promise<T>): Promise
 }
 
 /** Waits, but no longer than until `signal` fires. */
-export async function pause(milliseconds: number, signal: AbortSignal): Promise<void> {
-  await sleep(milliseconds, undefined, { signal }).catch(() => {});
+export function pause(milliseconds: number, signal: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    if (signal.aborted) return resolve();
+    const timer = setTimeout(end, milliseconds);
+    signal.addEventListener('abort', end);
+    function end(): void {
+      clearTimeout(timer);
+      signal.removeEventListener('abort', end);
+      resolve();
+    }
+  });
 }
 
 /** Like `Promise.all` over a map, with at most `limit` calls under way. After a failure it starts no more. */

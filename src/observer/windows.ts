@@ -59,9 +59,10 @@ export class Windows implements Onlooker {
   }
 
   versionChanged(app: string): void {
-    const { lackedVersion, application, window } = this.entries.get(app) ?? {};
-    if (!lackedVersion || !application || !window || !this.versions.current(application)) return;
-    this.take({ window: retell(window, Date.now()), transitions: [] }, application);
+    const entry = this.entries.get(app);
+    if (!entry?.lackedVersion || !entry.application) return;
+    Object.assign(entry, { lackedVersion: false, window: retell(entry.window, Date.now()) });
+    this.arm(entry);
   }
 
   /** Summaries that were due go out early, since the next publisher will take them for old news. */

@@ -1,0 +1,68 @@
+import assert from 'node:assert/strict';
+import { mock } from 'node:test';
+import { Outage } from '../../../src/domain/errors.js';
+import { appRows, observedRow } from '../../../src/observer/app-rows.js';
+import { scriptedFleet, viewOf } from './scripted-fleet.js';
+
+const many = Array.from({ length: 100 }, (_, index) => viewOf(`app-${index}`));
+
+describe('appRows', () => {
+  afterEach(() => mock.timers.reset());
+
+  it('lists apps by name, with the version from git or else the images of the workloads', async () => {
+    const fleet = scriptedFleet('kubernetes', viewOf('c'), viewOf('b'), viewOf('a'));
+    fleet.resolve('a', { revisions: ['c1'], images: ['shop/a:v2'], rollout: 'r1' });
+    fleet.resolve('b', { revisions: ['c1'] });
+    fleet.versions.resolve = () => Promise.reject(new Outage('git-unreachable', 'git is away.'));
+    assert.deepEqual(
+      (await appRows(fleet)).map(({ app, images, rollout }) => `${app} ${images} ${rollout}`),
+      ['argocd/a shop/a:v2 r1', 'argocd/b shop/b:live null', 'argocd/c shop/c:live null'],
+    );
+    assert.deepEqual([(await appRows(fleet, 'argocd/b')).length, await appRows(fleet, 'argocd/none')], [1, []]);
+  });
+
+  it('fails when Argo CD does, and asks no further', async () => {
+    const fleet = scriptedFleet('api', ...many);
+    fleet.argo.view = mock.fn(() => Promise.reject(new Outage('argo-unreachable', 'away')));
+    await assert.rejects(appRows(fleet), { code: 'argo-unreachable' });
+    assert.ok((fleet.argo.view as ReturnType<typeof mock.fn>).mock.callCount() <= 16);
+  });
+
+  it('waits for a silent git once, not once for each app', async () => {
+    mock.timers.enable({ apis: ['setTimeout', 'Date'] });
+    const fleet = scriptedFleet('kubernetes', ...many);
+    fleet.versions.resolve = () => new Promise(() => {});
+    const rows = appRows(fleet);
+    await new Promise(setImmediate);
+    mock.timers.tick(5000);
+    assert.equal((await rows).length, many.length);
+  });
+
+  it('gives up on a fleet that Argo CD shows too slowly', async () => {
+    mock.timers.enable({ apis: ['Date'] });
+    const fleet = scriptedFleet('api', ...many);
+    fleet.argo.view = async () => (mock.timers.tick(1000), many[0]);
+    await assert.rejects(appRows(fleet), /did not show 100 apps within 20s: ask for one app/);
+  });
+});
+
+describe('observedRow', () => {
+  const { app, workloads = [] } = viewOf('a');
+
+  it('leaves hooks out', () =>
+    assert.deepEqual(
+      observedRow({ app, workloads: [...workloads, { ...viewOf('migrate').workloads![0]!, hook: true }] }),
+      observedRow({ app, workloads }),
+    ));
+
+  it("takes the images of an app in another cluster from its status, and each source's revision", () => {
+    const status = { sync: { revisions: ['1.2.0', 'c1', 'c1'] }, summary: { images: ['shop/a:far'] } };
+    const row = observedRow({ app: { ...app, status } });
+    assert.deepEqual([row.images, row.revision, row.workloads], [['shop/a:far'], '1.2.0,c1', []]);
+  });
+
+  it('shows an app that Argo CD has not compared yet', () => {
+    const { revision, sync, health } = observedRow({ app: { ...app, status: undefined }, workloads: [] });
+    assert.deepEqual([revision, sync, health], [null, 'Unknown', 'Unknown']);
+  });
+});
