@@ -84,18 +84,23 @@ export class Windows implements Onlooker {
   }
 
   private tell(entry: Entry): void {
-    const { window, summary } = summarise(entry.window, Date.now());
+    const now = Date.now();
+    const { window, summary } = summarise(entry.window, now);
     const version = entry.application && this.versions.current(entry.application);
     Object.assign(entry, { window, lackedVersion: !version });
-    this.publish({ type: 'app.status', time: new Date().toISOString(), data: withVersion(summary, version) });
+    this.publish({ type: 'app.status', time: new Date(now).toISOString(), data: withVersion(summary, version) });
     this.arm(entry);
   }
 
   private arm(entry: Entry): void {
     const { dueAt, deleted, row } = entry.window;
     clearTimeout(entry.timer);
-    if (dueAt !== undefined) entry.timer = setTimeout(() => this.tell(entry), dueAt - Date.now());
-    // Kept for one more window, in case an app of that name comes back.
-    else if (deleted) entry.timer = setTimeout(() => this.entries.delete(row.app), WINDOW);
+    if (dueAt !== undefined) {
+      // A timer can fire a millisecond early.
+      entry.timer = setTimeout(() => (Date.now() < dueAt ? this.arm(entry) : this.tell(entry)), dueAt - Date.now());
+    } else if (deleted) {
+      // Kept for one more window, in case an app of that name comes back.
+      entry.timer = setTimeout(() => this.entries.delete(row.app), WINDOW);
+    }
   }
 }

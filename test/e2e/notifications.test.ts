@@ -59,7 +59,7 @@ async function tellsOfARollout(via: Transport): Promise<void> {
   const [row] = (await world.cli('apps', name, '--json')).json;
   assert.deepEqual([row.images, row.rollout, row.revision], [[image], result.id, result.commit]);
 
-  await world.rig.kube.delete(`${appsPath()}/${name}`);
+  await world.rig.kube.remove(`${appsPath()}/${name}`);
   const summaries = () => events<AppChange>('app.status');
   const last = await until('the deletion', () => summaries().find(({ data }) => data.deleted));
   assert.deepEqual(
