@@ -4,7 +4,7 @@ import { SECOND } from '../domain/duration.js';
 import { type Phase, type RolloutResult, STATUSES } from '../domain/result.js';
 import type { Ledger } from '../ledger/types.js';
 import { shortName, taskStatus } from './task.js';
-import { within } from './within.js';
+import { within } from '../async.js';
 
 export interface MetricsSources {
   ledger: Pick<Ledger, 'count'>;

@@ -1,0 +1,32 @@
+import type { Slipway } from '../client/types.js';
+import type { Freeze } from '../domain/locks.js';
+import type { Desk } from '../domain/overview.js';
+import type { Log, Secret } from '../domain/telemetry.js';
+import type { Ledger } from '../ledger/types.js';
+import type { Metrics } from './metrics.js';
+
+/** The part of the worker's settings that the HTTP server reads. */
+export interface HttpSettings {
+  version: string;
+  logLevel: string;
+  databaseUrl?: Secret;
+  temporalUiUrl?: string;
+  temporalNamespace?: string;
+  argo: { namespace: string; api?: { url: string; skipTlsVerify: boolean }; uiUrl?: string };
+  rollouts: { timeout: number; acceptSuspended: boolean; registryProxy?: string };
+  freeze: Freeze;
+  /** The two secrets are comma-separated lists. */
+  http: { host: string; port: number; deployTokens?: Secret; jwtSecrets?: Secret };
+  notify: { webhookUrl?: Secret };
+}
+
+export interface Services {
+  settings: HttpSettings;
+  slipway: Pick<Slipway, 'start' | 'follow' | 'status' | 'cancel'>;
+  desk: Desk;
+  ledger: Pick<Ledger, 'list' | 'count' | 'ping'>;
+  metrics: Pick<Metrics, 'scrape'>;
+  log: Log;
+  /** Each says what is wrong, or nothing. */
+  health: { notReady(): Promise<string | undefined>; argoTrouble(): string | undefined };
+}

@@ -1,0 +1,9 @@
+import { type RolloutResult, withoutLogs } from '../domain/result.js';
+import type { Caller } from './access.js';
+
+/** A pod's logs, and the lines of a file around a change, are only for those who may deploy the app. */
+export function visibleTo(caller: Caller | undefined, result: RolloutResult): RolloutResult {
+  if (caller?.mayTouch(result.app)) return result;
+  const changedLines = result.diff?.split('\n').filter((line) => !line.startsWith(' '));
+  return { ...withoutLogs(result), diff: changedLines?.join('\n') };
+}
