@@ -16,12 +16,16 @@ export interface Link {
 /** Half a surrogate pair, which a refused request may hold, would make `encodeURIComponent` throw. */
 const segment = (text: string): string => encodeURIComponent(text.replace(/\p{Cs}/gu, '\uFFFD'));
 
+export function argoAppUrl(argoUiUrl: string, app: string): string {
+  return `${argoUiUrl}/applications/${app.split('/').map(segment).join('/')}`;
+}
+
 /** Where a person can read more about a rollout. */
 export function rolloutLinks({ id, app, repository, commit, pullRequest }: RolloutResult, bases: LinkBases): Link[] {
   const { temporalUiUrl, temporalNamespace = 'default', argoUiUrl } = bases;
   const urls = {
     Temporal: temporalUiUrl && `${temporalUiUrl}/namespaces/${segment(temporalNamespace)}/workflows/${segment(id)}`,
-    'Argo CD': argoUiUrl && `${argoUiUrl}/applications/${app.split('/').map(segment).join('/')}`,
+    'Argo CD': argoUiUrl && argoAppUrl(argoUiUrl, app),
     Commit: repository && commit && commitUrl(repository, commit),
     'Pull request': pullRequest?.url,
   };

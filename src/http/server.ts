@@ -6,6 +6,7 @@ import { messageOf, quoted, UsageError } from '../domain/errors.js';
 import type { Log } from '../domain/telemetry.js';
 import { MAX_BODY_BYTES, problemOf, sendProblem } from './errors.js';
 import { serveNativeApi } from './native-api.js';
+import { servePage } from './page/routes.js';
 import { serveProbes } from './probes.js';
 import { serveTasks } from './tasks-api.js';
 import type { Services } from './types.js';
@@ -65,6 +66,7 @@ export async function startHttp(services: Services): Promise<HttpServer> {
   serveNativeApi(server, services, closing.signal);
   serveTasks(server, services);
   serveWatcherApi(server, services);
+  await servePage(server, services);
 
   const { host, port } = services.settings.http;
   await server.ready();

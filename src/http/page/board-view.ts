@@ -1,0 +1,185 @@
+import { argoAppUrl, type LinkBases } from '../../domain/links.js';
+import type { AppRow, CompositionsOverview, Lock, WorkloadRow } from '../../domain/overview.js';
+import { type RolloutResult, STATUSES } from '../../domain/result.js';
+import { type Board, type BoardFilter, PAGE_SIZE, type Part } from './board.js';
+import { type Content, html, type Html } from './html.js';
+import {
+  appName,
+  badge,
+  lasted,
+  moment,
+  outsideLink,
+  pageUrl,
+  remark,
+  requester,
+  section,
+  shortImages,
+  table,
+} from './parts.js';
+
+const MAX_ROWS = 100;
+const MAX_SUGGESTIONS = 2000;
+
+function shown<T>(part: Part<T> | undefined, view: (value: T) => Content): Content {
+  return part && ('value' in part ? view(part.value) : html`<p class="notice warn">${part.trouble}</p>`);
+}
+
+function limited<Row>(rows: Row[], command: string, columns: Record<string, (row: Row) => Content>): Content {
+  return [
+    table(rows.slice(0, MAX_ROWS), columns),
+    rows.length > MAX_ROWS && remark(html`The first ${MAX_ROWS} of ${rows.length}. <code>${command}</code> lists all.`),
+  ];
+}
+
+function filterForm({ filter, apps }: Board): Html {
+  const names = 'value' in apps ? apps.value.slice(0, MAX_SUGGESTIONS).map(({ app }) => app) : [];
+  const option = (status: string): Html =>
+    status === filter.status ? html`<option selected>${status}</option>` : html`<option>${status}</option>`;
+  return html`<form role="search">
+    <input
+      name="app"
+      list="names"
+      value="${filter.app}"
+      placeholder="Any app"
+      aria-label="App"
+      autocomplete="off"
+      autocapitalize="off"
+    />
+    <datalist id="names">${names.map((name) => html`<option value="${name}"></option>`)}</datalist>
+    <select name="status" aria-label="Status">
+      <option value="">Any status</option>
+      ${STATUSES.map(option)}
+    </select>
+    <button>Filter</button>
+    ${(filter.app ?? filter.status ?? filter.until) && html`<a href="./">Clear</a>`}
+  </form>`;
+}
+
+function lockNotice({ app, reason, by, since, until }: Lock): Html {
+  return html`<p class="notice warn">
+    ${app ? appName(app) : html`<strong>Every app</strong>`} is locked: ${reason}
+    <small>By ${by}, ${moment(since)}. Ends ${until ? moment(until, 'local') : 'when someone unlocks it'}.</small>
+  </p>`;
+}
+
+const KIND_NOTES: Partial<Record<RolloutResult['kind'], string>> = {
+  watch: 'only watches',
+  branch: 'pull request',
+  restore: 'rollback',
+  plan: 'dry run',
+  synthesis: 'synthesis',
+};
+
+function rolloutTable(results: RolloutResult[], filter: BoardFilter, none: string): Content {
+  if (results.length === 0) return remark(none);
+  const next = results[PAGE_SIZE];
+  const status = next?.status === 'running' ? 'running' : filter.status;
+  return [
+    table(results.slice(0, PAGE_SIZE), {
+      Rollout: ({ id, app, kind }) =>
+        html`<a href="${pageUrl({ rollout: id })}">${appName(app)}</a
+          >${KIND_NOTES[kind] && html`<small>${KIND_NOTES[kind]}</small>`}`,
+      Status: ({ status, phase, reason, rollback }) => [
+        badge(status, status === 'running' ? phase : status),
+        reason && reason.code !== status && html` <span title="${reason.message}">${reason.code}</span>`,
+        rollback &&
+          html`<small>${rollback.status === 'deployed' ? 'rolled back' : `rollback ${rollback.status}`}</small>`,
+      ],
+      Images: ({ images }) => shortImages(images),
+      By: requester,
+      Started: ({ startedAt }) => moment(startedAt),
+      Time: ({ startedAt, finishedAt }) => lasted(startedAt, finishedAt),
+    }),
+    next && remark(html`<a href="${pageUrl({ app: filter.app, status, until: next.startedAt })}">Older</a>`),
+  ];
+}
+
+function pods(workloads: WorkloadRow[]): Content {
+  const healthy = workloads.flatMap(({ instances }) => instances).filter(({ state }) => state === 'healthy').length;
+  const wanted = workloads.reduce((sum, { replicas }) => sum + replicas, 0);
+  const ailing = workloads.filter(({ status }) => status === 'unhealthy').slice(0, 3);
+  return (
+    workloads.length > 0 && [
+      `${healthy} of ${wanted} healthy`,
+      ailing.map(({ kind, name }) => html`<small>${kind}/${name} is not</small>`),
+    ]
+  );
+}
+
+function appTable(rows: AppRow[], { argoUiUrl }: LinkBases): Content {
+  if (rows.length === 0) return remark('Argo CD has no such Application.');
+  const isWell = ({ sync, health }: AppRow): number => Number(sync === 'Synced' && health === 'Healthy');
+  return limited(
+    rows.toSorted((one, other) => isWell(one) - isWell(other)),
+    'slipway apps',
+    {
+      App: ({ app }) => html`<a href="${pageUrl({ app })}">${appName(app)}</a>`,
+      Status: ({ sync, health }) => html`${badge(health)} ${badge(sync)}`,
+      Images: ({ images }) => shortImages(images),
+      Pods: ({ workloads }) => pods(workloads),
+      Revision: ({ revision }) =>
+        revision && html`<code>${revision.replace(/([0-9a-f]{7})[0-9a-f]{33,}/g, '$1')}</code>`,
+      Links: ({ app, rollout }) =>
+        html`<div class="links">
+          ${rollout && html`<a href="${pageUrl({ rollout })}">Rollout</a>`}
+          ${argoUiUrl && outsideLink('Argo CD', argoAppUrl(argoUiUrl, app))}
+        </div>`,
+    },
+  );
+}
+
+function schedulerTables({ compositions, pending }: CompositionsOverview): Content {
+  const troubled = compositions.filter(({ error }) => error);
+  return [
+    pending.length === 0
+      ? remark(`Nothing is queued. Compositions: ${compositions.length}.`)
+      : limited(pending, 'slipway compositions', {
+          Next: ({ composition }) => appName(composition),
+          Reason: ({ reason }) => reason,
+          'Waits for': ({ waitingFor }) => waitingFor,
+        }),
+    troubled.length > 0 &&
+      limited(troubled, 'slipway compositions', {
+        'In trouble': ({ name }) => appName(name),
+        State: ({ state }) => badge('failed', state),
+        Error: ({ error }) => error,
+      }),
+  ];
+}
+
+export function boardView(board: Board, bases: LinkBases): Content {
+  const { filter, argoTrouble, locks, running, past, apps, scheduler } = board;
+  return [
+    html`<div class="top">
+      <h1>${filter.app ? appName(filter.app) : 'All apps'}</h1>
+      ${filterForm(board)}
+    </div>`,
+    html`<section id="notices">
+      ${argoTrouble && html`<p class="notice bad"><strong>Argo CD does not answer.</strong> ${argoTrouble}</p>`}
+      ${shown(locks, (all) => [
+        all.slice(0, MAX_ROWS).map(lockNotice),
+        all.length > MAX_ROWS && remark(`And ${all.length - MAX_ROWS} more locks: filter by app to see one.`),
+      ])}
+    </section>`,
+    section(
+      'running',
+      'In flight',
+      shown(running, (rows) => rolloutTable(rows, filter, 'Nothing is rolling out.')),
+    ),
+    section(
+      'past',
+      'Past rollouts',
+      shown(past, (rows) => rolloutTable(rows, filter, 'None so far.')),
+    ),
+    section(
+      'scheduler',
+      'Scheduler',
+      shown(scheduler, (overview) => overview && schedulerTables(overview)),
+    ),
+    section(
+      'apps',
+      'What runs where',
+      shown(apps, (rows) => appTable(rows, bases)),
+    ),
+  ];
+}

@@ -1,0 +1,99 @@
+import { type LinkBases, rolloutLinks } from '../../domain/links.js';
+import type { Evidence, Reason, RolloutResult } from '../../domain/result.js';
+import { type Content, html, type Html } from './html.js';
+import { appName, badge, lasted, moment, outsideLink, pageUrl, requester, section, toneOf } from './parts.js';
+
+function facts(entries: Record<string, Content>): Html {
+  const known = Object.entries(entries).filter(([, value]) => value || value === 0);
+  return html`<dl>
+    ${known.map(
+      ([name, value]) =>
+        html`<dt>${name}</dt>
+          <dd>${value}</dd>`,
+    )}
+  </dl>`;
+}
+
+const code = (text: string | undefined): Content => text && html`<code>${text}</code>`;
+
+const imageList = (images: string[] = []): Content =>
+  images.length > 0 && html`<div class="lines">${images.map(code)}</div>`;
+
+function evidenceItem({ resource, pod, container, restarts, exitCode, stage, message, logs }: Evidence): Html {
+  return facts({
+    Resource: code(resource),
+    Pod: code(pod),
+    Container: code(container),
+    Restarts: restarts,
+    'Exit code': exitCode,
+    Stage: stage,
+    Message: message,
+    Logs: logs && html`<pre>${logs.join('\n')}</pre>`,
+  });
+}
+
+function reasonNotice(status: string, { code, message }: Reason): Html {
+  return html`<p class="notice ${toneOf(status)}"><strong>${code}</strong><br />${message}</p>`;
+}
+
+function timeline({ timeline: steps, status }: RolloutResult): Html {
+  const items = steps.map(({ phase, at }, index) => {
+    const next = steps[index + 1];
+    return html`<li class="${next ? 'plain' : toneOf(status)}">
+      <strong>${phase === 'done' ? status : phase}</strong>
+      <span>${phase !== 'done' && lasted(at, next?.at)}</span>
+      <small>${moment(at, 'local')}</small>
+    </li>`;
+  });
+  return html`<ol class="timeline">
+    ${items}
+  </ol>`;
+}
+
+export function rolloutView(result: RolloutResult, bases: LinkBases): Content {
+  const { app, status, phase, reason, rollback, warnings, waitingFor, diff } = result;
+  const links = rolloutLinks(result, bases).map(({ label, url }) => outsideLink(label, url));
+  const summary = facts({
+    Images: imageList(result.images),
+    Before: imageList(result.previousImages),
+    Commit: code(result.commit),
+    Branch: code(result.pullRequest?.branch),
+    By: (result.author ?? result.subject) && requester(result),
+    Project: result.project,
+    'Break glass': result.breakGlass,
+    Kind: result.kind,
+    Started: moment(result.startedAt),
+    Time: lasted(result.startedAt, result.finishedAt),
+    Id: code(result.id),
+  });
+  return [
+    html`<section id="verdict">
+      <div class="top">
+        <h1>
+          <a href="${pageUrl({ app })}">${appName(app)}</a> ${badge(status, status === 'running' ? phase : status)}
+        </h1>
+        <div class="links">${links}</div>
+      </div>
+      ${waitingFor && html`<p class="notice busy">${waitingFor}</p>`} ${reason && reasonNotice(status, reason)}
+      ${warnings.map((warning) => html`<p class="notice warn">${warning}</p>`)}
+    </section>`,
+    html`<div class="columns">
+      ${section('summary', 'Rollout', summary)}${section('timeline', 'Timeline', timeline(result))}
+    </div>`,
+    section('evidence', 'Evidence', reason?.evidence?.map(evidenceItem)),
+    section(
+      'rollback',
+      'Rollback',
+      rollback && [
+        facts({
+          Status: badge(rollback.status),
+          Reason: rollback.reason?.message,
+          Images: imageList(rollback.images),
+          Commit: code(rollback.commit),
+        }),
+        rollback.reason?.evidence?.map(evidenceItem),
+      ],
+    ),
+    section('diff', 'Diff', diff && html`<pre>${diff}</pre>`),
+  ];
+}
