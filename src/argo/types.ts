@@ -1,5 +1,6 @@
 import type { Application } from '../domain/application.js';
 import type { AppView, Pod, PodEvent } from '../domain/cluster.js';
+import type { Log } from '../domain/telemetry.js';
 
 export type Unsubscribe = () => void;
 
@@ -46,4 +47,20 @@ export interface ArgoCd {
   podLogs(app: Application, pod: Pod, container: string, lines: number): Promise<string[]>;
   /** For the doctor: each permission that slipway needs and lacks, with how to grant it. */
   missingPermissions(app?: string): Promise<string[]>;
+}
+
+/** The half of a transport that acts on Argo CD, or asks it what no watch shows. */
+export type Control = Pick<
+  ArgoCd,
+  'refresh' | 'sync' | 'terminate' | 'closedWindow' | 'podEvents' | 'podLogs' | 'missingPermissions'
+>;
+
+/** The half of a transport that watches. */
+export type Observation = Omit<ArgoCd, keyof Control>;
+
+export interface WatchSettings {
+  /** Argo CD's own namespace. */
+  namespace: string;
+  log: Log;
+  onWatchRestart?: (kind: string) => void;
 }

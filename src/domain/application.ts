@@ -98,7 +98,7 @@ export interface Application {
     sources?: Source[];
     destination?: { server?: string; name?: string; namespace?: string };
     syncPolicy?: {
-      automated?: { enabled?: boolean; prune?: boolean; selfHeal?: boolean };
+      automated?: { enabled?: boolean; prune?: boolean; selfHeal?: boolean; allowEmpty?: boolean };
       syncOptions?: string[];
       retry?: { limit?: number };
     };

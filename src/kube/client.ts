@@ -17,6 +17,8 @@ export interface ListOptions<T> {
   query?: Query;
   /** Applied page by page, so that whole objects are never all in memory. */
   trim?: (object: T) => T;
+  /** For each page. */
+  timeout?: number;
   signal?: AbortSignal;
 }
 
@@ -53,13 +55,13 @@ export class Kube {
 
   /** All pages, as of one moment. Items of built-in kinds come without `apiVersion` and `kind`. */
   async list<T>(path: string, options: ListOptions<T> = {}): Promise<{ items: T[]; resourceVersion: string }> {
-    const { query, trim = (object) => object, signal } = options;
+    const { query, trim = (object) => object, timeout = PAGE_TIMEOUT, signal } = options;
     let items: T[] = [];
     let next: string | undefined;
     for (let restarts = 0; ;) {
       try {
         const paging = { ...query, limit: PAGE_SIZE, continue: next };
-        const page = await this.http.json<Page<T>>(path, { query: paging, timeout: PAGE_TIMEOUT, signal });
+        const page = await this.http.json<Page<T>>(path, { query: paging, timeout, signal });
         for (const item of page.items ?? []) items.push(trim(item));
         next = page.metadata.continue;
         if (!next) return { items, resourceVersion: page.metadata.resourceVersion };

@@ -4,7 +4,7 @@ import https from 'node:https';
 import { formatDuration, SECOND } from '../domain/duration.js';
 import { messageOf } from '../domain/errors.js';
 
-const CALL_TIMEOUT = 10 * SECOND;
+export const CALL_TIMEOUT = 10 * SECOND;
 const IDLE_SOCKET_TIMEOUT = 30 * SECOND;
 const MAX_ANSWER_MEGABYTES = 256;
 

@@ -1,0 +1,136 @@
+// Which fields of an object are kept. The rest, managedFields and environments above all, is most of its size.
+import type { Application } from '../domain/application.js';
+import type {
+  Condition,
+  Container,
+  ContainerStatus,
+  ObjectMeta,
+  Pod,
+  Probe,
+  WorkloadObject,
+} from '../domain/cluster.js';
+
+/** `true` keeps a value whole, a pattern keeps the keys that match. Every field of `T` must be named. */
+type Fields<T> =
+  true | RegExp | (T extends (infer Item)[] ? Fields<Item> : { [K in keyof T]-?: Fields<NonNullable<T[K]>> });
+type AnyFields = true | RegExp | { [field: string]: AnyFields };
+
+function pick(value: unknown, fields: AnyFields): unknown {
+  if (fields === true || typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map((item) => pick(item, fields));
+  const kept: Record<string, unknown> = {};
+  for (const [name, inner] of Object.entries(value)) {
+    const wanted = fields instanceof RegExp ? fields.test(name) : Object.hasOwn(fields, name) && fields[name];
+    if (wanted && inner !== null) kept[name] = pick(inner, wanted);
+  }
+  return kept;
+}
+
+const identity = {
+  name: true,
+  namespace: true,
+  uid: true,
+  resourceVersion: true,
+  deletionTimestamp: true,
+  ownerReferences: /^(kind|name|uid)$/,
+} as const;
+
+const metadata = {
+  ...identity,
+  generation: true,
+  creationTimestamp: true,
+  labels: /(pod-template|controller-revision)-hash$|^pod-template-generation$/,
+  annotations:
+    /^(argocd\.argoproj\.io\/(?!tracking-id)|rollout\.argoproj\.io\/|deployment\.kubernetes\.io\/|slipway\/)/,
+} satisfies Fields<ObjectMeta>;
+
+const conditions = {
+  type: true,
+  status: true,
+  reason: true,
+  message: true,
+  lastTransitionTime: true,
+} satisfies Fields<Condition>;
+
+const probe = {
+  initialDelaySeconds: true,
+  periodSeconds: true,
+  timeoutSeconds: true,
+  failureThreshold: true,
+} satisfies Fields<Probe>;
+
+const container = {
+  name: true,
+  image: true,
+  restartPolicy: true,
+  startupProbe: probe,
+  livenessProbe: probe,
+  readinessProbe: probe,
+} satisfies Fields<Container>;
+
+const podSpec = { containers: container, initContainers: container };
+
+const state = { waiting: true, running: true, terminated: /^(?!containerID)/ } as const;
+
+const containerStatus = {
+  name: true,
+  image: true,
+  ready: true,
+  restartCount: true,
+  state,
+  lastState: state,
+} satisfies Fields<ContainerStatus>;
+
+const POD = {
+  metadata,
+  spec: podSpec,
+  status: {
+    phase: true,
+    reason: true,
+    message: true,
+    podIP: true,
+    startTime: true,
+    conditions,
+    containerStatuses: containerStatus,
+    initContainerStatuses: containerStatus,
+  },
+} satisfies Fields<Pod>;
+
+const WORKLOAD = {
+  metadata,
+  spec: {
+    ...podSpec,
+    replicas: true,
+    paused: true,
+    suspend: true,
+    template: { spec: podSpec },
+    jobTemplate: { spec: { template: { spec: podSpec } } },
+    updateStrategy: true,
+    workloadRef: true,
+  },
+  status: true,
+} satisfies Fields<WorkloadObject>;
+
+const APPLICATION = {
+  metadata: { ...identity, labels: true, annotations: /^(?!kubectl\.kubernetes\.io\/last-applied-configuration$)/ },
+  spec: { project: true, source: true, sources: true, destination: true, syncPolicy: true },
+  operation: true,
+  status: {
+    reconciledAt: true,
+    sync: true,
+    health: true,
+    resources: true,
+    conditions: true,
+    operationState: true,
+    history: { revision: true, revisions: true, deployedAt: true },
+    summary: { images: true },
+  },
+} satisfies Fields<Application>;
+
+export function trimApplication(app: Application): Application {
+  return { spec: {}, ...(pick(app, APPLICATION) as Pick<Application, 'metadata'>) };
+}
+
+export function trimWorkload(kind: string, object: WorkloadObject): WorkloadObject {
+  return pick(object, kind === 'Pod' ? POD : WORKLOAD) as WorkloadObject;
+}

@@ -1,0 +1,107 @@
+import { type Application, appId } from '../../domain/application.js';
+import type { Pod, PodEvent } from '../../domain/cluster.js';
+import type { Kube } from '../../kube/client.js';
+import { CALL_TIMEOUT, hasCode } from '../../kube/http.js';
+import { resourcePath } from '../../kube/paths.js';
+import {
+  isFreeToSync,
+  type KubeEvent,
+  lastLines,
+  logQuery,
+  prunes,
+  REFRESH_ANNOTATION,
+  showsSameOperation,
+  toPodEvent,
+} from '../rules.js';
+import { closedAt, type SyncKind, type SyncWindow } from '../sync-windows.js';
+import type { Control } from '../types.js';
+import { WORKLOAD_KINDS } from '../workloads.js';
+import { applicationPath, APPLICATIONS, type KubernetesObservation } from './observation.js';
+import { missingPermissions } from './permissions.js';
+
+const MAX_CONFLICTS = 10;
+const MAX_LOG_BYTES = 2 ** 20;
+
+/** Acts on Argo CD by writing to the Application, as its own server does. */
+export class KubernetesControl implements Control {
+  constructor(
+    private readonly kube: Kube,
+    private readonly observation: KubernetesObservation,
+    private readonly namespace: string,
+  ) {}
+
+  async refresh(app: string, type: 'normal' | 'hard'): Promise<void> {
+    // A hard refresh that somebody is waiting for must not turn into a normal one.
+    const pending = this.observation.cached(app)?.metadata.annotations?.[REFRESH_ANNOTATION];
+    const annotations = { [REFRESH_ANNOTATION]: pending === 'hard' ? pending : type };
+    try {
+      await this.observation.echo(await this.kube.mergePatch(applicationPath(app), { metadata: { annotations } }));
+    } catch (error) {
+      if (!hasCode(error, 404)) throw error;
+    }
+  }
+
+  sync(seen: Application): Promise<boolean> {
+    return this.patchIf(seen, (app) => {
+      if (!isFreeToSync(app, seen)) return undefined;
+      const { syncOptions, retry } = app.spec.syncPolicy ?? {};
+      const { revision, revisions } = app.status?.sync ?? {};
+      const sync = { revision, revisions, syncOptions, prune: prunes(app) };
+      return { operation: { initiatedBy: { username: 'slipway' }, sync, retry } };
+    });
+  }
+
+  async terminate(seen: Application): Promise<void> {
+    await this.patchIf(seen, (app) => {
+      const isRunning = showsSameOperation(app, seen) && app.status?.operationState?.phase === 'Running';
+      return isRunning ? { status: { operationState: { phase: 'Terminating' } } } : undefined;
+    });
+  }
+
+  async closedWindow(app: Application, kind: SyncKind): Promise<string | undefined> {
+    const path = resourcePath(
+      { ...APPLICATIONS, plural: 'appprojects' },
+      this.namespace,
+      app.spec.project || 'default',
+    );
+    const project = await this.kube.get<{ spec?: { syncWindows?: SyncWindow[] } }>(path);
+    return closedAt(Date.now(), project?.spec?.syncWindows ?? [], app, kind);
+  }
+
+  async podEvents(_app: Application, { metadata: { namespace, uid } }: Pod): Promise<PodEvent[]> {
+    const path = resourcePath({ version: 'v1', plural: 'events' }, namespace);
+    const { items } = await this.kube.list<KubeEvent>(path, {
+      query: { fieldSelector: `involvedObject.uid=${uid}` },
+      timeout: CALL_TIMEOUT,
+    });
+    return items.map(toPodEvent);
+  }
+
+  async podLogs(_app: Application, pod: Pod, container: string, lines: number): Promise<string[]> {
+    const path = `${resourcePath(WORKLOAD_KINDS.Pod, pod.metadata.namespace, pod.metadata.name)}/log`;
+    const text = await this.kube.http.text(path, {
+      query: { ...logQuery(pod, container, lines), limitBytes: MAX_LOG_BYTES },
+    });
+    return text ? lastLines(text.trimEnd().split(/\r?\n/), lines) : [];
+  }
+
+  missingPermissions(app?: string): Promise<string[]> {
+    return missingPermissions(this.kube, this.namespace, app);
+  }
+
+  /** Writes what `decide` makes of the Application as it is now. The controller writes all the time, hence the retries. */
+  private async patchIf(seen: Application, decide: (app: Application) => object | undefined): Promise<boolean> {
+    for (let conflicts = 0; ; conflicts++) {
+      const app = await this.observation.application(appId(seen));
+      const patch = app && decide(app);
+      if (!patch) return false;
+      try {
+        const metadata = { resourceVersion: app.metadata.resourceVersion };
+        await this.observation.echo(await this.kube.mergePatch(applicationPath(appId(app)), { metadata, ...patch }));
+        return true;
+      } catch (error) {
+        if (!hasCode(error, 404, 409) || conflicts === MAX_CONFLICTS) throw error;
+      }
+    }
+  }
+}

@@ -1,0 +1,116 @@
+import { isDeepStrictEqual } from 'node:util';
+import { type Application, appId } from '../../domain/application.js';
+import type { Pod, PodEvent } from '../../domain/cluster.js';
+import { CALL_TIMEOUT, hasCode } from '../../kube/http.js';
+import {
+  isFreeToSync,
+  type KubeEvent,
+  lastLines,
+  logQuery,
+  prunes,
+  REFRESH_ANNOTATION,
+  showsSameOperation,
+  toPodEvent,
+} from '../rules.js';
+import { describeClosed, type SyncKind, type SyncWindow } from '../sync-windows.js';
+import type { Control } from '../types.js';
+import { appRoute, type ArgoApi } from './api.js';
+import type { RestObservation } from './observation.js';
+
+/** Acts on Argo CD through its REST API. */
+export class RestControl implements Control {
+  constructor(
+    private readonly api: ArgoApi,
+    private readonly observation: RestObservation,
+    private readonly namespace: string,
+  ) {}
+
+  /** The call blocks until the refresh is done, so the annotation that it sets is taken as the answer. */
+  async refresh(app: string, type: 'normal' | 'hard'): Promise<void> {
+    const { apps, followers } = this.observation;
+    const pending = (): string | undefined => apps.get(app)?.metadata.annotations?.[REFRESH_ANNOTATION];
+    // A hard refresh that somebody is waiting for must not turn into a normal one.
+    const refresh = pending() === 'hard' ? 'hard' : type;
+    const call = this.api.call(appRoute(app, '', { refresh })).catch(async (error: unknown) => {
+      if (!hasCode(error, 403) || (await this.observation.application(app))) throw error;
+    });
+    await Promise.race([call, followers.until(() => pending() === refresh, 2 * CALL_TIMEOUT)]);
+  }
+
+  async sync(seen: Application): Promise<boolean> {
+    const id = appId(seen);
+    const app = await this.observation.application(id);
+    if (!app || !isFreeToSync(app, seen)) return false;
+    try {
+      // Options and retries come from the spec. A revision is not named: that would need the right to override.
+      const body = { appNamespace: app.metadata.namespace, prune: prunes(app) };
+      await this.api.call({ path: appRoute(id, '/sync').path }, { method: 'POST', body });
+    } catch (error) {
+      if (hasCode(error, 400) && error.message.includes('already in progress')) return false;
+      throw error;
+    }
+    // So that the cache shows the operation, whatever the stream's delay.
+    await this.observation.application(id);
+    return true;
+  }
+
+  /** The API takes no precondition, so one round trip lies between the check and the act. */
+  async terminate(seen: Application): Promise<void> {
+    const app = await this.observation.application(appId(seen));
+    if (!app || !showsSameOperation(app, seen) || app.status?.operationState?.phase !== 'Running') return;
+    await this.api.call(appRoute(appId(app), '/operation'), { method: 'DELETE' }).catch((error: unknown) => {
+      if (!hasCode(error, 400)) throw error;
+    });
+  }
+
+  async closedWindow(app: Application, kind: SyncKind): Promise<string | undefined> {
+    type Windows = Record<'assignedWindows' | 'activeWindows', SyncWindow[] | undefined>;
+    const { assignedWindows, activeWindows } = await this.api.call<Windows>(appRoute(appId(app), '/syncwindows'));
+    const isActive = (window: SyncWindow): boolean =>
+      activeWindows?.some((active) => isDeepStrictEqual(active, window)) ?? false;
+    return describeClosed(assignedWindows ?? [], isActive, kind);
+  }
+
+  async podEvents(app: Application, { metadata }: Pod): Promise<PodEvent[]> {
+    const query = { resourceNamespace: metadata.namespace, resourceName: metadata.name, resourceUID: metadata.uid };
+    const { items } = await this.api.call<{ items: KubeEvent[] | null }>(appRoute(appId(app), '/events', query));
+    return (items ?? []).map(toPodEvent);
+  }
+
+  async podLogs(app: Application, pod: Pod, container: string, lines: number): Promise<string[]> {
+    const query = { ...logQuery(pod, container, lines), namespace: pod.metadata.namespace, podName: pod.metadata.name };
+    const entries = await this.api.results<{ content?: string; last?: boolean }>(appRoute(appId(app), '/logs', query));
+    return lastLines(
+      entries.flatMap(({ content = '', last }) => (last ? [] : content)),
+      lines,
+    );
+  }
+
+  async missingPermissions(id?: string): Promise<string[]> {
+    const { items } = await this.api.call<{ items: Application[] | null }>({
+      path: '/applications',
+      query: { fields: 'items.metadata.name,items.metadata.namespace,items.spec' },
+    });
+    const visible = (items ?? []).filter((app) => !id || appId(app) === id);
+    // Rights are mostly granted by project, so one app stands for each.
+    const samples = new Map(visible.map((app) => [app.spec.project || 'default', app]));
+    const asks = [...samples].map(([project, { metadata }]) => {
+      const scope = metadata.namespace === this.namespace ? project : `${project}/${metadata.namespace}`;
+      return this.adviceOn('sync', `${scope}/${metadata.name}`);
+    });
+    // An app that the token may not read looks like a missing one.
+    if (!visible.length) asks.push(this.adviceOn('get', '*/*'));
+    return (await Promise.all(asks)).flat();
+  }
+
+  private async adviceOn(action: 'get' | 'sync', object: string): Promise<string[]> {
+    const { value } = await this.api.call<{ value: string }>({
+      path: `/account/can-i/applications/${action}/${object}`,
+    });
+    if (value === 'yes') return [];
+    const purpose = action === 'get' ? 'read and refresh Applications' : 'start and end syncs';
+    return [
+      `To ${purpose}, add "p, ROLE, applications, ${action}, ${object}, allow" to argocd-rbac-cm, for the role of ARGO_TOKEN.`,
+    ];
+  }
+}

@@ -1,0 +1,102 @@
+import { type Application, appId, type Health, type ResourceRef } from '../../domain/application.js';
+import type { AppView, WorkloadObject } from '../../domain/cluster.js';
+import { hasCode } from '../../kube/http.js';
+import { trimWorkload } from '../fields.js';
+import { isWorkload, keyOf, workloadRefs, workloadsOf } from '../workloads.js';
+import { appRoute, type ArgoApi } from './api.js';
+
+const READS_AT_ONCE = 8;
+
+/** A node of Argo CD's resource tree. One that is yet to be created has no uid. */
+export interface TreeNode extends ResourceRef {
+  uid?: string;
+  resourceVersion?: string;
+  parentRefs?: { uid?: string }[];
+  health?: Health;
+}
+
+/** The live manifests of one Application's workloads and pods. The tree has no templates, exit codes or probes. */
+export class Manifests {
+  /** `version` is the node's when it was read. No `object` means that it was gone by then. */
+  private byUid = new Map<string | undefined, { version?: string; object?: WorkloadObject }>();
+
+  constructor(private readonly api: ArgoApi) {}
+
+  /**
+   * Reads the nodes that have changed. With `rereadWorkloads` also the workloads that have not:
+   * Argo CD does not rebuild the tree when only a workload's status changes.
+   */
+  async view(app: Application, tree: TreeNode[], rereadWorkloads: boolean): Promise<AppView> {
+    const refs = workloadRefs(app);
+    const nodes = tree.filter((node) => node.uid && isWorkload(node));
+    const byKey = new Map(nodes.map((node) => [keyOf(node.kind, node), node]));
+    const workloads = new Set(refs.flatMap(({ key }) => byKey.get(key) ?? []));
+    const podsUnder = podFinder(nodes);
+    const wanted = new Set([...workloads].flatMap((node) => [node, ...podsUnder(node)]));
+    await this.load(appId(app), [...wanted], (node) => rereadWorkloads && workloads.has(node));
+    const objectOf = (node?: TreeNode): WorkloadObject | undefined => this.byUid.get(node?.uid)?.object;
+    return {
+      app: withHealth(app, tree),
+      workloads: workloadsOf(refs, {
+        get: (key) => objectOf(byKey.get(key)),
+        podsOf: (key) => podsUnder(byKey.get(key)).flatMap((pod) => objectOf(pod) ?? []),
+      }),
+    };
+  }
+
+  private async load(app: string, nodes: TreeNode[], mustReread: (node: TreeNode) => boolean): Promise<void> {
+    const known = this.byUid;
+    this.byUid = new Map(nodes.map(({ uid }) => [uid, known.get(uid) ?? {}]));
+    const stale = nodes.filter((node) => {
+      const { version, object } = known.get(node.uid) ?? {};
+      return mustReread(node) || ![version, object?.metadata.resourceVersion].includes(node.resourceVersion ?? '');
+    });
+    const failures: unknown[] = [];
+    const reader = async (): Promise<void> => {
+      for (let node; !failures.length && (node = stale.shift());)
+        this.byUid.set(node.uid, { version: node.resourceVersion, object: await this.read(app, node) });
+    };
+    await Promise.all(Array.from({ length: READS_AT_ONCE }, () => reader().catch((error) => failures.push(error))));
+    if (failures.length) throw failures[0];
+  }
+
+  private async read(app: string, node: TreeNode): Promise<WorkloadObject | undefined> {
+    const { group = '', version, kind, namespace, name } = node;
+    try {
+      const route = appRoute(app, '/resource', { group, version, kind, namespace, resourceName: name });
+      const { manifest } = await this.api.call<{ manifest: string }>(route);
+      const object = trimWorkload(kind, JSON.parse(manifest) as WorkloadObject);
+      // The name may have passed to a new object, whose pods the tree does not show yet.
+      return object.metadata.uid === node.uid ? object : undefined;
+    } catch (error) {
+      if (hasCode(error, 400, 404, 500) && /not found as part of|getting resource: .*" not found/.test(error.message))
+        return undefined;
+      if (hasCode(error, 404) && error.message.includes(`"${name}" not found`)) return undefined;
+      throw error;
+    }
+  }
+}
+
+function podFinder(nodes: TreeNode[]): (node: TreeNode | undefined) => TreeNode[] {
+  const children = new Map<string | undefined, TreeNode[]>();
+  for (const node of nodes) {
+    for (const { uid } of node.parentRefs ?? []) {
+      if (!children.has(uid)) children.set(uid, []);
+      children.get(uid)?.push(node);
+    }
+  }
+  const below = (node: TreeNode): TreeNode[] => children.get(node.uid) ?? [];
+  return (node) =>
+    node ? [node, ...below(node), ...below(node).flatMap(below)].filter(({ kind }) => kind === 'Pod') : [];
+}
+
+function withHealth(app: Application, tree: TreeNode[]): Application {
+  if (!app.status?.resources) return app;
+  const idOf = (resource: ResourceRef): string => `${resource.group ?? ''}/${keyOf(resource.kind, resource)}`;
+  const healths = new Map(tree.map((node) => [idOf(node), node.health]));
+  const resources = app.status.resources.map((resource) => {
+    const health = healths.get(idOf(resource));
+    return health ? { ...resource, health } : resource;
+  });
+  return { ...app, status: { ...app.status, resources } };
+}

@@ -1,0 +1,61 @@
+// What both transports must decide alike.
+import type { Application } from '../domain/application.js';
+import type { Pod, PodEvent } from '../domain/cluster.js';
+
+export const REFRESH_ANNOTATION = 'argocd.argoproj.io/refresh';
+const MAX_LOG_LINE = 1000;
+
+export function splitId(app: string): { namespace: string; name: string } {
+  const [namespace = '', name = ''] = app.split('/');
+  return { namespace, name };
+}
+
+/** resourceVersions are compared as numbers, as Argo CD does. If one is not a number, neither is older. */
+export function isOlder(one: Application, other: Application): boolean {
+  const [mine = '', theirs = ''] = [one.metadata.resourceVersion, other.metadata.resourceVersion];
+  return /^\d+$/.test(mine) && /^\d+$/.test(theirs) && BigInt(mine) < BigInt(theirs);
+}
+
+/** Whether `now` still shows the operation that `seen` showed, or none if that showed none. */
+export function showsSameOperation(now: Application, seen: Application): boolean {
+  const startOf = ({ status }: Application): string | undefined => status?.operationState?.startedAt;
+  return now.metadata.uid === seen.metadata.uid && startOf(now) === startOf(seen);
+}
+
+/** Whether a sync that was decided on `seen` may start `now`. */
+export function isFreeToSync(now: Application, seen: Application): boolean {
+  return !now.operation && !now.metadata.deletionTimestamp && showsSameOperation(now, seen);
+}
+
+/** As auto-sync would, which also refuses to prune an app down to nothing. */
+export function prunes({ spec, status }: Application): boolean {
+  const { prune = false, allowEmpty = false } = spec.syncPolicy?.automated ?? {};
+  const keepsSomething = status?.resources?.some(({ requiresPruning, hook }) => !requiresPruning && !hook) ?? false;
+  return prune && (allowEmpty || keepsSomething);
+}
+
+export interface KubeEvent {
+  reason?: string;
+  message?: string;
+  involvedObject?: { fieldPath?: string };
+}
+
+export function toPodEvent({ reason = '', message = '', involvedObject }: KubeEvent): PodEvent {
+  const container = /\{(.+)\}/.exec(involvedObject?.fieldPath ?? '')?.[1];
+  return { reason, message, ...(container && { container }) };
+}
+
+/** A crashed run is the container's previous one, unless it has not been replaced yet. */
+export function logQuery(
+  { status }: Pod,
+  container: string,
+  tailLines: number,
+): Record<string, string | number | boolean> {
+  const statuses = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
+  const { state, lastState } = statuses.find(({ name }) => name === container) ?? {};
+  return { container, tailLines, previous: !state?.terminated && Boolean(lastState?.terminated) };
+}
+
+export function lastLines(lines: string[], count: number): string[] {
+  return lines.slice(-count).map((line) => (line.length > MAX_LOG_LINE ? `${line.slice(0, MAX_LOG_LINE)}…` : line));
+}
