@@ -1,0 +1,115 @@
+import assert from 'node:assert/strict';
+import fc from 'fast-check';
+import { ended, type Outcome } from '../../../src/domain/result.js';
+import { gateOf, gateStatus } from '../../../src/domain/synthesis/gate.js';
+import type { Composition, Synthesis } from '../../../src/domain/synthesis/resources.js';
+import { committed, concluded, dispatched, holds, unfinished } from '../../../src/domain/synthesis/status.js';
+import { at, type Changes, composition, inputs, NEWER, nextOf, plan, synthesizer, T } from './fixtures.js';
+
+const TRIAL = { gated: true, observedSynthesizerGeneration: 3 };
+const took = (status: NonNullable<Synthesis['rollout']>['status']): Changes => ({
+  current: { ...TRIAL, rollout: { id: 'x', status } },
+});
+const HALTED = synthesizer(3, { status: { observedGeneration: 3, failed: ['team/gone'] } });
+
+describe('the health gate', () => {
+  const firsts: [string, Changes, RegExp | undefined][] = [
+    ['moves on once the first is deployed', took('deployed'), undefined],
+    ['waits while the first renders', { inFlight: TRIAL }, /team\/first to be verified/],
+    ['waits while the first is verified', took('running'), /team\/first to be verified/],
+    ['waits while the first has no verdict', took('aborted'), /team\/first to be verified/],
+    ['halts when the first fails', took('failed'), /halted/],
+    ['halts when the first does not render', { inFlight: { ...TRIAL, canceled: at(0), renderFailed: true } }, /halted/],
+    [
+      'moves on when the first was refused',
+      { inFlight: { ...TRIAL, canceled: at(0), renderFailed: false } },
+      undefined,
+    ],
+    [
+      'ignores the failure of a new Composition',
+      { current: { ...took('failed').current, gated: undefined } },
+      undefined,
+    ],
+    [
+      'ignores a failure of the generation before',
+      { current: { ...took('failed').current, observedSynthesizerGeneration: 2 } },
+      undefined,
+    ],
+  ];
+  for (const [title, first, expected] of firsts) {
+    it(title, () => {
+      const { pending } = plan([composition(first, 'first'), composition({}, 'second')], {
+        synthesizers: [synthesizer(3)],
+      });
+      const second = pending.find((op) => op.composition.metadata.name === 'second');
+      assert.equal(second?.reason, 'SynthesizerModified');
+      assert.match(second.waitingFor ?? '', expected ?? /^$/);
+    });
+  }
+
+  const whileHalted: [string, Changes, boolean][] = [
+    ['an edit', { generation: 2 }, false],
+    ['a changed input', { inputs: inputs(NEWER) }, false],
+    ['a retry', { inFlight: { ...TRIAL, canceled: at(-60), initialized: at(-60) } }, false],
+    ['a forced synthesis', { annotations: { 'slipway/force-resynthesis': 'x' } }, true],
+    ['a new Composition', { current: null }, true],
+    ['an edit of one that has the generation already', { ...took('failed'), generation: 2 }, true],
+  ];
+  for (const [what, changes, passes] of whileHalted) {
+    it(`${passes ? 'passes' : 'holds'} ${what} while halted`, () => {
+      const { next, pending } = plan([composition(changes)], { synthesizers: [HALTED] });
+      assert.deepEqual([pending.length, next !== undefined], [1, passes]);
+    });
+  }
+
+  it('starts afresh with the next generation', () => {
+    const next = synthesizer(4, { status: HALTED.status });
+    assert.equal(nextOf(plan([composition(took('failed'))], { synthesizers: [next] })), 'shop');
+    assert.equal(gateStatus(gateOf(next, []), T)?.conditions?.[0]?.status, 'False');
+  });
+
+  it('forgets a failure for a forced success, but not for an edit that works around it', () => {
+    const after = (reason: Synthesis['reason']) =>
+      composition({ current: { ...took('deployed').current, reason } }, 'gone');
+    assert.equal(gateOf(HALTED, [after('ForcedResynthesis')]).halted, false);
+    assert.equal(gateOf(HALTED, [after('CompositionModified')]).halted, true);
+  });
+
+  it('names the failures in the Halted condition, once', () => {
+    const members = [composition(took('failed'))];
+    const status = gateStatus(gateOf(synthesizer(3), members), T);
+    assert.match(`${status?.conditions?.[0]?.status} ${status?.conditions?.[0]?.message}`, /^True .*team\/shop/);
+    assert.equal(gateStatus(gateOf(synthesizer(3, { status }), members), T + 1), undefined);
+  });
+
+  it('lets a bad generation reach no more than its limits allow, whatever happens meanwhile', () => {
+    const steps = fc.array(fc.tuple(fc.constantFrom('pass', 'pass', 'edit', 'commit', 'fail', 'abort'), fc.nat(7)), {
+      minLength: 40,
+      maxLength: 150,
+    });
+    const limit = fc.integer({ min: 1, max: 3 });
+    const property = fc.property(limit, limit, steps, (maxInFlight, maxFailures, story) => {
+      const bad = synthesizer(3, { spec: { rollout: { maxInFlight, maxFailures } } });
+      const fleet = Array.from({ length: 8 }, (_, index) => composition({}, `app-${index}`));
+      const reached = new Set<Composition>();
+      for (const [time, [step, index]] of story.entries()) {
+        const [member, now] = [fleet[index]!, T + time * 600_000];
+        const uuid = unfinished(member)[0]?.uuid ?? '';
+        const end = (outcome: Outcome) => (member.status = concluded(member, uuid, outcome, now) ?? member.status);
+        if (step === 'edit') member.metadata.generation++;
+        if (step === 'fail') end(ended('crash-loop', 'It crashes.'));
+        if (step === 'abort') end(ended('argo-unreachable', 'No answer.'));
+        if (step === 'commit' && holds(member, uuid)) {
+          member.status = committed(member, uuid, 'abc');
+          reached.add(member);
+        }
+        if (step !== 'pass') continue;
+        const { next, gates } = plan(fleet, { synthesizers: [bad] }, time * 600);
+        bad.status = gateStatus(gates[0]!, now) ?? bad.status;
+        if (next) next.composition.status = dispatched(next, `U-${time}`, now);
+      }
+      assert.ok(reached.size <= maxInFlight + maxFailures - 1, `reached ${reached.size}`);
+    });
+    fc.assert(property, { seed: 1, numRuns: 300 });
+  });
+});
