@@ -1,5 +1,5 @@
 import type { ArgoCd, Sighting, Unsubscribe } from '../../argo/types.js';
-import { type Application, appId, sourcesOf } from '../../domain/application.js';
+import { type Application, appId, revisionsOf, sourcesOf } from '../../domain/application.js';
 import { messageOf } from '../../domain/errors.js';
 import { repositoryKey } from '../../domain/files.js';
 import { operationKey, operationOf } from '../../domain/judge/operation.js';
@@ -71,7 +71,7 @@ export class Lookout {
     this.looked = undefined;
     const sighting = looked ?? this.sighting ?? { kind: 'blind', why: 'the app is being loaded' };
     if (looked && looked !== this.sighting) queueMicrotask(this.onChange);
-    const version = sighting.kind === 'seen' ? this.world.versions.current(sighting.view.app) : undefined;
+    const version = sighting.kind === 'seen' ? this.versionOf(sighting.view.app) : undefined;
     return { ...answers, sighting, fresh: looked !== undefined, version };
   }
 
@@ -94,6 +94,13 @@ export class Lookout {
   close(): void {
     this.closed = true;
     for (const unsubscribe of this.subscriptions) unsubscribe();
+  }
+
+  /** A rollout knows what its own commit sets, so the usual one costs git nothing. */
+  private versionOf(app: Application): Observation['version'] {
+    const { change, file } = this.expectation;
+    const isLater = revisionsOf(app.status?.sync).some((revision) => this.answers.standings?.[revision] === 'later');
+    return !change || (isLater && file === undefined) ? this.world.versions.current(app) : undefined;
   }
 
   private async attempt(action: Action, app: Application | undefined): Promise<string | undefined> {

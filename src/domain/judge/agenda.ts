@@ -55,9 +55,13 @@ export class Agenda {
 
   /** Whether `condition` has outlived a refresh that was asked for while it held. If not, asks for one. */
   confirmed(condition: string, type: 'normal' | 'hard' = 'normal'): boolean {
-    const { answered, answeredHard } = this.clocks.refresh;
-    if (((type === 'hard' ? answeredHard : answered) ?? -Infinity) >= this.since(condition)) return true;
-    this.wanted = { hard: type === 'hard' || Boolean(this.wanted?.hard), urgent: true };
+    const { refresh } = this.clocks;
+    const hard = type === 'hard';
+    const since = this.since(condition);
+    if (((hard ? refresh.answeredHard : refresh.answered) ?? -Infinity) >= since) return true;
+    // A new question does not wait out the pause that an older one has earned.
+    if (this.before.since[condition] === undefined) refresh.tries = 0;
+    this.wanted = { hard: hard || Boolean(this.wanted?.hard), urgent: true };
     return false;
   }
 

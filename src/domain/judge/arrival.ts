@@ -105,12 +105,9 @@ function watchedArrival(scene: Scene): Arrival {
   const inGit = observation.version?.images;
   const vouched = inGit !== undefined && expectation.images.every((image) => scene.includes(inGit, image));
   // Before a refresh, the status may predate the very commit that this rollout was started to watch.
-  if (agenda.clocks.refresh.answered === undefined) {
-    agenda.wantRefresh(true);
-    return { vouched, parentBehind: false, wait: { text: 'Argo CD to answer a refresh' } };
-  }
-  if (vouched || shownByCluster(scene)) return { vouched, parentBehind: false };
-  agenda.wantRefresh(false);
+  const isCurrent = agenda.clocks.refresh.answered !== undefined;
+  if (isCurrent && (vouched || shownByCluster(scene))) return { vouched, parentBehind: false };
+  agenda.wantRefresh(!isCurrent);
   const awaited = scene.missing.length > 0 ? scene.missing : expectation.images;
   return { vouched, parentBehind: false, wait: { text: `${awaited.join(', ')} to be committed and synced` } };
 }

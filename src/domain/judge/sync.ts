@@ -84,6 +84,7 @@ function awaitSync(scene: Scene, what: string): Wait {
 
   const wait = { text: `${isAutomatic ? 'auto-sync' : 'a sync'} to start for ${what}` };
   const idle = `idle ${comparedRevision(scene)} ${operationKey(operation)}`;
+  const idleSince = agenda.since(idle);
   // Auto-sync has stalled only if Argo CD has compared the app once more and still done nothing.
   if (isAutomatic && !(agenda.lasted(idle, SETTLE) && agenda.confirmed(`still ${idle}`))) return wait;
   agenda.every(2 * TRY_AGAIN, { kind: 'check-window', of: isAutomatic ? 'auto' : 'manual' });
@@ -91,7 +92,7 @@ function awaitSync(scene: Scene, what: string): Wait {
   if (window?.closed) return { text: `a closed sync window to open${because(window.closed)}` };
 
   const { sync } = agenda.clocks;
-  const isOpen = window !== undefined && window.at >= agenda.since(idle) && !failures?.['check-window'];
+  const isOpen = window !== undefined && window.at >= idleSince && !failures?.['check-window'];
   if (mayStart && isOpen && (!sync || agenda.passed(sync.at + TRY_AGAIN))) {
     agenda.actions.push({ kind: 'sync' });
     agenda.clocks.sync = { revision: comparedRevision(scene), after: operationKey(operation), at: agenda.now };
@@ -115,7 +116,7 @@ function missingImages(scene: Scene, arrival: Arrival, hasRun: boolean): Outcome
   const revision = comparedRevision(scene);
   const { grace } = expectation.settings;
   if (arrival.parentBehind) return { text: `${observation.parent?.metadata.name} to pass the change on to this app` };
-  const isOverdue = agenda.lasted(`unapplied`, grace);
+  const isOverdue = agenda.lasted('unapplied', grace);
   // With `manifest-generate-paths`, Argo CD may have reused the previous revision's render.
   if (!agenda.lasted('missing', SETTLE) || !agenda.confirmed(`rendered without ${images}`, 'hard')) return wait;
   if (!hasRun && missing.some((image) => mayBeInHook(scene, image))) {
@@ -123,7 +124,8 @@ function missingImages(scene: Scene, arrival: Arrival, hasRun: boolean): Outcome
     return awaitSync(scene, `the hook that uses ${images}`);
   }
   // A later revision may have taken the images back, which only git can tell.
-  if (arrival.standing === 'later' && !observation.version && !observation.parent) return gitSilence(scene);
+  const needsVersion = arrival.standing === 'later' && expectation.file === undefined && !observation.parent;
+  if (needsVersion && !observation.version) return gitSilence(scene);
   // An ApplicationSet reads git at a pace of its own.
   const { ownerReferences, annotations } = app.metadata;
   const isGenerated =

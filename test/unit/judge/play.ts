@@ -1,0 +1,132 @@
+// Runs the judge through a story in simulated time, standing in for the activity and for Argo CD's refreshes.
+import assert from 'node:assert/strict';
+import type { AppSettings } from '../../../src/domain/annotations.js';
+import type { AppView } from '../../../src/domain/cluster.js';
+import { NEW_CLOCKS } from '../../../src/domain/judge/agenda.js';
+import { takeBaseline } from '../../../src/domain/judge/baseline.js';
+import { judge } from '../../../src/domain/judge/judge.js';
+import { operationKey } from '../../../src/domain/judge/operation.js';
+import type { Observation, Standing } from '../../../src/domain/judge/types.js';
+import type { Expectation, Judgement } from '../../../src/domain/verdict.js';
+import { LATER, oldView, OURS, REPO, START, time, V2 } from './builders.js';
+
+type Sight = AppView | 'blind' | 'gone';
+
+export interface Story {
+  before?: AppView;
+  /** What is seen from the start, or from each second on. */
+  sees: Sight | [number, Sight][];
+  /** What is seen once the judge has asked for this. */
+  after?: Partial<Record<'hard refresh' | 'sync' | 'terminate', AppView>>;
+  expectation?: Partial<Expectation>;
+  settings?: Partial<AppSettings>;
+  observation?: Partial<Observation>;
+  /** What git says of the revisions' images. */
+  versions?: Record<string, string[]>;
+  standings?: Record<string, Standing>;
+  closedWindow?: string;
+  blockerHasEnded?: boolean;
+  /** From this second on, Argo CD's controller answers no refresh. */
+  controllerStops?: number;
+}
+
+export interface Ending extends Judgement {
+  seconds: number;
+  /** `hard refresh`, `sync` and `terminate`, in order. */
+  did: string[];
+  refreshes: number;
+  waits: string[];
+}
+
+export const CHANGE = { repoURL: REPO, branch: 'main', commit: OURS, committed: true };
+export const WATCHING: Partial<Expectation> = { change: undefined, startsSync: 'never' };
+export const TIMEOUT = 300;
+const ANSWER_TIME = 100;
+
+function expectationOf({ expectation, settings }: Story): Expectation {
+  const flags = { managed: true, overrideFile: false, rollback: false, showLogs: false, fireAndForget: false };
+  return {
+    rollout: 'r1',
+    app: 'argocd/web',
+    images: [V2],
+    change: CHANGE,
+    startsSync: 'stalled',
+    deadline: START + TIMEOUT * 1000,
+    settings: { ...flags, grace: 60_000, maxRestarts: 3, soak: 0, ...settings },
+    ...expectation,
+  };
+}
+
+export function play(story: Story): Ending {
+  const expectation = expectationOf(story);
+  const baseline = takeBaseline(story.before ?? oldView(), START);
+  const script: [number, Sight][] = Array.isArray(story.sees) ? story.sees : [[0, story.sees]];
+  const record = { did: [] as string[], refreshes: 0, waits: [] as string[] };
+  let known: Omit<Observation, 'sighting'> = { clocks: NEW_CLOCKS, ...story.observation };
+  let [now, comparisons] = [START, 0];
+  let consequence: AppView | undefined;
+
+  for (let turn = 0; turn < 5000; turn++) {
+    const sight = consequence ?? script.findLast(([second]) => START + second * 1000 <= now)?.[1] ?? 'blind';
+    const seen = typeof sight === 'string' ? undefined : structuredClone(sight);
+    if (seen?.app.status && comparisons > 0) seen.app.status.reconciledAt = time(comparisons);
+    const unseen = sight === 'gone' ? ({ kind: 'gone' } as const) : ({ kind: 'blind', why: 'no route' } as const);
+    const version = { images: story.versions?.[seen?.app.status?.sync?.revision ?? ''] };
+    const sighting = seen ? ({ kind: 'seen', view: seen } as const) : unseen;
+    const ruling = judge(expectation, baseline, { version, ...known, sighting }, now);
+    if (ruling.kind === 'verdict') return { ...ruling.judgement, ...record, seconds: (now - START) / 1000 };
+
+    // As through a heartbeat.
+    known = { ...known, fresh: false, clocks: JSON.parse(JSON.stringify(ruling.clocks)) };
+    if (record.waits.at(-1) !== ruling.waitingFor) record.waits.push(ruling.waitingFor);
+    for (const action of ruling.actions) {
+      if (action.kind === 'refresh') record.refreshes++;
+      if (action.kind === 'refresh' && now < START + (story.controllerStops ?? Infinity) * 1000) comparisons++;
+      if (action.kind === 'look') known.fresh = true;
+      if (action.kind === 'check-window') known.window = { at: now, closed: story.closedWindow };
+      if (action.kind === 'check-blocker' && story.blockerHasEnded)
+        known.endedOperation = operationKey(seen?.app.status?.operationState);
+      if (action.kind === 'place') {
+        const standing = { [LATER]: 'later' as const, ...story.standings }[action.revision] ?? 'earlier';
+        known.standings = { ...known.standings, [action.revision]: standing };
+      }
+      const deed = action.kind === 'refresh' && action.hard ? 'hard refresh' : action.kind;
+      if (deed !== 'hard refresh' && deed !== 'sync' && deed !== 'terminate') continue;
+      record.did.push(deed);
+      consequence = story.after?.[deed] ?? consequence;
+    }
+    const changes = script.map(([second]) => START + second * 1000).filter((at) => at > now);
+    const next = Math.min(ruling.wakeAt, ...changes, ruling.actions.length > 0 ? now + ANSWER_TIME : Infinity);
+    assert.ok(
+      next > now && next < Infinity,
+      `the judge would ${next > now ? 'never wake' : 'spin'}: ${ruling.waitingFor}`,
+    );
+    now = next;
+  }
+  assert.fail(`no verdict: ${record.waits.at(-1)}`);
+}
+
+export interface Row extends Story {
+  /** `deployed`, or a reason's code. */
+  ends: string;
+  /** The earliest second; the verdict must come within three more. Default: at once, or for `timeout` the deadline. */
+  at?: number;
+  says?: RegExp;
+  warns?: RegExp;
+  /** Default: no sync is started or terminated. */
+  does?: Ending['did'];
+}
+
+export function table(rows: Record<string, Row>): void {
+  for (const [title, row] of Object.entries(rows)) {
+    it(title, () => {
+      const { status, reason, warnings, seconds, did } = play(row);
+      assert.equal(reason?.code ?? status, row.ends, reason?.message);
+      const earliest = row.at ?? (row.ends === 'timeout' ? TIMEOUT : 0);
+      assert.ok(seconds >= earliest && seconds <= earliest + 3, `after ${seconds} s, not ${earliest}`);
+      if (row.says) assert.match(reason?.message ?? '', row.says);
+      assert.match(warnings.join('\n'), row.warns ?? /^$/);
+      assert.deepEqual(row.does ? did : did.filter((deed) => deed !== 'hard refresh'), row.does ?? []);
+    });
+  }
+}
