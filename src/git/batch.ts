@@ -2,20 +2,25 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { backoff, SECOND } from '../domain/duration.js';
 import { messageOf, Outage } from '../domain/errors.js';
-import { treeFiles } from './tree-files.js';
+import type { Files, OpenFiles } from '../domain/files.js';
 import { Draft } from './draft.js';
 import { isDenial } from './failure.js';
 import type { Commit } from './history.js';
 import type { Footing, Heads, Lane } from './lane.js';
 import { isSameStep } from './message.js';
 import type { Ticket } from './ticket.js';
+import { treeFiles } from './tree-files.js';
 import type { Edit, GitOptions, UpdateOutcome } from './types.js';
 
 /** How long an update's own code may hold up the others, the first time. */
 const FIRST_PATIENCE = 5 * SECOND;
 
-/** Takes the ticket out of the queue until `until` settles. */
-export type SetAside = (ticket: Ticket, until: Promise<unknown>) => void;
+interface Services {
+  committer: GitOptions['committer'];
+  open: OpenFiles;
+  /** Takes the ticket out of the queue until `until` settles. */
+  setAside(ticket: Ticket, until: Promise<unknown>): void;
+}
 
 /** Given where the pushed branch is now. */
 type Answer = (tip: string | undefined) => void;
@@ -46,10 +51,9 @@ export class Batch {
     private readonly lane: Lane,
     private readonly heads: Heads,
     private readonly footing: Footing,
-    committer: GitOptions['committer'],
-    private readonly setAside: SetAside,
+    private readonly services: Services,
   ) {
-    this.draft = new Draft(footing.start, lane.mirror.objectsOf(footing.start, lane.pushTo), committer);
+    this.draft = new Draft(footing.start, lane.mirror.objectsOf(footing.start, lane.pushTo), services.committer);
   }
 
   async add(ticket: Ticket): Promise<void> {
@@ -96,7 +100,7 @@ export class Batch {
     const says = (outcome: UpdateOutcome<Edit>): Answer => ticket.settle.bind(ticket, outcome);
     const holds = (kind: 'pushed' | 'unchanged', { id }: Commit, edit: Edit): Answer =>
       says({ kind, commit: id, branch: lane.branch, edit });
-    const editAt = (commit: Commit): Promise<Edit> => unlessSlow(ticket, update.edit(draft.filesAt(commit)));
+    const editAt = (commit: Commit): Promise<Edit> => this.edit(ticket, draft.filesAt(commit));
 
     const known = [...draft.commits.toReversed(), ...footing.earlier];
     const own = known.findLast(({ stamp }) => isSameStep(stamp, update.stamp));
@@ -124,12 +128,16 @@ export class Batch {
     const files = this.draft.commits.includes(parent)
       ? this.draft.filesAt(parent)
       : treeFiles(this.lane.mirror.objectsOf(parent, this.lane.pushTo), parent.tree);
-    return unlessSlow(ticket, ticket.update.edit(files));
+    return this.edit(ticket, files);
+  }
+
+  private edit(ticket: Ticket, files: Files): Promise<Edit> {
+    return unlessSlow(ticket, ticket.update.edit(files, this.services.open));
   }
 
   private delay(ticket: Ticket, what: string, error: unknown): void {
     ticket.trouble = `${what}: ${messageOf(error)}`;
     const pause = backoff(++ticket.delays, SECOND / 4, 5 * SECOND, Math.random());
-    this.setAside(ticket, error instanceof Slow ? error.work : sleep(pause, undefined, { ref: false }));
+    this.services.setAside(ticket, error instanceof Slow ? error.work : sleep(pause, undefined, { ref: false }));
   }
 }

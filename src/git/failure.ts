@@ -15,6 +15,7 @@ const CAUSES: [Cause, RegExp][] = [
     'damage',
     /\.lock': File exists|bad (tree )?object|is corrupt|object file .* is empty|unable to read (tree )?[0-9a-f]{40}/i,
   ],
+  ['damage', /insufficient permission for adding|Unable to create temporary file|No space left/i],
   ['no-such-ref', /couldn't find remote ref|not our ref|unadvertised object|no such remote ref/],
   ['redirect', /(returned error:|HTTP) 30\d/],
   ['outage', /(returned error:|HTTP) (408|425|429|5\d\d)/],
@@ -68,7 +69,8 @@ export function wordsOf(stderr: string): string {
 
 /** The error for a failed command that talked to `url`. */
 export function failureOf(ran: Ran, url: string): Error {
-  const words = wordsOf(ran.stderr);
+  // After a 401 git looks for other credentials, and complains only of finding none.
+  const words = wordsOf(ran.stderr.replace(/could not read Username.*/, 'It did not accept the credentials.'));
   switch (causeOf(ran)) {
     case 'damage':
       return new Damage(words);

@@ -1,5 +1,5 @@
 // Where a queue's commits start and where they go.
-import { quoted, Refusal } from '../domain/errors.js';
+import { Outage, quoted, Refusal } from '../domain/errors.js';
 import type { Commit } from './history.js';
 import type { Mirror } from './mirror.js';
 import type { Store } from './store.js';
@@ -57,7 +57,10 @@ export class Lane {
 
   /** A branch that holds unmerged commits is built upon, since nothing is ever forced. */
   async footing(heads: Heads, since: number): Promise<Footing> {
-    const target = await this.mirror.ancestors(heads.base, this.branch, since);
+    const target = await this.mirror.ancestors(heads.base, this.branch, since).catch((error: unknown) => {
+      // A new mirror cannot get a head that has been rewound since. That refuses no update.
+      throw error instanceof Refusal ? new Outage('git-unreachable', error.message) : error;
+    });
     const isApart = heads.tip !== undefined && !target.some(({ id }) => id === heads.tip);
     const proposed = heads.tip && isApart ? await this.mirror.ancestors(heads.tip, this.pushTo, since) : [];
     const base = target[0] as Commit;

@@ -3,6 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { pause } from '../async.js';
 import { backoff, SECOND } from '../domain/duration.js';
 import { messageOf, Outage } from '../domain/errors.js';
+import type { OpenFiles } from '../domain/files.js';
 import { isOlder } from '../domain/result.js';
 import { Batch } from './batch.js';
 import { Damage, isDenial } from './failure.js';
@@ -26,7 +27,7 @@ export function mayRetry(error: unknown, tickets: Ticket[]): boolean {
   for (const ticket of tickets) {
     if (isPassing) ticket.trouble = messageOf(error);
     else if (ticket.ending) ticket.giveUp();
-    else if (isDenial(error)) ticket.settle({ kind: 'rejected', message: error.message });
+    else if (isDenial(error)) ticket.shutOut(error.message);
     else ticket.fail(error);
   }
   return isPassing;
@@ -55,6 +56,7 @@ export class Queue {
     private readonly lane: Lane,
     private readonly options: GitOptions,
     private readonly closing: AbortSignal,
+    private readonly openAfresh: () => OpenFiles,
   ) {}
 
   add(ticket: Ticket): void {
@@ -93,10 +95,13 @@ export class Queue {
     const heads = await this.currentHeads();
     const tickets = this.waiting().sort(inOrder).slice(0, this.batchSize);
     const since = Math.min(...tickets.map(({ update }) => Date.parse(update.stamp.startedAt)));
-    const footing = await this.lane.footing(heads, since);
-    const batch = new Batch(this.lane, heads, footing, this.options.committer, (ticket, until) => {
-      this.tickets.delete(ticket);
-      void Promise.allSettled([until]).then(() => this.add(ticket));
+    const batch = new Batch(this.lane, heads, await this.lane.footing(heads, since), {
+      committer: this.options.committer,
+      open: this.openAfresh(),
+      setAside: (ticket, until) => {
+        this.tickets.delete(ticket);
+        void Promise.allSettled([until]).then(() => this.add(ticket));
+      },
     });
     // Edits from the cache never wait, and would keep the event loop to themselves.
     for (const ticket of tickets) await batch.add(ticket).then(() => nextTurn());
@@ -165,7 +170,7 @@ export class Queue {
     if (this.heads.tip !== tried.tip) this.lostRaces++;
     else if (result.kind === 'stale' || (result.scope === 'moment' && this.failures < MOMENTARY_TRIES))
       throw new Outage('git-unreachable', words);
-    else if (writers.length > 1 && result.scope === 'unknown') this.batchSize = Math.ceil(writers.length / 2);
+    else if (writers.length > 1 && result.scope !== 'branch') this.batchSize = Math.ceil(writers.length / 2);
     else for (const ticket of writers) ticket.settle({ kind: 'rejected', message: words });
   }
 

@@ -9,6 +9,7 @@ import { Lane, notABranch } from './lane.js';
 import { isSameStep } from './message.js';
 import { Mirror } from './mirror.js';
 import { ObjectCache } from './object-cache.js';
+import { openFiles } from './open-files.js';
 import { Push } from './push.js';
 import { mayRetry, Queue, retryPause } from './queue.js';
 import { isRefName, isUnder, parseRemote, type Remote } from './remote.js';
@@ -125,7 +126,7 @@ class MirroredRepositories implements Repositories {
 
   private queue(lane: Lane): Queue {
     const key = [lane.mirror.remote.url, lane.branch, lane.pushTo].join(' ');
-    const queue = this.queues.get(key) ?? new Queue(lane, this.options, this.closer.signal);
+    const queue = this.queues.get(key) ?? new Queue(lane, this.options, this.closer.signal, () => openFiles(this));
     this.queues.set(key, queue);
     return queue;
   }

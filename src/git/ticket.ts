@@ -82,6 +82,11 @@ export class Ticket {
     );
   }
 
+  /** The server lets slipway neither write nor look. */
+  shutOut(message: string): void {
+    this.settle(this.doubt ? { kind: 'unreachable', message, mayHaveLanded: true } : { kind: 'rejected', message });
+  }
+
   settle(outcome: UpdateOutcome<Edit>): void {
     this.resolve(outcome);
     this.release();

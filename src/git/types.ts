@@ -1,4 +1,4 @@
-import type { FileChange, Files, Target } from '../domain/files.js';
+import type { FileChange, Files, OpenFiles, Target } from '../domain/files.js';
 import type { Log, Secret } from '../domain/telemetry.js';
 
 export interface GitOptions {
@@ -43,8 +43,11 @@ export interface Update<E extends Edit> {
   pushTo?: string;
   stamp: Stamp;
   author?: string;
-  /** Runs again for each new head, and on the parent of a commit that an earlier try made. What it throws fails this update alone. */
-  edit(files: Files): Promise<E>;
+  /**
+   * Runs again for each new head, and on the parent of a commit that an earlier try made. What it throws fails this update alone.
+   * `open` gives any other source, fetched once for all the updates of a push.
+   */
+  edit(files: Files, open: OpenFiles): Promise<E>;
   /** Whether a commit made since this rollout started takes precedence over it. */
   yieldsTo(other: Stamp): boolean;
   /** Asked just before each push. If it throws, it is asked again later. */

@@ -1,0 +1,165 @@
+// A git server with one repository, and workers that write to it.
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import { readdirSync, writeFileSync } from 'node:fs';
+import { createServer, type IncomingMessage, request as send, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { createRepositories } from '../../../src/git/repositories.js';
+import type { Edit, GitOptions, Repositories, Stamp, Update, UpdateOutcome } from '../../../src/git/types.js';
+import {
+  bareRepo,
+  type Files,
+  git,
+  type GitServer,
+  pushFiles,
+  repoUrl,
+  scratchDir,
+  startGitServer,
+  stoppable,
+} from '../../support/index.js';
+
+export type Replacement = Edit & { before?: string };
+
+export interface Worker extends Repositories {
+  directory: string;
+  /** The size of each push. */
+  pushes: number[];
+  logged: string[];
+  folders(): string[];
+}
+
+let rollouts = 0;
+
+export class Fixture {
+  readonly bare: string;
+  url: string;
+
+  private constructor(readonly server: GitServer) {
+    this.bare = bareRepo(server, 'repo');
+    this.url = repoUrl(server, 'repo');
+  }
+
+  static async start(files: Files = { 'a.yaml': 'v1', 'b.yaml': 'v1' }): Promise<Fixture> {
+    const fixture = new Fixture(await startGitServer());
+    fixture.commit(files);
+    return fixture;
+  }
+
+  get target(): { repoURL: string; branch: string } {
+    return { repoURL: this.url, branch: 'main' };
+  }
+
+  /** Runs git in the server's repository. */
+  git(...args: string[]): string {
+    return git(this.bare, ...args).trim();
+  }
+
+  head(): string {
+    return this.git('rev-parse', 'main');
+  }
+
+  /** Someone else's commit. */
+  commit(files: Files, message?: string): string {
+    return pushFiles(this.server, 'repo', files, message);
+  }
+
+  hook(name: string, script: string): void {
+    writeFileSync(`${this.bare}/hooks/${name}`, `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  }
+
+  worker(options: Partial<GitOptions> = {}): Worker {
+    const { directory = scratchDir('mirrors') } = options;
+    const [pushes, logged]: [number[], string[]] = [[], []];
+    const line = (fields: object, message: string): void => void logged.push(`${message} ${JSON.stringify(fields)}`);
+    const repositories = createRepositories({
+      directory,
+      allowedUrls: [this.url],
+      username: this.server.git.username,
+      password: async () => this.server.git.password,
+      committer: { name: 'slipway', email: 'slipway@example.com' },
+      log: { debug: line, info: line, warn: line, error: line },
+      onPush: (updates) => pushes.push(updates),
+      ...options,
+    });
+    stoppable(() => repositories.close());
+    const folders = (): string[] => readdirSync(directory).map((name) => `${directory}/${name}`);
+    return Object.assign(repositories, { directory, pushes, logged, folders });
+  }
+
+  /** A worker that knows the head, and has the files in memory. */
+  async warmWorker(options?: Partial<GitOptions>): Promise<Worker> {
+    const worker = this.worker(options);
+    await (await worker.snapshot(this.url, 'main')).read('a.yaml');
+    this.server.requests.length = 0;
+    return worker;
+  }
+
+  /** An update that makes `path` hold `text`. Each is of a newer rollout than the last. */
+  set(path: string, text: string, more: Partial<Update<Replacement>> = {}): Update<Replacement> {
+    const stamp: Stamp = {
+      rollout: `r${String(++rollouts).padStart(4, '0')}`,
+      startedAt: new Date().toISOString(),
+      step: 'change',
+      app: `argocd/${path}`,
+      images: [`shop/${path}:${text}`],
+    };
+    return {
+      target: this.target,
+      stamp,
+      async edit(files) {
+        const before = await files.read(path);
+        const changes = before?.toString() === text ? [] : [{ path, before, after: Buffer.from(text) }];
+        return { changes, message: `Set ${path} to ${text}`, before: before?.toString() };
+      },
+      yieldsTo: (other) => other.app === stamp.app && other.rollout > stamp.rollout,
+      stillWanted: async () => true,
+      deadline: Date.now() + 100_000,
+      signal: new AbortController().signal,
+      ...more,
+    };
+  }
+
+  /** Puts a server of the test's in front of git, and points `url` at it. `forward` passes a request on. */
+  async intercept(
+    handle: (request: IncomingMessage, response: ServerResponse, forward: (dropReply?: boolean) => void) => void,
+  ): Promise<string> {
+    const front = createServer((request, response) =>
+      handle(request, response, (dropReply) => {
+        const { method, headers } = request;
+        const path = new URL(request.url ?? '', this.server.git.url);
+        const passed = send(this.server.git.url + path.pathname + path.search, { method, headers }, (reply) => {
+          if (dropReply) response.destroy();
+          else reply.pipe(response.writeHead(reply.statusCode ?? 500, reply.headers));
+        });
+        request.pipe(passed.on('error', () => response.destroy()));
+      }),
+    ).listen(0, '127.0.0.1');
+    await once(front, 'listening');
+    stoppable(() => front.close().closeAllConnections());
+    const origin = `http://127.0.0.1:${(front.address() as AddressInfo).port}`;
+    this.url = `${origin}/repo.git`;
+    return origin;
+  }
+}
+
+export const isPush = ({ method, url }: IncomingMessage): boolean =>
+  method === 'POST' && Boolean(url?.endsWith('git-receive-pack'));
+
+export function expectKind<Kind extends UpdateOutcome<Replacement>['kind']>(
+  outcome: UpdateOutcome<Replacement>,
+  kind: Kind,
+): UpdateOutcome<Replacement> & { kind: Kind } {
+  assert.equal(outcome.kind, kind, JSON.stringify(outcome));
+  return outcome as UpdateOutcome<Replacement> & { kind: Kind };
+}
+
+/** Adds `count` commits to main, dated now unless `seconds` says otherwise. */
+export function manyCommits({ bare }: Fixture, count: number, seconds = Math.floor(Date.now() / 1000)): void {
+  const commits = Array.from(
+    { length: count },
+    (_, i) =>
+      `commit refs/heads/main\ncommitter rig <rig@example.com> ${seconds} +0000\ndata 5\nother\n${i ? '' : 'from refs/heads/main^0\n'}\n`,
+  );
+  execFileSync('git', ['fast-import', '--quiet'], { cwd: bare, input: commits.join('') });
+}
