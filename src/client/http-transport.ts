@@ -96,7 +96,7 @@ export function createSend(url: string, token?: Secret): Send {
         throw new Outage('no-worker', `Cannot reach ${base} (${cause}): check SLIPWAY_URL, and that a worker runs.`);
       },
     );
-    if (!response.ok || typeof value !== 'object' || value === null)
+    if (!response.ok || value === undefined || !response.headers.has('slipway-version'))
       throw errorOf(base, response, value, id, 'authorization' in headers);
     return { value: value as Value, headers: response.headers };
   };

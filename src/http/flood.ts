@@ -1,7 +1,7 @@
 // Anyone who can reach the port can submit a task that only watches, and each one is a workflow.
 import { SECOND } from '../domain/duration.js';
+import type { Ledger } from '../ledger/types.js';
 import { TooManyRequests } from './errors.js';
-import type { Services } from './types.js';
 
 export const TOKENLESS = { burst: 100, perSecond: 2, waiting: 1000 };
 
@@ -9,7 +9,7 @@ const WAY_OUT = 'try again later, or send a deploy token or a JWT.';
 
 /** Returns a check that throws `TooManyRequests` for a task without a credential that is one too many. */
 export function createFloodGate(
-  ledger: Services['ledger'],
+  ledger: Pick<Ledger, 'count'>,
   now = (): number => performance.now(),
 ): () => Promise<void> {
   let allowance = TOKENLESS.burst;

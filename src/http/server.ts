@@ -3,7 +3,6 @@ import type { AddressInfo } from 'node:net';
 import { fastify, type FastifyInstance } from 'fastify';
 import { SECOND } from '../domain/duration.js';
 import { messageOf, quoted, UsageError } from '../domain/errors.js';
-import type { Log } from '../domain/telemetry.js';
 import { MAX_BODY_BYTES, problemOf, sendProblem } from './errors.js';
 import { serveNativeApi } from './native-api.js';
 import { servePage } from './page/routes.js';
@@ -37,7 +36,7 @@ function parseBody(text: string): unknown {
   }
 }
 
-function createServer(log: Log, closing: AbortSignal): FastifyInstance {
+function createServer({ log, settings }: Services, closing: AbortSignal): FastifyInstance {
   const server = fastify({
     bodyLimit: MAX_BODY_BYTES,
     requestTimeout: 30 * SECOND,
@@ -48,7 +47,8 @@ function createServer(log: Log, closing: AbortSignal): FastifyInstance {
   server.removeAllContentTypeParsers();
   server.addContentTypeParser('*', { parseAs: 'string' }, async (_request: unknown, text: string) => parseBody(text));
   server.addHook('onSend', async (_request, reply) => {
-    reply.headers({ ...HEADERS, ...(closing.aborted && { connection: 'close' }) });
+    // The version tells a client that this is slipway's answer, and not a proxy's.
+    reply.headers({ ...HEADERS, 'slipway-version': settings.version, ...(closing.aborted && { connection: 'close' }) });
   });
   server.setErrorHandler((error, _request, reply) => sendProblem(reply, problemOf(error, log)));
   server.setNotFoundHandler(({ method, url }, reply) => {
@@ -61,7 +61,7 @@ function createServer(log: Log, closing: AbortSignal): FastifyInstance {
 export async function startHttp(services: Services): Promise<HttpServer> {
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
-  const server = createServer(services.log, closing.signal);
+  const server = createServer(services, closing.signal);
   serveProbes(server, services);
   serveNativeApi(server, services, closing.signal);
   serveTasks(server, services);

@@ -44,8 +44,8 @@ export const TASK_STATUS: Record<Status, TaskStatus> = {
 };
 
 const ONLY_WATCHED =
-  'This task came without a credential, so it only watched and nothing was written to git. ' +
-  'If slipway should write the tag, give the client its token in ARGO_WATCHER_DEPLOY_TOKEN or BEARER_TOKEN.';
+  'This task only watched, so nothing was written to git. slipway writes the tag of a managed app ' +
+  'only if the client has a token, in ARGO_WATCHER_DEPLOY_TOKEN or BEARER_TOKEN.';
 
 export function requestOf({ app, author, project, images, timeout = 0 }: z.infer<typeof TaskBody>): RolloutRequest {
   return parseRequest({
@@ -73,11 +73,12 @@ function imageAndTag(reference: string): Task['images'][number] {
 }
 
 /** All that a client prints of a failure. */
-function statusReason({ status, reason, rollback, kind, project }: RolloutResult): string {
+function statusReason({ status, reason, rollback, warnings, kind, project }: RolloutResult): string {
   const lines = [
     reason && `${status === reason.code ? status : `${status} (${reason.code})`}: ${reason.message}`,
     status === 'planned' && 'This was a dry run, and nothing was deployed.',
     rollback && `Rollback: ${rollback.status}${rollback.reason ? ` (${rollback.reason.message})` : ''}`,
+    ...(reason ? warnings : []),
     kind === 'watch' && project && reason?.code === 'timeout' && ONLY_WATCHED,
   ];
   return lines.filter(Boolean).join('\n');

@@ -1,0 +1,136 @@
+// The real server, ledger and desk on a loopback port. The test plays Temporal and Argo CD; test/e2e has the real ones.
+import { randomUUID } from 'node:crypto';
+import { EventEmitter, once } from 'node:events';
+import { createDesk } from '../../../src/activities/desk.js';
+import type { FollowOptions, StartRequest } from '../../../src/client/types.js';
+import { readConfig } from '../../../src/config.js';
+import { qualify } from '../../../src/domain/application.js';
+import { UnknownRollout } from '../../../src/domain/errors.js';
+import type { AppRow, CompositionsOverview } from '../../../src/domain/overview.js';
+import { queuedResult } from '../../../src/domain/request.js';
+import { finished, type Outcome, type RolloutResult } from '../../../src/domain/result.js';
+import { createMetrics } from '../../../src/http/metrics.js';
+import { type HttpServer, startHttp } from '../../../src/http/server.js';
+import type { Services } from '../../../src/http/types.js';
+import { openLedger } from '../../../src/ledger/open.js';
+import { DEPLOY_TOKEN, type Env, scratchDir } from '../../support/index.js';
+import { JWT_SECRET } from '../../support/jwt.js';
+import { recordingLog, sampleResult } from '../../support/samples.js';
+
+export class Served {
+  readonly log = recordingLog();
+  readonly ledger = openLedger({ directory: scratchDir('http'), log: this.log });
+  readonly started: StartRequest[] = [];
+  readonly cancelled: { id: string; rollback?: boolean }[] = [];
+  readonly rollouts = new Map<string, RolloutResult>();
+  readonly services: Services;
+  apps: AppRow[] = [];
+  scheduler: CompositionsOverview = { compositions: [], pending: [] };
+  argoTrouble?: string;
+  notReady?: string;
+  followers = 0;
+  url = '';
+  private readonly changes = new EventEmitter().setMaxListeners(0);
+  private server?: HttpServer;
+
+  constructor(env: Env = {}) {
+    const secrets = { SLIPWAY_DEPLOY_TOKEN: DEPLOY_TOKEN, SLIPWAY_JWT_SECRET: JWT_SECRET };
+    const config = readConfig({ SLIPWAY_LISTEN: '127.0.0.1:0', ...secrets, ...env });
+    const { ledger, log } = this;
+    const argoTrouble = () => this.argoTrouble;
+    const desk = createDesk({
+      ledger,
+      log,
+      freeze: config.freeze,
+      argoNamespace: 'argocd',
+      argo: {
+        trouble: argoTrouble,
+        application: async (app: string) => (app.endsWith('/nowhere') ? undefined : {}),
+      } as any,
+      versions: {} as any,
+      scheduler: { overview: async () => this.scheduler, wake() {} },
+    });
+    this.services = {
+      ledger,
+      log,
+      settings: { ...config, version: '1.2.3' },
+      desk: { ...desk, apps: async (app) => this.apps.filter((row) => !app || row.app === qualify(app, 'argocd')) },
+      metrics: createMetrics({ ledger, probes: { argoTrouble, versionBacklog: () => 0, schedulerQueue: () => 0 } }),
+      health: { argoTrouble, notReady: async () => this.notReady },
+      slipway: {
+        start: async (request) => {
+          this.started.push(request);
+          const { id = randomUUID(), app } = request;
+          return (
+            this.rollouts.get(id) ?? this.put(queuedResult(id, { ...request, app: qualify(app, 'argocd') }, new Date()))
+          );
+        },
+        status: async (id) => this.known(id),
+        follow: (id, options) => this.follow(id, options),
+        cancel: async (id, options) => (this.cancelled.push({ id, ...options }), this.known(id)),
+      },
+    };
+  }
+
+  /** After a `stop`, on the same port. */
+  async start(): Promise<this> {
+    this.server = await startHttp(this.services);
+    this.services.settings.http.port = this.server.port;
+    this.url = `http://127.0.0.1:${this.server.port}`;
+    return this;
+  }
+
+  async stop(): Promise<void> {
+    await this.server?.close();
+  }
+
+  /** Adds a rollout, or changes the one with that id. */
+  async put(fields: Partial<RolloutResult>, outcome?: Outcome): Promise<RolloutResult> {
+    const { id = randomUUID() } = fields;
+    const changed = { ...(this.rollouts.get(id) ?? sampleResult({ id, ...fields })), ...fields };
+    const result = outcome ? finished(changed, outcome, Date.parse(changed.startedAt) + 12_000) : changed;
+    this.rollouts.set(id, result);
+    await this.ledger.save(result);
+    this.changes.emit(id);
+    return result;
+  }
+
+  /** A string is sent as it is. */
+  async call(method: string, path: string, body?: unknown, headers: Record<string, string> = {}) {
+    const response = await fetch(this.url + path, {
+      method,
+      headers: { 'content-type': 'application/json; charset=UTF-8', ...headers },
+      body: typeof body === 'string' ? body : JSON.stringify(body),
+    });
+    const text = await response.text();
+    const json = response.headers.get('content-type')?.includes('json') ? JSON.parse(text) : undefined;
+    return { code: response.status, headers: response.headers, text, json };
+  }
+
+  get(path: string, headers?: Record<string, string>) {
+    return this.call('GET', path, undefined, headers);
+  }
+
+  private known(id: string): RolloutResult {
+    const result = this.rollouts.get(id);
+    if (!result) throw new UnknownRollout(id);
+    return result;
+  }
+
+  private async follow(id: string, { signal, onProgress }: FollowOptions = {}): Promise<RolloutResult> {
+    this.followers++;
+    while (this.known(id).status === 'running' && !signal?.aborted) {
+      onProgress?.(this.known(id));
+      await once(this.changes, id, { signal }).catch(() => {});
+    }
+    this.followers--;
+    return this.known(id);
+  }
+}
+
+/** Call it in a `describe`. What it starts is stopped after each test. */
+export function servers(): (env?: Env) => Promise<Served> {
+  const open: Served[] = [];
+  afterEach(() => Promise.all(open.splice(0).map((served) => served.stop().then(() => served.ledger.close()))));
+  return (env) => open[open.push(new Served(env)) - 1]!.start();
+}
