@@ -2,7 +2,6 @@
 import type { Application } from '../domain/application.js';
 import type { Pod, PodEvent } from '../domain/cluster.js';
 
-export const REFRESH_ANNOTATION = 'argocd.argoproj.io/refresh';
 const MAX_LOG_LINE = 1000;
 
 export function splitId(app: string): { namespace: string; name: string } {

@@ -116,6 +116,9 @@ export interface Application {
   };
 }
 
+/** Asks for a refresh. Argo CD removes it when that is done. */
+export const REFRESH_ANNOTATION = 'argocd.argoproj.io/refresh';
+
 /** `namespace/name`, which is how slipway names an Application everywhere. */
 export function appId({ metadata }: Application): string {
   return `${metadata.namespace}/${metadata.name}`;

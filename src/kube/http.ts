@@ -43,6 +43,8 @@ export interface Call {
   body?: unknown;
   /** For the whole of a call; for a stream, the longest silence. */
   timeout?: number;
+  /** For a stream whose headers may take longer than `timeout`. */
+  openTimeout?: number;
   signal?: AbortSignal;
 }
 
@@ -103,17 +105,21 @@ export class HttpClient {
     onChunk: (chunk: string) => void,
     onOpen?: () => void,
   ): Promise<void> {
-    const { timeout = CALL_TIMEOUT } = call;
+    const { timeout = CALL_TIMEOUT, openTimeout = timeout } = call;
     const ending = new AbortController();
     const end = (): void => ending.abort();
-    const timer = setTimeout(end, timeout);
+    let timer = setTimeout(end, openTimeout);
     call.signal?.addEventListener('abort', end);
     let opened = false;
     try {
       call.signal?.throwIfAborted();
       const response = await this.open(path, call, ending.signal);
       opened = true;
-      onOpen?.();
+      if (onOpen) {
+        clearTimeout(timer);
+        timer = setTimeout(end, timeout);
+        onOpen();
+      }
       for await (const chunk of response) {
         if (onOpen) timer.refresh();
         onChunk(chunk as string);
@@ -122,7 +128,10 @@ export class HttpClient {
       if (error instanceof HttpError || error instanceof ConnectionError) throw error;
       if (call.signal?.aborted) throw new ConnectionError('failed', `A call to ${this.name} was called off.`);
       if (ending.signal.aborted)
-        throw new ConnectionError('silent', `${this.name} has not answered for ${formatDuration(timeout)}.`);
+        throw new ConnectionError(
+          'silent',
+          `${this.name} has not answered for ${formatDuration(opened ? timeout : openTimeout)}.`,
+        );
       const cause = messageOf(error) || (error as NodeJS.ErrnoException).code;
       if (opened) throw new ConnectionError('cut', `The connection to ${this.name} broke: ${cause}.`);
       throw new ConnectionError('failed', `${this.name} cannot be reached: ${cause}.`);

@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { pause } from '../async.js';
 import { backoff, SECOND } from '../domain/duration.js';
 import { ConnectionError } from './http.js';
 
@@ -33,9 +33,4 @@ export async function keepConnected(
     onFailure(end);
     await pause(backoff(++failures, FIRST_PAUSE, LONGEST_PAUSE, Math.random()), signal);
   }
-}
-
-/** Ends early, without an error, when `signal` aborts. */
-export function pause(milliseconds: number, signal: AbortSignal): Promise<void> {
-  return sleep(milliseconds, undefined, { signal }).catch(() => {});
 }

@@ -1,18 +1,9 @@
-import { type Application, appId } from '../../domain/application.js';
+import { type Application, appId, REFRESH_ANNOTATION } from '../../domain/application.js';
 import type { Pod, PodEvent } from '../../domain/cluster.js';
 import type { Kube } from '../../kube/client.js';
 import { CALL_TIMEOUT, hasCode } from '../../kube/http.js';
 import { resourcePath } from '../../kube/paths.js';
-import {
-  isFreeToSync,
-  type KubeEvent,
-  lastLines,
-  logQuery,
-  prunes,
-  REFRESH_ANNOTATION,
-  showsSameOperation,
-  toPodEvent,
-} from '../rules.js';
+import { isFreeToSync, type KubeEvent, lastLines, logQuery, prunes, showsSameOperation, toPodEvent } from '../rules.js';
 import { closedAt, type SyncKind, type SyncWindow } from '../sync-windows.js';
 import type { Control } from '../types.js';
 import { WORKLOAD_KINDS } from '../workloads.js';

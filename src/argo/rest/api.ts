@@ -3,7 +3,7 @@ import type { Secret } from '../../domain/telemetry.js';
 import { type Call, HttpClient, HttpError } from '../../kube/http.js';
 import { splitId } from '../rules.js';
 
-/** Argo CD sends a comment on an idle stream every 15 s. */
+/** Once a stream has had an event, Argo CD sends a comment on it every 15 s. */
 const LONGEST_SILENCE = 20 * SECOND;
 
 export interface ApiSettings {
@@ -56,9 +56,13 @@ export class ArgoApi {
     return text.split('\n').flatMap((line) => resultIn<T>(line) ?? []);
   }
 
-  /** Server-sent events, the only form in which a dead connection shows. Not even headers come before the first line. */
-  stream({ path, query }: Route, signal: AbortSignal, onLine: (line: string) => void): Promise<void> {
+  /** Server-sent events, the only form in which a dead connection shows. */
+  stream(
+    { path, query }: Route,
+    call: Pick<Call, 'signal' | 'openTimeout'>,
+    onLine: (line: string) => void,
+  ): Promise<void> {
     const headers = { accept: 'text/event-stream' };
-    return this.http.stream(`/api/v1/stream${path}`, { query, headers, signal, timeout: LONGEST_SILENCE }, onLine);
+    return this.http.stream(`/api/v1/stream${path}`, { ...call, query, headers, timeout: LONGEST_SILENCE }, onLine);
   }
 }

@@ -38,6 +38,7 @@ export class ApplicationCache {
       kind: 'Application',
       route: { path: '/applications' },
       onEvent: (event) => this.receive(event),
+      opensWithEvent: () => this.apps.size > 0,
       catchUp: (signal) => this.list(signal),
       catchUpEvery: LIST_EVERY,
       onTroubleChange,

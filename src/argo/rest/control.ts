@@ -1,17 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Application, appId } from '../../domain/application.js';
+import { type Application, appId, REFRESH_ANNOTATION } from '../../domain/application.js';
 import type { Pod, PodEvent } from '../../domain/cluster.js';
 import { CALL_TIMEOUT, hasCode } from '../../kube/http.js';
-import {
-  isFreeToSync,
-  type KubeEvent,
-  lastLines,
-  logQuery,
-  prunes,
-  REFRESH_ANNOTATION,
-  showsSameOperation,
-  toPodEvent,
-} from '../rules.js';
+import { isFreeToSync, type KubeEvent, lastLines, logQuery, prunes, showsSameOperation, toPodEvent } from '../rules.js';
 import { describeClosed, type SyncKind, type SyncWindow } from '../sync-windows.js';
 import type { Control } from '../types.js';
 import { appRoute, type ArgoApi } from './api.js';

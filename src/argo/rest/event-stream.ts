@@ -1,7 +1,8 @@
+import { pause } from '../../async.js';
 import { SECOND } from '../../domain/duration.js';
 import { messageOf } from '../../domain/errors.js';
 import { ConnectionError } from '../../kube/http.js';
-import { keepConnected, pause } from '../../kube/reconnect.js';
+import { keepConnected } from '../../kube/reconnect.js';
 import type { WatchSettings } from '../types.js';
 import { type ArgoApi, resultIn, type Route } from './api.js';
 
@@ -9,6 +10,11 @@ import { type ArgoApi, resultIn, type Route } from './api.js';
 const OPENING_TIME = SECOND;
 /** After a failure, a stream that is refused again must not count as working in between. */
 const REFUSAL_TIME = 250;
+/**
+ * Before a stream's first event Argo CD sends nothing, not even headers. Such a stream is renewed after `most`,
+ * and if a proxy gives up on it after `least`, that is no failure either.
+ */
+const EVENTLESS_LIFE = { least: 5 * SECOND, most: 45 * SECOND };
 
 export interface EventStreamOptions<T> extends WatchSettings {
   api: ArgoApi;
@@ -16,6 +22,8 @@ export interface EventStreamOptions<T> extends WatchSettings {
   kind: string;
   route: Route;
   onEvent: (event: T) => void;
+  /** Whether a new stream is sure to begin with an event. */
+  opensWithEvent?: () => boolean;
   /** Reads the present state, since a stream replays nothing. */
   catchUp: (signal: AbortSignal) => Promise<void>;
   /** Set to catch up again and again. */
@@ -27,6 +35,8 @@ export interface EventStreamOptions<T> extends WatchSettings {
 export class EventStream<T> {
   /** Why what it has shown may be out of date, if it may. */
   trouble: string | undefined = 'The first answer from Argo CD has not come yet.';
+  /** Whether the present connection has carried anything. */
+  hasSpoken = false;
   private readonly stopping = new AbortController();
   private running?: Promise<void>;
   private lastFailure?: unknown;
@@ -54,29 +64,39 @@ export class EventStream<T> {
   }
 
   private async connect(): Promise<void> {
-    const { api, route } = this.options;
     const ending = new AbortController();
+    const mustSpeak = this.options.opensWithEvent?.() ?? false;
+    // A proxy that holds streams back passes the reads, so after a silence only the stream can clear itself.
+    const mustProve = mustSpeak && this.lastFailure instanceof ConnectionError && this.lastFailure.kind === 'silent';
     try {
       await new Promise<void>((resolve, reject) => {
+        const keepUp = (): void => void this.keepUp(ending.signal).catch(reject);
         this.failConnection = reject;
-        const firstLine = new Promise<void>((heard) => {
-          const onLine = (line: string): void => {
-            heard();
-            if (line.startsWith('data:')) this.receive(line);
-          };
-          api.stream(route, ending.signal, onLine).then(resolve, reject);
-        });
-        this.keepUp(firstLine, ending.signal).catch(reject);
+        this.listen(mustSpeak, ending.signal, mustProve ? keepUp : undefined).then(resolve, reject);
+        if (!mustProve) keepUp();
       });
     } finally {
       ending.abort();
     }
   }
 
-  private async keepUp(firstLine: Promise<void>, signal: AbortSignal): Promise<void> {
+  private async listen(mustSpeak: boolean, signal: AbortSignal, onFirstLine?: () => void): Promise<void> {
+    const { api, route } = this.options;
+    const started = performance.now();
+    this.hasSpoken = false;
+    try {
+      await api.stream(route, { signal, openTimeout: mustSpeak ? undefined : EVENTLESS_LIFE.most }, (line) => {
+        if (!this.hasSpoken) onFirstLine?.();
+        this.hasSpoken = true;
+        if (line.startsWith('data:')) this.receive(line);
+      });
+    } catch (error) {
+      if (mustSpeak || this.hasSpoken || performance.now() - started < EVENTLESS_LIFE.least) throw error;
+    }
+  }
+
+  private async keepUp(signal: AbortSignal): Promise<void> {
     const { catchUp, catchUpEvery, onTroubleChange } = this.options;
-    // A proxy that holds streams back passes the reads, so after a silence only the stream can clear itself.
-    if (this.lastFailure instanceof ConnectionError && this.lastFailure.kind === 'silent') await firstLine;
     await Promise.all([catchUp(signal), this.lastFailure ? pause(REFUSAL_TIME, signal) : undefined]);
     if (signal.aborted) return;
     this.lastFailure = this.trouble = undefined;

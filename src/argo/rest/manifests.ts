@@ -1,3 +1,4 @@
+import { mapBounded } from '../../async.js';
 import { type Application, appId, type Health, type ResourceRef } from '../../domain/application.js';
 import type { AppView, WorkloadObject } from '../../domain/cluster.js';
 import { hasCode } from '../../kube/http.js';
@@ -46,18 +47,14 @@ export class Manifests {
 
   private async load(app: string, nodes: TreeNode[], mustReread: (node: TreeNode) => boolean): Promise<void> {
     const known = this.byUid;
-    this.byUid = new Map(nodes.map(({ uid }) => [uid, known.get(uid) ?? {}]));
+    const current = (this.byUid = new Map(nodes.map(({ uid }) => [uid, known.get(uid) ?? {}])));
     const stale = nodes.filter((node) => {
       const { version, object } = known.get(node.uid) ?? {};
       return mustReread(node) || ![version, object?.metadata.resourceVersion].includes(node.resourceVersion ?? '');
     });
-    const failures: unknown[] = [];
-    const reader = async (): Promise<void> => {
-      for (let node; !failures.length && (node = stale.shift());)
-        this.byUid.set(node.uid, { version: node.resourceVersion, object: await this.read(app, node) });
-    };
-    await Promise.all(Array.from({ length: READS_AT_ONCE }, () => reader().catch((error) => failures.push(error))));
-    if (failures.length) throw failures[0];
+    await mapBounded(stale, READS_AT_ONCE, async (node) => {
+      current.set(node.uid, { version: node.resourceVersion, object: await this.read(app, node) });
+    });
   }
 
   private async read(app: string, node: TreeNode): Promise<WorkloadObject | undefined> {
@@ -69,9 +66,9 @@ export class Manifests {
       // The name may have passed to a new object, whose pods the tree does not show yet.
       return object.metadata.uid === node.uid ? object : undefined;
     } catch (error) {
-      if (hasCode(error, 400, 404, 500) && /not found as part of|getting resource: .*" not found/.test(error.message))
-        return undefined;
-      if (hasCode(error, 404) && error.message.includes(`"${name}" not found`)) return undefined;
+      // Gone from the tree, or from the cluster. The code alone could also mean that the cluster is unknown.
+      const signs = ['not found as part of', `"${name}" not found`];
+      if (hasCode(error, 400, 404, 500) && signs.some((sign) => error.message.includes(sign))) return undefined;
       throw error;
     }
   }

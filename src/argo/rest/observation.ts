@@ -1,9 +1,9 @@
+import { pause } from '../../async.js';
 import type { Application } from '../../domain/application.js';
 import type { AppView } from '../../domain/cluster.js';
 import { MINUTE, SECOND } from '../../domain/duration.js';
 import { messageOf } from '../../domain/errors.js';
 import { hasCode } from '../../kube/http.js';
-import { pause } from '../../kube/reconnect.js';
 import { FIRST_LIST_WAIT, Followers } from '../followers.js';
 import type { Observation, Sighting, Unsubscribe, WatchSettings } from '../types.js';
 import type { ArgoApi } from './api.js';

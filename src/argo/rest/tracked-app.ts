@@ -47,7 +47,8 @@ export class TrackedApp {
 
   /** Starts the stream if need be, and brings the view up to `app`. */
   follow(): void {
-    if (this.stream) return this.inBackground(this.pass());
+    // A stream that has never spoken may be dead, and then the tree changes unheard along with the Application.
+    if (this.stream) return this.inBackground(this.stream.hasSpoken ? this.pass() : this.read());
     this.stream = new EventStream<Tree>({
       ...this.options,
       kind: 'ResourceTree',

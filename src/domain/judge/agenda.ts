@@ -1,10 +1,9 @@
-import type { Application } from '../application.js';
+import { type Application, REFRESH_ANNOTATION } from '../application.js';
 import { backoff, SECOND } from '../duration.js';
 import type { Action, Clocks } from './types.js';
 
 export const NEW_CLOCKS: Clocks = { since: {}, did: {}, refresh: { tries: 0 }, reached: {} };
 
-const REFRESH_ANNOTATION = 'argocd.argoproj.io/refresh';
 const FIRST_PAUSE = SECOND / 2;
 const LONGEST_PAUSE = 10 * SECOND;
 /** Keeps a timer that fires on time from finding its own last refresh still recent enough. */
