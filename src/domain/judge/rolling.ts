@@ -32,10 +32,13 @@ function missingFrom(scene: Scene, workload: SeenWorkload): string | undefined {
   if (!REPLICATED.includes(kind)) return progress.missing;
   const pods = newPods(scene, workload).filter(isLive);
   const ready = pods.filter(isReady).length;
+  const wanted = replicasOf(workload);
+  // An Argo Rollout that borrows its template stays Healthy until it notices that the lender has changed.
+  if (kind === 'Rollout' && !progress.missing && pods.length === 0 && wanted > 0)
+    return `0 of ${wanted} new pods ready`;
   const isSettled = !progress.missing || isAcceptedPause(scene, workload);
   // The pods' own word is newer than their controller's count.
   if (isSettled) return ready < pods.length ? `${ready} of ${pods.length} new pods ready` : undefined;
-  const wanted = replicasOf(workload);
   return progress.health === 'Progressing' && (ready < wanted || kind !== 'Rollout')
     ? `${Math.min(ready, wanted)} of ${wanted} new pods ready`
     : progress.missing;
