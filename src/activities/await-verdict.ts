@@ -9,19 +9,24 @@ import { Refresher } from '../observer/refresher.js';
 import { withEvidence } from './verdict/evidence.js';
 import { Lookout, type Surroundings } from './verdict/lookout.js';
 
+/** What one stretch of waiting leaves to the next, and when. */
+export interface Handover {
+  clocks: Clocks;
+  at: number;
+}
+
 /** One stretch of waiting. */
 export interface Watch {
   expectation: Expectation;
   baseline: Baseline;
-  /** Those that the stretch before this one returned. */
-  clocks?: Clocks;
+  handover?: Handover;
   /** Return at this time, in epoch milliseconds, even without a verdict. */
   until?: number;
 }
 
 export interface VerdictActivities {
   /** Returns the verdict, or the clocks when the soak first begins or `until` has come. */
-  awaitVerdict(watch: Watch): Promise<{ judgement: Judgement } | { clocks: Clocks }>;
+  awaitVerdict(watch: Watch): Promise<{ judgement: Judgement } | Handover>;
 }
 
 /** The CLI reads `waitingFor`. */
@@ -29,6 +34,9 @@ type Heartbeat = Clocks & { waitingFor?: string };
 
 /** What a worker that takes over, perhaps after the deadline, gets to find out how things stand. */
 const TAKEOVER_PATIENCE = 15 * SECOND;
+
+/** A handover that takes longer is a gap in observation. */
+const SEAMLESS = 5 * SECOND;
 
 /** A sleep that any change cuts short. */
 class Alarm {
@@ -48,8 +56,10 @@ class Alarm {
   }
 }
 
-function resume({ info }: Context, given: Clocks = NEW_CLOCKS): Heartbeat {
-  if (info.attempt === 1) return given;
+function resume({ info }: Context, { expectation, handover }: Watch): Heartbeat {
+  const given = handover?.clocks ?? NEW_CLOCKS;
+  const isLate = Date.now() > (handover ? handover.at + SEAMLESS : expectation.deadline);
+  if (info.attempt === 1 && !isLate) return given;
   // Nobody was watching in between, so the soak starts again.
   const { soak, ...clocks } = (info.heartbeatDetails as Heartbeat | undefined) ?? given;
   return { ...clocks, patientUntil: Date.now() + TAKEOVER_PATIENCE };
@@ -81,7 +91,7 @@ export function createVerdictActivities({
       const context = Context.current();
       const expectation = { ...given.expectation, registryProxy };
       const { baseline, until = Infinity } = given;
-      let { waitingFor, ...clocks } = resume(context, given.clocks);
+      let { waitingFor, ...clocks } = resume(context, given);
       const beat = (): void => context.heartbeat({ waitingFor, ...clocks });
       const alarm = new Alarm();
       const lookout = new Lookout(world, expectation, alarm.ring);
@@ -99,7 +109,7 @@ export function createVerdictActivities({
           for (const action of ruling.actions)
             lookout.perform(action, sighting.kind === 'seen' ? sighting.view.app : undefined);
           clocks = ruling.clocks;
-          if (now >= until || (clocks.reached.soak && !given.clocks?.reached.soak)) return { clocks };
+          if (now >= until || (clocks.reached.soak && !given.handover?.clocks.reached.soak)) return { clocks, at: now };
           if (lookout.hasSighting && ruling.waitingFor !== waitingFor) {
             waitingFor = ruling.waitingFor;
             beat();

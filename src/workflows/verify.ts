@@ -1,5 +1,5 @@
 import { ActivityCancellationType, CancellationScope, CancelledFailure, proxyActivities } from '@temporalio/workflow';
-import type { VerdictActivities, Watch } from '../activities/await-verdict.js';
+import type { Handover, VerdictActivities, Watch } from '../activities/await-verdict.js';
 import { formatDuration, MINUTE, SECOND } from '../domain/duration.js';
 import type { Baseline } from '../domain/judge/baseline.js';
 import type { Expectation, Judgement } from '../domain/verdict.js';
@@ -34,18 +34,18 @@ export async function verify(
   baseline: Baseline,
   onPhase: (phase: 'verifying' | 'soaking') => Promise<void>,
 ): Promise<Judgement> {
-  const eagerUntil = expectation.change ? Date.now() + EAGER : 0;
-  let clocks: Watch['clocks'];
+  const eagerUntil = Date.now() + EAGER;
+  let handover: Handover | undefined;
   let isEager = expectation.change !== undefined;
   for (;;) {
-    const wasSoaking = clocks?.reached.soak;
+    const wasSoaking = handover?.clocks.reached.soak;
     const summary = wasSoaking
       ? `Soak ${expectation.app} for ${formatDuration(expectation.settings.soak)}`
       : `Await the verdict on ${expectation.app}`;
-    const answer = await watch({ expectation, baseline, clocks, until: isEager ? eagerUntil : undefined }, summary);
+    const answer = await watch({ expectation, baseline, handover, until: isEager ? eagerUntil : undefined }, summary);
     if ('judgement' in answer) return answer.judgement;
-    clocks = answer.clocks;
-    if (clocks.reached.soak && !wasSoaking) await onPhase('soaking');
+    handover = answer;
+    if (handover.clocks.reached.soak && !wasSoaking) await onPhase('soaking');
     else isEager = false;
   }
 }

@@ -77,7 +77,7 @@ export class Agenda {
     if (!wanted) return;
     const isFirst = refresh.firstAskedAt === undefined;
     // Argo CD would swallow a request made while it serves another. The annotation's removal wakes the judge.
-    if (!isFirst && (!app || isRefreshing(app))) return;
+    if (!isFirst && (!app || pendingRefresh(app))) return;
     const pause = wanted.urgent ? backoff(refresh.tries, FIRST_PAUSE, LONGEST_PAUSE) : LONGEST_PAUSE;
     const last = refresh.open?.at ?? refresh.answered;
     const isNewWish = wanted.urgent && refresh.tries === 0;
@@ -97,8 +97,8 @@ export class Agenda {
     const { refresh } = this.clocks;
     const { open } = refresh;
     if (!open || !this.app) return;
-    if (isRefreshing(this.app)) {
-      refresh.open = { ...open, pending: true };
+    if (pendingRefresh(this.app)) {
+      refresh.open = { ...open, pending: true, hard: open.hard && pendingRefresh(this.app) === 'hard' };
     } else if (open.pending || (this.app.status?.reconciledAt ?? '') > (open.reconciledAt ?? '')) {
       refresh.answered = open.at;
       if (open.hard) refresh.answeredHard = open.at;
@@ -107,4 +107,4 @@ export class Agenda {
   }
 }
 
-const isRefreshing = ({ metadata }: Application): boolean => metadata.annotations?.[REFRESH_ANNOTATION] !== undefined;
+const pendingRefresh = ({ metadata }: Application): string | undefined => metadata.annotations?.[REFRESH_ANNOTATION];

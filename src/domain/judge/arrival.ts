@@ -3,6 +3,7 @@ import { type Application, type OperationState, revisionsOf, type Source, source
 import { SECOND } from '../duration.js';
 import { isCommitId, repositoryKey, type Target } from '../files.js';
 import { ended, type Outcome } from '../result.js';
+import { drift } from './health.js';
 import { imagesOf, isRunning, operationKey, resourcesOf, revisionsOfOperation } from './operation.js';
 import type { Scene } from './scene.js';
 import type { Standing, Wait } from './types.js';
@@ -168,7 +169,8 @@ export function ownsOperation(scene: Scene, { vouched }: Arrival): boolean | und
   const applies =
     byRevision || (showsImages(scene, operation) && !(change?.committed && vouched && !observation.parent));
   if (!isFromBefore) return applies;
-  return applies && (scene.missing.length > 0 ? byRevision : broughtThePods(scene, operation));
+  const isUnfinished = expectation.file !== undefined || scene.missing.length > 0 || drift(scene).pending.length > 0;
+  return (isUnfinished && byRevision) || (applies && scene.missing.length === 0 && broughtThePods(scene, operation));
 }
 
 export function supersession(scene: Scene, { standing }: Arrival): Outcome | undefined {
@@ -176,7 +178,8 @@ export function supersession(scene: Scene, { standing }: Arrival): Outcome | und
   const { arrived, applied } = agenda.clocks.reached;
   const revision = revisionsOf(app.status?.sync).map(short).join(', ');
   if (standing === 'replaced') return ended('superseded', `Revision ${revision} has replaced ${expectation.file}.`);
-  if (expectation.file !== undefined || !(expectation.change ? standing === 'later' : arrived)) return undefined;
+  if (expectation.file !== undefined || !(expectation.change ? standing === 'later' || applied : arrived))
+    return undefined;
 
   // Synced with the images live is Argo CD's word that git asks for them, and outweighs slipway's reading of the files.
   const isSynced = app.status?.sync?.status === 'Synced';

@@ -37,8 +37,11 @@ export function comparisonTrouble(scene: Scene, arrival: Arrival): Outcome | Wai
   const isOurs = expectation.change
     ? !(observation.parent && arrival.parentBehind) && (arrival.vouched || arrival.standing !== undefined)
     : arrival.vouched;
+  // A revision that got as far as the workloads did render: the error is then a later commit's.
+  const hasRendered =
+    agenda.clocks.reached.applied ?? (scene.missing.length === 0 && scene.carriers.some(({ touched }) => touched));
   // It may be left from before the push, or be a passing fault: only one that outlives a fresh render counts.
-  if (isOurs && !agenda.clocks.reached.applied && agenda.confirmed('render error', 'hard'))
+  if (isOurs && !hasRendered && agenda.confirmed('render error', 'hard'))
     return ended('manifest-error', sentence(`The revision does not render: ${message}`), evidence);
   agenda.wantRefresh(false);
   return { text: `the manifests to render (${message})`, code: 'manifest-error', evidence };

@@ -2,7 +2,7 @@
 import type { HealthStatus, ResourceRef, ResourceStatus } from '../application.js';
 import { formatDuration } from '../duration.js';
 import { ended, type Evidence, type Outcome } from '../result.js';
-import { resourcesOf } from './operation.js';
+import { operationKey } from './operation.js';
 import { newPods } from './pods.js';
 import { workloadEvidence } from './rolling.js';
 import type { Scene, SeenWorkload } from './scene.js';
@@ -44,9 +44,9 @@ export function drift(scene: Scene): Record<'pending' | 'excused', ResourceStatu
 }
 
 /** Whether this rollout's sync changed the resource. */
-function wasApplied({ operation, agenda }: Scene, ref: ResourceRef): boolean {
-  const entry = resourcesOf(operation).find((resource) => keyOf(resource) === keyOf(ref));
-  return Boolean(agenda.clocks.reached.applied) && /(created|configured|replaced)$/.test(entry?.message ?? '');
+function wasApplied(scene: Scene, ref: ResourceRef): boolean {
+  const isNew = operationKey(scene.operation) !== scene.baseline.finishedOperation;
+  return isNew && /(created|configured|replaced)$/.test(scene.syncedAt(ref)?.message ?? '');
 }
 
 /** A CronJob's health is that of its last run, whichever version that was. */

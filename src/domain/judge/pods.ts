@@ -72,8 +72,7 @@ function suspectsIn(scene: Scene, workload: SeenWorkload): Suspect[] {
         const image = specOf(pod, status.name)?.image ?? status.image ?? '';
         const history = troubles.filter(({ container }) => container === status.name);
         const wasAiling = history.some((trouble) => trouble.ailing && trouble.image === image);
-        const isBystander =
-          file === undefined && !scene.isRequested(image) && (isOld ? wasAiling || !change?.committed : wasAiling);
+        const isBystander = file === undefined && !scene.isRequested(image) && (isOld || wasAiling);
         if (isBystander || (isOld && mayBeCure)) return [];
         return { workload, pod, status, image, before: history.find((trouble) => trouble.pod === podId(pod)) };
       });

@@ -1,5 +1,5 @@
 // What one sighting shows of the requested images.
-import type { Application, OperationState, ResourceRef, ResourceStatus } from '../application.js';
+import type { Application, OperationState, ResourceRef, ResourceStatus, SyncedResource } from '../application.js';
 import { type AppView, templateImages, type Workload } from '../cluster.js';
 import { sameRepository, satisfies } from '../image.js';
 import type { Expectation } from '../verdict.js';
@@ -37,6 +37,8 @@ export class Scene {
   /** Requested images for which there is only Argo CD's word. */
   readonly reported: string[];
   private readonly byKey: Map<string, SeenWorkload>;
+  private readonly synced: Map<string, SyncedResource>;
+  private readonly outOfSync: Set<string>;
 
   constructor(
     readonly expectation: Expectation,
@@ -48,6 +50,8 @@ export class Scene {
     this.app = app;
     this.operation = operationOf(app);
     this.resources = (app.status?.resources ?? []).filter(({ hook }) => !hook);
+    this.synced = new Map(resourcesOf(this.operation).map((resource) => [keyOf(resource), resource]));
+    this.outOfSync = new Set(this.resources.filter(({ status }) => status === 'OutOfSync').map(keyOf));
     this.seesWorkloads = workloads !== undefined;
     this.workloads = (workloads ?? []).map((workload, _, all) => this.describe(workload, all));
     this.byKey = new Map(this.workloads.map((workload) => [keyOf(workload.ref), workload]));
@@ -84,8 +88,12 @@ export class Scene {
 
   /** The images of a resource, as far as they are known. */
   imagesAt(ref: ResourceRef): string[] {
-    const key = keyOf(ref);
-    return this.byKey.get(key)?.images ?? imagesOf(resourcesOf(this.operation).filter((other) => keyOf(other) === key));
+    return this.workloadAt(ref)?.images ?? this.syncedAt(ref)?.images ?? [];
+  }
+
+  /** What the app's operation says of a resource. */
+  syncedAt(ref: ResourceRef): SyncedResource | undefined {
+    return this.synced.get(keyOf(ref));
   }
 
   templateImages(of: 'hooks' | 'workloads'): string[] {
@@ -97,8 +105,7 @@ export class Scene {
   }
 
   isOutOfSync(ref: ResourceRef): boolean {
-    const key = keyOf(ref);
-    return this.resources.some((resource) => resource.status === 'OutOfSync' && keyOf(resource) === key);
+    return this.outOfSync.has(keyOf(ref));
   }
 
   private describe(workload: Workload, all: Workload[]): SeenWorkload {

@@ -43,7 +43,7 @@ export const WATCHING: Partial<Expectation> = { change: undefined, startsSync: '
 export const TIMEOUT = 300;
 const ANSWER_TIME = 100;
 
-function expectationOf({ expectation, settings }: Story): Expectation {
+export function expectationOf({ expectation, settings }: Partial<Story>): Expectation {
   const flags = { managed: true, overrideFile: false, rollback: false, showLogs: false, fireAndForget: false };
   return {
     rollout: 'r1',

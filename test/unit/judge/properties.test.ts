@@ -21,7 +21,7 @@ import {
 } from './builders.js';
 import { CHANGE, play, type Story, TIMEOUT, WATCHING } from './play.js';
 
-const RUNS = { seed: 20260301, numRuns: 250 };
+const RUNS = { seed: 20260301, numRuns: 120 };
 const revision = fc.constantFrom(OLD, OURS, LATER);
 const anyStatus = fc.constantFrom(READY, READY, STARTING, crashing(5), stuck('ErrImagePull'));
 

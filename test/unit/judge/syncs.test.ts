@@ -150,10 +150,12 @@ describe('judge: syncs and hooks', () => {
     });
   const blocked = (...resources: ReturnType<typeof applied>[]) =>
     pending({ operation: sync(OLD, 'Running', resources) });
-  const longLive = view({
+  const failedSince = {
     workloads: [workload(V2, [pod('web-2', { [V2]: READY }, -7200)])],
     operation: sync(OURS, 'Failed', [applied([V2]), failedHook], { startedAt: time(-60) }),
-  });
+  };
+  const longLive = view(failedSince);
+  const longLiveAndDrifted = view({ ...failedSince, outOfSync: ['web'] });
   const failedBefore = pending({ ...manual, operation: sync(OURS, 'Failed', [failedHook], { startedAt: time(-60) }) });
 
   table({
@@ -195,6 +197,12 @@ describe('judge: syncs and hooks', () => {
         [0.5, view()],
       ],
       ends: 'deployed',
+    },
+    'does not start again a sync that failed for this revision': {
+      before: longLiveAndDrifted,
+      sees: longLiveAndDrifted,
+      expectation: resent,
+      ends: 'sync-failed',
     },
     'waits out a retry that succeeds': {
       sees: [

@@ -304,6 +304,10 @@ describe('judge: kinds of workload', () => {
       ends: 'deployed',
       at: 6,
     },
+    'and for its pods, where the lender is not in the app': {
+      sees: live(rollout('Healthy', [oldPod])),
+      ends: 'timeout',
+    },
     'does not pass a pause': { sees: paused([oldPod, newPod]), ends: 'timeout', says: /paused/ },
     'passes a paused canary on request': {
       sees: view({ workloads: [rollout('Paused', [oldPod, newPod])], health: 'Suspended' }),

@@ -1,0 +1,140 @@
+// The activity around the judge, with Argo CD played by the test.
+import assert from 'node:assert/strict';
+import { CancelledFailure } from '@temporalio/common';
+import { MockActivityEnvironment } from '@temporalio/testing';
+import { createVerdictActivities, type VerdictActivities } from '../../../src/activities/await-verdict.js';
+import { isEndedVersion } from '../../../src/activities/verdict/history.js';
+import type { AppView } from '../../../src/domain/cluster.js';
+import { NEW_CLOCKS } from '../../../src/domain/judge/agenda.js';
+import { takeBaseline } from '../../../src/domain/judge/baseline.js';
+import { Refresher } from '../../../src/observer/refresher.js';
+import { until } from '../../support/index.js';
+import { applied, crashing, OLD, oldView, OURS, rolling, START, STARTING, sync, V1, V3, view } from './builders.js';
+import { expectationOf, type Story } from './play.js';
+
+const nothing = (): void => {};
+
+function start(seen: AppView, story: Partial<Story> = {}, { isWanted = true, info = {}, argo = {} } = {}) {
+  const calls: string[] = [];
+  const beats: any[] = [];
+  const recording = (call: string, answer?: unknown) => async () => (calls.push(call), answer);
+  const { awaitVerdict } = createVerdictActivities({
+    argo: {
+      follow: (_app: string, listener: (sighting: object) => void) => (
+        queueMicrotask(() => listener({ kind: 'seen', view: seen })),
+        recording('unfollow')
+      ),
+      refresh: recording('refresh'),
+      view: recording('view', seen),
+      closedWindow: recording('window'),
+      sync: recording('sync', true),
+      podEvents: recording('events', []),
+      podLogs: recording('logs', ['panic: no database']),
+      ...argo,
+    },
+    versions: { onChange: () => nothing },
+    ledger: { isWanted: recording('isWanted', isWanted) },
+    log: { info: nothing, warn: nothing },
+  } as any);
+  const expectation = { ...expectationOf(story), deadline: Date.now() + 60_000 };
+  const environment = new MockActivityEnvironment(info).on('heartbeat', (details) => beats.push(details));
+  const answer = environment.run(awaitVerdict, { expectation, baseline: takeBaseline(oldView(), START) }) as ReturnType<
+    VerdictActivities['awaitVerdict']
+  >;
+  const cancel = (): Promise<void> => (environment.cancel(), assert.rejects(answer, CancelledFailure));
+  return { calls, beats, answer, cancel };
+}
+
+describe('awaitVerdict', () => {
+  it('asks for a refresh first, says what it waits for, and lets go when cancelled', async () => {
+    const { calls, beats, cancel } = start(rolling(STARTING));
+    await until('a heartbeat', () => beats.length > 0);
+    await cancel();
+    assert.equal(beats[0].waitingFor, 'Deployment/web: 0 of 1 new pods ready');
+    assert.deepEqual(calls, ['refresh', 'unfollow']);
+  });
+
+  for (const isWanted of [true, false]) {
+    it(`${isWanted ? 'starts a' : 'starts no'} sync for a rollout that is ${isWanted ? 'wanted' : 'stopping'}`, async () => {
+      const seen = oldView({ revision: OURS, outOfSync: ['web'], spec: { syncPolicy: {} } });
+      const { calls, cancel } = start(seen, { expectation: { startsSync: 'always' } }, { isWanted });
+      await until('the question to the ledger', () => calls.includes('isWanted'));
+      await cancel();
+      assert.equal(calls.includes('sync'), isWanted);
+    });
+  }
+
+  for (const showLogs of [true, false]) {
+    it(`reads ${showLogs ? 'logs under' : 'no logs without'} show-logs, and does without events that cannot be read`, async () => {
+      const argo = { podEvents: () => Promise.reject(new Error('forbidden')) };
+      const { answer, calls } = start(rolling(crashing(3)), { settings: { showLogs } }, { argo });
+      const { judgement }: any = await answer;
+      assert.equal(judgement.reason.code, 'crash-loop');
+      assert.deepEqual(judgement.reason.evidence[0].logs, showLogs ? ['panic: no database'] : undefined);
+      assert.equal(calls.includes('logs'), showLogs);
+    });
+  }
+
+  it("keeps a dead worker's grace clock", async () => {
+    const since = { 'image-pull Deployment/shop/web app': Date.now() - 60_000 };
+    const info = { attempt: 2, heartbeatDetails: { ...NEW_CLOCKS, since } };
+    const { answer } = start(rolling({ state: { waiting: { reason: 'ErrImagePull' } } }), {}, { info });
+    assert.equal(((await answer) as any).judgement.reason.code, 'image-pull');
+  });
+
+  it('but not its soak', async () => {
+    const began = Date.now();
+    const info = { attempt: 2, heartbeatDetails: { ...NEW_CLOCKS, soak: { since: began - 60_000, restarts: 0 } } };
+    const { clocks }: any = await start(view(), { settings: { soak: 30_000 } }, { info }).answer;
+    assert.ok(clocks.soak.since >= began);
+  });
+});
+
+describe('isEndedVersion', () => {
+  const stamp = { rollout: 'r0', step: 'change', images: [V1] };
+  const rows: [string, object | undefined, object | undefined, boolean][] = [
+    ['a failed rollout', stamp, { status: 'failed' }, true],
+    ['one that is rolling back', stamp, { status: 'running', phase: 'rolling-back' }, true],
+    ['one that still runs', stamp, { status: 'running', phase: 'verifying' }, false],
+    ['a deployed one', stamp, { status: 'deployed' }, false],
+    ['one that an outage aborted', stamp, { status: 'aborted' }, false],
+    [
+      "a failed one's good rollback",
+      { ...stamp, step: 'rollback' },
+      { status: 'failed', rollback: { status: 'deployed' } },
+      false,
+    ],
+    ["a person's version on top of a failed one", { ...stamp, images: [V3] }, { status: 'failed' }, false],
+    ['a version that no rollout wrote', undefined, undefined, false],
+    ['a failed one that only its images identify', undefined, { status: 'failed', commit: OLD, images: [V1] }, true],
+  ];
+  for (const [title, newest, row, expected] of rows) {
+    it(`says ${expected} of ${title}`, async () => {
+      const world: any = {
+        repositories: { stamps: async () => (newest ? [newest] : []) },
+        ledger: { get: async () => row, list: async () => (row ? [row] : []), isWanted: async () => true },
+      };
+      assert.equal(
+        await isEndedVersion(world, expectationOf({}), sync(OLD, 'Running', [applied([V1])]), OLD),
+        expected,
+      );
+    });
+  }
+});
+
+describe('Refresher', () => {
+  it("shares an app's recent refresh, if that was thorough enough", async () => {
+    const asked: string[] = [];
+    const refresher = new Refresher({ refresh: async (app, type) => void asked.push(`${app} ${type}`) });
+    const requests: [string, boolean, number][] = [
+      ['a', false, 9000],
+      ['a', false, 9000],
+      ['b', false, 9000],
+      ['a', true, 9000],
+      ['a', false, 9000],
+      ['a', false, 0],
+    ];
+    for (const request of requests) await refresher.refresh(...request);
+    assert.deepEqual(asked, ['a normal', 'b normal', 'a hard', 'a normal']);
+  });
+});
