@@ -4,6 +4,7 @@ import { mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { HOUR } from '../domain/duration.js';
 import { LAUNCHER } from './command.js';
+import { type GitObject, looseForm } from './objects.js';
 import type { Remote } from './remote.js';
 import { ASKPASS } from './transport.js';
 
@@ -92,6 +93,16 @@ export async function adoptFolder(root: string, remote: Remote): Promise<Folder 
   } catch {
     return undefined;
   }
+}
+
+/** By way of a temporary name, since a repack may be reading the folder. */
+export async function writeObject({ path }: Folder, id: string, object: GitObject): Promise<void> {
+  const shard = join(path, 'objects', id.slice(0, 2));
+  const temporary = join(shard, `tmp_obj_${randomBytes(6).toString('hex')}`);
+  // It may exist already. If it cannot be made, the write says why.
+  await mkdir(shard).catch(() => undefined);
+  await writeFile(temporary, looseForm(object));
+  await rename(temporary, join(shard, id.slice(2)));
 }
 
 /** What cannot be removed now is tried again by `removeExpired`. */

@@ -1,4 +1,4 @@
-// Git's object formats. Making objects here lets a whole batch of commits reach the mirror in one command.
+// Git's object formats. Making objects here lets any number of commits reach the mirror without starting a process.
 import { createHash } from 'node:crypto';
 import { deflateSync } from 'node:zlib';
 
@@ -56,23 +56,13 @@ export interface GitObject {
   content: Buffer;
 }
 
-export function idOf({ type, content }: GitObject): string {
-  return createHash('sha1').update(`${type} ${content.length}\0`).update(content).digest('hex');
+const headerOf = ({ type, content }: GitObject): Buffer => Buffer.from(`${type} ${content.length}\0`);
+
+export function idOf(object: GitObject): string {
+  return createHash('sha1').update(headerOf(object)).update(object.content).digest('hex');
 }
 
-const PACK_TYPES = { commit: 1, tree: 2, blob: 3 };
-
-function packEntry({ type, content }: GitObject): Buffer[] {
-  const header = [(PACK_TYPES[type] << 4) | (content.length & 0x0f)];
-  for (let rest = content.length >>> 4; rest > 0; rest >>>= 7) header.push(rest & 0x7f);
-  const continued = header.map((byte, i) => (i < header.length - 1 ? byte | 0x80 : byte));
-  return [Buffer.from(continued), deflateSync(content, { level: 1 })];
-}
-
-/** A pack of version 2, without deltas. */
-export function packOf(objects: GitObject[]): Buffer {
-  const header = Buffer.from('PACK\0\0\0\x02\0\0\0\0', 'latin1');
-  header.writeUInt32BE(objects.length, 8);
-  const body = Buffer.concat([header, ...objects.flatMap(packEntry)]);
-  return Buffer.concat([body, createHash('sha1').update(body).digest()]);
+/** The file that holds an object outside a pack. */
+export function looseForm(object: GitObject): Buffer {
+  return deflateSync(Buffer.concat([headerOf(object), object.content]), { level: 1 });
 }

@@ -117,18 +117,20 @@ class MirroredRepositories implements Repositories {
     for (let failures = 1; !ticket.isSettled; failures++) {
       try {
         const branch = await branchOf(mirror, ticket.update.target);
-        return this.queue(new Lane(mirror, branch, ticket.update.pushTo)).add(ticket);
+        return this.join(new Lane(mirror, branch, ticket.update.pushTo), ticket);
       } catch (error) {
         if (mayRetry(error, [ticket])) await sleep(retryPause(failures), undefined, { ref: false });
       }
     }
   }
 
-  private queue(lane: Lane): Queue {
+  private join(lane: Lane, ticket: Ticket): void {
     const key = [lane.mirror.remote.url, lane.branch, lane.pushTo].join(' ');
     const queue = this.queues.get(key) ?? new Queue(lane, this.options, this.closer.signal, () => openFiles(this));
     this.queues.set(key, queue);
-    return queue;
+    queue.add(ticket);
+    // Branches of pull requests come and go.
+    if (lane.pushTo !== lane.branch) void queue.idle().then(() => this.queues.delete(key));
   }
 
   private allowed(repoURL: string): Remote | undefined {

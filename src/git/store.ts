@@ -4,19 +4,21 @@ import { setMaxListeners } from 'node:events';
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { mapBounded } from '../async.js';
+import { messageOf } from '../domain/errors.js';
 import { runGit, type Command, type Ran } from './command.js';
 import type { Draft } from './draft.js';
 import { causeOf, Damage, failureOf, wordsOf } from './failure.js';
-import type { Folder } from './folders.js';
+import { type Folder, writeObject } from './folders.js';
 import { History } from './history.js';
 import type { ObjectCache } from './object-cache.js';
 import { ObjectReader } from './object-reader.js';
-import { packOf } from './objects.js';
 import type { Push, PushResult } from './push.js';
 import type { Transport } from './transport.js';
 
 /** How many commits the first fetch of a ref brings. */
 export const FIRST_DEPTH = 200;
+const WRITES_AT_ONCE = 8;
 const WRITES_BETWEEN_REPACKS = 50;
 
 export class Store {
@@ -60,7 +62,11 @@ export class Store {
   }
 
   async write(draft: Draft): Promise<void> {
-    await this.local({ args: ['unpack-objects', '-q'], input: packOf([...draft.objects.values()]) });
+    const writeAll = (): Promise<unknown> =>
+      mapBounded([...draft.objects], WRITES_AT_ONCE, ([id, object]) => writeObject(this.folder, id, object));
+    await this.track(writeAll).catch((error: unknown) => {
+      throw new Damage(messageOf(error));
+    });
     for (const [id, { parsed }] of draft.objects) if (parsed) this.cache.set(id, parsed);
     this.countWrite();
   }
@@ -146,7 +152,7 @@ export class Store {
     return this.track(() => this.transport.run(this.folder.path, (url) => ({ ...defaults, ...make(url) })));
   }
 
-  private async track(start: () => Promise<Ran>): Promise<Ran> {
+  private async track<T>(start: () => Promise<T>): Promise<T> {
     if (this.isClosed) throw new Damage('The mirror was replaced.');
     const running = start();
     this.running.add(running);

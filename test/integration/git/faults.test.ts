@@ -118,7 +118,6 @@ describe('git: faults', () => {
       const canceller = new AbortController();
       await repo.intercept((request, response, forward) => {
         if (canceller.signal.aborted) return void response.writeHead(503).end();
-        // Later, when the worker has heard from git that the push is under way.
         if (isPush(request)) response.on('close', () => canceller.abort());
         forward(isPush(request));
       });

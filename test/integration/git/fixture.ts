@@ -2,9 +2,11 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, writeFileSync } from 'node:fs';
 import { createServer, type IncomingMessage, request as send, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { dirname } from 'node:path';
+import { inspect } from 'node:util';
 import { createRepositories } from '../../../src/git/repositories.js';
 import type { Edit, GitOptions, Repositories, Stamp, Update, UpdateOutcome } from '../../../src/git/types.js';
 import {
@@ -30,6 +32,8 @@ export interface Worker extends Repositories {
 }
 
 let rollouts = 0;
+/** Copying a repository is far quicker than making it. */
+const templates = new Map<string, string>();
 
 export class Fixture {
   readonly bare: string;
@@ -42,7 +46,11 @@ export class Fixture {
 
   static async start(files: Files = { 'a.yaml': 'v1', 'b.yaml': 'v1' }): Promise<Fixture> {
     const fixture = new Fixture(await startGitServer());
-    fixture.commit(files);
+    const key = inspect(files, { maxStringLength: null });
+    const template = templates.get(key) ?? `${scratchDir('template')}/repo.git`;
+    if (!templates.has(key)) pushFiles({ git: { ...fixture.server.git, root: dirname(template) } }, 'repo', files);
+    templates.set(key, template);
+    cpSync(template, fixture.bare, { recursive: true });
     return fixture;
   }
 
