@@ -1,0 +1,60 @@
+// A folder of plain manifests.
+import picomatch from 'picomatch';
+import { formatImage, splitImage } from '../domain/image.js';
+import { containerImages } from './containers.js';
+import type { Place, Scope } from './place.js';
+import { cannotWrite, type Doc, joinPath, type Repo } from './repo.js';
+import type { RenderedSource } from './source.js';
+import { versionOf, withVersion } from './version.js';
+import { textAt } from './yaml/data.js';
+
+/** Argo CD's own rule for telling a manifest from other YAML, and its marker for leaving one out. */
+export function isManifest({ text }: Doc): boolean {
+  const marks = [/apiVersion["']?\s*:/, /kind["']?\s*:/];
+  return marks.every((mark) => mark.test(text)) && !text.includes('+argocd:skip-file-rendering');
+}
+
+/** The paths that the source reads. In its patterns `*` also matches `/`. */
+export async function directoryFiles(repo: Repo, { directory, data }: RenderedSource): Promise<string[]> {
+  const matcher = (key: string): ((path: string) => boolean) | undefined => {
+    const pattern = textAt(data, 'directory', key)?.replace(/\*+/g, '*');
+    // A list of one, `{a.yaml}`, is a plain name to picomatch.
+    return pattern ? picomatch(pattern.replace(/\{([^,{}]*)\}/g, '$1'), { bash: true, dot: true }) : undefined;
+  };
+  const [included, excluded] = [matcher('include'), matcher('exclude')];
+  const found = await repo.walk(directory, textAt(data, 'directory', 'recurse') === 'true' ? Infinity : 0);
+  return found
+    .filter((path) => /\.(ya?ml|json|jsonnet)$/.test(path) && (included?.(path) ?? true) && !excluded?.(path))
+    .map((path) => joinPath(directory, path));
+}
+
+export async function directoryPlaces(scope: Scope, source: RenderedSource, repo: Repo): Promise<Place[]> {
+  const places: Place[] = [];
+  for (const file of await directoryFiles(repo, source)) {
+    if (file.endsWith('.jsonnet')) {
+      scope.blindSpots.add('Jsonnet is not evaluated.');
+      continue;
+    }
+    const doc = await repo.doc(file);
+    if (!isManifest(doc) || !/containers/i.test(doc.text)) continue;
+    for (const { image, path, kind } of containerImages(doc.data)) {
+      if (!kind) continue;
+      places.push({
+        names: [splitImage(image).name],
+        version: versionOf(image),
+        where: doc.path,
+        repo,
+        async write(wanted) {
+          const obstacle = await scope.obstacle(doc);
+          if (obstacle) {
+            throw cannotWrite(
+              `Cannot write ${formatImage(wanted)}: ${obstacle}. Give the app a directory of its own on a branch, or a Kustomize overlay.`,
+            );
+          }
+          doc.set(path, withVersion(image, wanted));
+        },
+      });
+    }
+  }
+  return places;
+}

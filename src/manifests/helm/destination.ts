@@ -1,0 +1,101 @@
+// Which layer receives a value.
+import { type Hindrance, IN_SPEC, overrideFile, setParameter } from '../override-file.js';
+import type { Scope } from '../place.js';
+import { cannotWrite, type Doc } from '../repo.js';
+import type { RenderedSource } from '../source.js';
+import { type Path, textAt } from '../yaml/data.js';
+import { formatKey } from '../yaml/key-path.js';
+import { type Gap, type Layer, pathIn, winnerOf } from './layers.js';
+
+export interface Values {
+  scope: Scope;
+  source: RenderedSource;
+  layers: Layer[];
+  gaps: Gap[];
+}
+
+export interface Update {
+  image: string;
+  /** The key that holds the image's name. A key that no layer has yet goes beside it. */
+  nameKey: Path;
+  tagKey: Path;
+  key: Path;
+  value: string;
+}
+
+type Writable = Layer & { doc: Doc };
+
+/** The layers that could take the key in `origin`'s stead or are `origin` itself, best first. */
+function candidates({ layers }: Values, origin: Layer, key: Path, isNew: boolean): Layer[] {
+  const isDefaults = ({ doc }: Layer): boolean =>
+    layers.some((layer) => layer.kind === 'defaults' && layer.doc === doc);
+  const isFile = ({ kind }: Layer): boolean => kind === 'file' || kind === 'defaults';
+  // A list replaces the one below it whole, so one of its items cannot be set from above.
+  if (key.some((step) => typeof step === 'number')) return [origin];
+  // A key that nobody sets wins from any layer.
+  const able = isNew ? layers : layers.slice(layers.indexOf(origin) + 1);
+  const own = able.filter((layer) => isFile(layer) && !isDefaults(layer)).toReversed();
+  const parents = able.filter(({ kind, prefix }) => kind === 'defaults' && prefix.length === 0);
+  if (isDefaults(origin)) return [...own, origin, ...parents];
+  return isFile(origin) || !isNew ? [origin, ...own] : [...own, origin];
+}
+
+async function firstWritable({ scope }: Values, layers: Layer[]): Promise<Writable | Hindrance> {
+  const causes = new Set<string>();
+  for (const { doc, ...layer } of layers) {
+    const obstacle = doc ? await scope.obstacle(doc) : IN_SPEC.cause;
+    if (doc && !obstacle) return { ...layer, doc };
+    if (obstacle) causes.add(obstacle);
+  }
+  if (causes.has(IN_SPEC.cause)) return IN_SPEC;
+  return {
+    cause: [...causes].join(', and '),
+    wayOut: 'Set the image in a value file that only this app reads, on a branch and last in helm.valueFiles',
+  };
+}
+
+function checkGaps({ scope, gaps, layers }: Values, { image }: Update, destination: Writable): void {
+  const position = layers.findLastIndex(({ doc }) => doc === destination.doc);
+  for (const { kind, entry } of gaps.filter((gap) => gap.kind === 'missing' || gap.position > position)) {
+    if (kind === 'missing') {
+      throw cannotWrite(
+        `Cannot write ${image}: the value file ${entry} does not exist, so Argo CD cannot render the app. Add it, or set helm.ignoreMissingValueFiles.`,
+      );
+    }
+    if (kind === 'forbidden') {
+      throw cannotWrite(
+        `Cannot write ${image}: the value file ${entry} may set it, and slipway may not use its repository. Add that to the worker's SLIPWAY_GIT_URL.`,
+      );
+    }
+    scope.warnings.add(`The value file ${entry} cannot be read, and wins over ${destination.doc.path}.`);
+  }
+}
+
+export async function writeValue(values: Values, update: Update): Promise<void> {
+  const { scope, source, layers } = values;
+  const { image, key, value } = update;
+  const parameter = { name: formatKey(key), value };
+  const winner = winnerOf(layers, key);
+  const origin = winner ?? winnerOf(layers, update.nameKey);
+  if (!origin) throw new Error(`No layer names ${image}.`);
+
+  const destination = await firstWritable(values, candidates(values, origin, key, !winner));
+  if ('cause' in destination) {
+    if (origin.kind === 'defaults' && key.some((step) => typeof step === 'number')) {
+      throw cannotWrite(
+        `Cannot write ${image}: ${destination.cause}, and ${parameter.name} is in a list, which can only be replaced whole. Copy that list to a value file that only this app reads.`,
+      );
+    }
+    const holdsImage = source.override !== undefined && winnerOf(layers, update.tagKey)?.doc === source.override;
+    return setParameter(scope, source, await overrideFile(scope, source, image, destination, holdsImage), parameter);
+  }
+
+  checkGaps(values, update, destination);
+  if (destination.kind === 'parameter') return setParameter(scope, undefined, destination.doc, parameter);
+  destination.doc.set(pathIn(destination, key), value);
+  if (winner?.doc && winner.doc !== destination.doc && textAt(winner.data, ...key)) {
+    scope.warnings.add(
+      `${parameter.name} is now set in ${destination.doc.path}, which hides it in ${winner.doc.path}.`,
+    );
+  }
+}

@@ -1,0 +1,111 @@
+// The values that name an image, recognised by their shape.
+import { type ImageRef, isDigest, parseImage } from '../../domain/image.js';
+import { changedFields, type Fields, isKnown, type Version, versionIn, withVersion } from '../version.js';
+import { at, childrenOf, type Data, type Path, textAt } from '../yaml/data.js';
+
+export interface ImageValue {
+  names: string[];
+  version: Version;
+  /** The key that holds the name. */
+  nameKey: Path;
+  /** The key that holds the tag, or is to hold it. */
+  tagKey: Path;
+  /** The keys to set for the wanted version. */
+  updates(wanted: ImageRef, where: string, defaultTag?: string): [key: Path, value: string][];
+}
+
+/** A key for the name, and one for the tag beside it. Only `repository` counts without that neighbour. */
+const KEY_PAIRS = [
+  ['repository', 'tag'],
+  ['repo', 'tag'],
+  ['name', 'tag'],
+  ['image', 'tag'],
+  ['image', 'imageTag'],
+  ['imageName', 'imageTag'],
+  ['imageRepository', 'imageTag'],
+] as const;
+const GLOBAL_REGISTRIES = [['imageRegistry'], ['image', 'registry'], ['registry']];
+const GLOBAL_TAGS = [['image', 'tag'], ['imageTag'], ['tag']].map((key) => ['global', ...key]);
+
+const mentionsImage = (path: Path): boolean => path.slice(-2).some((key) => /image/i.test(String(key)));
+const has = (data: Data, key: string): boolean => at(data, [key]) === null || typeof at(data, [key]) === 'string';
+
+/** Only the templates know whether a global registry applies, so each reading counts. */
+function namesOf(values: Data, block: Data, repository: string): string[] {
+  const under = (registry: string): string => `${registry.replace(/\/$/, '')}/${repository}`;
+  const own = textAt(block, 'registry');
+  const hasHost = /^[^/]*[.:][^/]*\//.test(repository);
+  const global = GLOBAL_REGISTRIES.flatMap((key) => textAt(values, 'global', ...key) ?? []);
+  const names = [...(hasHost ? [] : global.map(under)), own ? under(own) : repository];
+  return [...new Set(names)].filter((name) => parseImage(name));
+}
+
+function splitValue(values: Data, block: Data, path: Path): ImageValue | undefined {
+  const pair = KEY_PAIRS.find(([name, tag]) => textAt(block, name) && (name === 'repository' || has(block, tag)));
+  if (!pair) return undefined;
+  const [nameField, tagField] = pair;
+  const repository = textAt(block, nameField) ?? '';
+  const digestField = ['digest', 'imageDigest', 'sha'].find((key) => has(block, key));
+  const isImage =
+    mentionsImage([...path, nameField]) ||
+    ((has(block, tagField) || digestField) && (nameField === 'repository' || repository.includes('/')));
+  const names = namesOf(values, block, repository);
+  if (!isImage || names.length === 0 || isKnown(parseImage(repository) ?? {})) return undefined;
+
+  const globalTag = GLOBAL_TAGS.find((key) => textAt(values, ...key));
+  const ownTag = [...path, tagField];
+  const tagKey = has(block, tagField) ? ownTag : (globalTag ?? ownTag);
+  const digest = digestField && (textAt(block, digestField) ?? '');
+  // Charts with a `sha` key put the algorithm in their templates.
+  const omitted = digestField === 'sha' && !digest?.includes(':') ? 'sha256:' : '';
+  const now: Fields = {
+    tag: at(values, tagKey) === undefined ? undefined : (textAt(values, ...tagKey) ?? ''),
+    digest: digest && omitted + digest,
+  };
+  return {
+    names,
+    version: versionIn(now),
+    nameKey: [...path, nameField],
+    tagKey,
+    updates(wanted, where, defaultTag) {
+      const next = changedFields(now, wanted, where, defaultTag);
+      const updates: [Path, string | undefined][] = [
+        [tagKey, next.tag],
+        [[...path, digestField ?? ''], next.digest?.replace(omitted, '')],
+      ];
+      return updates.filter((update): update is [Path, string] => update[1] !== undefined);
+    },
+  };
+}
+
+/** `redis:6379` is an address, so a name without a slash is an image only under a key that says so. */
+function wholeValue(values: Data, text: string, path: Path): ImageValue | undefined {
+  const image = parseImage(text);
+  if (!image || !isKnown(image) || isDigest(text)) return undefined;
+  const isNamed = mentionsImage(path) || path.at(-1) === 'repository';
+  if (!isNamed && !image.name.includes('/')) return undefined;
+  const { name, ...version } = image;
+  const names = isNamed ? namesOf(values, at(values, path.slice(0, -1)) ?? null, name) : [];
+  return {
+    names: [...new Set([...names, name])],
+    version,
+    nameKey: path,
+    tagKey: path,
+    updates: (wanted) => [[path, withVersion(text, wanted)]],
+  };
+}
+
+export function imageValues(values: Data): ImageValue[] {
+  const found: ImageValue[] = [];
+  const visit = (data: Data, path: Path): void => {
+    const value = typeof data === 'string' ? wholeValue(values, data.trim(), path) : splitValue(values, data, path);
+    if (value) found.push(value);
+    for (const [key, child] of childrenOf(data)) visit(child, [...path, key]);
+  };
+  visit(values, []);
+  return found;
+}
+
+/** The tag that charts commonly fall back on while an image's own is empty. */
+export const globalTagIn = (values: Data): string | undefined =>
+  GLOBAL_TAGS.map((key) => textAt(values, ...key)).find(Boolean);

@@ -1,0 +1,122 @@
+// Everything that gives a chart values, in Helm's order.
+import { PARAMETERS } from '../override-file.js';
+import type { Scope } from '../place.js';
+import { type Doc, joinPath, readingYaml, type Repo } from '../repo.js';
+import { type RenderedSource, settingAt } from '../source.js';
+import { at, type Data, listAt, merge, type Path, textAt, withValue } from '../yaml/data.js';
+import { parseYaml } from '../yaml/file.js';
+import { parseKey } from '../yaml/key-path.js';
+import type { Chart } from './charts.js';
+import { valueFilesOf } from './value-files.js';
+
+export interface Layer {
+  kind: 'defaults' | 'file' | 'inline' | 'parameter';
+  /** As the top chart sees it. */
+  data: Data;
+  /** Absent for the Application's spec. */
+  doc?: Doc;
+  /** Where in `doc` the values start. */
+  root: Path;
+  /** The part of a key that is not written in `doc`: a subchart's name, or all of a parameter's. */
+  prefix: Path;
+}
+
+/** A value file that cannot be read. It comes after the first `position` layers. */
+export interface Gap {
+  position: number;
+  kind: 'remote' | 'forbidden' | 'missing';
+  entry: string;
+}
+
+/** Helm merges the documents of a value file in order. */
+export function fileLayers(kind: Layer['kind'], doc: Doc, prefix: Path = []): Layer[] {
+  const layers = doc.data.map((data, index) => ({ data, root: [index] })).filter(({ data }) => data instanceof Map);
+  return (layers.length > 0 ? layers : [{ data: new Map(), root: [doc.data.length - 1] }]).map(({ data, root }) => ({
+    kind,
+    data: withValue(null, prefix, data),
+    doc,
+    root,
+    prefix,
+  }));
+}
+
+export async function defaultLayers(repo: Repo, charts: Chart[]): Promise<Layer[]> {
+  const layers: Layer[] = [];
+  for (const { directory, prefix } of charts.filter(({ visible }) => visible).toReversed()) {
+    const doc = await repo.doc(joinPath(directory, 'values.yaml'));
+    if (doc.exists) layers.push(...fileLayers('defaults', doc, prefix));
+  }
+  return layers;
+}
+
+/** `valuesObject` if there is one, else `values`: Argo CD does not merge the two. */
+function inlineLayers(source: RenderedSource): Layer[] {
+  const key = at(source.data, ['helm', 'valuesObject']) ? 'valuesObject' : 'values';
+  const settings = key === 'values' ? [settingAt(source, ['helm', key])] : source.settings;
+  return settings.flatMap((setting) => {
+    const held = at(setting?.data, ['helm', key]);
+    const subject = `helm.values in ${setting?.doc?.path ?? "the Application's spec"}`;
+    const data = typeof held === 'string' ? readingYaml(subject, () => parseYaml(held).data[0]) : held;
+    return data instanceof Map ? { kind: 'inline', data, doc: setting?.doc, root: [0, 'helm', key], prefix: [] } : [];
+  });
+}
+
+/** Argo CD passes those with `forceString` as `--set-string`, which Helm applies last. */
+function parameterLayers(source: RenderedSource): Layer[] {
+  const isForced = (parameter: Data): number => Number(textAt(parameter, 'forceString') === 'true');
+  const doc = settingAt(source, PARAMETERS)?.doc;
+  return listAt(source.data, ...PARAMETERS)
+    .toSorted((one, other) => isForced(one) - isForced(other))
+    .flatMap((parameter) => {
+      const prefix = parseKey(textAt(parameter, 'name') ?? '');
+      if (!prefix?.every((step) => typeof step !== 'object')) return [];
+      const value = textAt(parameter, 'value') ?? '';
+      const data = withValue(null, prefix, value === 'null' && !isForced(parameter) ? null : value);
+      return { kind: 'parameter', data, doc, root: [], prefix };
+    });
+}
+
+/** Weakest first. */
+export async function layersOf(
+  scope: Scope,
+  source: RenderedSource,
+  charts: Chart[],
+): Promise<{ layers: Layer[]; gaps: Gap[] }> {
+  const layers = source.repo ? await defaultLayers(source.repo, charts) : [];
+  const gaps: Gap[] = [];
+  const mayBeMissing = textAt(source.data, 'helm', 'ignoreMissingValueFiles') === 'true';
+  for (const file of await valueFilesOf(scope, source)) {
+    if (file.kind !== 'file') {
+      gaps.push({ ...file, position: layers.length });
+      continue;
+    }
+    const doc = await file.repo.doc(file.path);
+    if (doc.exists) layers.push(...fileLayers('file', doc));
+    else if (!mayBeMissing) gaps.push({ kind: 'missing', entry: file.path, position: layers.length });
+  }
+  return { layers: [...layers, ...inlineLayers(source), ...parameterLayers(source)], gaps };
+}
+
+/** A parameter reaches into a list from a value file, but replaces one of the chart's defaults. */
+export function mergeLayers(layers: Layer[]): Data {
+  const merged = (some: Layer[]): Data =>
+    some.reduce<Data>(
+      (values, { kind, data, prefix }) =>
+        kind === 'parameter' ? withValue(values, prefix, at(data, prefix)) : merge(values, data),
+      new Map(),
+    );
+  return merge(
+    merged(layers.filter(({ kind }) => kind === 'defaults')),
+    merged(layers.filter(({ kind }) => kind !== 'defaults')),
+  );
+}
+
+/** The strongest layer that has `key`. */
+export function winnerOf(layers: Layer[], key: Path): Layer | undefined {
+  return layers.findLast(
+    ({ kind, data, prefix }) =>
+      at(data, key) !== undefined && (kind !== 'parameter' || key.every((step, index) => step === prefix[index])),
+  );
+}
+
+export const pathIn = ({ root, prefix }: Layer, key: Path): Path => [...root, ...key.slice(prefix.length)];

@@ -1,0 +1,73 @@
+import { formatImage, isTag, sameRepository } from '../../domain/image.js';
+import type { Place, Scope } from '../place.js';
+import { cannotWrite } from '../repo.js';
+import type { RenderedSource } from '../source.js';
+import { isKnown } from '../version.js';
+import { at, type Data, type Path, textAt } from '../yaml/data.js';
+import { formatKey } from '../yaml/key-path.js';
+import { type Chart, chartsIn, mayReadTag } from './charts.js';
+import { type Values, writeValue } from './destination.js';
+import { globalTagIn, type ImageValue, imageValues } from './image-values.js';
+import { layersOf, mergeLayers, winnerOf } from './layers.js';
+
+const owns = ({ prefix }: Chart, key: Path): boolean => prefix.every((step, index) => step === key[index]);
+
+function isSwitchedOff({ prefix, conditions }: Chart, merged: Data): boolean {
+  const answers = conditions.map((key) => textAt(merged, ...prefix.slice(0, -1), ...key.split('.')));
+  return answers.find((answer) => answer === 'true' || answer === 'false') === 'false';
+}
+
+/** A block with `enabled: false` is probably not rendered, so an old tag in it is no second version of the image. */
+function withoutLeftovers(found: ImageValue[], merged: Data): ImageValue[] {
+  const isDisabled = ({ nameKey }: ImageValue): boolean =>
+    nameKey.some((_, depth) => textAt(merged, ...nameKey.slice(0, depth), 'enabled') === 'false');
+  const enabled = found.filter((value) => !isDisabled(value));
+  const differ = (one: ImageValue, other: ImageValue): boolean =>
+    one.version.tag !== other.version.tag &&
+    one.names.some((name) => other.names.some((otherName) => sameRepository(name, otherName)));
+  return found.filter((value) => enabled.includes(value) || !enabled.some((other) => differ(value, other)));
+}
+
+function placeOf(values: Values, merged: Data, charts: Chart[], value: ImageValue): Place {
+  const { names, version, nameKey, tagKey } = value;
+  const owner = charts.findLast((chart) => owns(chart, nameKey));
+  const defaultTag = [globalTagIn(merged), owner?.appVersion].find((tag) => tag !== undefined && isTag(tag));
+  const implied = !isKnown(version) && !textAt(merged, ...tagKey);
+  const layer = winnerOf(values.layers, tagKey) ?? winnerOf(values.layers, nameKey);
+  const where = `${formatKey(tagKey)} in ${layer?.doc?.path ?? "the Application's spec"}`;
+  return {
+    names,
+    version: implied ? { tag: defaultTag } : version,
+    implied,
+    where,
+    repo: layer?.doc?.repo,
+    async write(wanted) {
+      const { repo } = values.source;
+      const image = formatImage(wanted);
+      const updates = value.updates(wanted, where, defaultTag);
+      const addsTag = at(merged, tagKey) === undefined && updates.some(([key]) => key === tagKey);
+      if (addsTag && repo && !(await mayReadTag(repo, charts))) {
+        throw cannotWrite(
+          `Cannot write ${image}: ${formatKey(nameKey)} has no tag beside it, and no template reads one. Name the key that holds the version, such as appVersion in Chart.yaml, in the annotation slipway/write-to.`,
+        );
+      }
+      for (const [key, text] of updates) await writeValue(values, { image, nameKey, tagKey, key, value: text });
+    },
+  };
+}
+
+export async function helmPlaces(scope: Scope, source: RenderedSource): Promise<Place[]> {
+  const charts = source.repo ? await chartsIn(source.repo, source.directory) : [];
+  const values = { scope, source, ...(await layersOf(scope, source, charts)) };
+  if (!source.repo || charts.some(({ visible }) => !visible)) {
+    scope.blindSpots.add(
+      'The defaults of a fetched or packed chart are not read, so its image needs `repository` beside `tag` in your values.',
+    );
+  }
+  for (const { entry } of values.gaps) scope.blindSpots.add(`The value file ${entry} cannot be read.`);
+
+  const merged = mergeLayers(values.layers);
+  const off = charts.filter((chart) => isSwitchedOff(chart, merged));
+  const found = imageValues(merged).filter(({ nameKey }) => !off.some((chart) => owns(chart, nameKey)));
+  return withoutLeftovers(found, merged).map((value) => placeOf(values, merged, charts, value));
+}

@@ -1,0 +1,5 @@
+// Where an Application's images are set, and which bytes change. docs/write-back.md describes the rules.
+export { unifiedDiff } from './diff.js';
+export { type ImagePlan, planImages } from './plan.js';
+export { type Context, imagesSetBy } from './survey.js';
+export { writeTargets } from './targets.js';

@@ -1,0 +1,157 @@
+// From requested images to the bytes that change.
+import { appId } from '../domain/application.js';
+import { Refusal } from '../domain/errors.js';
+import type { FileChange, Target } from '../domain/files.js';
+import { formatImage, sameRepository, splitImage } from '../domain/image.js';
+import { watchedImages } from './argo-watcher.js';
+import type { Place, Scope, Sighting } from './place.js';
+import { cannotWrite } from './repo.js';
+import { describeTarget, targetKey } from './revisions.js';
+import type { Neighbourhood } from './sharing.js';
+import { type Context, detectedPlaces, imagesOf, isOf, namedPlaces, Workspace } from './survey.js';
+import { writeTargets } from './targets.js';
+import { isKnown, isSetTo } from './version.js';
+
+const MAX_LISTED = 20;
+
+export interface ImagePlan {
+  target: Target;
+  /** None if git already has the images. */
+  changes: FileChange[];
+  /** What the files set now, under the requested names. An image with no known version is left out. */
+  previousImages: string[];
+  /** Requested images that `argo-watcher/managed-images` leaves to something else. */
+  unwritten: string[];
+  warnings: string[];
+}
+
+interface Survey {
+  /** For each requested image. */
+  places: Map<string, Place[]>;
+  /** Those among them that were found without an annotation. */
+  detected: Place[];
+  others: Sighting[];
+}
+
+/** As with argo-watcher, an app that lists its images gets no others written, unless it also opts in to slipway. */
+function listsItsImages({ app }: Scope): boolean {
+  return watchedImages(app).length > 0 && app.metadata.annotations?.['slipway/managed']?.toLowerCase() !== 'true';
+}
+
+async function survey(scope: Scope, images: string[]): Promise<Survey> {
+  const isWanted = (name: string): boolean => images.some((image) => sameRepository(name, image, scope.registryProxy));
+  const named = await namedPlaces(scope, isWanted);
+  const among = (places: Place[], image: string): Place[] => places.filter((place) => isOf(place, image, scope));
+  const isNamed = (image: string): boolean => among(named.places, image).length > 0;
+  const detected = images.every(isNamed) || listsItsImages(scope) ? [] : await detectedPlaces(scope);
+  return {
+    places: new Map(images.map((image) => [image, among(isNamed(image) ? named.places : detected, image)])),
+    detected,
+    others: [...named.bystanders, ...detected].filter(({ names }) => !names.some(isWanted)),
+  };
+}
+
+function notFound(scope: Workspace, image: string, found: Sighting[]): Refusal {
+  const listed = [
+    ...new Set(found.flatMap(({ names, version }) => names.map((name) => formatImage({ name, ...version })))),
+  ];
+  const more = listed.length > MAX_LISTED ? ` and ${listed.length - MAX_LISTED} more` : '';
+  const sentences = [
+    `${appId(scope.app)} does not name the image ${splitImage(image).name}.`,
+    listed.length > 0 ? `It has ${listed.slice(0, MAX_LISTED).join(', ')}${more}.` : 'No image was found in its files.',
+    ...scope.blindSpots,
+    'Check the name, or say where its tag is in the annotation slipway/write-to.',
+  ];
+  const isHidden = [...scope.repos.values()].includes(undefined);
+  return new Refusal(isHidden ? 'cannot-write' : 'image-not-found', sentences.join(' '));
+}
+
+/** Two versions are a canary or a migration that someone set up on purpose. */
+function refuseTwoVersions(image: string, places: Place[]): void {
+  const pinned = places.filter(({ version, implied }) => isKnown(version) && !implied);
+  const label = ({ version }: Place): string | undefined => version.tag ?? version.digest;
+  const [first] = pinned;
+  const differs = ({ version }: Place): boolean =>
+    version.tag && first?.version.tag ? version.tag !== first.version.tag : version.digest !== first?.version.digest;
+  const second = pinned.find(differs);
+  if (!first || !second) return;
+  throw cannotWrite(
+    `Cannot write ${image}: it is pinned at ${label(first)} (${first.where}) and at ${label(second)} (${second.where}). Give both the same version, or name the ones to change in the annotation slipway/write-to.`,
+  );
+}
+
+/** Reads the edited files afresh. Returns a refusal if anything but the requested images has moved. */
+async function check(scope: Scope, images: string[], before: Survey): Promise<Refusal | undefined> {
+  const after = await survey(scope, images);
+  for (const [image, places] of after.places) {
+    const { tag, digest } = splitImage(image);
+    const behind = places.find(({ version }) => !isSetTo(version, digest ? { digest } : { tag }));
+    if (behind || places.length < Math.min(1, before.places.get(image)?.length ?? 0)) {
+      return cannotWrite(
+        `Cannot write ${image}: ${behind?.where ?? 'its place'} would not have that version afterwards, since it shares its value with another image or is set again later. Give each image a tag of its own, or name the key in the annotation slipway/write-to.`,
+      );
+    }
+  }
+  const kept = new Set(imagesOf(before.others));
+  const moved = after.others.find((other) => imagesOf([other]).some((image) => !kept.has(image)));
+  if (!moved) return undefined;
+  return cannotWrite(
+    `Cannot write ${images.join(', ')}: ${moved.names[0]} (${moved.where}) shares the value, through a YAML alias or a common key, and would change too. Deploy both in one rollout, or give each a tag of its own.`,
+  );
+}
+
+async function attempt(scope: Workspace, images: string[], targets: Target[]): Promise<ImagePlan | Refusal> {
+  const found = await survey(scope, images);
+  const unwritten: string[] = [];
+  const previousImages: string[] = [];
+  for (const [image, places] of found.places) {
+    if (places.length === 0 && !listsItsImages(scope)) throw notFound(scope, image, found.detected);
+    const wanted = splitImage(image);
+    if (places.length === 0) {
+      unwritten.push(image);
+      scope.warnings.add(`${wanted.name} is not in argo-watcher/managed-images, so it is only watched.`);
+    }
+    refuseTwoVersions(
+      image,
+      places.filter((place) => found.detected.includes(place)),
+    );
+    const known = places.filter(({ version }) => isKnown(version));
+    const previous = known.find(({ implied }) => !implied) ?? known[0];
+    if (previous) previousImages.push(formatImage({ name: wanted.name, ...previous.version }));
+    for (const place of places) if (!isSetTo(place.version, wanted)) await place.write(wanted);
+  }
+
+  const edited = [...scope.repos.values()].flatMap((repo) => (repo?.changes.length ? repo : []));
+  if (edited.length > 1) {
+    throw cannotWrite(
+      `These images are set in ${edited.map(({ target }) => describeTarget(target)).join(' and in ')}, and a rollout is one commit. Deploy them one by one, or name one place in the annotation slipway/write-to.`,
+    );
+  }
+  const refusal = edited.length > 0 && (await check(scope, images, found));
+  if (refusal) return refusal;
+  const homes = [...edited, ...[...found.places.values()].flat().flatMap(({ repo }) => repo ?? [])];
+  const target = homes.map((repo) => targets.find((one) => targetKey(one) === targetKey(repo.target))).find(Boolean);
+  return {
+    target: target ?? (targets[0] as Target),
+    changes: edited[0]?.changes ?? [],
+    previousImages,
+    unwritten,
+    warnings: [...scope.warnings],
+  };
+}
+
+/** Throws a `Refusal` that names the cause and the way out. */
+export async function planImages(context: Context & Neighbourhood, images: string[]): Promise<ImagePlan> {
+  const targets = writeTargets(context.app, images, context.registryProxy);
+  const first = new Workspace(context);
+  const plan = await attempt(first, images, targets);
+  if (!(plan instanceof Refusal)) return plan;
+
+  // An image that inherits its tag through a merge key can get a tag of its own instead.
+  const reopen: Context['open'] = async (repoURL, revision) => (await first.open(repoURL, revision))?.files;
+  const detached = await attempt(new Workspace({ ...context, open: reopen }, true), images, targets);
+  if (detached instanceof Refusal) throw plan;
+  const warning =
+    'A tag that came through a YAML merge key is shared with another image, so it is now hidden by a new key.';
+  return { ...detached, warnings: [...detached.warnings, warning] };
+}

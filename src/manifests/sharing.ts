@@ -1,0 +1,113 @@
+// Which other Applications read a file.
+import { type Application, appId, sourcesOf } from '../domain/application.js';
+import { Refusal } from '../domain/errors.js';
+import { repositoryKey } from '../domain/files.js';
+import { directoryFiles, isManifest } from './directory.js';
+import { chartsIn } from './helm/charts.js';
+import { valueFilesOf } from './helm/value-files.js';
+import { chartDirectory, chartValueFiles, flatten, kustomizationIn, patchesOf } from './kustomize/tree.js';
+import type { Scope } from './place.js';
+import { type Doc, isWithin, joinPath, Repo } from './repo.js';
+import { isGit, pinOf, shortBranch, targetOf } from './revisions.js';
+import { type RenderedSource, renderedSource } from './source.js';
+import { listAt, textsAt } from './yaml/data.js';
+
+export interface Neighbourhood {
+  argoNamespace: string;
+  others: Application[];
+  /** The branch that `HEAD` means. Without an answer it may be any. */
+  defaultBranch?: (repoURL: string) => Promise<string | undefined>;
+}
+
+async function chartFiles(repo: Repo, directory: string): Promise<string[]> {
+  const charts = await chartsIn(repo, directory);
+  return charts.filter(({ visible }) => visible).map((chart) => joinPath(chart.directory, 'values.yaml'));
+}
+
+async function kustomizeFiles(repo: Repo, { directory, data }: RenderedSource): Promise<string[]> {
+  const top = await kustomizationIn(repo, directory, textsAt(data, 'kustomize', 'components'));
+  const paths: (string | undefined)[] = [];
+  for (const kustomization of top ? flatten(top) : []) {
+    paths.push(kustomization.doc.path, ...patchesOf(kustomization).map(({ file }) => file));
+    paths.push(...kustomization.resources.map((resource) => ('file' in resource ? resource.file : undefined)));
+    for (const chart of listAt(kustomization.data, 'helmCharts')) {
+      const { main, additional } = chartValueFiles(kustomization, chart);
+      paths.push(main, ...additional, ...(await chartFiles(repo, chartDirectory(kustomization, chart))));
+    }
+  }
+  return paths.filter((path) => path !== undefined);
+}
+
+/** Reads charts' and kustomizations' lists of files, but no values and no manifests. */
+async function sourceReads(scope: Scope, source: RenderedSource, doc: Doc): Promise<boolean> {
+  const { repo, kind, directory, override } = source;
+  if (repo && (override?.path === doc.path || source.settings.some((setting) => setting.doc?.path === doc.path))) {
+    return true;
+  }
+  // Another app's override file is the one file in a folder that this source never reads.
+  if (/(^|\/)\.argocd-source-[^/]+\.yaml$/.test(doc.path) && kind !== 'helm') return false;
+  const paths: string[] = [];
+  if (kind === 'helm') {
+    paths.push(...(await valueFilesOf(scope, source)).flatMap((file) => (file.kind === 'file' ? file.path : [])));
+  }
+  if (repo && kind === 'helm') paths.push(...(await chartFiles(repo, directory)));
+  if (repo && kind === 'directory' && isManifest(doc)) paths.push(...(await directoryFiles(repo, source)));
+  // A plugin may read anything in its folder, and most of them run Helm or Kustomize there.
+  if (repo && kind === 'plugin' && directory && isWithin(directory, doc.path)) return true;
+  if (repo && (kind === 'kustomize' || kind === 'plugin')) paths.push(...(await kustomizeFiles(repo, source)));
+  for (const path of paths) {
+    if ((await unlessRefused(doc.repo.files.realPath(path))) === doc.path) return true;
+  }
+  return false;
+}
+
+/** An app whose files are broken renders nothing, and must not hold up its neighbours. */
+async function unlessRefused<T>(work: Promise<T>): Promise<T | undefined> {
+  try {
+    return await work;
+  } catch (error) {
+    if (error instanceof Refusal) return undefined;
+    throw error;
+  }
+}
+
+/** Whether `app` would read `doc` if its sources at `revision` of that repository were on `doc`'s branch. */
+async function readsAt(app: Application, argoNamespace: string, revision: string, doc: Doc): Promise<boolean> {
+  const repo = new Repo(doc.repo.target, doc.repo.files);
+  const key = repositoryKey(repo.target.repoURL);
+  const scope: Scope = {
+    app,
+    argoNamespace,
+    open: async (url, at) => (repositoryKey(url) === key && shortBranch(at || 'HEAD') === revision ? repo : undefined),
+    obstacle: async () => undefined,
+    warnings: new Set(),
+    blindSpots: new Set(),
+  };
+  for (const spec of sourcesOf(app.spec)) {
+    const reads = async (): Promise<boolean> => {
+      // A chart elsewhere can still take its values from here.
+      const source = (await renderedSource(scope, spec)) ?? (await renderedSource(scope, { ...spec, chart: '-' }));
+      return source !== undefined && sourceReads(scope, source, doc);
+    };
+    if (await unlessRefused(reads())) return true;
+  }
+  return false;
+}
+
+/** The ids of the other Applications that read `doc`. Looks only at the files that are open already. */
+export async function readersOf(doc: Doc, { others, argoNamespace, defaultBranch }: Neighbourhood): Promise<string[]> {
+  const { repoURL, branch } = doc.repo.target;
+  const [key, own] = [repositoryKey(repoURL), shortBranch(branch)];
+  const readers: string[] = [];
+  for (const app of others) {
+    const sources = sourcesOf(app.spec).filter((source) => isGit(source) && repositoryKey(source.repoURL) === key);
+    for (const revision of new Set(sources.map((source) => shortBranch(targetOf(source).branch)))) {
+      const pair = [revision, own];
+      if (pinOf(revision) || (revision !== own && !pair.includes('HEAD'))) continue;
+      if (!(await readsAt(app, argoNamespace, revision, doc))) continue;
+      const head = revision === own ? undefined : await defaultBranch?.(repoURL);
+      if (head === undefined || pair.includes(head)) readers.push(appId(app));
+    }
+  }
+  return [...new Set(readers)];
+}

@@ -1,0 +1,69 @@
+// A source as Argo CD renders it: its spec, with the override files laid over it.
+import { instanceName, type Source } from '../domain/application.js';
+import type { Scope } from './place.js';
+import { type Doc, joinPath, type Repo } from './repo.js';
+import { isGit } from './revisions.js';
+import { at, childrenOf, type Data, fromJson, merge, type Path } from './yaml/data.js';
+
+export const KUSTOMIZATIONS = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
+const KINDS = ['helm', 'kustomize', 'directory', 'plugin'] as const;
+
+/** Where a source's settings come from. The spec has no `doc`. */
+export interface Setting {
+  data: Data;
+  doc?: Doc;
+}
+
+export interface RenderedSource {
+  spec: Source;
+  kind: (typeof KINDS)[number];
+  /** Absent for a chart from a Helm repository. */
+  repo?: Repo;
+  /** A real path. */
+  directory: string;
+  /** The app's own override file, which need not exist. */
+  override?: Doc;
+  /** Weakest first. */
+  settings: Setting[];
+  /** The settings merged. */
+  data: Data;
+}
+
+export const overrideName = ({ app, argoNamespace }: Scope): string =>
+  `.argocd-source-${instanceName(app, argoNamespace)}.yaml`;
+
+/** The setting whose value at `path` wins. */
+export function settingAt({ settings }: Pick<RenderedSource, 'settings'>, path: Path): Setting | undefined {
+  return settings.findLast(({ data }) => at(data, path) !== undefined);
+}
+
+/** Argo CD drops a block of the spec, such as `directory: {recurse: false}`, that says nothing. */
+function saysSomething(data: Data | undefined): boolean {
+  if (typeof data === 'string') return data !== '' && data !== 'false';
+  return childrenOf(data).some(([, child]) => saysSomething(child));
+}
+
+/** Undefined for a source that is only a `ref`, and for one that cannot be opened. */
+export async function renderedSource(scope: Scope, spec: Source): Promise<RenderedSource | undefined> {
+  const settings: Setting[] = [{ data: fromJson(spec) }];
+  if (!isGit(spec)) return { spec, kind: 'helm', directory: '', settings, data: fromJson(spec) };
+  if (spec.ref && !spec.path) return undefined;
+  const repo = await scope.open(spec.repoURL, spec.targetRevision);
+  if (!repo) return undefined;
+
+  const directory = await repo.files.realPath(joinPath(spec.path ?? ''));
+  const common = await repo.doc(joinPath(directory, '.argocd-source.yaml'));
+  const override = await repo.doc(joinPath(directory, overrideName(scope)));
+  for (const doc of [common, override]) {
+    if (doc.exists && doc.data[0] instanceof Map) settings.push({ data: doc.data[0], doc });
+  }
+  const data = settings.map((setting) => setting.data).reduce(merge);
+  const names = (await repo.files.list(directory)).map(({ name }) => name);
+  const discovered = KUSTOMIZATIONS.some((name) => names.includes(name))
+    ? 'kustomize'
+    : names.includes('Chart.yaml')
+      ? 'helm'
+      : 'directory';
+  const kind = KINDS.find((block) => saysSomething(at(data, [block]))) ?? (spec.plugin ? 'plugin' : discovered);
+  return { spec, kind, repo, directory, override, settings, data };
+}

@@ -1,0 +1,131 @@
+// Every place of an Application's images.
+import { type Application, appId, type Source, sourcesOf } from '../domain/application.js';
+import { Refusal } from '../domain/errors.js';
+import type { OpenFiles, Target } from '../domain/files.js';
+import { formatImage, sameRepository } from '../domain/image.js';
+import { watchedImages, watcherPlaces } from './argo-watcher.js';
+import { directoryPlaces } from './directory.js';
+import { helmPlaces } from './helm/places.js';
+import { kustomizePlaces } from './kustomize/places.js';
+import type { Place, Scope, Sighting } from './place.js';
+import { type Doc, Repo } from './repo.js';
+import { describeTarget, targetKey, whyPinned } from './revisions.js';
+import { type Neighbourhood, readersOf } from './sharing.js';
+import { renderedSource } from './source.js';
+import { isKnown } from './version.js';
+import { writeToEntries } from './write-to-annotation.js';
+import { writeToPlaces } from './write-to.js';
+
+export interface Context {
+  app: Application;
+  open: OpenFiles;
+  argoNamespace: string;
+  registryProxy?: string;
+}
+
+/** Opens each repository once, and keeps the edits made to it. */
+export class Workspace implements Scope {
+  readonly app: Application;
+  readonly argoNamespace: string;
+  readonly registryProxy?: string;
+  readonly warnings = new Set<string>();
+  readonly blindSpots = new Set<string>();
+  readonly repos = new Map<string, Repo | undefined>();
+  private readonly obstacles = new Map<Doc, Promise<string | undefined>>();
+
+  constructor(
+    private readonly context: Context & Partial<Neighbourhood>,
+    private readonly detach = false,
+  ) {
+    ({ app: this.app, argoNamespace: this.argoNamespace, registryProxy: this.registryProxy } = context);
+  }
+
+  async open(repoURL: string, revision: string | undefined): Promise<Repo | undefined> {
+    const target: Target = { repoURL, branch: revision || 'HEAD' };
+    const key = targetKey(target);
+    if (!this.repos.has(key)) {
+      const files = await this.context.open(repoURL, target.branch);
+      this.repos.set(key, files && new Repo(target, files, this.detach));
+      if (!files) this.blindSpots.add(`${describeTarget(target)} is not in the worker's SLIPWAY_GIT_URL.`);
+    }
+    return this.repos.get(key);
+  }
+
+  obstacle(doc: Doc): Promise<string | undefined> {
+    const obstacle = this.obstacles.get(doc) ?? this.findObstacle(doc);
+    this.obstacles.set(doc, obstacle);
+    return obstacle;
+  }
+
+  private async findObstacle(doc: Doc): Promise<string | undefined> {
+    const pinned = whyPinned(doc.repo.target);
+    if (pinned) return pinned;
+    const others = (this.context.others ?? []).filter((other) => appId(other) !== appId(this.app));
+    const readers = await readersOf(doc, { ...this.context, others });
+    const more = readers.length > 3 ? ` and ${readers.length - 3} more` : '';
+    return readers.length > 0 ? `${doc.path} is shared with ${readers.slice(0, 3).join(', ')}${more}` : undefined;
+  }
+}
+
+export function isOf({ names }: Sighting, image: string, { registryProxy }: Pick<Scope, 'registryProxy'>): boolean {
+  return names.some((name) => sameRepository(name, image, registryProxy));
+}
+
+/** The places that annotations name. `isWanted` keeps a fault in one image's annotation from stopping another image. */
+export async function namedPlaces(
+  scope: Scope,
+  isWanted: (image: string) => boolean,
+): Promise<{ places: Place[]; bystanders: Sighting[] }> {
+  const entries = writeToEntries(scope.app).filter(({ image }) => isWanted(image));
+  const { places, bystanders } = await writeToPlaces(scope, entries);
+  const watched = watchedImages(scope.app).filter(
+    ({ image }) => isWanted(image) && !places.some((place) => isOf(place, image, scope)),
+  );
+  return { places: [...places, ...(await watcherPlaces(scope, watched))], bystanders };
+}
+
+async function placesOfSource(scope: Scope, spec: Source): Promise<Place[]> {
+  const source = await renderedSource(scope, spec);
+  if (source?.kind === 'helm') return helmPlaces(scope, source);
+  if (source?.repo && source.kind === 'kustomize') return kustomizePlaces(scope, source, source.repo);
+  if (source?.repo && source.kind === 'directory') return directoryPlaces(scope, source, source.repo);
+  if (source) scope.blindSpots.add('What a plugin renders cannot be seen.');
+  return [];
+}
+
+export async function detectedPlaces(scope: Scope): Promise<Place[]> {
+  const places: Place[] = [];
+  for (const spec of sourcesOf(scope.app.spec)) places.push(...(await placesOfSource(scope, spec)));
+  return places;
+}
+
+export function imagesOf(sightings: Sighting[]): string[] {
+  const known = sightings.filter(({ version }) => isKnown(version));
+  return [...new Set(known.flatMap(({ names, version }) => names.map((name) => formatImage({ name, ...version }))))];
+}
+
+/** The images that the sources set, as far as can be seen. Throws a `Refusal` if a file that matters cannot be read. */
+export async function imagesSetBy(context: Context): Promise<string[]> {
+  const scope = new Workspace(context);
+  let fault: Refusal | undefined;
+  const orNone = async (work: Promise<Place[]>): Promise<Place[]> => {
+    try {
+      return await work;
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      fault ??= error;
+      return [];
+    }
+  };
+  // One image at a time, since a plan for one image gets past a fault in the place of another.
+  const named: Place[] = [];
+  for (const name of new Set([...writeToEntries(scope.app), ...watchedImages(scope.app)].map(({ image }) => image))) {
+    named.push(...(await orNone(namedPlaces(scope, (image) => image === name).then(({ places }) => places))));
+  }
+  const detected = await orNone(detectedPlaces(scope));
+  if (fault && named.length + detected.length === 0) throw fault;
+  const unnamed = detected.filter(
+    (place) => !named.some(({ names }) => names.some((name) => isOf(place, name, scope))),
+  );
+  return imagesOf([...named, ...unnamed]);
+}

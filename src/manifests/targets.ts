@@ -1,0 +1,28 @@
+import { type Application, appId, sourcesOf } from '../domain/application.js';
+import type { Target } from '../domain/files.js';
+import { sameRepository } from '../domain/image.js';
+import { watchedImages, watcherFolder } from './argo-watcher.js';
+import { cannotWrite } from './repo.js';
+import { isGit, targetKey, targetOf, whyPinned } from './revisions.js';
+import { writeToEntries } from './write-to-annotation.js';
+
+/** The branches that a write of these images could go to. Needs no files. */
+export function writeTargets(app: Application, images: string[], registryProxy?: string): Target[] {
+  const [entries, watched] = [writeToEntries(app), watchedImages(app)];
+  const all = images.flatMap((wanted) => {
+    const isWanted = ({ image }: { image: string }): boolean => sameRepository(image, wanted, registryProxy);
+    if (entries.some(isWanted)) return entries.filter(isWanted).flatMap(({ targets }) => targets);
+    if (watched.some(isWanted)) return watcherFolder(app)?.target ?? [];
+    return sourcesOf(app.spec).filter(isGit).map(targetOf);
+  });
+  const targets = all.filter((target) => !whyPinned(target));
+  if (targets.length > 0) {
+    return targets.filter((one, index) => targets.findIndex((other) => targetKey(other) === targetKey(one)) === index);
+  }
+  const writeTo = 'name the file that holds the tag in the annotation slipway/write-to, as IMAGE=REPO_URL//FILE#KEY';
+  throw cannotWrite(
+    all[0]
+      ? `Cannot write to ${appId(app)}: ${whyPinned(all[0])}. Set targetRevision to a branch, or ${writeTo}.`
+      : `Cannot write to ${appId(app)}: it has no git source. Keep its values in git, or ${writeTo}.`,
+  );
+}

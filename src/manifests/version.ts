@@ -1,0 +1,60 @@
+// How a version is spread over the fields that hold it.
+import { formatImage, type ImageRef, isDigest, isTag, splitImage } from '../domain/image.js';
+import { cannotWrite } from './repo.js';
+
+export type Version = Omit<ImageRef, 'name'>;
+
+/** The texts of a tag field and of the digest field beside it. Undefined where there is no such key. */
+export interface Fields {
+  tag?: string;
+  digest?: string;
+}
+
+/** A tag field may also hold `tag@digest`, or a digest alone. What is not well-formed counts as unknown. */
+export function versionIn(fields: Fields): Version {
+  const [first = '', second] = (fields.tag ?? '').split('@');
+  const digest = [fields.digest, second, first].find((text) => text !== undefined && isDigest(text));
+  return { ...(isTag(first) && { tag: first }), ...(digest && { digest }) };
+}
+
+export function versionOf(image: string): Version {
+  const { tag, digest } = splitImage(image);
+  return versionIn({ tag, digest });
+}
+
+export const isKnown = ({ tag, digest }: Version): boolean => Boolean(tag ?? digest);
+
+/** A digest that was not asked for does not count as set: it would keep the old content under a tag that has moved. */
+export function isSetTo({ tag, digest }: Version, wanted: Version): boolean {
+  return digest === wanted.digest && (wanted.tag === undefined || tag === wanted.tag);
+}
+
+/** `current` at the wanted version. Its name stays as it is spelt, and so does the form `tag@digest`. */
+export function withVersion(current: string, wanted: Version): string {
+  const { name, tag, digest } = splitImage(current);
+  return formatImage({ name, tag: wanted.tag ?? (digest ? tag : undefined), digest: wanted.digest });
+}
+
+/** The fields that must change, with their new texts. `defaultTag` is the one that applies while the tag is empty. */
+export function changedFields(now: Fields, wanted: ImageRef, where: string, defaultTag?: string): Fields {
+  const next = nextFields(now, wanted, defaultTag);
+  if (!next) {
+    const missing = wanted.digest ? 'tag' : 'digest';
+    throw cannotWrite(`${where} needs a ${missing} too: deploy ${wanted.name}:TAG@sha256:DIGEST.`);
+  }
+  return {
+    ...(next.tag !== undefined && next.tag !== now.tag && { tag: next.tag }),
+    ...(next.digest !== undefined && next.digest !== now.digest && { digest: next.digest }),
+  };
+}
+
+function nextFields(now: Fields, { tag, digest }: Version, defaultTag?: string): Fields | undefined {
+  if (now.tag === undefined && now.digest) return digest ? { digest } : undefined;
+  if (!digest) return { tag, digest: now.digest && '' };
+  const held = versionIn({ tag: now.tag });
+  if (now.digest !== undefined && !held.digest) return { tag, digest };
+  const beside = now.digest && digest;
+  if (held.digest && !held.tag) return { tag: now.tag?.replace(held.digest, digest), digest: beside };
+  const kept = tag ?? held.tag ?? defaultTag;
+  return kept ? { tag: `${kept}@${digest}`, digest: beside } : undefined;
+}

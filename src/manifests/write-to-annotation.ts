@@ -1,0 +1,48 @@
+// The annotation `slipway/write-to`: `IMAGE=[REPO_URL//]FILE[?ref=BRANCH]#KEY,…`.
+import { type Application, sourcesOf } from '../domain/application.js';
+import { quoted, Refusal } from '../domain/errors.js';
+import { repositoryKey, type Target, withoutCredentials } from '../domain/files.js';
+import { parseImage } from '../domain/image.js';
+import { cannotWrite, joinPath } from './repo.js';
+import { isGit, pinOf, targetOf } from './revisions.js';
+import { parseKey, type Step } from './yaml/key-path.js';
+
+export interface WriteTo {
+  image: string;
+  /** Where the file may be. Several if the entry names no repository and the app has several. */
+  targets: Target[];
+  file: string;
+  key: Step[];
+  /** `FILE#KEY`, for messages. */
+  where: string;
+}
+
+const ENTRY = /^([^=\s]+)\s*=\s*(?:((?:[\w+]+:\/\/\/?)?[^#]*?[^:/])\/\/)?([^#?:]+)(?:\?ref=([^#]+))?#(.+)$/;
+
+function targetsOf(app: Application, repoURL: string | undefined, branch: string | undefined): Target[] {
+  const sources = sourcesOf(app.spec).filter(isGit).map(targetOf);
+  if (!repoURL) return sources.map((target) => ({ ...target, branch: branch ?? target.branch }));
+  const followed = sources.find((one) => repositoryKey(one.repoURL) === repositoryKey(repoURL) && !pinOf(one.branch));
+  return [{ repoURL, branch: branch ?? followed?.branch ?? 'HEAD' }];
+}
+
+function parseEntry(app: Application, entry: string): WriteTo {
+  const [, name = '', repoURL, path = '', branch, keyText = ''] = (entry.length < 2000 && ENTRY.exec(entry)) || [];
+  const [image, key, file] = [parseImage(name), parseKey(keyText), joinPath(path)];
+  const shown = quoted(entry.replace(/[\w+]+:\/\/\S*/, withoutCredentials));
+  if (!image || !key || !file) {
+    throw new Refusal(
+      'invalid-request',
+      `The annotation slipway/write-to of ${app.metadata.name} has the entry ${shown}: write it as IMAGE=[REPO_URL//]FILE#KEY.`,
+    );
+  }
+  if (file.split('/')[0] === '..') {
+    throw cannotWrite(`The entry ${shown} of slipway/write-to leads outside the repository: start FILE at its root.`);
+  }
+  return { image: image.name, targets: targetsOf(app, repoURL, branch), file, key, where: `${file}#${keyText}` };
+}
+
+export function writeToEntries(app: Application): WriteTo[] {
+  const entries = (app.metadata.annotations?.['slipway/write-to'] ?? '').split(/[,\n]/).map((entry) => entry.trim());
+  return entries.filter(Boolean).map((entry) => parseEntry(app, entry));
+}
