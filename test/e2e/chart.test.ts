@@ -24,6 +24,7 @@ import {
   appsPath,
 } from '../support/index.js';
 
+const CHART = `${PROJECT_ROOT}charts/slipway`;
 const API = '/apis/slipway.dev/v1alpha1';
 
 /** A KRM function that prints the manifest in its one input. */
@@ -39,11 +40,9 @@ describe('the Helm chart, installed', () => {
   let container: Json;
   let token: string;
 
+  const asAdmin = () => ({ KUBECONFIG: rig.kubernetes.kubeconfig, HOME: world.dir });
   const helm = (args: string[], input?: string) =>
-    output(tool('helm'), [...args, '--namespace', namespace], {
-      input,
-      env: { KUBECONFIG: rig.kubernetes.kubeconfig, HOME: scratchDir('home') },
-    });
+    output(tool('helm'), [...args, '--namespace', namespace], { input, env: asAdmin() });
 
   async function install(secrets: Record<string, string>): Promise<Json> {
     const functionsDir = scratchDir('functions');
@@ -57,7 +56,7 @@ describe('the Helm chart, installed', () => {
       synthesis: { enabled: true, functionsDir },
       secret: { name: 'settings', keys: Object.keys(secrets) },
     };
-    await helm(['install', 'slipway', `${PROJECT_ROOT}charts/slipway`, '--values=-'], JSON.stringify(values));
+    await helm(['install', 'slipway', CHART, '--values=-'], JSON.stringify(values));
     return until(
       'its pod to be admitted',
       async () => (await rig.kube.get(`/api/v1/namespaces/${namespace}/pods`)).items[0],
@@ -89,8 +88,8 @@ describe('the Helm chart, installed', () => {
   after(async () => {
     await world.killWorker();
     await helm(['uninstall', 'slipway']);
-    await rig.kube.remove(`${API}/namespaces/${namespace}/compositions`);
-    await rig.kube.remove(`${API}/synthesizers?fieldSelector=metadata.name=${namespace}`);
+    // Helm leaves them, and with them the Composition, which another test's scheduler would take up.
+    await output(tool('kubectl'), ['delete', '--filename', `${CHART}/crds`], { env: asAdmin() });
   });
 
   concurrently({
