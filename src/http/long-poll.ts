@@ -23,13 +23,18 @@ export function progressMark({ phase, waitingFor = '' }: RolloutResult): string 
   return `${phase}.${createHash('sha256').update(waitingFor).digest('hex').slice(0, 8)}`;
 }
 
+/** Following starts from the history, which may lag and has no `waitingFor`. Taking that for news would spin the caller. */
+function addsTo(known: RolloutResult, told: RolloutResult): boolean {
+  return told.timeline.length >= known.timeline.length && (told.phase !== known.phase || told.waitingFor !== undefined);
+}
+
 export function createLongPoll(services: Services): (poll: Poll) => Promise<RolloutResult> {
   const open = { known: 0, anonymous: 0 };
 
   return async ({ id, wait, after, from, gone }) => {
     const isNews = (result: RolloutResult): boolean => after !== undefined && progressMark(result) !== after;
-    const current = await readRollout(services, id);
-    if (current.status !== 'running' || isNews(current) || gone.aborted) return current;
+    let latest = await readRollout(services, id);
+    if (latest.status !== 'running' || isNews(latest) || gone.aborted) return latest;
     if (open[from] >= MAX_LONG_POLLS[from])
       throw new TooManyRequests(`${open[from]} callers are waiting already: ask again later, or without "wait".`);
 
@@ -39,10 +44,14 @@ export function createLongPoll(services: Services): (poll: Poll) => Promise<Roll
     gone.addEventListener('abort', stop);
     open[from]++;
     try {
-      return await services.slipway.follow(id, {
+      const followed = await services.slipway.follow(id, {
         signal: following.signal,
-        onProgress: (result) => void (isNews(result) && stop()),
+        onProgress(result) {
+          if (addsTo(latest, result)) latest = result;
+          if (isNews(latest)) stop();
+        },
       });
+      return followed.status === 'running' ? latest : followed;
     } finally {
       open[from]--;
       clearTimeout(timer);

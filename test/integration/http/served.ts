@@ -118,13 +118,16 @@ export class Served {
   }
 
   private async follow(id: string, { signal, onProgress }: FollowOptions = {}): Promise<RolloutResult> {
+    // Like Temporal's history, the first report and the answer lack `waitingFor`.
+    const fromHistory = () => ({ ...this.known(id), waitingFor: undefined });
     this.followers++;
+    onProgress?.(fromHistory());
     while (this.known(id).status === 'running' && !signal?.aborted) {
       onProgress?.(this.known(id));
       await once(this.changes, id, { signal }).catch(() => {});
     }
     this.followers--;
-    return this.known(id);
+    return fromHistory();
   }
 }
 
