@@ -52,6 +52,11 @@ export class Agenda {
     this.passed((this.clocks.did[key] = isDue ? this.now : last) + interval);
   }
 
+  /** Asks for a fresh observation. */
+  look(): void {
+    this.every(SECOND, { kind: 'look' });
+  }
+
   /** Whether `condition` has outlived a refresh that was asked for while it held. If not, asks for one. */
   confirmed(condition: string, type: 'normal' | 'hard' = 'normal'): boolean {
     const { refresh } = this.clocks;

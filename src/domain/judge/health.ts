@@ -6,7 +6,7 @@ import { operationKey } from './operation.js';
 import { newPods } from './pods.js';
 import { workloadEvidence } from './rolling.js';
 import type { Scene, SeenWorkload } from './scene.js';
-import type { Wait } from './types.js';
+import type { Pass, Wait } from './types.js';
 import { sentence, tidy } from './words.js';
 import { isWorse, keyOf, nameOf, worstOf } from './workload.js';
 
@@ -111,7 +111,7 @@ export function degradation(scene: Scene): Outcome | undefined {
 }
 
 /** What still keeps the app from counting as Healthy, or else what is let pass. */
-export function healthOf(scene: Scene): Wait | { warnings: string[] } {
+export function healthOf(scene: Scene): Wait | Pass {
   const { app, baseline, resources } = scene;
   if (app.status?.health?.status === 'Healthy') return { warnings: [] };
   const ailments = ailmentsOf(scene);

@@ -1,6 +1,6 @@
 import type { Application } from '../application.js';
 import type { AppView, PodEvent } from '../cluster.js';
-import type { Evidence, ReasonCode } from '../result.js';
+import type { Evidence, Outcome, ReasonCode } from '../result.js';
 import type { Judgement } from '../verdict.js';
 
 /**
@@ -88,6 +88,15 @@ export interface Wait {
   /** Only time is missing. A soak that is under way may end after the deadline. */
   soaking?: boolean;
 }
+
+/** Everything holds, but for these. */
+export interface Pass {
+  warnings: string[];
+}
+export type Finding = Outcome | Wait | Pass;
+
+export const isOutcome = (finding: Finding): finding is Outcome => 'status' in finding;
+export const isWait = (finding: Finding): finding is Wait => 'text' in finding;
 
 export type Ruling =
   | { kind: 'verdict'; judgement: Judgement }

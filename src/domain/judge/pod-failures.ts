@@ -1,0 +1,117 @@
+// What the pods of the new version say against it.
+import type { ContainerStatus, Pod } from '../cluster.js';
+import { formatDuration } from '../duration.js';
+import { isLive, lastExit, specOf, startError, statusesOf } from '../instance.js';
+import { ended, type FailedCode, type Outcome } from '../result.js';
+import { podId, type Trouble } from './baseline.js';
+import { containerEvidence, eventsOf, MAX_EVIDENCE, newPods, predates } from './pods.js';
+import type { Scene, SeenWorkload } from './scene.js';
+import { sentence, tidy } from './words.js';
+import { counted, keyOf } from './workload.js';
+
+const PROBE_KILL = /(liveness|startup) probe/i;
+
+interface Suspect {
+  workload: SeenWorkload;
+  pod: Pod;
+  status: ContainerStatus;
+  image: string;
+  before?: Trouble;
+}
+
+function suspectsIn(scene: Scene, workload: SeenWorkload): Suspect[] {
+  const { file, change } = scene.expectation;
+  const troubles = workload.before?.troubles ?? [];
+  // New manifests may be the very cure, such as a ConfigMap, for pods that were ailing.
+  const mayBeCure = file !== undefined && change?.committed && troubles.some(({ ailing }) => ailing);
+  return newPods(scene, workload)
+    .filter(isLive)
+    .flatMap((pod) => {
+      const isOld = predates(scene, workload, pod);
+      return statusesOf(pod).flatMap((status) => {
+        const image = specOf(pod, status.name)?.image ?? status.image ?? '';
+        const history = troubles.filter(({ container }) => container === status.name);
+        const wasAiling = history.some((trouble) => trouble.ailing && trouble.image === image);
+        const isBystander = file === undefined && !scene.isRequested(image) && (isOld || wasAiling);
+        if (isBystander || (isOld && mayBeCure)) return [];
+        return { workload, pod, status, image, before: history.find((trouble) => trouble.pod === podId(pod)) };
+      });
+    });
+}
+
+function suspectsOf(scene: Scene): Suspect[] {
+  return scene.workloads.filter(({ carries }) => carries).flatMap((workload) => suspectsIn(scene, workload));
+}
+
+/** Restarts from before the rollout count only while the container is still not ready. */
+function restartsThatCount({ status: { restartCount = 0, ready }, before }: Suspect): number {
+  const since = restartCount - (before?.restarts ?? 0);
+  return !ready && before?.ailing ? restartCount : since;
+}
+
+export function restartsOfVersion(scene: Scene): number {
+  return suspectsOf(scene).reduce((sum, { status }) => sum + (status.restartCount ?? 0), 0);
+}
+
+function causeOfCrash(scene: Scene, { pod, status }: Suspect): { code: FailedCode; says: string; detail?: string } {
+  const exit = lastExit(pod, status);
+  if (exit?.reason === 'OOMKilled') return { code: 'oom-killed', says: 'ran out of memory' };
+  const events = eventsOf(scene, pod, status.name).filter(({ message }) => PROBE_KILL.test(message));
+  const { livenessProbe, startupProbe } = specOf(pod, status.name) ?? {};
+  // A probe fails for a container that is crashing too, so only a kill shows that the probe was the cause.
+  const wasKilledByProbe =
+    events.some(({ reason }) => reason === 'Killing') ||
+    (events.length > 0 && (exit?.exitCode === 137 || exit?.exitCode === 143)) ||
+    (exit?.stage === 'health-check-timeout' && Boolean(livenessProbe ?? startupProbe));
+  const detail = (events.findLast(({ reason }) => reason === 'Unhealthy') ?? events.at(-1))?.message;
+  if (wasKilledByProbe) return { code: 'probe-failed', says: 'was killed for failing its probe', detail };
+  if (startError(status) === 'config-error' || exit?.reason === 'StartError')
+    return { code: 'config-error', says: 'could not be started', detail: status.lastState?.terminated?.message };
+  return { code: 'crash-loop', says: exit ? `exited with code ${exit.exitCode}` : 'exited' };
+}
+
+function crashLoop(scene: Scene, suspects: Suspect[]): Outcome | undefined {
+  const crashed = suspects
+    .filter((suspect) => restartsThatCount(suspect) >= scene.expectation.settings.maxRestarts)
+    .sort((one, other) => Number(scene.isRequested(other.image)) - Number(scene.isRequested(one.image)))
+    .slice(0, MAX_EVIDENCE);
+  const [first] = crashed;
+  if (!first) return undefined;
+  const { code, says } = causeOfCrash(scene, first);
+  const restarts = counted(first.status.restartCount ?? 0, 'time');
+  return ended(
+    code,
+    `Container ${first.status.name} (${first.image}) ${says}, and has restarted ${restarts}.`,
+    crashed.map((one) => containerEvidence(one.workload, one.pod, one.status, causeOfCrash(scene, one).detail)),
+  );
+}
+
+function cannotStart(scene: Scene, suspects: Suspect[]): Outcome | undefined {
+  const { grace } = scene.expectation.settings;
+  const stuck = suspects.filter(({ workload, status }) => {
+    const error = startError(status);
+    return error && scene.agenda.lasted(`${error} ${keyOf(workload.ref)} ${status.name}`, grace);
+  });
+  const [first] = stuck;
+  const code = first && startError(first.status);
+  if (!code) return undefined;
+  const why = ({ pod, status }: Suspect): string | undefined =>
+    // "Back-off pulling image" hides the registry's answer, which only the event keeps.
+    eventsOf(scene, pod, status.name).findLast(({ message }) => message.startsWith('Failed to pull'))?.message ??
+    status.state?.waiting?.message ??
+    status.state?.waiting?.reason;
+  const what =
+    code === 'image-pull'
+      ? `${first.image} could not be pulled`
+      : `Container ${first.status.name} could not be created`;
+  return ended(
+    code,
+    sentence(`${what} for ${formatDuration(grace)}: ${tidy(why(first))}`),
+    stuck.slice(0, MAX_EVIDENCE).map((one) => containerEvidence(one.workload, one.pod, one.status, why(one))),
+  );
+}
+
+export function podFailure(scene: Scene): Outcome | undefined {
+  const suspects = suspectsOf(scene);
+  return crashLoop(scene, suspects) ?? cannotStart(scene, suspects);
+}
