@@ -93,7 +93,7 @@ describe('Argo CD', () => {
         proxy.stall();
         const isMarked = await mark();
         await Promise.all([assert.rejects(argo.view(`argocd/${steady}`), OUTAGE), witness.becomes('blind')]);
-        assert.match(argo.trouble() ?? '', /has not answered/);
+        await until('the trouble', () => argo.trouble()?.includes('has not answered'));
         proxy.heal();
         await witness.sees('the change', isMarked);
         await argo.stop();

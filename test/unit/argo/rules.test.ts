@@ -1,0 +1,47 @@
+import assert from 'node:assert/strict';
+import { isOlder, logQuery, prunes } from '../../../src/argo/rules.js';
+import type { Application } from '../../../src/domain/application.js';
+import type { ContainerStatus } from '../../../src/domain/cluster.js';
+
+const metadata = { name: 'checkout', namespace: 'argocd' };
+
+describe('isOlder', () => {
+  const at = (resourceVersion?: string): Application => ({ metadata: { ...metadata, resourceVersion }, spec: {} });
+  const cases: [string | undefined, string, boolean][] = [
+    ['9', '10', true],
+    ['10', '9', false],
+    ['9007199254740992', '9007199254740993', true],
+    ['a', 'b', false],
+    [undefined, '1', false],
+  ];
+  for (const [one, other, expected] of cases)
+    it(`${one} before ${other}: ${expected}`, () => assert.equal(isOlder(at(one), at(other)), expected));
+});
+
+describe('prunes', () => {
+  const cases: [string, object | undefined, boolean[], boolean][] = [
+    ['not without auto-sync', undefined, [true, false], false],
+    ['as auto-sync does', { prune: true }, [true, false], true],
+    ['not everything', { prune: true }, [true, true], false],
+    ['everything with allowEmpty', { prune: true, allowEmpty: true }, [true], true],
+  ];
+  for (const [name, automated, doomed, expected] of cases) {
+    const resources = doomed.map((requiresPruning) => ({ kind: 'Service', name: 'a', requiresPruning }));
+    it(name, () =>
+      assert.equal(prunes({ metadata, spec: { syncPolicy: { automated } }, status: { resources } }), expected),
+    );
+  }
+});
+
+describe('logQuery', () => {
+  const exited = { terminated: { exitCode: 1 } };
+  const cases: [string, Partial<ContainerStatus>, boolean][] = [
+    ['asks for the previous run of a restarted container', { state: { running: {} }, lastState: exited }, true],
+    ['asks for the present run of one that has just ended', { state: exited, lastState: exited }, false],
+    ['asks for the only run', { state: { running: {} } }, false],
+  ];
+  for (const [name, container, previous] of cases) {
+    const status = { initContainerStatuses: [{ name: 'init', ...container }] };
+    it(name, () => assert.equal(logQuery({ metadata, status }, 'init', 20).previous, previous));
+  }
+});
