@@ -125,6 +125,23 @@ describe('git: faults', () => {
       assert.deepEqual(outcome, { kind: 'withdrawn', mayHaveLanded: true });
     },
 
+    async 'a push that hangs past its deadline is answered, with a warning'() {
+      const repo = await Fixture.start();
+      await repo.intercept((request, _, forward) => isPush(request) || forward());
+      const worker = await repo.warmWorker();
+      const outcome = await worker.update(repo.set('a.yaml', 'v2', { deadline: Date.now() + 4000 }));
+      assert.equal(expectKind(outcome, 'unreachable').mayHaveLanded, true);
+    },
+
+    async 'a ref that is locked on the server is tried again'() {
+      const repo = await Fixture.start();
+      const lock = `${repo.bare}/refs/heads/main.lock`;
+      writeFileSync(lock, '');
+      let pushes = 0;
+      await repo.intercept((request, _, forward) => (isPush(request) && ++pushes === 2 && rmSync(lock), forward()));
+      expectKind(await repo.worker().update(repo.set('a.yaml', 'v2')), 'pushed');
+    },
+
     async 'an update that comes after its deadline pushes nothing'() {
       const repo = await Fixture.start();
       const [base, worker] = [repo.head(), await repo.warmWorker()];
