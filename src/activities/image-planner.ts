@@ -44,7 +44,9 @@ export class ImagePlanner {
 
   async plan(images: string[], head?: Head): Promise<ImagePlan> {
     this.usableTargets(images);
-    const plan = await planImages({ ...this.context(head), others: this.others }, images);
+    const defaultBranch = (url: string): Promise<string | undefined> =>
+      this.dependencies.repositories.defaultBranch(url);
+    const plan = await planImages({ ...this.context(head), others: this.others, defaultBranch }, images);
     if (head && !isAt(head.target, plan.target.repoURL, plan.target.branch)) {
       throw new Refusal(
         'cannot-write',
@@ -59,7 +61,7 @@ export class ImagePlanner {
   }
 
   private usableTargets(images: string[]): Target[] {
-    const targets = writeTargets(this.app, images);
+    const targets = writeTargets(this.app, images, this.dependencies.registryProxy);
     if (targets.some(({ repoURL }) => this.dependencies.repositories.allows(repoURL))) return targets;
     const urls = targets.map(({ repoURL }) => withoutCredentials(repoURL)).join(' or ');
     throw new Refusal(

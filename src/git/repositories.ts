@@ -60,6 +60,10 @@ class MirroredRepositories implements Repositories {
     return { commit: commit.id, ...treeFiles(mirror.objectsOf(commit), commit.tree) };
   }
 
+  async defaultBranch(repoURL: string): Promise<string | undefined> {
+    return this.mirror(repoURL).defaultBranch();
+  }
+
   async contains({ repoURL, branch }: Target, revision: string, commit: string): Promise<boolean> {
     const mirror = this.mirror(repoURL);
     const isAmong = async (since?: number): Promise<boolean> =>

@@ -79,6 +79,8 @@ export interface Repositories {
   allows(repoURL: string): boolean;
   /** A commit id is served from the mirror if it is there; a branch, tag or `HEAD` is fetched first. */
   snapshot(repoURL: string, revision: string): Promise<Snapshot>;
+  /** The branch that `HEAD` means. */
+  defaultBranch(repoURL: string): Promise<string | undefined>;
   /** Whether `commit` is `revision` or one of its ancestors. Both are commit ids of `target`. */
   contains(target: Target, revision: string, commit: string): Promise<boolean>;
   /** The stamped commits of `app` at or before `revision`, newest first, as far back as the mirror reaches. */

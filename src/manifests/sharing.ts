@@ -99,13 +99,14 @@ export async function readersOf(doc: Doc, { others, argoNamespace, defaultBranch
   const { repoURL, branch } = doc.repo.target;
   const [key, own] = [repositoryKey(repoURL), shortBranch(branch)];
   const readers: string[] = [];
+  let askedHead: Promise<string | undefined> | undefined;
   for (const app of others) {
     const sources = sourcesOf(app.spec).filter((source) => isGit(source) && repositoryKey(source.repoURL) === key);
     for (const revision of new Set(sources.map((source) => shortBranch(targetOf(source).branch)))) {
       const pair = [revision, own];
       if (pinOf(revision) || (revision !== own && !pair.includes('HEAD'))) continue;
       if (!(await readsAt(app, argoNamespace, revision, doc))) continue;
-      const head = revision === own ? undefined : await defaultBranch?.(repoURL);
+      const head = revision === own ? undefined : await (askedHead ??= defaultBranch?.(repoURL));
       if (head === undefined || pair.includes(head)) readers.push(appId(app));
     }
   }
