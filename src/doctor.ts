@@ -13,7 +13,7 @@ import { checkApp } from './domain/request.js';
 import { TASK_QUEUE } from './domain/temporal-names.js';
 import type { Repositories } from './git/types.js';
 import { writeTargets } from './manifests/index.js';
-import { argoOf, lazyKube, ledgerOf, repositoriesOf } from './worker/adapters.js';
+import { argoOf, lazyKube, ledgerOf, notifierOf, repositoriesOf } from './worker/adapters.js';
 import { createLog } from './worker/log.js';
 import { hasSearchAttributes, HOW_TO_ADD_SEARCH_ATTRIBUTES } from './worker/search-attributes.js';
 
@@ -44,6 +44,12 @@ async function lookAtTemporal(): Promise<string> {
 async function lookAtLedger(config: Config): Promise<string> {
   await ledgerOf(config, log).ping();
   return config.databaseUrl ? 'PostgreSQL' : `SQLite in ${config.dataDirectory}, which serves one worker`;
+}
+
+async function lookAtNotifications(config: Config): Promise<string> {
+  const notifier = notifierOf(config, temporalSettings().namespace, log);
+  await notifier.check();
+  return notifier.enabled ? 'the settings are well formed; nothing was sent' : 'none set';
 }
 
 async function lookAtPermissions(argo: ArgoCd, app?: string): Promise<string> {
@@ -124,6 +130,7 @@ export async function examine(app?: string): Promise<Check[]> {
   const checks = await Promise.all([
     check('Temporal', lookAtTemporal),
     check('ledger', () => lookAtLedger(config)),
+    check('webhooks', () => lookAtNotifications(config)),
     checkDelivery(config, app),
   ]);
   return checks.flat();

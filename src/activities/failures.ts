@@ -9,7 +9,12 @@ const TRIES_FOR_A_BUG = 5;
 function asFailure(error: unknown): unknown {
   if (error instanceof Refusal) return ApplicationFailure.nonRetryable(error.message, error.code);
   if (error instanceof UsageError) return ApplicationFailure.nonRetryable(error.message, 'invalid-request');
-  if (error instanceof Outage) return ApplicationFailure.retryable(error.message, error.code);
+  if (error instanceof Outage)
+    return ApplicationFailure.create({
+      message: error.message,
+      type: error.code,
+      nonRetryable: error.code === 'git-rejected',
+    });
   const isBug = error instanceof TypeError || error instanceof RangeError || error instanceof ReferenceError;
   if (isBug && activityInfo().attempt >= TRIES_FOR_A_BUG)
     return ApplicationFailure.nonRetryable(error.message, 'internal-error');

@@ -1,7 +1,7 @@
 import type { ArgoCd } from '../argo/types.js';
 import { type Application, appId } from '../domain/application.js';
 import { Refusal } from '../domain/errors.js';
-import { type Files, repositoryKey, type Target, withoutCredentials } from '../domain/files.js';
+import { type Files, type OpenFiles, repositoryKey, type Target, withoutCredentials } from '../domain/files.js';
 import { openFiles } from '../git/open-files.js';
 import type { Repositories } from '../git/types.js';
 import { type ImagePlan, imagesSetBy, planImages, writeTargets } from '../manifests/index.js';
@@ -18,6 +18,8 @@ export interface PlannerDependencies {
 export interface Head {
   target: Target;
   files: Files;
+  /** For every other source; shared by the updates of one push. */
+  open: OpenFiles;
 }
 
 /** Joins an Application, its neighbours and git for the pure code in `manifests`. Without a `Head`, it fetches. */
@@ -72,9 +74,9 @@ export class ImagePlanner {
 
   private context(head?: Head): Parameters<typeof imagesSetBy>[0] {
     const { repositories, argoNamespace, registryProxy } = this.dependencies;
-    const open = openFiles(repositories, (repoURL, revision) =>
-      head && isAt(head.target, repoURL, revision) ? head.files : undefined,
-    );
+    const open: OpenFiles = head
+      ? async (repoURL, revision) => (isAt(head.target, repoURL, revision) ? head.files : head.open(repoURL, revision))
+      : openFiles(repositories);
     return { app: this.app, open, argoNamespace, registryProxy };
   }
 }

@@ -1,9 +1,9 @@
+import { within } from '../async.js';
 import { qualify } from '../domain/application.js';
 import { messageOf } from '../domain/errors.js';
 import type { RolloutResult } from '../domain/result.js';
 import type { Log } from '../domain/telemetry.js';
 import type { Ledger } from '../ledger/types.js';
-import { orElse } from './or-else.js';
 
 interface Dependencies {
   ledger: Ledger;
@@ -52,11 +52,10 @@ export function createStatusActivities({
   }
 
   async function succeedsSoon(rollout: string, write: Promise<void>): Promise<boolean> {
-    const written = write.then(
+    return within(PATIENCE, write).then(
       () => true,
       (error: unknown) => (log.warn({ rollout, error: messageOf(error) }, 'could not write the status'), false),
     );
-    return orElse(written, PATIENCE, false);
   }
 
   return {

@@ -1,6 +1,6 @@
 import { activityInfo, cancellationDetails } from '@temporalio/activity';
 import { commitMessage } from '../domain/commit-message.js';
-import { type Files, type Target, withoutCredentials } from '../domain/files.js';
+import { type Files, type OpenFiles, type Target, withoutCredentials } from '../domain/files.js';
 import { satisfies } from '../domain/image.js';
 import { ended, type Outcome, type RolloutResult } from '../domain/result.js';
 import { supersededBy, yieldsTo } from '../domain/rivals.js';
@@ -10,8 +10,8 @@ import type { Ledger } from '../ledger/types.js';
 import { unifiedDiff } from '../manifests/index.js';
 import { heartbeating } from './heartbeat.js';
 import { ImagePlanner, type PlannerDependencies } from './image-planner.js';
-import { type Claimant, newerClaim } from './supersede.js';
 import { orElse } from './or-else.js';
+import { type Claimant, newerClaim } from './supersede.js';
 
 /** One write of images to git. */
 export interface GitOrder {
@@ -72,10 +72,7 @@ function report(target: Target, outcome: UpdateOutcome<ImageEdit>): Written | No
       return { mayHaveLanded: outcome.mayHaveLanded };
     case 'rejected':
       return {
-        outcome: ended(
-          'git-rejected',
-          `${repoURL} refused: ${outcome.message}\nGive slipway's git user the right to push, or for a protected branch use --branch NAME.`,
-        ),
+        outcome: ended('git-rejected', outcome.message),
         mayHaveLanded: false,
       };
     case 'unreachable':
@@ -96,10 +93,10 @@ export function createGitActivities(dependencies: PlannerDependencies & { ledger
     const { rollout, step, images } = order;
     const planner = await ImagePlanner.of(dependencies, rollout.app);
     const target = await planner.target(images);
-    async function edit(files: Files): Promise<ImageEdit> {
-      const { changes, previousImages, warnings } = await planner.plan(images, { target, files });
+    async function edit(files: Files, open: OpenFiles): Promise<ImageEdit> {
+      const { changes, previousImages, warnings } = await planner.plan(images, { target, files, open });
       if (step === 'rollback' && changes.length > 0) {
-        const current = await planner.current({ target, files });
+        const current = await planner.current({ target, files, open });
         if (!rollout.images.every((mine) => current.some((image) => satisfies(image, mine, registryProxy))))
           throw new MovedOn();
       }

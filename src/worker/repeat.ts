@@ -1,9 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { pause } from '../async.js';
 import { messageOf } from '../domain/errors.js';
 import type { Log } from '../domain/telemetry.js';
-
-const pause = (time: number, signal: AbortSignal): Promise<void> =>
-  sleep(time, undefined, { signal }).catch(() => undefined);
 
 /** Does `work` now and after each `interval`, until the signal fires. A run of failures is logged once. */
 export async function repeat(

@@ -1,4 +1,4 @@
-import { ApplicationFailure, TimeoutFailure } from '@temporalio/workflow';
+import { ActivityFailure, ApplicationFailure, TimeoutFailure } from '@temporalio/workflow';
 import { messageOf, Refusal, UsageError } from '../domain/errors.js';
 import { ABORTED_CODES, type AbortedCode, ended, type Outcome, REFUSED_CODES } from '../domain/result.js';
 
@@ -6,8 +6,18 @@ function causesOf(error: unknown): Error[] {
   return error instanceof Error ? [error, ...causesOf(error.cause)] : [];
 }
 
-/** How a rollout ends when a step has failed for good. `silent` is what a step that ran out of time without a word was waiting for. */
-export function outcomeOf(error: unknown, silent: AbortedCode = 'argo-unreachable'): Outcome {
+/** What a step that ran out of time without a word was waiting for, where that is not Argo CD. */
+const WAITS_FOR: Record<string, AbortedCode> = {
+  planUpdate: 'git-unreachable',
+  chooseRestore: 'git-unreachable',
+  updateGit: 'git-unreachable',
+  supersede: 'git-unreachable',
+  claimImages: 'ledger-unreachable',
+  chooseUndo: 'ledger-unreachable',
+};
+
+/** How a rollout ends when a step has failed for good. */
+export function outcomeOf(error: unknown): Outcome {
   if (error instanceof Refusal) return ended(error.code, error.message);
   if (error instanceof UsageError) return ended('invalid-request', error.message);
   const causes = causesOf(error);
@@ -17,9 +27,9 @@ export function outcomeOf(error: unknown, silent: AbortedCode = 'argo-unreachabl
     );
     if (code) return ended(code, cause.message);
   }
-  if (causes.at(-1) instanceof TimeoutFailure) {
+  if (error instanceof ActivityFailure && causes.at(-1) instanceof TimeoutFailure) {
     return ended(
-      silent,
+      WAITS_FOR[error.activityType] ?? 'argo-unreachable',
       'The timeout passed while a step had no answer: check that a worker runs, and run "slipway doctor".',
     );
   }

@@ -1,10 +1,4 @@
-import {
-  ActivityCancellationType,
-  ActivityFailure,
-  ApplicationFailure,
-  CancellationScope,
-  isCancellation,
-} from '@temporalio/workflow';
+import { ActivityCancellationType, ActivityFailure, ApplicationFailure, CancellationScope } from '@temporalio/workflow';
 import type { GitOrder, NotWritten, Written } from '../activities/update-git.js';
 import { SECOND } from '../domain/duration.js';
 import { ended, type Outcome } from '../domain/result.js';
@@ -23,19 +17,14 @@ export async function claimImages(tracker: Tracker, deadline: number): Promise<O
   const { older, newer } = await promptly(deadline, (steps) => steps.claimImages(tracker.result));
   if (newer) return supersededBy(newer);
   if (older.length === 0) return undefined;
-  try {
-    // A rollout that is going to be refused must not take a good one down with it.
-    await until(deadline, { summary: 'Check that the images can be written' }).planUpdate(app, images);
-    await until(deadline, { summary: `Supersede ${older.length} older` }).supersede(older, {
-      id,
-      app,
-      startedAt,
-      images,
-    });
-  } catch (error) {
-    if (isCancellation(error)) throw error;
-    return outcomeOf(error, 'git-unreachable');
-  }
+  // A rollout that is going to be refused must not take a good one down with it.
+  await until(deadline, { summary: 'Check that the images can be written' }).planUpdate(app, images);
+  await until(deadline, { summary: `Supersede ${older.length} older` }).supersede(older, {
+    id,
+    app,
+    startedAt,
+    images,
+  });
   return undefined;
 }
 
@@ -67,7 +56,7 @@ async function pushOrSearch(order: GitOrder): Promise<Written | NotWritten> {
     const found = await CancellationScope.nonCancellable(() =>
       until(Date.now() + SEARCH_TIME, { heartbeatTimeout: undefined }).findCommit(order),
     ).catch(() => ({ mayHaveLanded: true }));
-    return 'change' in found ? found : { ...found, outcome: outcomeOf(error, 'git-unreachable') };
+    return 'change' in found ? found : { ...found, outcome: outcomeOf(error) };
   }
 }
 
