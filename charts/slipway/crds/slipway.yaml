@@ -686,6 +686,9 @@ spec:
                       type: string
                       description: When it was found deployed.
                       format: date-time
+                lastDeployedCommit:
+                  type: string
+                  description: A commit that holds the last output that was deployed.
                 error:
                   type: string
                   description: Why the last try failed.
