@@ -27,6 +27,8 @@ export interface Written {
   change: NonNullable<Expectation['change']>;
   previousImages: string[];
   warnings: string[];
+  /** Whether some images are left for something else to write, as argo-watcher's annotations may say. */
+  partial: boolean;
 }
 
 /** Without an `outcome`, the rollout's own cancel or supersession stopped it. */
@@ -64,7 +66,7 @@ function report(target: Target, outcome: UpdateOutcome<ImageEdit>): Written | No
     case 'unchanged': {
       const { commit, branch, edit } = outcome;
       const change = { repoURL, branch, commit, committed: outcome.kind === 'pushed' };
-      return { change, previousImages: edit.previousImages, warnings: edit.warnings };
+      return { change, previousImages: edit.previousImages, warnings: edit.warnings, partial: edit.partial };
     }
     case 'overtaken':
       return { outcome: supersededBy({ id: outcome.by.rollout, images: outcome.by.images }), mayHaveLanded: false };
@@ -94,7 +96,7 @@ export function createGitActivities(dependencies: PlannerDependencies & { ledger
     const planner = await ImagePlanner.of(dependencies, rollout.app);
     const target = await planner.target(images);
     async function edit(files: Files, open: OpenFiles): Promise<ImageEdit> {
-      const { changes, previousImages, warnings } = await planner.plan(images, { target, files, open });
+      const { changes, previousImages, warnings, unwritten } = await planner.plan(images, { target, files, open });
       if (step === 'rollback' && changes.length > 0) {
         const current = await planner.current({ target, files, open });
         if (!rollout.images.every((mine) => current.some((image) => satisfies(image, mine, registryProxy))))
@@ -105,6 +107,7 @@ export function createGitActivities(dependencies: PlannerDependencies & { ledger
         changes,
         previousImages,
         warnings,
+        partial: unwritten.length > 0,
         message: commitMessage({ ...rollout, images, previousImages, isRollback }),
       };
     }

@@ -58,7 +58,9 @@ export class Push {
     if (verdict === 'remote rejected') {
       const said = wordsOf(`${ran.stderr}\n(${reason})`);
       const scope = MOMENTARY.test(reason) ? 'moment' : PROTECTED.test(said) ? 'branch' : 'unknown';
-      return { kind: 'declined', words: `${url} declined the push to ${this.branch}: ${said}`, scope };
+      const advice =
+        scope === 'moment' ? '' : `\nIf the branch is protected, let slipway's user push to it, or use --branch NAME.`;
+      return { kind: 'declined', words: `${url} declined the push to ${this.branch}: ${said}${advice}`, scope };
     }
     const error = failureOf(ran, url);
     if (!isDenial(error)) return { kind: 'failed', error };

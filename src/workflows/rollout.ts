@@ -84,8 +84,8 @@ class Rollout {
     if (written && 'status' in written) return written;
 
     await tracker.enter('verifying');
-    // A commit on a branch of its own is not what Argo CD will see: a person merges it, perhaps squashed.
-    const change = request.branch ? undefined : written?.change;
+    // It only watches if its commit is not all that Argo CD must see: a person merges the branch, or writes the rest.
+    const change = request.branch || written?.partial ? undefined : written?.change;
     return this.verify({ ...terms, images: tracker.result.images, change, deadline }, baseline, (phase) =>
       tracker.enter(phase),
     );
