@@ -36,6 +36,7 @@ export class KubernetesObservation implements Observation {
   private readonly followers: Followers;
   private readonly apps: WatchCache<Application>;
   private readonly kinds = new Map<WorkloadKind, WatchCache<WorkloadObject>>();
+  private readonly onceSeen = new Set<WorkloadKind>();
   private readonly events = new CoalescingQueue<WatchEvent<WorkloadObject> & { kind: WorkloadKind }>(
     ({ kind, type, object }) => {
       for (const app of this.topology.apply(kind, object, type !== 'DELETED')) this.followers.changed(app);
@@ -50,14 +51,14 @@ export class KubernetesObservation implements Observation {
       { look: (app) => this.look(this.cached(app)), exists: async (app) => Boolean(await this.application(app)) },
       log,
     );
-    const onState = (): void => this.followers.sightChanged();
-    const shared = { kube, log, onState, onRestart: onWatchRestart, renewAfter: RENEW_AFTER };
+    const shared = { kube, log, onRestart: onWatchRestart, renewAfter: RENEW_AFTER };
     this.apps = new WatchCache({
       ...shared,
       kind: 'Application',
       path: resourcePath(APPLICATIONS),
       narrowPath: resourcePath(APPLICATIONS, namespace),
       trim: trimApplication,
+      onState: () => this.followers.sightChanged(),
       onEvent: ({ type, object }) => {
         const refs = type !== 'DELETED' && isLocal(object) ? workloadRefs(object) : [];
         this.topology.claim(
@@ -73,6 +74,10 @@ export class KubernetesObservation implements Observation {
         kind,
         path: resourcePath(WORKLOAD_KINDS[kind]),
         trim: (object) => trimWorkload(kind, object),
+        onState: ({ is }) => {
+          if (is === 'current') this.onceSeen.add(kind);
+          this.followers.sightChanged();
+        },
         onEvent: (event) => this.events.push(keyOf(kind, event.object.metadata), { ...event, kind }),
       });
       this.kinds.set(kind, watch);
@@ -150,7 +155,11 @@ export class KubernetesObservation implements Observation {
   private statesFor(app: Application): WatchState[] {
     const refs = isLocal(app) ? workloadRefs(app) : [];
     const needed = new Set(refs.flatMap(({ kind }) => [kind, ...WORKLOAD_KINDS[kind].needs]));
-    return [...needed].flatMap((kind) => this.kinds.get(kind)?.state ?? []);
+    return [...needed].flatMap((kind) => {
+      const state = this.kinds.get(kind)?.state;
+      // An API server that is starting refuses everyone for a moment. That must not lower the bar for a verdict.
+      return state?.is === 'forbidden' && this.onceSeen.has(kind) ? { ...state, is: 'down' } : (state ?? []);
+    });
   }
 }
 

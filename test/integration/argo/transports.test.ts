@@ -313,6 +313,25 @@ describe('Argo CD', () => {
         await argo.stop();
       },
 
+      async 'through Kubernetes, losing the right to see pods is blindness'() {
+        const proxy = await FaultyProxy.start(rig.kubernetes.url);
+        const argo = connect(rig, 'kubernetes', { url: proxy.url });
+        const witness = new Witness(argo, `argocd/${steady}`);
+        await witness.sees('the app');
+        proxy.intercept = (exchange) =>
+          exchange.url.pathname.endsWith('/pods') && refuse(exchange, 403, 'pods is forbidden');
+        proxy.drop();
+        await until('the refusal', () => JSON.stringify(witness.sightings.at(-1)).includes('pods is forbidden'));
+        proxy.heal();
+        await witness.sees('the app again');
+        assert.ok(
+          witness.sightings.every(
+            (sighting) => sighting.kind === 'blind' || (sighting.kind === 'seen' && sighting.view.workloads),
+          ),
+        );
+        await argo.stop();
+      },
+
       async 'over REST, an event that the stream lost is made up for'() {
         const proxy = await FaultyProxy.start(rig.argo.url);
         proxy.stall(({ pathname }) => pathname.includes('/stream/'));
