@@ -50,7 +50,7 @@ export const ListQuery = z.object({
   limit: z.coerce.number().int().min(1).max(overview.MAX_LIST_LIMIT).default(overview.DEFAULT_LIST_LIMIT),
 });
 
-export const MAX_WAIT_SECONDS = 60;
+const MAX_WAIT_SECONDS = 60;
 export const ReadQuery = z.object({
   wait: z.coerce.number().min(0).max(MAX_WAIT_SECONDS).describe('Seconds to wait for the verdict.').optional(),
   after: text("An earlier answer's `slipway-progress` header: any progress since then ends the wait too.").optional(),

@@ -1,6 +1,8 @@
 // argo-watcher's tasks. A task is a rollout; docs/argo-watcher.md says what differs.
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { FastifyInstance } from 'fastify';
 import { qualify } from '../domain/application.js';
+import { SECOND } from '../domain/duration.js';
 import { Outage, Refusal } from '../domain/errors.js';
 import { describeLock, lockOn } from '../domain/locks.js';
 import { demandAccess, identify } from './access.js';
@@ -13,7 +15,7 @@ import { parseTaskQuery } from './task-query.js';
 import type { Services } from './types.js';
 
 /** Counting further would make a list as slow as the ledger is long. */
-export const MAX_TOTAL = 10_000;
+const MAX_TOTAL = 10_000;
 
 /** The `status` that argo-watcher sends with each HTTP code. */
 const STATUS_TEXT: Record<number, string> = {
@@ -22,6 +24,15 @@ const STATUS_TEXT: Record<number, string> = {
   413: 'invalid payload',
   429: 'rejected',
 };
+
+/** A client submits only once, so a watch that is just starting or reconnecting must not fail its pipeline. */
+async function demandArgo(health: Services['health']): Promise<void> {
+  const deadline = Date.now() + 3 * SECOND;
+  for (let trouble = health.argoTrouble(); trouble; trouble = health.argoTrouble()) {
+    if (Date.now() > deadline) throw new Outage('argo-unreachable', `argocd is unavailable: ${trouble}`);
+    await sleep(100);
+  }
+}
 
 function serveSubmit(server: FastifyInstance, { settings, slipway, desk, ledger, health, log }: Services): void {
   const admitTokenless = createFloodGate(ledger);
@@ -37,9 +48,8 @@ function serveSubmit(server: FastifyInstance, { settings, slipway, desk, ledger,
       const { caller, rejected } = await identify(headers, settings);
       if (rejected) throw new Unauthorized(rejected);
       if (caller) demandAccess(caller, request.app);
-      const trouble = health.argoTrouble();
-      if (trouble) throw new Outage('argo-unreachable', `argocd is unavailable: ${trouble}`);
       if (!caller) await admitTokenless();
+      await demandArgo(health);
 
       const { id } = await slipway.start({ ...request, ...(caller ? { subject: caller.subject } : { write: false }) });
       log.info({ rollout: id, app: request.app, subject: caller?.subject, credential: !!caller }, 'task accepted');

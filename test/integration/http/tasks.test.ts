@@ -79,6 +79,13 @@ describe("argo-watcher's API", () => {
     assert.deepEqual(served.started, []);
   });
 
+  it('takes a task when Argo CD is back within a moment', async () => {
+    const served = await serve();
+    const troubles = ['still loading', 'still loading'];
+    served.services.health.argoTrouble = () => troubles.pop();
+    assert.deepEqual([(await submit(served)).code, troubles], [202, []]);
+  });
+
   it('refuses bad payloads', async () => {
     const served = await serve();
     const many = Array.from({ length: 101 }, (_, index) => ({ image: `image-${index}`, tag: 'v1' }));
