@@ -86,7 +86,10 @@ describe('the notifier', () => {
         const log = recordingLog();
         const timeout = title === 'silence' ? 500 : undefined;
         const notifier = notifierWith({ slackUrl: fixed(await start()), timeout }, log);
-        const error = await notifier.deliver('slack', notice).then(assert.fail, (thrown: Error) => thrown);
+        const error = await notifier.deliver('slack', notice).then(
+          () => assert.fail('delivered'),
+          (thrown: Error) => thrown,
+        );
         assert.match(error.message, message);
         assert.match(log.lines.join(), /^warn .*"rollout":"r1"/);
         assert.doesNotMatch(inspect([error, log.lines]), new RegExp(`${URL_TOKEN}|127\\.0\\.0\\.1`));

@@ -23,9 +23,10 @@ describe('appRows', () => {
 
   it('fails when Argo CD does, and asks no further', async () => {
     const fleet = scriptedFleet('api', ...many);
-    fleet.argo.view = mock.fn(() => Promise.reject(new Outage('argo-unreachable', 'away')));
+    const view = mock.fn(() => Promise.reject(new Outage('argo-unreachable', 'away')));
+    fleet.argo.view = view;
     await assert.rejects(appRows(fleet), { code: 'argo-unreachable' });
-    assert.ok((fleet.argo.view as ReturnType<typeof mock.fn>).mock.callCount() <= 16);
+    assert.ok(view.mock.callCount() <= 16);
   });
 
   it('waits for a silent git once, not once for each app', async () => {
