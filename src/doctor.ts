@@ -12,7 +12,7 @@ import { repositoryKey, type Target, withoutCredentials } from './domain/files.j
 import { checkApp } from './domain/request.js';
 import { TASK_QUEUE } from './domain/temporal-names.js';
 import type { Repositories } from './git/types.js';
-import { writeTargets } from './manifests/index.js';
+import { allWriteTargets } from './manifests/index.js';
 import { argoOf, lazyKube, ledgerOf, notifierOf, repositoriesOf } from './worker/adapters.js';
 import { createLog } from './worker/log.js';
 import { hasSearchAttributes, HOW_TO_ADD_SEARCH_ATTRIBUTES } from './worker/search-attributes.js';
@@ -61,7 +61,7 @@ async function lookAtPermissions(argo: ArgoCd, app?: string): Promise<string> {
 async function lookAtApp(config: Config, argo: ArgoCd, repositories: Repositories, app: Application): Promise<string> {
   if (!settingsOf(app).managed)
     return `${appId(app)} can only be watched: for slipway to write it, add the annotation slipway/managed: "true"`;
-  writeTargets(app, []);
+  allWriteTargets(app);
   const planner = await ImagePlanner.of(
     { ...config.rollouts, argo, repositories, argoNamespace: config.argo.namespace },
     appId(app),
@@ -76,7 +76,7 @@ async function lookAtApp(config: Config, argo: ArgoCd, repositories: Repositorie
 function targetsOf(apps: Application[]): Target[] {
   const targets = apps.flatMap((app) => {
     try {
-      return settingsOf(app).managed ? writeTargets(app, []) : [];
+      return settingsOf(app).managed ? allWriteTargets(app) : [];
     } catch {
       return [];
     }

@@ -83,6 +83,7 @@ export async function startAndFollow(
   options: Following,
 ): Promise<number> {
   const queued = queuedResult(id, parseRequest(request), new Date());
+  queued.warnings.push(`If the request got through and only its answer was lost, "slipway status ${id}" shows it.`);
   const started = await slipway.start({ id, ...request }).catch((error: unknown) => abortedBy(error, queued));
   if (!options.detach || started.status !== 'running') return follow(slipway, started, options);
   return conclude(await untilAdmitted(slipway, started), options);

@@ -1,5 +1,11 @@
 import { readFileSync } from 'node:fs';
-import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
+import {
+  Client,
+  Connection,
+  defaultGrpcRetryOptions,
+  isGrpcServiceError,
+  makeGrpcRetryInterceptor,
+} from '@temporalio/client';
 import { type ClientConnectConfig, loadClientConnectConfig } from '@temporalio/envconfig';
 import { messageOf, Outage, UsageError } from '../domain/errors.js';
 
@@ -34,9 +40,11 @@ export function temporalSettings(env: Env = process.env): TemporalSettings {
 export function temporalClient({ namespace, connection, readApiKey }: TemporalSettings): Client {
   // gRPC's own pause between reconnections grows to two minutes, and would outlast the outage.
   const channelArgs = { 'grpc.max_reconnect_backoff_ms': 2000 };
+  // About six seconds of refusals, where the default would keep a mistyped address waiting for twenty.
+  const interceptors = [makeGrpcRetryInterceptor(defaultGrpcRetryOptions({ maxAttempts: 7 }))];
   return new Client({
     namespace,
-    connection: Connection.lazy({ ...connection, apiKey: readApiKey ?? connection.apiKey, channelArgs }),
+    connection: Connection.lazy({ ...connection, apiKey: readApiKey ?? connection.apiKey, channelArgs, interceptors }),
   });
 }
 

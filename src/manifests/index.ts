@@ -2,4 +2,4 @@
 export { unifiedDiff } from './diff.js';
 export { type ImagePlan, planImages } from './plan.js';
 export { type Context, imagesSetBy } from './survey.js';
-export { writeTargets } from './targets.js';
+export { allWriteTargets, writeTargets } from './targets.js';

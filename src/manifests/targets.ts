@@ -26,3 +26,10 @@ export function writeTargets(app: Application, images: string[], registryProxy?:
       : `Cannot write to ${appId(app)}: it has no git source. Keep its values in git, or ${writeTo}.`,
   );
 }
+
+/** The branches that a write of any image could go to. */
+export function allWriteTargets(app: Application): Target[] {
+  const annotated = [...writeToEntries(app), ...watchedImages(app)].map(({ image }) => image);
+  // No annotation can name the empty image, so it stands for those that are detected.
+  return writeTargets(app, [...annotated, '']);
+}
