@@ -63,22 +63,28 @@ export class ImagePlanner {
   }
 
   private usableTargets(images: string[]): Target[] {
-    const targets = writeTargets(this.app, images, this.dependencies.registryProxy);
-    if (targets.some(({ repoURL }) => this.dependencies.repositories.allows(repoURL))) return targets;
-    const urls = targets.map(({ repoURL }) => withoutCredentials(repoURL)).join(' or ');
-    throw new Refusal(
-      'cannot-write',
-      `slipway may not use ${urls}: add it, or a prefix of it, to the worker's SLIPWAY_GIT_URL.`,
-    );
+    return checkUsable(writeTargets(this.app, images, this.dependencies.registryProxy), this.dependencies.repositories);
   }
 
   private context(head?: Head): Parameters<typeof imagesSetBy>[0] {
     const { repositories, argoNamespace, registryProxy } = this.dependencies;
-    const open: OpenFiles = head
-      ? async (repoURL, revision) => (isAt(head.target, repoURL, revision) ? head.files : head.open(repoURL, revision))
-      : openFiles(repositories);
+    const open = head ? openAt(head) : openFiles(repositories);
     return { app: this.app, open, argoNamespace, registryProxy };
   }
+}
+
+/** Throws a `Refusal` if slipway may use none of them. */
+export function checkUsable(targets: Target[], repositories: Repositories): Target[] {
+  if (targets.some(({ repoURL }) => repositories.allows(repoURL))) return targets;
+  const urls = targets.map(({ repoURL }) => withoutCredentials(repoURL)).join(' or ');
+  throw new Refusal(
+    'cannot-write',
+    `slipway may not use ${urls}: add it, or a prefix of it, to the worker's SLIPWAY_GIT_URL.`,
+  );
+}
+
+export function openAt({ target, files, open }: Head): OpenFiles {
+  return async (repoURL, revision) => (isAt(target, repoURL, revision) ? files : open(repoURL, revision));
 }
 
 function isAt(target: Target, repoURL: string, revision: string): boolean {

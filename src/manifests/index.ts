@@ -3,3 +3,4 @@ export { unifiedDiff } from './diff.js';
 export { type ImagePlan, planImages } from './plan.js';
 export { type Context, imagesSetBy } from './survey.js';
 export { allWriteTargets, writeTargets } from './targets.js';
+export { generatedTargets, locateGenerated } from './generated.js';

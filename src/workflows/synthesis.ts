@@ -6,7 +6,7 @@ import {
   proxyActivities,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { InGit } from '../activities/synthesis/commit.js';
+import type { InGit } from '../activities/synthesis/generated-file.js';
 import type { Ticket } from '../activities/synthesis/scheduling.js';
 import type { SynthesisActivities, WriteOrder } from '../activities/synthesis/synthesize.js';
 import type { Terms } from '../domain/admission.js';

@@ -1,6 +1,5 @@
 import { activityInfo } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
-import type { ArgoCd } from '../../argo/types.js';
 import { type Terms, termsOf, type WorkerDefaults } from '../../domain/admission.js';
 import { MINUTE } from '../../domain/duration.js';
 import { Refusal } from '../../domain/errors.js';
@@ -10,18 +9,14 @@ import { committed, concluded, holds } from '../../domain/synthesis/status.js';
 import type { Stamp } from '../../git/types.js';
 import type { FleetCache } from '../../kube/synthesis/fleet.js';
 import type { Ledger } from '../../ledger/types.js';
-import { imagesInFile } from '../../render/file.js';
-import { findApp } from '../find-app.js';
 import { heartbeating } from '../heartbeat.js';
-import { orElse } from '../or-else.js';
-import { commitFile, type InGit, inGit, readGenerated } from './commit.js';
-import { checkUnshared, type Destination, destinationOf } from './destination.js';
+import type { PlannerDependencies } from '../image-planner.js';
+import { GeneratedFile, type InGit } from './generated-file.js';
 import { Outdated, render, type RenderDependencies } from './render.js';
 import type { Ticket } from './scheduling.js';
 
-interface Dependencies extends RenderDependencies {
+interface Dependencies extends RenderDependencies, PlannerDependencies {
   fleet: FleetCache;
-  argo: ArgoCd;
   ledger: Ledger;
   temporal: Client;
   defaults: WorkerDefaults;
@@ -55,7 +50,7 @@ function messageFor({ composition, app }: WriteOrder, { reason, synthesizer }: S
 }
 
 export function createSynthesisActivities(dependencies: Dependencies): SynthesisActivities {
-  const { store, fleet, argo, ledger, repositories, temporal, defaults } = dependencies;
+  const { store, fleet, ledger, temporal, defaults } = dependencies;
 
   async function stillHolds({ composition, uuid }: Ticket): Promise<boolean> {
     const fresh = await store.composition(composition);
@@ -85,40 +80,34 @@ export function createSynthesisActivities(dependencies: Dependencies): Synthesis
   }
 
   /** What an earlier try put in git before its worker died. */
-  async function recover(order: WriteOrder, destination: Destination, current?: Synthesis): Promise<InGit | undefined> {
+  async function recover(order: WriteOrder, file: GeneratedFile, current?: Synthesis): Promise<InGit | undefined> {
     if (activityInfo().attempt === 1) return undefined;
-    const own = await repositories.find(destination.target, stampOf(order, 'change', []));
+    const own = await file.find(stampOf(order, 'change', []));
     const commit = own ?? (current?.uuid === order.uuid ? current.commit : undefined);
-    if (!commit) return undefined;
-    const images = imagesInFile(await readGenerated(repositories, destination, commit));
-    return inGit(destination, commit, own !== undefined, images);
+    return commit ? (await file.at(commit, own !== undefined)).inGit : undefined;
   }
 
   /** A push that it had begun could otherwise land after this one found the file unchanged. */
   async function outlast(uuid: string): Promise<void> {
     const handle = temporal.workflow.getHandle(rolloutId(uuid));
-    await orElse(
-      temporal.withDeadline(Date.now() + MINUTE, () => handle.result()),
-      MINUTE,
-      undefined,
-    );
+    await temporal.withDeadline(Date.now() + MINUTE, () => handle.result()).catch(() => undefined);
   }
 
   async function write(order: WriteOrder, signal: AbortSignal): Promise<InGit | Outcome> {
     const { composition, uuid, deadline } = order;
-    const [object, application] = await Promise.all([store.composition(composition), findApp(argo, order.app)]);
-    const destination = destinationOf(application, composition);
-    const earlier = await recover(order, destination, object?.status?.currentSynthesis);
+    const [object, file] = await Promise.all([
+      store.composition(composition),
+      GeneratedFile.of(dependencies, order.app, composition),
+    ]);
+    const earlier = await recover(order, file, object?.status?.currentSynthesis);
     if (earlier) return earlier;
     const synthesis = object && runningSynthesis(object);
     if (!synthesis || !holds(object, uuid)) throw new Outdated();
-    await checkUnshared(destination, await argo.applications(), repositories);
 
-    const job = { composition, uuid, object, synthesis, application };
+    const job = { composition, uuid, object, synthesis, application: file.application };
     const { content, images, warnings } = await whileItHolds(order, signal, (stop) => render(dependencies, job, stop));
     if (synthesis.replaces) await outlast(synthesis.replaces);
-    const written = await commitFile(repositories, {
-      destination,
+    const written = await file.write({
       content,
       stamp: stampOf(order, 'change', images),
       message: messageFor(order, synthesis),
@@ -132,8 +121,7 @@ export function createSynthesisActivities(dependencies: Dependencies): Synthesis
 
   return {
     async admitSynthesis({ composition }, app) {
-      const application = await findApp(argo, app);
-      destinationOf(application, composition);
+      const { application } = await GeneratedFile.of(dependencies, app, composition);
       return termsOf({ app }, application, [], defaults);
     },
 
@@ -157,13 +145,12 @@ export function createSynthesisActivities(dependencies: Dependencies): Synthesis
         const { composition, uuid, app, deadline } = order;
         const good = (await store.composition(composition))?.status?.lastDeployedCommit;
         if (!good) throw new Refusal('invalid-request', `${composition} has no deployed output to go back to.`);
-        const destination = destinationOf(await findApp(argo, app), composition);
-        const content = await readGenerated(repositories, destination, good);
-        const written = await commitFile(repositories, {
-          destination,
+        const file = await GeneratedFile.of(dependencies, app, composition);
+        const { content, inGit } = await file.at(good);
+        const written = await file.write({
           content,
-          replaces: await readGenerated(repositories, destination, commit),
-          stamp: stampOf(order, 'rollback', imagesInFile(content)),
+          replaces: (await file.at(commit)).content,
+          stamp: stampOf(order, 'rollback', inGit.images),
           message: `Roll ${app} back to the last deployed output of ${composition}\n\nAs in commit ${good}`,
           deadline,
           signal,

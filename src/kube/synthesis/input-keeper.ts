@@ -1,3 +1,4 @@
+import { mapBounded } from '../../async.js';
 import type { ObjectMeta } from '../../domain/cluster.js';
 import { SECOND } from '../../domain/duration.js';
 import { messageOf } from '../../domain/errors.js';
@@ -39,14 +40,10 @@ export class InputKeeper {
       const compositions = fleet.compositions.values();
       await this.watch(compositions.flatMap((composition) => this.addressesOf(composition)));
       // A write that loses a race is made again, since the winner's change counts as new.
-      const queue = compositions.values();
-      const writer = async (): Promise<void> => {
-        for (const composition of queue) {
-          const status = this.statusOf(composition);
-          if (status) await store.swapStatus(composition, status);
-        }
-      };
-      await Promise.all(Array.from({ length: WRITES_AT_ONCE }, writer));
+      await mapBounded(compositions, WRITES_AT_ONCE, async (composition) => {
+        const status = this.statusOf(composition);
+        if (status) await store.swapStatus(composition, status);
+      });
     } catch (error) {
       this.settledAt = undefined;
       throw error;

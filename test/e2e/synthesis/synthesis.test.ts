@@ -135,4 +135,14 @@ describe('the scheduler', () => {
       assert.equal((await platform.untilVerdict(name, 'Retry')).attempts, 2);
     },
   });
+
+  it('finishes a synthesis whose worker was killed, with one commit', async () => {
+    const { name, id, release } = await platform.stuckInRender();
+    const base = head(platform.rig, name);
+    await platform.world.killWorker();
+    release();
+    await platform.world.startWorker();
+    const { rollout } = await platform.untilVerdict(name, 'InitialSynthesis');
+    assert.deepEqual([rollout?.id, commitsSince(platform.rig, name, base)], [id, 1]);
+  });
 });
