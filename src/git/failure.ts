@@ -11,10 +11,8 @@ export type Cause = 'damage' | 'no-such-ref' | 'redirect' | 'denied' | 'outage';
 
 // The first match decides. Damage comes first, since it also makes the other side hang up.
 const CAUSES: [Cause, RegExp][] = [
-  [
-    'damage',
-    /\.lock': File exists|bad (tree )?object|is corrupt|object file .* is empty|unable to read (tree )?[0-9a-f]{40}/i,
-  ],
+  ['damage', /\.lock': File exists|bad (tree )?object|is corrupt|object file .* is empty|packfile .* (index|accessed)/],
+  ['damage', /(unable to|could not) (read|unpack) (tree )?[0-9a-f]{40}/i],
   ['damage', /insufficient permission for adding|Unable to create temporary file|No space left/i],
   ['no-such-ref', /couldn't find remote ref|not our ref|unadvertised object|no such remote ref/],
   ['redirect', /(returned error:|HTTP) 30\d/],

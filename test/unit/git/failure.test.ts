@@ -22,6 +22,7 @@ describe("the meaning of git's errors", () => {
     [`remote: Internal API unreachable${UNREADABLE}`, 'outage'],
     ["fatal: couldn't find remote ref refs/heads/x", 'no-such-ref'],
     ['fatal: bad object 1234\nfatal: the remote end hung up unexpectedly', 'damage'],
+    [`error: Could not read ${'a'.repeat(40)}\nfatal: the remote end hung up unexpectedly`, 'damage'],
     ['remote: fatal: bad object 1234\nfatal: early EOF', 'outage'],
     ['error: insufficient permission for adding an object to repository database objects', 'damage'],
     ["fatal: Unable to create temporary file 'objects/pack/tmp_pack_XXXXXX': Permission denied", 'damage'],
