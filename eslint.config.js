@@ -38,9 +38,10 @@ const MAY_IMPORT = {
   action: { rooms: ['cli'] },
 };
 
-function importRules(room, { rooms = [], types = [], packages }) {
+/** For the files `depth` folders below `src/`: deeper down, `../client.js` is a file of the same room. */
+function importRules(room, { rooms = [], types = [], packages }, depth) {
   const patterns = ROOMS.filter((other) => !['domain', room, ...rooms].includes(other)).map((other) => ({
-    regex: `^(\\.\\./)+${other}(/|\\.js$)`,
+    regex: `^(\\.\\./){${depth},}${other}(/|\\.js$)`,
     allowTypeImports: types.includes(other),
     message: `src/${room} may not import src/${other}.`,
   }));
@@ -50,7 +51,10 @@ function importRules(room, { rooms = [], types = [], packages }) {
       message: `src/${room} does no I/O, and may use only these packages: ${packages.join(', ') || 'none'}.`,
     });
   }
-  return { files: [`src/${room}/**`], rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] } };
+  return {
+    files: [`src/${room}/${'*/'.repeat(depth - 1)}*.ts`],
+    rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] },
+  };
 }
 
 export default defineConfig(
@@ -87,5 +91,5 @@ export default defineConfig(
       ],
     },
   },
-  Object.entries(MAY_IMPORT).map(([room, allowed]) => importRules(room, allowed)),
+  Object.entries(MAY_IMPORT).flatMap(([room, allowed]) => [1, 2, 3].map((depth) => importRules(room, allowed, depth))),
 );

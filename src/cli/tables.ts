@@ -36,7 +36,7 @@ export function appsTable(apps: AppRow[]): string {
   return table(['APP', 'REVISION', 'IMAGES', 'SYNC', 'HEALTH', 'WORKLOADS', 'ROLLOUT'], rows, 'No Applications.');
 }
 
-export function compositionsTables({ compositions, pending }: CompositionsOverview): string {
+export function compositionsTables({ compositions, pending, total }: CompositionsOverview): string {
   return [
     table(
       ['COMPOSITION', 'STATE', 'ERROR'],
@@ -48,6 +48,9 @@ export function compositionsTables({ compositions, pending }: CompositionsOvervi
       pending.map(({ composition, reason, waitingFor }) => [composition, reason, waitingFor ?? '']),
       'Nothing is pending.',
     ),
+    ...(total
+      ? [`Of ${total.compositions} Compositions and ${total.pending} ops: "kubectl get compositions -A" lists all.`]
+      : []),
   ].join('\n\n');
 }
 

@@ -149,6 +149,7 @@ export const Unlocked = z.object({ removed: z.boolean(), remaining: z.array(Lock
 export const Compositions = z.object({
   compositions: z.array(z.object({ name: z.string(), state: z.string(), error: z.string().nullable() })),
   pending: z.array(z.object({ composition: z.string(), reason: z.string(), waitingFor: z.string().nullable() })),
+  total: z.object({ compositions: z.number(), pending: z.number() }).optional(),
 }) satisfies z.ZodType<overview.CompositionsOverview>;
 
 export const Problem = z.object({ error: text('For people.'), code: text('For programs.') });

@@ -56,7 +56,8 @@ function resourceListOf(stdout: Buffer): { items: unknown[]; results: FunctionRe
 
 function resultOf(result: unknown): FunctionResult {
   const { message, severity, tags } = isRecord(result) ? result : { message: result };
-  const text = (value: unknown): string => (typeof value === 'string' ? value.slice(0, MAX_MESSAGE) : '');
+  const text = (value: unknown): string =>
+    typeof value === 'string' ? value.slice(0, MAX_MESSAGE).replace(/\p{Cc}+/gu, ' ') : '';
   const level = text(severity).toLowerCase();
   const entries = isRecord(tags) ? Object.entries(tags).slice(0, 10) : [];
   return {

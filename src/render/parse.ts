@@ -44,7 +44,7 @@ function parseJson(text: string): unknown[] | undefined {
   // JSON.parse would round a 64-bit integer.
   if (/[:,[]\s*-?\d{16}/.test(text)) return undefined;
   try {
-    return [JSON.parse(text)];
+    return [JSON.parse(text) as unknown];
   } catch {
     return undefined;
   }

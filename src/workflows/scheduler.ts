@@ -1,5 +1,6 @@
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
 import {
+  ApplicationFailure,
   ChildWorkflowCancellationType,
   condition,
   continueAsNew,
@@ -14,7 +15,7 @@ import {
 } from '@temporalio/workflow';
 import type { PlannedOp, SchedulerState, SchedulingActivities } from '../activities/synthesis/scheduling.js';
 import { rolloutId } from '../domain/synthesis/resources.js';
-import { WAKE_SIGNAL } from '../domain/temporal-names.js';
+import { SCHEDULER_ID, WAKE_SIGNAL } from '../domain/temporal-names.js';
 import { synthesis } from './synthesis.js';
 
 // Not local activities: after a crash their results are lost, and the same uuid could then go to another op.
@@ -42,6 +43,8 @@ async function startSynthesis({ composition, app, reason }: PlannedOp, uuid: str
 
 /** The singleton that dispatches one op at a time. The cluster holds the state, so it may be terminated at any moment. */
 export async function scheduler(remembered: SchedulerState = {}): Promise<void> {
+  if (workflowInfo().workflowId !== SCHEDULER_ID)
+    throw ApplicationFailure.nonRetryable(`There is one scheduler, ${SCHEDULER_ID}, and the worker starts it.`);
   let state = remembered;
   let woken: boolean;
   setHandler(defineSignal(WAKE_SIGNAL), () => void (woken = true));

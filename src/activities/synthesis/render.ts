@@ -1,6 +1,7 @@
+import { ApplicationFailure } from '@temporalio/activity';
 import type { Application } from '../../domain/application.js';
 import { parseDuration, SECOND } from '../../domain/duration.js';
-import { Refusal } from '../../domain/errors.js';
+import { Outage, Refusal } from '../../domain/errors.js';
 import { movesGeneration } from '../../domain/synthesis/gate.js';
 import { inputAddresses, inputRefusal, inputsWaitFor, revisionOf } from '../../domain/synthesis/inputs.js';
 import {
@@ -91,6 +92,8 @@ async function runSynthesizer(
     };
     return { manifests: await runHelm(chart, limits) };
   } catch (error) {
+    // Trying again here would hold the render slot for as long as the chart's repository is away.
+    if (error instanceof Outage) throw ApplicationFailure.nonRetryable(error.message, error.code);
     throw error instanceof Refusal ? new RenderError(`The chart cannot be read. ${error.message}`) : error;
   }
 }
