@@ -12,7 +12,11 @@ import { repositoryKey, type Target, withoutCredentials } from './domain/files.j
 import { checkApp } from './domain/request.js';
 import { TASK_QUEUE } from './domain/temporal-names.js';
 import type { Repositories } from './git/types.js';
+import { connectKube } from './kube/client.js';
+import { checkScheduler } from './kube/synthesis/checkup.js';
+import { Store } from './kube/synthesis/store.js';
 import { allWriteTargets } from './manifests/index.js';
+import { locateFunction } from './render/function.js';
 import { argoOf, lazyKube, ledgerOf, notifierOf, repositoriesOf } from './worker/adapters.js';
 import { createLog } from './worker/log.js';
 import { hasSearchAttributes, HOW_TO_ADD_SEARCH_ATTRIBUTES } from './worker/search-attributes.js';
@@ -50,6 +54,12 @@ async function lookAtNotifications(config: Config): Promise<string> {
   const notifier = notifierOf(config, temporalSettings().namespace, log);
   await notifier.check();
   return notifier.enabled ? 'the settings are well formed; nothing was sent' : 'none set';
+}
+
+async function lookAtScheduler({ functionsDirectory }: NonNullable<Config['synthesis']>): Promise<string> {
+  const synthesizers = await checkScheduler(new Store(connectKube()));
+  for (const { spec } of synthesizers) if (spec.function) await locateFunction(spec.function.name, functionsDirectory);
+  return `may schedule the Compositions of ${synthesizers.length} Synthesizer(s)`;
 }
 
 async function lookAtPermissions(argo: ArgoCd, app?: string): Promise<string> {
@@ -127,11 +137,13 @@ export async function examine(app?: string): Promise<Check[]> {
   } catch (error) {
     return [{ name: 'settings', ok: false, detail: messageOf(error) }];
   }
+  const { synthesis } = config;
   const checks = await Promise.all([
     check('Temporal', lookAtTemporal),
     check('ledger', () => lookAtLedger(config)),
     check('webhooks', () => lookAtNotifications(config)),
     checkDelivery(config, app),
+    synthesis ? check('scheduler', () => lookAtScheduler(synthesis)) : [],
   ]);
   return checks.flat();
 }

@@ -20,7 +20,7 @@ export interface FunctionCall {
   inputs: Map<string, Manifest>;
 }
 
-async function locate(name: string, functionsDirectory: string | undefined): Promise<string> {
+export async function locateFunction(name: string, functionsDirectory: string | undefined): Promise<string> {
   if (!functionsDirectory)
     throw new RenderError(`The function ${quoted(name)} cannot run: set SLIPWAY_FUNCTIONS_DIR on the worker.`);
   if (/^\w[\w.-]*$/.test(name)) {
@@ -82,7 +82,7 @@ export async function runFunction(
   limits: Limits,
 ): Promise<{ manifests: Manifest[]; results: FunctionResult[] }> {
   const label = `The function ${call.name}`;
-  const program = await locate(call.name, call.functionsDirectory);
+  const program = await locateFunction(call.name, call.functionsDirectory);
   const { stdout, failure } = await inScratchDirectory((directory) =>
     run({ label, program, args: call.args ?? [], directory, input: requestOf(call) }, limits),
   );

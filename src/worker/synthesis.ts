@@ -14,6 +14,7 @@ import type { Log } from '../domain/telemetry.js';
 import { SCHEDULER_ID, TASK_QUEUE, WAKE_SIGNAL } from '../domain/temporal-names.js';
 import type { Repositories } from '../git/types.js';
 import type { Kube } from '../kube/client.js';
+import { INSTALL_CRDS } from '../kube/synthesis/checkup.js';
 import { FleetCache } from '../kube/synthesis/fleet.js';
 import { InputKeeper } from '../kube/synthesis/input-keeper.js';
 import { Store } from '../kube/synthesis/store.js';
@@ -97,7 +98,7 @@ export function createSynthesis(dependencies: Dependencies): SynthesisService {
     async overview() {
       await fleet.reaches(() => fleet.state.is !== 'loading', CALL_TIMEOUT);
       const { state } = fleet;
-      if (state.is === 'absent') throw new UsageError(`${state.why} Run "slipway crds | kubectl apply -f -".`);
+      if (state.is === 'absent') throw new UsageError(`${state.why} ${INSTALL_CRDS}`);
       if (state.is !== 'current') throw new Outage('argo-unreachable', state.why);
       return overviewOf(fleet.compositions.values(), scheduleNow(await locks()));
     },

@@ -116,6 +116,12 @@ describe('the scheduler', () => {
       await Promise.all([name, intruder].map((one) => rig.kube.remove(`${COMPOSITIONS}/${one}`)));
     },
 
+    async 'has the doctor find a function that the worker lacks'() {
+      await platform.synthesizer(uniqueName('stray'), { function: { name: 'absent' } });
+      const { code, stdout } = await platform.world.asWorker({}, 'doctor');
+      assert.match(`${code} ${stdout}`, /^1 .*no function "absent"/s);
+    },
+
     async 'stops a replaced render, which never writes'() {
       const { name, id } = await platform.stuckInRender({ tag: 'stale' });
       const base = head(platform.rig, name);
