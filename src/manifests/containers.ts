@@ -13,6 +13,10 @@ export interface ContainerImage {
 
 const CONTAINER_LISTS = ['containers', 'initContainers', 'ephemeralContainers'];
 
+/** Spares parsing most other files, above all large CRDs, where `image` opens a schema. */
+export const mayNameImage = (text: string): boolean =>
+  /containers/i.test(text) && /\bimage["']?[ \t]*:(?![ \t]*\r?\n *[\w-]+:\s)/.test(text);
+
 /** The resources in a file's documents, with `List`s and JSON arrays taken apart. */
 export function resourcesIn(data: Data, path: Path = []): { data: Data; path: Path }[] {
   if (Array.isArray(data)) return data.flatMap((item, index) => resourcesIn(item, [...path, index]));

@@ -1,7 +1,7 @@
 // A folder of plain manifests.
 import picomatch from 'picomatch';
 import { formatImage, splitImage } from '../domain/image.js';
-import { containerImages } from './containers.js';
+import { containerImages, mayNameImage } from './containers.js';
 import type { Place, Scope } from './place.js';
 import { cannotWrite, type Doc, joinPath, type Repo } from './repo.js';
 import type { RenderedSource } from './source.js';
@@ -36,7 +36,7 @@ export async function directoryPlaces(scope: Scope, source: RenderedSource, repo
       continue;
     }
     const doc = await repo.doc(file);
-    if (!isManifest(doc) || !/containers/i.test(doc.text)) continue;
+    if (!isManifest(doc) || !mayNameImage(doc.text)) continue;
     for (const { image, path, kind } of containerImages(doc.data)) {
       if (!kind) continue;
       places.push({

@@ -5,12 +5,14 @@ import type { FileChange, Target } from '../domain/files.js';
 import { formatImage, sameRepository, splitImage } from '../domain/image.js';
 import { watchedImages } from './argo-watcher.js';
 import type { Place, Scope, Sighting } from './place.js';
-import { cannotWrite } from './repo.js';
+import { cannotWrite, unlessRefused } from './repo.js';
 import { describeTarget, targetKey } from './revisions.js';
 import type { Neighbourhood } from './sharing.js';
 import { type Context, detectedPlaces, imagesOf, isOf, namedPlaces, Workspace } from './survey.js';
 import { writeTargets } from './targets.js';
 import { isKnown, isSetTo } from './version.js';
+import { writeToEntries } from './write-to/annotation.js';
+import { writeToPlaces } from './write-to/places.js';
 
 const MAX_LISTED = 20;
 
@@ -38,7 +40,20 @@ function listsItsImages({ app }: Scope): boolean {
   return watchedImages(app).length > 0 && app.metadata.annotations?.['slipway/managed']?.toLowerCase() !== 'true';
 }
 
-async function survey(scope: Scope, images: string[]): Promise<Survey> {
+/** What `slipway/write-to` says of the other images, as far as that needs no further repository. */
+async function namedOthers(scope: Workspace, isWanted: (name: string) => boolean): Promise<Sighting[]> {
+  const entries = writeToEntries(scope.app);
+  const found: Sighting[] = [];
+  for (const entry of entries) {
+    // One key named for two images moves both on purpose.
+    const isWritten = entries.some(({ image, where }) => where === entry.where && isWanted(image));
+    if (isWritten || !entry.targets.every((target) => scope.repos.has(targetKey(target)))) continue;
+    found.push(...((await unlessRefused(writeToPlaces(scope, [entry])))?.places ?? []));
+  }
+  return found;
+}
+
+async function survey(scope: Workspace, images: string[]): Promise<Survey> {
   const isWanted = (name: string): boolean => images.some((image) => sameRepository(name, image, scope.registryProxy));
   const named = await namedPlaces(scope, isWanted);
   const among = (places: Place[], image: string): Place[] => places.filter((place) => isOf(place, image, scope));
@@ -47,7 +62,9 @@ async function survey(scope: Scope, images: string[]): Promise<Survey> {
   return {
     places: new Map(images.map((image) => [image, among(isNamed(image) ? named.places : detected, image)])),
     detected,
-    others: [...named.bystanders, ...detected].filter(({ names }) => !names.some(isWanted)),
+    others: [...named.bystanders, ...detected, ...(await namedOthers(scope, isWanted))].filter(
+      ({ names }) => !names.some(isWanted),
+    ),
   };
 }
 
@@ -81,7 +98,7 @@ function refuseTwoVersions(image: string, places: Place[]): void {
 }
 
 /** Reads the edited files afresh. Returns a refusal if anything but the requested images has moved. */
-async function check(scope: Scope, images: string[], before: Survey): Promise<Refusal | undefined> {
+async function check(scope: Workspace, images: string[], before: Survey): Promise<Refusal | undefined> {
   const after = await survey(scope, images);
   for (const [image, places] of after.places) {
     const { tag, digest } = splitImage(image);

@@ -3,9 +3,10 @@ import { posix } from 'node:path';
 import { Refusal } from '../domain/errors.js';
 import { type FileChange, type Files, MAX_FILE_BYTES, type Target } from '../domain/files.js';
 import type { Data, Json, Path } from './yaml/data.js';
+import { YamlError } from './yaml/documents.js';
 import { removeKey, setValue, valueAt } from './yaml/edit.js';
 import { decode, type Decoded } from './yaml/encoding.js';
-import { parseYaml, YamlError, type YamlFile } from './yaml/file.js';
+import { parseYaml, type YamlFile } from './yaml/file.js';
 
 const MAX_FILES = 10_000;
 const MAX_TOTAL_BYTES = 10 * MAX_FILE_BYTES;
@@ -18,6 +19,16 @@ export function joinPath(...parts: string[]): string {
 }
 
 export const isWithin = (directory: string, path: string): boolean => !directory || path.startsWith(`${directory}/`);
+
+/** The result of `work`, or undefined if it is refused. */
+export async function unlessRefused<T>(work: Promise<T>): Promise<T | undefined> {
+  try {
+    return await work;
+  } catch (error) {
+    if (error instanceof Refusal) return undefined;
+    throw error;
+  }
+}
 
 /** Runs something that parses or edits YAML, and turns its failure into a refusal that names `subject`. */
 export function readingYaml<T>(subject: string, work: () => T): T {

@@ -1,15 +1,14 @@
 // Which other Applications read a file.
 import { type Application, appId, sourcesOf } from '../domain/application.js';
-import { Refusal } from '../domain/errors.js';
 import { repositoryKey } from '../domain/files.js';
 import { directoryFiles, isManifest } from './directory.js';
 import { chartsIn } from './helm/charts.js';
 import { valueFilesOf } from './helm/value-files.js';
 import { chartDirectory, chartValueFiles, flatten, kustomizationIn, patchesOf } from './kustomize/tree.js';
 import type { Scope } from './place.js';
-import { type Doc, isWithin, joinPath, Repo } from './repo.js';
+import { type Doc, isWithin, joinPath, Repo, unlessRefused } from './repo.js';
 import { isGit, pinOf, shortBranch, targetOf } from './revisions.js';
-import { type RenderedSource, renderedSource } from './source.js';
+import { fetchedChart, type RenderedSource, renderedSource } from './source.js';
 import { listAt, textsAt } from './yaml/data.js';
 
 export interface Neighbourhood {
@@ -61,16 +60,6 @@ async function sourceReads(scope: Scope, source: RenderedSource, doc: Doc): Prom
   return false;
 }
 
-/** An app whose files are broken renders nothing, and must not hold up its neighbours. */
-async function unlessRefused<T>(work: Promise<T>): Promise<T | undefined> {
-  try {
-    return await work;
-  } catch (error) {
-    if (error instanceof Refusal) return undefined;
-    throw error;
-  }
-}
-
 /** Whether `app` would read `doc` if its sources at `revision` of that repository were on `doc`'s branch. */
 async function readsAt(app: Application, argoNamespace: string, revision: string, doc: Doc): Promise<boolean> {
   const repo = new Repo(doc.repo.target, doc.repo.files);
@@ -86,9 +75,10 @@ async function readsAt(app: Application, argoNamespace: string, revision: string
   for (const spec of sourcesOf(app.spec)) {
     const reads = async (): Promise<boolean> => {
       // A chart elsewhere can still take its values from here.
-      const source = (await renderedSource(scope, spec)) ?? (await renderedSource(scope, { ...spec, chart: '-' }));
-      return source !== undefined && sourceReads(scope, source, doc);
+      const source = (await renderedSource(scope, spec)) ?? fetchedChart(spec);
+      return sourceReads(scope, source, doc);
     };
+    // An app whose files are broken renders nothing, and must not hold up its neighbours.
     if (await unlessRefused(reads())) return true;
   }
   return false;

@@ -43,10 +43,15 @@ function saysSomething(data: Data | undefined): boolean {
   return childrenOf(data).some(([, child]) => saysSomething(child));
 }
 
+/** A chart whose own files cannot be seen. */
+export function fetchedChart(spec: Source): RenderedSource {
+  const data = fromJson(spec);
+  return { spec, kind: 'helm', directory: '', settings: [{ data }], data };
+}
+
 /** Undefined for a source that is only a `ref`, and for one that cannot be opened. */
 export async function renderedSource(scope: Scope, spec: Source): Promise<RenderedSource | undefined> {
-  const settings: Setting[] = [{ data: fromJson(spec) }];
-  if (!isGit(spec)) return { spec, kind: 'helm', directory: '', settings, data: fromJson(spec) };
+  if (!isGit(spec)) return fetchedChart(spec);
   if (spec.ref && !spec.path) return undefined;
   const repo = await scope.open(spec.repoURL, spec.targetRevision);
   if (!repo) return undefined;
@@ -54,6 +59,7 @@ export async function renderedSource(scope: Scope, spec: Source): Promise<Render
   const directory = await repo.files.realPath(joinPath(spec.path ?? ''));
   const common = await repo.doc(joinPath(directory, '.argocd-source.yaml'));
   const override = await repo.doc(joinPath(directory, overrideName(scope)));
+  const settings: Setting[] = [{ data: fromJson(spec) }];
   for (const doc of [common, override]) {
     if (doc.exists && doc.data[0] instanceof Map) settings.push({ data: doc.data[0], doc });
   }

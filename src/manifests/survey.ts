@@ -13,8 +13,8 @@ import { describeTarget, targetKey, whyPinned } from './revisions.js';
 import { type Neighbourhood, readersOf } from './sharing.js';
 import { renderedSource } from './source.js';
 import { isKnown } from './version.js';
-import { writeToEntries } from './write-to-annotation.js';
-import { writeToPlaces } from './write-to.js';
+import { writeToEntries } from './write-to/annotation.js';
+import { writeToPlaces } from './write-to/places.js';
 
 export interface Context {
   app: Application;

@@ -4,7 +4,7 @@ import { sameRepository } from '../domain/image.js';
 import { watchedImages, watcherFolder } from './argo-watcher.js';
 import { cannotWrite } from './repo.js';
 import { isGit, targetKey, targetOf, whyPinned } from './revisions.js';
-import { writeToEntries } from './write-to-annotation.js';
+import { writeToEntries } from './write-to/annotation.js';
 
 /** The branches that a write of these images could go to. Needs no files. */
 export function writeTargets(app: Application, images: string[], registryProxy?: string): Target[] {

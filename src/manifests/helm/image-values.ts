@@ -1,5 +1,5 @@
 // The values that name an image, recognised by their shape.
-import { type ImageRef, isDigest, parseImage } from '../../domain/image.js';
+import { type ImageRef, parseImage } from '../../domain/image.js';
 import { changedFields, type Fields, isKnown, type Version, versionIn, withVersion } from '../version.js';
 import { at, childrenOf, type Data, type Path, textAt } from '../yaml/data.js';
 
@@ -24,6 +24,8 @@ const KEY_PAIRS = [
   ['imageName', 'imageTag'],
   ['imageRepository', 'imageTag'],
 ] as const;
+/** `host:5000`, `v1@sha256:…` and `sha256:…` all have the shape of a whole image. */
+const PART_OF_AN_IMAGE = /(registry|host|proxy|tag|version|digest|^sha)$/i;
 const GLOBAL_REGISTRIES = [['imageRegistry'], ['image', 'registry'], ['registry']];
 const GLOBAL_TAGS = [['image', 'tag'], ['imageTag'], ['tag']].map((key) => ['global', ...key]);
 
@@ -81,7 +83,7 @@ function splitValue(values: Data, block: Data, path: Path): ImageValue | undefin
 /** `redis:6379` is an address, so a name without a slash is an image only under a key that says so. */
 function wholeValue(values: Data, text: string, path: Path): ImageValue | undefined {
   const image = parseImage(text);
-  if (!image || !isKnown(image) || isDigest(text)) return undefined;
+  if (!image || !isKnown(image) || PART_OF_AN_IMAGE.test(String(path.at(-1)))) return undefined;
   const isNamed = mentionsImage(path) || path.at(-1) === 'repository';
   if (!isNamed && !image.name.includes('/')) return undefined;
   const { name, ...version } = image;

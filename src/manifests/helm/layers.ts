@@ -28,23 +28,17 @@ export interface Gap {
   entry: string;
 }
 
-/** Helm merges the documents of a value file in order. */
-export function fileLayers(kind: Layer['kind'], doc: Doc, prefix: Path = []): Layer[] {
-  const layers = doc.data.map((data, index) => ({ data, root: [index] })).filter(({ data }) => data instanceof Map);
-  return (layers.length > 0 ? layers : [{ data: new Map(), root: [doc.data.length - 1] }]).map(({ data, root }) => ({
-    kind,
-    data: withValue(null, prefix, data),
-    doc,
-    root,
-    prefix,
-  }));
+/** Helm 3 reads only the first document of a file. */
+export function fileLayer(kind: Layer['kind'], doc: Doc, prefix: Path = []): Layer {
+  const [data] = doc.data;
+  return { kind, data: withValue(null, prefix, data instanceof Map ? data : new Map()), doc, root: [0], prefix };
 }
 
 export async function defaultLayers(repo: Repo, charts: Chart[]): Promise<Layer[]> {
   const layers: Layer[] = [];
   for (const { directory, prefix } of charts.filter(({ visible }) => visible).toReversed()) {
     const doc = await repo.doc(joinPath(directory, 'values.yaml'));
-    if (doc.exists) layers.push(...fileLayers('defaults', doc, prefix));
+    if (doc.exists) layers.push(fileLayer('defaults', doc, prefix));
   }
   return layers;
 }
@@ -91,7 +85,7 @@ export async function layersOf(
       continue;
     }
     const doc = await file.repo.doc(file.path);
-    if (doc.exists) layers.push(...fileLayers('file', doc));
+    if (doc.exists) layers.push(fileLayer('file', doc));
     else if (!mayBeMissing) gaps.push({ kind: 'missing', entry: file.path, position: layers.length });
   }
   return { layers: [...layers, ...inlineLayers(source), ...parameterLayers(source)], gaps };

@@ -25,7 +25,7 @@ function withoutLeftovers(found: ImageValue[], merged: Data): ImageValue[] {
   const differ = (one: ImageValue, other: ImageValue): boolean =>
     one.version.tag !== other.version.tag &&
     one.names.some((name) => other.names.some((otherName) => sameRepository(name, otherName)));
-  return found.filter((value) => enabled.includes(value) || !enabled.some((other) => differ(value, other)));
+  return found.filter((value) => !isDisabled(value) || !enabled.some((other) => differ(value, other)));
 }
 
 function placeOf(values: Values, merged: Data, charts: Chart[], value: ImageValue): Place {

@@ -1,9 +1,9 @@
 // The images that `kustomize build` would print, and what sets each.
 import { formatImage, type ImageRef } from '../../domain/image.js';
-import { containerImages } from '../containers.js';
+import { containerImages, mayNameImage } from '../containers.js';
 import { chartsIn } from '../helm/charts.js';
 import { imageValues } from '../helm/image-values.js';
-import { defaultLayers, fileLayers, type Layer, mergeLayers, pathIn, winnerOf } from '../helm/layers.js';
+import { defaultLayers, fileLayer, type Layer, mergeLayers, pathIn, winnerOf } from '../helm/layers.js';
 import { type Doc, readingYaml, type Repo } from '../repo.js';
 import { isKnown, withVersion } from '../version.js';
 import { at, type Data, listAt, type Path, textAt } from '../yaml/data.js';
@@ -31,7 +31,7 @@ function lineAt(doc: Doc, listedBy: Kustomization, path: Path, image: string): L
 
 async function chartUses(repo: Repo, kustomization: Kustomization, chart: Data, index: number): Promise<Use[]> {
   const { main, additional } = chartValueFiles(kustomization, chart);
-  const read = async (path: string): Promise<Layer[]> => fileLayers('file', await repo.doc(path));
+  const read = async (path: string): Promise<Layer> => fileLayer('file', await repo.doc(path));
   const inline: Layer = {
     kind: 'inline',
     data: at(chart, ['valuesInline']) ?? new Map(),
@@ -39,12 +39,12 @@ async function chartUses(repo: Repo, kustomization: Kustomization, chart: Data, 
     root: [0, 'helmCharts', index, 'valuesInline'],
     prefix: [],
   };
-  const files = main ? await read(main) : [];
+  const files = main ? [await read(main)] : [];
   const orders: Record<string, Layer[]> = { merge: [inline, ...files], replace: [inline] };
   const layers = [
     ...(await defaultLayers(repo, await chartsIn(repo, chartDirectory(kustomization, chart)))),
     ...(orders[textAt(chart, 'valuesMerge') ?? ''] ?? [...files, inline]),
-    ...(await Promise.all(additional.map(read))).flat(),
+    ...(await Promise.all(additional.map(read))),
   ];
   return imageValues(mergeLayers(layers)).map(({ names: [name = ''], version, nameKey, tagKey, updates }) => {
     const layer = winnerOf(layers, tagKey) ?? winnerOf(layers, nameKey);
@@ -87,7 +87,7 @@ export async function usesBeforeImages(
     if ('base' in resource) uses.push(...(await build(repo, resource.base)));
     if (!('file' in resource)) continue;
     const doc = await repo.doc(resource.file);
-    if (!/containers/i.test(doc.text)) continue;
+    if (!mayNameImage(doc.text)) continue;
     for (const { path, ...use } of containerImages(doc.data)) {
       uses.push({ ...use, line: lineAt(doc, kustomization, path, use.image) });
     }

@@ -2,7 +2,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isCollection, isScalar } from 'yaml';
 import { at, type Data, type Difference, differences, fromJson, type Json, type Path, withValue } from './data.js';
-import { parseYaml, YamlError, type YamlFile } from './file.js';
+import { YamlError } from './documents.js';
+import { parseYaml, type YamlFile } from './file.js';
 import { formatKey } from './key-path.js';
 import { replaceScalar } from './replace.js';
 import { addTo, dropFrom, fill, isJson, renameIn } from './splices.js';

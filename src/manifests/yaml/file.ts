@@ -1,9 +1,9 @@
-import { type Alias, isAlias, isMap, isScalar, isSeq, type Pair, parseAllDocuments } from 'yaml';
+import { type Alias, isAlias, isMap, isScalar, isSeq, type Pair } from 'yaml';
 import type { ParsedNode, YAMLMap, YAMLSeq } from 'yaml';
 import type { Data, Path } from './data.js';
+import { MAX_DEPTH, parseDocuments, TOO_DEEP, YamlError } from './documents.js';
 import { readPlain } from './scalars.js';
 
-const MAX_DEPTH = 100;
 const MAX_ALIASED_VALUES = 200_000;
 
 export type Node = Exclude<ParsedNode, Alias.Parsed>;
@@ -20,9 +20,6 @@ export interface Slot {
   inherited?: boolean;
 }
 
-/** The text cannot be read, or cannot be edited as asked. The message completes "The file ...". */
-export class YamlError extends Error {}
-
 const isMergeKey = ({ key }: Entry): boolean => isScalar(key) && key.type === 'PLAIN' && key.source === '<<';
 
 /** A parsed YAML or JSON text. It never changes; every path starts with the number of a document. */
@@ -37,14 +34,10 @@ export class YamlFile {
   private deepest = 0;
 
   constructor(readonly text: string) {
-    // The failsafe schema leaves each scalar as text, and Helm lets the last of two equal keys win.
-    const options = { schema: 'failsafe', uniqueKeys: false, strict: false, prettyErrors: false } as const;
-    const documents = parseAllDocuments(text, options);
-    const [error] = documents.flatMap(({ errors }) => errors);
-    if (error?.code === 'RESOURCE_EXHAUSTION') throw new YamlError(`nests deeper than ${MAX_DEPTH} levels`);
+    const { documents, error } = parseDocuments(text);
     // The parser's own message may quote the file, which may hold secrets.
-    if (error) throw this.invalid(error.pos[0], error.code.toLowerCase().replaceAll('_', ' '));
-    this.roots = documents.length > 0 ? documents.map(({ contents }) => contents) : [null];
+    if (error) throw this.invalid(error.offset, error.code.toLowerCase().replaceAll('_', ' '));
+    this.roots = documents.map(({ contents }) => contents);
     this.data = this.roots.map((root) => this.read(root, 0));
   }
 
@@ -138,7 +131,7 @@ export class YamlFile {
   }
 
   private reach(depth: number): void {
-    if (depth > MAX_DEPTH) throw new YamlError(`nests deeper than ${MAX_DEPTH} levels`);
+    if (depth > MAX_DEPTH) throw new YamlError(TOO_DEEP);
     this.deepest = Math.max(this.deepest, depth);
   }
 

@@ -1,0 +1,90 @@
+// The places that `slipway/write-to` names.
+import { quoted } from '../../domain/errors.js';
+import { formatImage, sameRepository, splitImage } from '../../domain/image.js';
+import type { Place, Scope, Sighting } from '../place.js';
+import { cannotWrite } from '../repo.js';
+import { whyPinned } from '../revisions.js';
+import { changedFields, type Fields, versionIn, versionOf, withVersion } from '../version.js';
+import { textAt } from '../yaml/data.js';
+import type { WriteTo } from './annotation.js';
+import { bystanders, type Field, fieldOf } from './fields.js';
+
+const keyOf = ({ path }: Field): string => String(path.at(-1));
+const textOf = ({ doc, path }: Field): string => textAt(doc.get(path)) ?? '';
+
+function set(field: Field, value: string): void {
+  const { doc, path } = field;
+  const pinned = whyPinned(doc.repo.target);
+  if (pinned) throw cannotWrite(`Cannot write ${field.where}: ${pinned}. Add ?ref=BRANCH to the file's name.`);
+  doc.set(path, value);
+}
+
+/** A field that holds the name too, perhaps as Kustomize's `old=name:tag`. */
+function wholePlace(scope: Scope, image: string, field: Field): Place {
+  const text = textOf(field);
+  const start = text.indexOf('=') + 1;
+  const current = text.slice(start);
+  // The registry may be in another key.
+  const fits = sameRepository(current, image, scope.registryProxy) || image.endsWith(`/${splitImage(current).name}`);
+  return {
+    names: [image],
+    version: fits ? versionOf(current) : {},
+    where: field.where,
+    repo: field.doc.repo,
+    async write(wanted) {
+      if (fits) return set(field, text.slice(0, start) + withVersion(current, wanted));
+      throw cannotWrite(
+        `Cannot write ${formatImage(wanted)}: ${field.where} holds ${quoted(text)}, which is neither a tag nor that image. Correct the annotation slipway/write-to.`,
+      );
+    },
+  };
+}
+
+function splitPlace(image: string, named: Field, tag: Field | undefined, digest: Field | undefined): Place {
+  const now: Fields = { tag: tag && textOf(tag), digest: digest && textOf(digest) };
+  return {
+    names: [image],
+    version: versionIn(now),
+    where: named.where,
+    repo: named.doc.repo,
+    async write(wanted) {
+      const next = changedFields(now, wanted, named.where);
+      if (next.tag !== undefined && tag) set(tag, next.tag);
+      if (next.digest !== undefined && digest) set(digest, next.digest);
+    },
+  };
+}
+
+/** A digest beside the named tag would win over it, so it is part of the place. */
+function digestBeside(tag: Field): Field | undefined {
+  const path = [...tag.path.slice(0, -1), 'digest'];
+  return /tag$/i.test(keyOf(tag)) && tag.doc.get(path) !== undefined ? { ...tag, path } : undefined;
+}
+
+const isDigestField = (field: Field): boolean => /digest$/i.test(keyOf(field));
+
+function isWhole(field: Field, image: string): boolean {
+  const text = textOf(field).replace(/@?sha\d+:\w+$/, '');
+  return /[:/]/.test(text) || (keyOf(field) === 'image' && sameRepository(text, image));
+}
+
+export async function writeToPlaces(
+  scope: Scope,
+  entries: WriteTo[],
+): Promise<{ places: Place[]; bystanders: Sighting[] }> {
+  const places: Place[] = [];
+  const all: Field[] = [];
+  for (const image of new Set(entries.map((entry) => entry.image))) {
+    const fields: Field[] = [];
+    for (const entry of entries.filter((one) => one.image === image)) fields.push(await fieldOf(scope, entry));
+    const parts = fields.filter((field) => !isWhole(field, image));
+    const [digests, tags] = [parts.filter(isDigestField), parts.filter((field) => !isDigestField(field))];
+    places.push(
+      ...fields.filter((field) => !parts.includes(field)).map((field) => wholePlace(scope, image, field)),
+      ...tags.map((tag, index) => splitPlace(image, tag, tag, digests[index] ?? digestBeside(tag))),
+      ...digests.slice(tags.length).map((digest) => splitPlace(image, digest, undefined, digest)),
+    );
+    all.push(...fields);
+  }
+  return { places, bystanders: bystanders(all) };
+}
