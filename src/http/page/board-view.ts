@@ -1,5 +1,5 @@
 import { argoAppUrl, type LinkBases } from '../../domain/links.js';
-import type { AppRow, CompositionsOverview, Lock, WorkloadRow } from '../../domain/overview.js';
+import type { AppRow, CompositionsOverview, InstanceState, Lock, WorkloadRow } from '../../domain/overview.js';
 import { type RolloutResult, STATUSES } from '../../domain/result.js';
 import { type Board, type BoardFilter, PAGE_SIZE, type Part } from './board.js';
 import { type Content, html, type Html } from './html.js';
@@ -95,15 +95,15 @@ function rolloutTable(results: RolloutResult[], filter: BoardFilter, none: strin
 }
 
 function pods(workloads: WorkloadRow[]): Content {
-  const healthy = workloads.flatMap(({ instances }) => instances).filter(({ state }) => state === 'healthy').length;
+  if (workloads.length === 0) return undefined;
+  const instances = workloads.flatMap((workload) => workload.instances);
+  const count = (state: InstanceState): number => instances.filter((instance) => instance.state === state).length;
   const wanted = workloads.reduce((sum, { replicas }) => sum + replicas, 0);
-  const ailing = workloads.filter(({ status }) => status === 'unhealthy').slice(0, 3);
-  return (
-    workloads.length > 0 && [
-      `${healthy} of ${wanted} healthy`,
-      ailing.map(({ kind, name }) => html`<small>${kind}/${name} is not</small>`),
-    ]
-  );
+  const others = (['starting', 'unhealthy', 'failed', 'killed'] as const).filter(count);
+  return [
+    `${count('healthy')} of ${wanted} healthy`,
+    others.map((state) => html`<small>${count(state)} ${state}</small>`),
+  ];
 }
 
 function appTable(rows: AppRow[], { argoUiUrl }: LinkBases): Content {
