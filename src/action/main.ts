@@ -35,7 +35,8 @@ async function deploy(inputs: Inputs): Promise<Ending> {
   const [json] = await Promise.all([text(cli.stdout), once(cli, 'close')]);
   const code = cli.exitCode ?? EXIT_CODES.aborted;
   if (!json.trim()) return { code, report: progress };
-  const result = JSON.parse(json) as RolloutResult;
+  const result = JSON.parse(json) as RolloutResult | { error: string };
+  if ('error' in result) return { code, report: result.error };
   const report = describeResult(result);
   console.log(report);
   return { code, report, result };
