@@ -22,7 +22,7 @@ export interface AppWindow {
   deletedWorkloads: WorkloadRow[];
   deleted: boolean;
   /** The last exit that was counted, by `pod/container`, for as long as the pod exists. */
-  counted: Record<string, string>;
+  counted: Record<string, Pick<Instance, 'restarts' | 'lastExit'>>;
 }
 
 export interface Step {
@@ -49,8 +49,15 @@ function transitionsBetween(before: AppRow, after: AppRow): InstanceChange[] {
 }
 
 /** An exit shows first as the container's state and, after the restart, as its last state. Its time tells that it is the same. */
-function exitMark({ lastExit, restarts }: Instance): string {
-  return `${lastExit?.at ?? restarts} ${lastExit?.exitCode}`;
+function isNewExit(
+  { lastExit, restarts, state }: Instance,
+  counted: AppWindow['counted'][string] | undefined,
+): boolean {
+  if (!counted) return true;
+  const hasRestarted = restarts !== counted.restarts;
+  // Whatever the time says, a container that runs has not exited again without a restart.
+  if (state === 'healthy' && !hasRestarted) return false;
+  return lastExit?.at ? lastExit.at !== counted.lastExit?.at : hasRestarted;
 }
 
 /** Exits from before `since` are counted and not told: they were the business of whoever published then. */
@@ -60,10 +67,12 @@ function countExits(window: AppWindow, row: AppRow, since: number): Pick<AppWind
   const counted = Object.fromEntries(alive);
   const exits = [...window.exits];
   for (const instance of instances.values()) {
-    const { name: pod, lastExit } = instance;
-    const key = `${pod}/${lastExit?.container}`;
-    if (!lastExit || counted[key] === exitMark(instance)) continue;
-    counted[key] = exitMark(instance);
+    const { name: pod, restarts, lastExit } = instance;
+    if (!lastExit) continue;
+    const key = `${pod}/${lastExit.container}`;
+    const isNew = isNewExit(instance, counted[key]);
+    counted[key] = { restarts, lastExit };
+    if (!isNew) continue;
     // Kubernetes cuts its times to whole seconds.
     if (!lastExit.at || Date.parse(lastExit.at) + SECOND > since) exits.push({ ...lastExit, pod });
   }

@@ -36,20 +36,28 @@ export function withVersion<Row extends AppRow>(row: Row, version: Version | und
   return { ...row, images: version?.images?.length ? version.images : row.images, rollout: version?.rollout ?? null };
 }
 
+async function viewsOfAll(argo: ArgoCd): Promise<(AppView | undefined)[]> {
+  const deadline = Date.now() + TIME_LIMIT;
+  const apps = (await argo.applications()).toSorted((one, other) => (appId(one) < appId(other) ? -1 : 1));
+  return mapBounded(apps, AT_ONCE, async (app) => {
+    if (Date.now() >= deadline) {
+      const message = `Argo CD did not show ${apps.length} apps within ${formatDuration(TIME_LIMIT)}: ask for one app.`;
+      throw new Outage('argo-unreachable', message);
+    }
+    return argo.view(appId(app)).catch((error: unknown) => {
+      if (argo.trouble()) throw error;
+      // One app whose cluster is away must not hide the others.
+      return { app };
+    });
+  });
+}
+
 /** What runs where, by name. Empty if there is no such `app`. Throws an `Outage` when Argo CD cannot be seen. */
 export async function appRows(
   { argo, versions }: { argo: ArgoCd; versions: Versions },
   app?: string,
 ): Promise<AppRow[]> {
-  const deadline = Date.now() + TIME_LIMIT;
-  const names = app ? [app] : (await argo.applications()).map(appId).sort();
-
-  const views = await mapBounded(names, AT_ONCE, async (name) => {
-    if (Date.now() < deadline) return argo.view(name);
-    const message = `Argo CD did not show ${names.length} apps within ${formatDuration(TIME_LIMIT)}: ask for one app.`;
-    throw new Outage('argo-unreachable', message);
-  });
-
+  const views = app ? [await argo.view(app)] : await viewsOfAll(argo);
   const gitDeadline = Date.now() + GIT_PATIENCE;
   return mapBounded(
     views.filter((view) => view !== undefined),

@@ -24,9 +24,21 @@ describe('appRows', () => {
   it('fails when Argo CD does, and asks no further', async () => {
     const fleet = scriptedFleet('api', ...many);
     const view = mock.fn(() => Promise.reject(new Outage('argo-unreachable', 'away')));
-    fleet.argo.view = view;
+    Object.assign(fleet.argo, { view, trouble: () => 'away' });
     await assert.rejects(appRows(fleet), { code: 'argo-unreachable' });
     assert.ok(view.mock.callCount() <= 16);
+  });
+
+  it('lists an app whose own cluster is away without workloads, and says why when asked for it alone', async () => {
+    const fleet = scriptedFleet('api', viewOf('far'), viewOf('near'));
+    const { view } = fleet.argo;
+    fleet.argo.view = (app) =>
+      app === 'argocd/far' ? Promise.reject(new Outage('argo-unreachable', 'no route')) : view(app);
+    assert.deepEqual(
+      (await appRows(fleet)).map(({ workloads }) => workloads.length),
+      [0, 1],
+    );
+    await assert.rejects(appRows(fleet, 'argocd/far'), /no route/);
   });
 
   it('waits for a silent git once, not once for each app', async () => {

@@ -55,6 +55,7 @@ export function scriptedFleet(transport: ArgoCd['transport'], ...first: AppView[
 
   const argo: Partial<ArgoCd> = {
     transport,
+    trouble: () => (state.isDown ? 'away' : undefined),
     applications: async () =>
       called(
         'list',

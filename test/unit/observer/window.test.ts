@@ -166,6 +166,25 @@ describe("an app's window", () => {
         [[1], []],
       ],
       [
+        'once, even if its time is restated',
+        steady,
+        [
+          [1, crashed(1, 1)],
+          [3, row(pod('a', 'healthy', exited(3, 1)))],
+          [4, row(pod('a', 'killed', exited(3, 1)))],
+        ],
+        [[1], []],
+      ],
+      [
+        'of a restart between two looks',
+        steady,
+        [
+          [1, crashed(1)],
+          [3, row(pod('a', 'healthy', exited(2, 2)))],
+        ],
+        [[1], [2]],
+      ],
+      [
         'all of a window together',
         steady,
         [
