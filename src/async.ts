@@ -2,10 +2,13 @@
 import { formatDuration } from './domain/duration.js';
 
 /** Rejects if `work` takes longer. The work itself goes on. */
-export async function within<T>(milliseconds: number, work: Promise<T>): Promise<T> {
+export async function within<T>(milliseconds: number, work: Promise<T>, error?: Error): Promise<T> {
   let timer: NodeJS.Timeout | undefined;
   const late = new Promise<never>((_resolve, reject) => {
-    timer = setTimeout(() => reject(new Error(`No answer within ${formatDuration(milliseconds)}.`)), milliseconds);
+    timer = setTimeout(
+      () => reject(error ?? new Error(`No answer within ${formatDuration(milliseconds)}.`)),
+      milliseconds,
+    );
   });
   try {
     return await Promise.race([work, late]);

@@ -14,6 +14,9 @@ export interface RollbackActivities {
 
 const LOOK_BACK = 200;
 
+/** Anyone may start a watch, and one that verified nothing shows nothing of its images. */
+const isEvidence = ({ unverified, commit }: RolloutResult): boolean => !unverified || commit !== undefined;
+
 function known(app: string, images: string[]): string[] {
   if (images.length > 0) return images;
   throw new Refusal(
@@ -38,14 +41,17 @@ export function createRollbackActivities(dependencies: PlannerDependencies & { l
       ),
       ledger.list({ app, kinds: ['watch'], statuses: ['deployed', 'failed'] }, LOOK_BACK),
     ]);
-    return lists.flat().sort((one, other) => (isOlder(one, other) ? 1 : -1));
+    return lists
+      .flat()
+      .filter(isEvidence)
+      .sort((one, other) => (isOlder(one, other) ? 1 : -1));
   }
 
   /** Only a version that was deployed: a rollback passes locks, and must not become a way around them. */
   async function imagesOf(id: string, app: string): Promise<string[]> {
     const rollout = await ledger.get(id);
     const advice = `"slipway list ${app} --status deployed" shows what it can go back to.`;
-    if (rollout?.app !== app || rollout.kind === 'synthesis')
+    if (rollout?.app !== app || rollout.kind === 'synthesis' || !isEvidence(rollout))
       throw new Refusal('invalid-request', `${id} is not a rollout of images to ${app}: ${advice}`);
     if (rollout.status !== 'deployed')
       throw new Refusal('invalid-request', `Rollout ${id} is ${rollout.status}, not deployed: ${advice}`);

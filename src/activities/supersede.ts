@@ -35,7 +35,7 @@ export async function newerClaim(
 ): Promise<Claimant | undefined> {
   const startedAfter = new Date(Date.parse(mine.startedAt) - 1).toISOString();
   const since = await ledger.list({ app: mine.app, kinds: WRITERS, startedAfter }, MAX_RIVALS);
-  const newer = since.find((other) => holdsClaim(other) && yieldsTo(mine, step, other, proxy));
+  const newer = since.find((other) => holdsClaim(other, step) && yieldsTo(mine, step, other, proxy));
   return newer && claimOf(newer);
 }
 

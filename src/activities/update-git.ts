@@ -1,34 +1,23 @@
+import { once } from 'node:events';
 import { activityInfo, cancellationDetails } from '@temporalio/activity';
-import { commitMessage } from '../domain/commit-message.js';
-import { type Files, type OpenFiles, type Target, withoutCredentials } from '../domain/files.js';
-import { satisfies } from '../domain/image.js';
-import { ended, type Outcome, type RolloutResult } from '../domain/result.js';
-import { supersededBy, yieldsTo } from '../domain/rivals.js';
+import { pause, within } from '../async.js';
+import { SECOND } from '../domain/duration.js';
+import { Outage } from '../domain/errors.js';
+import { type Target, withoutCredentials } from '../domain/files.js';
+import { ended, type Outcome } from '../domain/result.js';
+import { supersededBy } from '../domain/rivals.js';
 import type { Expectation } from '../domain/verdict.js';
-import type { Edit, Stamp, Update, UpdateOutcome } from '../git/types.js';
+import type { Edit, UpdateOutcome } from '../git/types.js';
 import type { Ledger } from '../ledger/types.js';
 import { unifiedDiff } from '../manifests/index.js';
 import { heartbeating } from './heartbeat.js';
 import { ImagePlanner, type PlannerDependencies } from './image-planner.js';
+import { type GitOrder, type ImageEdit, imageUpdate, type ImageUpdate, MovedOn } from './image-update.js';
 import { orElse } from './or-else.js';
 import { type Claimant, newerClaim } from './supersede.js';
 
-/** One write of images to git. */
-export interface GitOrder {
-  rollout: Claimant & Pick<RolloutResult, 'kind' | 'author' | 'subject' | 'breakGlass'>;
-  step: Stamp['step'];
-  /** For a rollback, not the rollout's own. */
-  images: string[];
-  branch?: string;
-  deadline: number;
-}
-
-export interface Written {
+export interface Written extends Omit<ImageEdit, keyof Edit> {
   change: NonNullable<Expectation['change']>;
-  previousImages: string[];
-  warnings: string[];
-  /** Whether some images are left for something else to write, as argo-watcher's annotations may say. */
-  partial: boolean;
 }
 
 /** Without an `outcome`, the rollout's own cancel or supersession stopped it. */
@@ -44,20 +33,7 @@ export interface GitActivities {
   findCommit(order: GitOrder): Promise<Written | NotWritten>;
 }
 
-type ImageEdit = Edit & Omit<Written, 'change'>;
-
-/** A rollback found something else in git than what it was to undo. */
-class MovedOn extends Error {}
-
-const SEARCH_TIME = 5000;
-
-const stampOf = ({ rollout: { id, startedAt, app }, step, images }: GitOrder): Stamp => ({
-  rollout: id,
-  startedAt,
-  app,
-  step,
-  images,
-});
+const SEARCH_TIME = 5 * SECOND;
 
 function report(target: Target, outcome: UpdateOutcome<ImageEdit>): Written | NotWritten {
   const repoURL = withoutCredentials(target.repoURL);
@@ -91,38 +67,32 @@ function report(target: Target, outcome: UpdateOutcome<ImageEdit>): Written | No
 export function createGitActivities(dependencies: PlannerDependencies & { ledger: Ledger }): GitActivities {
   const { repositories, ledger, registryProxy } = dependencies;
 
-  async function prepare(order: GitOrder): Promise<Omit<Update<ImageEdit>, 'stillWanted' | 'signal'>> {
-    const { rollout, step, images } = order;
-    const planner = await ImagePlanner.of(dependencies, rollout.app);
-    const target = await planner.target(images);
-    async function edit(files: Files, open: OpenFiles): Promise<ImageEdit> {
-      const { changes, previousImages, warnings, unwritten } = await planner.plan(images, { target, files, open });
-      if (step === 'rollback' && changes.length > 0) {
-        const current = await planner.current({ target, files, open });
-        if (!rollout.images.every((mine) => current.some((image) => satisfies(image, mine, registryProxy))))
-          throw new MovedOn();
+  /** Finding the target may need Argo CD and git. Their outages are ridden out here, where it is certain that nothing was pushed. */
+  async function prepare(order: GitOrder, signal: AbortSignal): Promise<ImageUpdate | NotWritten> {
+    const stopped = once(signal, 'abort').then(() => undefined);
+    let outage: Outage | undefined;
+    while (!signal.aborted && (!outage || Date.now() < order.deadline)) {
+      const late = new Outage(
+        dependencies.argo.trouble() ? 'argo-unreachable' : 'git-unreachable',
+        'No answer came in time.',
+      );
+      try {
+        const patience = Math.max(order.deadline - Date.now(), SECOND);
+        const update = await within(
+          patience,
+          Promise.race([imageUpdate(dependencies, order), stopped]),
+          outage ?? late,
+        );
+        if (update) return update;
+      } catch (error) {
+        if (!(error instanceof Outage) || error.code === 'git-rejected') throw error;
+        outage = error;
+        await pause(Math.min(SECOND, order.deadline - Date.now()), signal);
       }
-      const isRollback = step === 'rollback' || rollout.kind === 'restore';
-      return {
-        changes,
-        previousImages,
-        warnings,
-        partial: unwritten.length > 0,
-        message: commitMessage({ ...rollout, images, previousImages, isRollback }),
-      };
     }
-    return {
-      target,
-      edit,
-      pushTo: order.branch,
-      stamp: stampOf(order),
-      author: rollout.author,
-      deadline: order.deadline,
-      yieldsTo: (other) =>
-        !order.branch &&
-        other.app === rollout.app &&
-        yieldsTo(rollout, step, { ...other, id: other.rollout }, registryProxy),
-    };
+    const outcome =
+      outage && ended(outage.code, `The timeout passed before slipway could read the app's sources: ${outage.message}`);
+    return { outcome, mayHaveLanded: false };
   }
 
   async function push(order: GitOrder, signal: AbortSignal): Promise<Written | NotWritten> {
@@ -133,7 +103,8 @@ export function createGitActivities(dependencies: PlannerDependencies & { ledger
       return !newer && ledger.isWanted(rollout.id);
     }
     try {
-      const update = await prepare(order);
+      const update = await prepare(order, signal);
+      if (!('target' in update)) return update;
       const reported = report(update.target, await repositories.update({ ...update, stillWanted, signal }));
       return newer && !('change' in reported) ? { ...reported, outcome: supersededBy(newer) } : reported;
     } catch (error) {
@@ -146,7 +117,7 @@ export function createGitActivities(dependencies: PlannerDependencies & { ledger
   }
 
   async function search(order: GitOrder): Promise<Written | NotWritten> {
-    const update = await prepare(order);
+    const update = await imageUpdate(dependencies, order);
     const where = { ...update.target, branch: order.branch ?? update.target.branch };
     if (!(await repositories.find(where, update.stamp))) return { mayHaveLanded: false };
     const looking = {

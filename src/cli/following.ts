@@ -55,12 +55,13 @@ export async function follow(slipway: Slipway, started: RolloutResult, options: 
   const stop = new AbortController();
   let last = started;
   let interrupt: NodeJS.Signals | undefined;
+  let cancelling: Promise<unknown> | undefined;
   function onInterrupt(signal: NodeJS.Signals): void {
     const cancels = options.cancelOnInterrupt && !interrupt;
     interrupt = signal;
     if (!cancels) return stop.abort();
     progress.say('Cancelling. Interrupt again to stop waiting for that.');
-    slipway.cancel(id).catch(() => stop.abort());
+    cancelling = slipway.cancel(id).catch(() => stop.abort());
   }
   process.on('SIGINT', onInterrupt).on('SIGTERM', onInterrupt);
 
@@ -69,12 +70,12 @@ export async function follow(slipway: Slipway, started: RolloutResult, options: 
     .follow(id, { signal: stop.signal, onProgress: (seen) => progress.show((last = seen)) })
     .catch((error: unknown) => abortedBy(error, last))
     .finally(() => progress.end());
+  // A second interrupt may come right after the first, as under npx.
+  await cancelling;
   const code = conclude(result, options);
-  if (result.status !== 'running' || !interrupt) return code;
-  printAside(
-    `The rollout goes on: follow it with "slipway status ${id} --follow", or stop it with "slipway cancel ${id}".`,
-  );
-  return 128 + constants.signals[interrupt];
+  if (result.status !== 'running') return code;
+  printAside(`Stopped following: go on with "slipway status ${id} --follow", or stop it with "slipway cancel ${id}".`);
+  return interrupt ? 128 + constants.signals[interrupt] : EXIT_CODES.aborted;
 }
 
 export async function startAndFollow(

@@ -17,7 +17,6 @@ class Follower {
   private readonly history: HistoryReader;
   private readonly done = new AbortController();
   private readonly signal: AbortSignal;
-  private readonly since = Date.now();
   private told?: string;
 
   constructor(
@@ -32,7 +31,7 @@ class Follower {
   async run(): Promise<RolloutResult | undefined> {
     await this.history.read(true);
     try {
-      await this.client.withAbortSignal(this.signal, () => Promise.race([this.readToTheEnd(), this.watchProgress()]));
+      await Promise.race([this.readToTheEnd(), this.watchProgress()]);
     } catch (error) {
       if (!this.signal.aborted) throw error;
     } finally {
@@ -48,7 +47,8 @@ class Follower {
       if (phase !== this.history.result.phase) this.tell(this.history.result);
       phase = this.history.result.phase;
       try {
-        await this.history.read(true);
+        // The SDK never removes its listener, so each call gets a signal of its own.
+        await this.client.withAbortSignal(AbortSignal.any([this.signal]), () => this.history.read(true));
         answeredAt = Date.now();
       } catch (error) {
         if (!(error instanceof Outage) || this.signal.aborted || this.isHopeless(Date.now() - answeredAt)) throw error;
@@ -59,6 +59,11 @@ class Follower {
         await sleep(SECOND, undefined, { signal: this.signal });
       }
     }
+    if (this.history.result?.status === 'running')
+      throw new Outage(
+        'temporal-unreachable',
+        `Temporal has lost rollout ${this.id} before its verdict: "slipway apps" shows what runs.`,
+      );
   }
 
   private async watchProgress(): Promise<never> {
@@ -81,11 +86,12 @@ class Follower {
     }
   }
 
-  /** A silence is ridden out for as long as the rollout may take, and for a minute at least. */
+  /** A silence is ridden out for as long as the present phase may take, and for a minute at least. */
   private isHopeless(silence: number): boolean {
-    const { timeout } = (this.history.input ?? {}) as Partial<RolloutRequest>;
-    const startedAt = this.history.result ? Date.parse(this.history.result.startedAt) : this.since;
-    return silence > LATEST_START && Date.now() > startedAt + (parseDuration(String(timeout)) ?? DEFAULT_TIMEOUT);
+    const { timeout, soak } = (this.history.input ?? {}) as Partial<RolloutRequest>;
+    const phaseBegan = Date.parse(this.history.result?.timeline.at(-1)?.at ?? '');
+    const mayTake = (parseDuration(String(timeout)) ?? DEFAULT_TIMEOUT) + (parseDuration(String(soak)) ?? 0);
+    return silence > LATEST_START && Date.now() > phaseBegan + mayTake;
   }
 
   private tell(result: RolloutResult): void {

@@ -15,6 +15,7 @@ import type { RolloutResult } from '../domain/result.js';
 import { TASK_QUEUE } from '../domain/temporal-names.js';
 import { describeRollout } from './describe.js';
 import { followRollout } from './follow.js';
+import { HistoryReader } from './history.js';
 import { call } from './temporal-connection.js';
 import type { Slipway } from './types.js';
 
@@ -49,6 +50,12 @@ export function temporalSlipway(client: Client, { recorded, ...desk }: Desk, arg
     }
   }
 
+  async function appAskedFor(id: string): Promise<unknown> {
+    const history = new HistoryReader(client, id);
+    await history.read(false);
+    return (history.input as Partial<RolloutRequest> | undefined)?.app;
+  }
+
   async function pastRetention(id: string): Promise<RolloutResult> {
     const result = await recorded(id);
     if (!result) throw new UnknownRollout(id);
@@ -68,7 +75,9 @@ export function temporalSlipway(client: Client, { recorded, ...desk }: Desk, arg
         existing = await inTemporal(id);
       }
       if (!existing) throw new UsageError(`The id ${id} belongs to a workflow that is not a rollout: choose a new id.`);
-      const mismatch = whyNotTheSame(asked, qualified(existing));
+      // The worker may know the app's namespace better than this client does.
+      const app = request.app === (await appAskedFor(id)) ? qualified(existing).app : asked.app;
+      const mismatch = whyNotTheSame({ ...asked, app }, qualified(existing));
       if (mismatch) throw new UsageError(mismatch);
       return qualified(existing);
     },

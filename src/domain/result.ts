@@ -119,6 +119,8 @@ export interface RolloutResult {
   pullRequest?: { branch: string; base: string; url?: string };
   diff?: string;
   breakGlass?: string;
+  /** Set under `argo-watcher/fire-and-forget`, where `deployed` rests on no evidence. */
+  unverified?: true;
   /** While it runs: "1 of 3 new pods ready". */
   waitingFor?: string;
   reason?: Reason;

@@ -19,8 +19,9 @@ export function yieldsTo(mine: Claim, step: 'change' | 'rollback', other: Claim,
 }
 
 /** Whether a rollout has written its images, found them in place, or is still going to write them. */
-export function holdsClaim({ kind, status, phase, commit }: RolloutResult): boolean {
+export function holdsClaim({ kind, status, phase, commit }: RolloutResult, against: 'change' | 'rollback'): boolean {
   if (kind !== 'deploy' && kind !== 'restore') return false;
-  // One that is being admitted may yet be refused; if it is not, it supersedes the older ones itself.
-  return status === 'running' ? phase !== 'admitting' : status === 'deployed' || commit !== undefined;
+  if (status !== 'running') return status === 'deployed' || commit !== undefined;
+  // It may yet be refused, and if it is not, it supersedes those that it has seen. It has seen one that is rolling back.
+  return phase !== 'admitting' && !(phase === 'updating-git' && against === 'rollback');
 }

@@ -4,12 +4,13 @@ import type { RolloutResult } from './result.js';
 
 type Standing = 'good' | 'failed' | 'rolled-back' | 'unverified';
 
+/** Exactly: pinning a tag to a digest is a change too. */
 const has = (images: string[] | undefined, version: string): boolean =>
-  images?.some((image) => satisfies(image, version) || satisfies(version, image)) ?? false;
+  images?.some((image) => satisfies(image, version) && satisfies(version, image)) ?? false;
 
 /** The images whose version a rollout's commit changed; all of them if it made none. */
 function changedBy({ images, previousImages, commit }: RolloutResult): string[] {
-  return commit ? images.filter((image) => !previousImages.some((before) => satisfies(before, image))) : images;
+  return commit ? images.filter((image) => !has(previousImages, image)) : images;
 }
 
 /** What one rollout showed of a version, if anything. */
@@ -43,7 +44,7 @@ function lastGood(current: string, history: RolloutResult[], proxy?: string): st
   return once.find(
     (version) =>
       sameRepository(version, current, proxy) &&
-      !satisfies(current, version, proxy) &&
+      !(satisfies(current, version, proxy) && satisfies(version, current, proxy)) &&
       standingOf(version, history) === 'good',
   );
 }

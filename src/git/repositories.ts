@@ -121,6 +121,11 @@ class MirroredRepositories implements Repositories {
     for (let failures = 1; !ticket.isSettled; failures++) {
       try {
         const branch = await branchOf(mirror, ticket.update.target);
+        if (ticket.update.pushTo === branch)
+          throw new Refusal(
+            'invalid-request',
+            `${branch} is the branch that the app follows: give --branch another name, or leave it out.`,
+          );
         return this.join(new Lane(mirror, branch, ticket.update.pushTo), ticket);
       } catch (error) {
         if (mayRetry(error, [ticket])) await sleep(retryPause(failures), undefined, { ref: false });

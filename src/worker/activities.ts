@@ -40,9 +40,7 @@ export function createActivities(config: Config, services: Services, searchable:
     (signal) => publisher.run(signal),
     (signal) =>
       repeat('reconcile the ledger', RECONCILE_INTERVAL, signal, log, () =>
-        temporal.withAbortSignal(signal, () =>
-          call(temporal, () => reconcileLedger({ ledger, temporal, inTemporal, save })),
-        ),
+        call(temporal, () => reconcileLedger({ ledger, temporal, inTemporal, save })),
       ),
     ...(synthesis ? [(signal: AbortSignal) => synthesis.lead(signal)] : []),
   ];

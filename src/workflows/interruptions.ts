@@ -26,7 +26,7 @@ export class Interruptions {
     setHandler(supersedeUpdate, async (by) => {
       this.superseded ??= supersededBy(by);
       this.scope?.cancel();
-      await condition(() => !this.scope);
+      await CancellationScope.nonCancellable(() => condition(() => !this.scope));
     });
   }
 

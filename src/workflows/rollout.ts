@@ -70,7 +70,7 @@ class Rollout {
     }
     const terms = (this.terms = admission.terms);
     const deadline = began + terms.timeout;
-    tracker.note({ kind: terms.kind, warnings: terms.warnings });
+    tracker.note({ kind: terms.kind, warnings: terms.warnings, unverified: terms.settings.fireAndForget || undefined });
 
     if (request.restore)
       tracker.note({ images: await until(deadline).chooseRestore(tracker.result.app, request.restore.to) });
@@ -117,6 +117,8 @@ class Rollout {
     const done: Pick<RollbackResult, 'images' | 'commit'> = {};
     const outcome = await this.interruptions.duringRollback(async () => {
       await tracker.enter('rolling-back', { reason });
+      // Only this write lifts the mark that a cancel has set, so it must not be one that may be skipped.
+      await promptly(deadline, (steps) => steps.saveStatus(tracker.result));
       const images = (done.images = await promptly(deadline, (steps) => steps.chooseUndo(tracker.result)));
       const baseline = await promptly(deadline, (steps) => steps.recordBaseline(tracker.result.app));
       const written = await writeImages(tracker, { step: 'rollback', images, deadline });
@@ -145,9 +147,14 @@ class Rollout {
     return outcome;
   }
 
-  /** The id is that of a rollout past Temporal's retention. Its ledger row stays as it is. */
+  /** The id is that of a rollout that Temporal has forgotten or terminated. Its ledger row is not this run's to write. */
   private attachTo(earlier: RolloutResult): RolloutResult {
     const mismatch = whyNotTheSame(this.tracker.result, earlier);
-    return mismatch ? finished(this.tracker.result, ended('invalid-request', mismatch), Date.now()) : earlier;
+    if (mismatch) return finished(this.tracker.result, ended('invalid-request', mismatch), Date.now());
+    const terminated = ended(
+      'terminated',
+      'An earlier workflow of this id was terminated: deploy again with a new id.',
+    );
+    return earlier.status === 'running' ? finished(earlier, terminated, Date.now()) : earlier;
   }
 }

@@ -1,5 +1,6 @@
 import { ActivityCancellationType, ActivityFailure, ApplicationFailure, CancellationScope } from '@temporalio/workflow';
-import type { GitOrder, NotWritten, Written } from '../activities/update-git.js';
+import type { GitOrder } from '../activities/image-update.js';
+import type { NotWritten, Written } from '../activities/update-git.js';
 import { SECOND } from '../domain/duration.js';
 import { ended, type Outcome } from '../domain/result.js';
 import { supersededBy } from '../domain/rivals.js';

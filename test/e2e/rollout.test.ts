@@ -111,6 +111,7 @@ describe('a rollout', () => {
       const rejected = await world.deploy(name, 'v2');
       expectResult(rejected, 'aborted', 'git-rejected');
       assert.match(rejected.reason.message, /reviews only/);
+      expectResult(await world.deploy(name, 'v2', '--branch', 'main'), 'refused', 'invalid-request');
       const { id } = await world.deploy(name, 'v2', '--branch', 'deploy/v2', '--detach');
       await until('the pull request', async () => (await world.result('status', id)).pullRequest?.base === 'main');
       assert.equal(tagInGit(name), 'v1');

@@ -133,9 +133,17 @@ describe('the rollout workflow', () => {
 
     async 'lets a newer rollout go on only once its own push is over'() {
       const order = [];
-      const updateGit = async () => (await untilCancelled(), order.push('pushed'), written('change'));
+      const hasUpdate = async () =>
+        (await handle.fetchHistory()).events.some((event) => event.workflowExecutionUpdateAcceptedEventAttributes);
+      const updateGit = async () => (
+        await untilCancelled(),
+        await until('the update', hasUpdate),
+        order.push('pushed'),
+        written('change')
+      );
       const { handle, reach, result } = await start({ updateGit }, { rollback: true });
       await reach('updateGit');
+      await handle.cancel();
       await handle.executeUpdate('supersede', { args: [{ id: 'newer', images: ['web:3'] }] });
       order.push('answered');
       const { status, rollback } = await result();
@@ -195,6 +203,18 @@ describe('the rollout workflow', () => {
       assert.deepEqual(await same.result(), earlier);
       expectResult(await other.result(), 'refused', 'invalid-request');
       assert.ok(![...same.calls, ...other.calls].includes('updateGit'));
+    },
+
+    async 'does not pass on the running row of a terminated workflow'() {
+      const earlier = {
+        id: 'x',
+        app: 'argocd/web',
+        kind: 'deploy',
+        status: 'running',
+        images: ['web:2'],
+        timeline: [],
+      };
+      expectResult(await (await start({ admit: () => ({ earlier }) })).result(), 'aborted', 'terminated');
     },
 
     async 'shows a follower what it waits for'() {

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { holdsClaim, yieldsTo } from '../../../src/domain/rivals.js';
 import { previousGood, undoing } from '../../../src/domain/rollback.js';
 
+const DIGEST = `sha256:${'a'.repeat(64)}`;
 let count = 0;
 /** A rollout that committed `to` over `from`; each is a list of images with spaces between. */
 const moved = (from, to, status = 'deployed', more = {}) => ({
@@ -58,6 +59,8 @@ describe('undoing a rollout', () => {
       [watched('web:1', 'deployed'), watched('web:2', 'failed', 'crash-loop'), moved('web:2', 'web:3', 'running')],
       ['web:1'],
     ],
+    'undoes pinning a tag to a digest': [[moved('web:1', `web:1@${DIGEST}`, 'running')], ['web:1']],
+    'undoes dropping a digest': [[moved(`web:1@${DIGEST}`, 'web:1', 'running')], [`web:1@${DIGEST}`]],
     'finds nothing where nothing good is known': [[unchanged('web:2', 'running')], []],
   };
   for (const [name, [history, expected]] of Object.entries(cases)) {
@@ -122,6 +125,13 @@ describe('rivals', () => {
       assert.equal(yieldsTo(mine, step, { ...mine, id: 'a', startedAt: '2026-01-03', ...other }), expected));
   }
 
+  it('does not let a rollout that may yet be refused stop a rollback', () => {
+    const claims = ['updating-git', 'verifying'].map((phase) =>
+      holdsClaim({ kind: 'deploy', status: 'running', phase }, 'rollback'),
+    );
+    assert.deepEqual(claims, [false, true]);
+  });
+
   it('counts only a rollout that writes as a claim', () => {
     const rollouts = [
       {},
@@ -131,7 +141,9 @@ describe('rivals', () => {
       { status: 'failed', commit: 'c' },
     ];
     assert.deepEqual(
-      rollouts.map((change) => holdsClaim({ kind: 'deploy', status: 'running', phase: 'updating-git', ...change })),
+      rollouts.map((change) =>
+        holdsClaim({ kind: 'deploy', status: 'running', phase: 'updating-git', ...change }, 'change'),
+      ),
       [true, false, false, false, true],
     );
   });

@@ -1,0 +1,67 @@
+// `npm run histories`: plays every type of workflow, and saves the histories that later releases must still replay.
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { historyToJSON } from '@temporalio/common/proto-utils';
+import { temporalClient, temporalSettings } from '../src/client/temporal-connection.js';
+import { version } from '../src/version.js';
+import { prepareFleet, showFleet } from './demo/fleet.js';
+import { imageOf, sampleApp } from './rig/apps.js';
+import { runScript } from './rig/lifetime.js';
+import { untilInGit } from './rig/repos.js';
+import { startRig } from './rig/rig.js';
+import { PROJECT_ROOT, World } from './rig/world.js';
+
+/** The ids name the files. */
+async function playRollouts(world: World): Promise<void> {
+  const app = await sampleApp(world.rig, { name: 'checkout' });
+  const deploy = (id: string, tag: string, ...flags: string[]) =>
+    world.deploy(app, tag, '--id', id, '--author', 'ci', ...flags);
+  async function underWay(id: string, tag: string): Promise<void> {
+    await deploy(id, tag, '--detach');
+    await untilInGit(world.rig, app, tag);
+  }
+  await deploy('planned', 'v2', '--dry-run');
+  await deploy('soaked', 'v2', '--soak', '2s');
+  await deploy('watched', 'v2', '--no-write');
+  await deploy('rolled-back', 'v3-crash', '--rollback');
+  await underWay('superseded', 'v4-slow60');
+  await deploy('superseding', 'v5');
+  await underWay('cancelled', 'v6-slow60');
+  await world.cli('cancel', 'cancelled', '--rollback');
+  await world.result('status', 'cancelled', '--follow');
+  await world.result('rollback', app, '--id', 'restored', '--author', 'ci');
+  await world.result('deploy', 'nowhere', '--image', `${imageOf(app)}:v2`, '--id', 'refused', '--author', 'ci');
+  await deploy('waiting-for-merge', 'v7', '--branch', 'deploy/v7', '--detach', '--timeout', '15m');
+  // Only a ledger outage starts one of these; saving a finished rollout again changes nothing.
+  const input = JSON.stringify(await world.result('status', 'soaked'));
+  await world.temporal('workflow', 'execute', '--type', 'record', '--task-queue', 'slipway', '--input', input);
+}
+
+/** Nothing of the machine that recorded it. */
+const portable = (key: string, value: unknown): unknown =>
+  /^(identity|stackTrace|name)$/.test(key) && typeof value === 'string' && /@|\n/.test(value) ? '' : value;
+
+await runScript(async () => {
+  const rig = await startRig();
+  // The worker's own port answers 404, which is enough to have notifications started and tried.
+  const world = await World.create(rig, { env: await prepareFleet(rig) });
+  await world.startWorker({ SLIPWAY_WEBHOOK_URL: `${world.url}/nobody` });
+  await playRollouts(world);
+  await showFleet(world);
+
+  const directory = `${PROJECT_ROOT}test/histories/${version}`;
+  mkdirSync(directory, { recursive: true });
+  const client = temporalClient(temporalSettings(world.clientEnv));
+  const saved = new Set<string>();
+  for await (const { type, workflowId, runId } of client.workflow.list()) {
+    const name = type === 'rollout' ? `rollout-${workflowId}` : type;
+    if (saved.has(name)) continue;
+    saved.add(name);
+    const history: unknown = JSON.parse(
+      historyToJSON(await client.workflow.getHandle(workflowId, runId).fetchHistory()),
+      portable,
+    );
+    writeFileSync(`${directory}/${name}.json`, `${JSON.stringify({ workflowId, history })}\n`);
+  }
+  console.log(`Saved ${[...saved].sort().join(', ')}.`);
+  return true;
+});
