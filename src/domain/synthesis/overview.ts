@@ -15,7 +15,7 @@ function stateOf(composition: Composition): string {
 }
 
 function errorOf({ status }: Composition): string | undefined {
-  return status?.waitingFor ? `Waiting for ${status.waitingFor}.` : status?.error;
+  return status?.waitingFor ? `Waiting for ${status.waitingFor.replace(/\.$/, '')}.` : status?.error;
 }
 
 const short = (text: string | undefined): string | null =>
