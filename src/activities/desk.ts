@@ -65,6 +65,8 @@ export function createDesk({ ledger, argo, versions, argoNamespace, freeze, sche
         throw appNotFound(lock.app);
       await ledger.setLock(lock);
       log.info({ ...lock }, 'locked');
+      // It may have replaced a lock that would have ended later.
+      scheduler?.wake();
       return lock;
     },
 

@@ -1,5 +1,5 @@
 import type { ArgoCd } from '../argo/types.js';
-import { type Application, appId } from '../domain/application.js';
+import { type Application, appId, sourcesOf } from '../domain/application.js';
 import { Refusal } from '../domain/errors.js';
 import { type Files, type OpenFiles, repositoryKey, type Target, withoutCredentials } from '../domain/files.js';
 import { openFiles } from '../git/open-files.js';
@@ -42,6 +42,22 @@ export class ImagePlanner {
   async target(images: string[]): Promise<Target> {
     const targets = this.usableTargets(images);
     return targets.length === 1 && targets[0] ? targets[0] : (await this.plan(images)).target;
+  }
+
+  /** A push to a branch that some app follows would deploy that app, past its locks and the caller's rights. */
+  async checkUnfollowed({ repoURL, branch }: Target): Promise<void> {
+    const isDefault = (await this.dependencies.repositories.defaultBranch(repoURL)) === branch;
+    const names = [branch, ...(isDefault ? ['HEAD'] : [])];
+    const follower = [this.app, ...this.others].find(({ spec }) =>
+      sourcesOf(spec).some((source) =>
+        names.some((name) => isAt({ repoURL, branch: name }, source.repoURL, source.targetRevision ?? '')),
+      ),
+    );
+    if (follower)
+      throw new Refusal(
+        'invalid-request',
+        `${appId(follower)} follows the branch ${branch}: give --branch a name of its own.`,
+      );
   }
 
   async plan(images: string[], head?: Head): Promise<ImagePlan> {

@@ -35,6 +35,7 @@ export async function imageUpdate(dependencies: PlannerDependencies, order: GitO
   const { registryProxy } = dependencies;
   const planner = await ImagePlanner.of(dependencies, rollout.app);
   const target = await planner.target(images);
+  if (branch) await planner.checkUnfollowed({ ...target, branch });
 
   async function edit(files: Files, open: OpenFiles): Promise<ImageEdit> {
     const head = { target, files, open };

@@ -124,7 +124,7 @@ class MirroredRepositories implements Repositories {
         if (ticket.update.pushTo === branch)
           throw new Refusal(
             'invalid-request',
-            `${branch} is the branch that the app follows: give --branch another name, or leave it out.`,
+            `${branch} is the branch that the change is for: give --branch another name, or leave it out.`,
           );
         return this.join(new Lane(mirror, branch, ticket.update.pushTo), ticket);
       } catch (error) {

@@ -8,6 +8,7 @@ import {
   BIN,
   commitsSince,
   concurrently,
+  createApp,
   expectResult,
   fileAt,
   git,
@@ -16,6 +17,7 @@ import {
   liveImages,
   PROJECT_ROOT,
   pushFiles,
+  repoUrl,
   run,
   sampleApp,
   sharedWorld,
@@ -111,7 +113,10 @@ describe('a rollout', () => {
       const rejected = await world.deploy(name, 'v2');
       expectResult(rejected, 'aborted', 'git-rejected');
       assert.match(rejected.reason.message, /reviews only/);
-      expectResult(await world.deploy(name, 'v2', '--branch', 'main'), 'refused', 'invalid-request');
+      const source = { repoURL: repoUrl(rig, name), path: `apps/${name}`, targetRevision: 'production' };
+      await createApp(rig, `${name}-prod`, { spec: { source, syncPolicy: {} } });
+      for (const followed of ['main', 'production'])
+        expectResult(await world.deploy(name, 'v2', '--branch', followed), 'refused', 'invalid-request');
       const { id } = await world.deploy(name, 'v2', '--branch', 'deploy/v2', '--detach');
       await until('the pull request', async () => (await world.result('status', id)).pullRequest?.base === 'main');
       assert.equal(tagInGit(name), 'v1');
