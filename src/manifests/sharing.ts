@@ -43,8 +43,8 @@ async function sourceReads(scope: Scope, source: RenderedSource, doc: Doc): Prom
   if (repo && (override?.path === doc.path || source.settings.some((setting) => setting.doc?.path === doc.path))) {
     return true;
   }
-  // Another app's override file is the one file in a folder that this source never reads.
-  if (/(^|\/)\.argocd-source-[^/]+\.yaml$/.test(doc.path) && kind !== 'helm') return false;
+  // One app's override file is not read by the others in its folder, plugins included.
+  if (/(^|\/)\.argocd-source-[^/]+\.yaml$/.test(doc.path)) return false;
   const paths: string[] = [];
   if (kind === 'helm') {
     paths.push(...(await valueFilesOf(scope, source)).flatMap((file) => (file.kind === 'file' ? file.path : [])));

@@ -26,6 +26,8 @@ const KEY_PAIRS = [
 ] as const;
 /** `host:5000`, `v1@sha256:…` and `sha256:…` all have the shape of a whole image. */
 const PART_OF_AN_IMAGE = /(registry|host|proxy|tag|version|digest|^sha)$/i;
+/** So has `user:password`, and what is found ends up in messages. */
+const CREDENTIAL = /(secret|credential|password|token)s?$/i;
 const GLOBAL_REGISTRIES = [['imageRegistry'], ['image', 'registry'], ['registry']];
 const GLOBAL_TAGS = [['image', 'tag'], ['imageTag'], ['tag']].map((key) => ['global', ...key]);
 
@@ -84,6 +86,7 @@ function splitValue(values: Data, block: Data, path: Path): ImageValue | undefin
 function wholeValue(values: Data, text: string, path: Path): ImageValue | undefined {
   const image = parseImage(text);
   if (!image || !isKnown(image) || PART_OF_AN_IMAGE.test(String(path.at(-1)))) return undefined;
+  if (path.slice(-2).some((key) => CREDENTIAL.test(String(key)))) return undefined;
   const isNamed = mentionsImage(path) || path.at(-1) === 'repository';
   if (!isNamed && !image.name.includes('/')) return undefined;
   const { name, ...version } = image;

@@ -1,5 +1,4 @@
 // The places that `slipway/write-to` names.
-import { quoted } from '../../domain/errors.js';
 import { formatImage, sameRepository, splitImage } from '../../domain/image.js';
 import type { Place, Scope, Sighting } from '../place.js';
 import { cannotWrite } from '../repo.js';
@@ -34,7 +33,7 @@ function wholePlace(scope: Scope, image: string, field: Field): Place {
     async write(wanted) {
       if (fits) return set(field, text.slice(0, start) + withVersion(current, wanted));
       throw cannotWrite(
-        `Cannot write ${formatImage(wanted)}: ${field.where} holds ${quoted(text)}, which is neither a tag nor that image. Correct the annotation slipway/write-to.`,
+        `Cannot write ${formatImage(wanted)}: ${field.where} holds neither a tag nor that image. Correct the annotation slipway/write-to.`,
       );
     },
   };

@@ -74,6 +74,7 @@ describe('imagesSetBy', () => {
       { files: { ...chart('['), 'a.yaml': 'b: v2' }, annotations: writeTo('a.yaml#b') },
       [`${API}:v2`],
     ],
+    ['no password for an image', { files: chart('imagePullSecret: me:pw\nimageCredentials: {auth: me:pw}') }, []],
     ['nothing without access', { files: {}, source: { repoURL: ENV } }, []],
   ];
   for (const [name, layout, expected] of cases) {
