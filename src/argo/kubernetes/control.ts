@@ -38,7 +38,8 @@ export class KubernetesControl implements Control {
       const { syncOptions, retry } = app.spec.syncPolicy ?? {};
       const { revision, revisions } = app.status?.sync ?? {};
       const sync = { revision, revisions, syncOptions, prune: prunes(app) };
-      return { operation: { initiatedBy: { username: 'slipway' }, sync, retry } };
+      // The controller merges its progress into the old state, and would take the last sync's steps for done.
+      return { operation: { initiatedBy: { username: 'slipway' }, sync, retry }, status: { operationState: null } };
     });
   }
 
