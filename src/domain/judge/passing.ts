@@ -40,7 +40,7 @@ export function lastChecks(scene: Scene, { vouched }: Arrival): Wait | Pass {
   const warnings = [...pauseWarnings(scene), ...health.warnings, ...excused];
   if (!scene.seesWorkloads)
     warnings.unshift(
-      "The app runs in another cluster, whose pods slipway cannot see: the verdict rests on Argo CD's status. Set ARGO_URL to see them.",
+      "slipway cannot see the app's pods, so the verdict rests on Argo CD's status. If they run in another cluster, set ARGO_URL; otherwise run slipway doctor.",
     );
   else if (reported.length > 0)
     warnings.unshift(

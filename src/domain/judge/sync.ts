@@ -43,7 +43,7 @@ function describeFailure(operation: OperationState): string {
 
 function runningSync(scene: Scene, operation: OperationState): Wait {
   if (operation.retryCount) {
-    const text = `Argo CD's retry of a failed sync${because(operation.message)}`;
+    const text = `Argo CD's retry ${operation.retryCount} of a failed sync`;
     return { text, code: 'sync-failed', evidence: syncEvidence(scene, operation) };
   }
   const hook = runningHook(operation);

@@ -1,0 +1,3 @@
+import { describeVerdicts, mainCases } from './verdict-cases.js';
+
+describeVerdicts('kubernetes', mainCases);
