@@ -10,6 +10,10 @@ const MAX_OUTPUT_MEGABYTES = 16;
 const STDERR_KEPT = 64 * 1024;
 const STDERR_SHOWN = 600;
 
+/** A detached group gets none of the worker's signals, and its timeout would end with the worker. */
+const killsAtExit = new Set<() => void>();
+process.on('exit', () => killsAtExit.forEach((kill) => kill()));
+
 export interface Limits {
   /** Milliseconds. */
   timeout: number;
@@ -52,7 +56,7 @@ function lastWords(stderr: string): string {
   return `: ${text.length > STDERR_SHOWN ? `…${text.slice(-STDERR_SHOWN)}` : text}`;
 }
 
-/** Runs a program with no shell, in a process group of its own that does not outlive it. */
+/** Runs a program with no shell, in a process group of its own that outlives neither it nor the worker. */
 export function run({ label, program, args, directory, env, input }: Command, limits: Limits): Promise<Exit> {
   const { timeout, signal } = limits;
   signal.throwIfAborted();
@@ -68,7 +72,9 @@ export function run({ label, program, args, directory, env, input }: Command, li
         // The group is empty already.
       }
       killed = true;
+      killsAtExit.delete(killGroup);
     }
+    killsAtExit.add(killGroup);
     function release(): void {
       clearTimeout(timer);
       signal.removeEventListener('abort', abort);

@@ -19,6 +19,7 @@ import { FleetCache } from '../kube/synthesis/fleet.js';
 import { InputKeeper } from '../kube/synthesis/input-keeper.js';
 import { Store } from '../kube/synthesis/store.js';
 import type { Ledger } from '../ledger/types.js';
+import { RenderSlots } from '../render/slots.js';
 import type { Meters } from './adapters.js';
 import { repeat } from './repeat.js';
 
@@ -91,6 +92,7 @@ export function createSynthesis(dependencies: Dependencies): SynthesisService {
         store,
         fleet,
         functionsDirectory: settings.functionsDirectory,
+        slots: new RenderSlots(settings.concurrency),
         defaults: { timeout, acceptSuspended },
       }),
     },

@@ -456,6 +456,9 @@ spec:
                         status:
                           type: string
                           description: As for any rollout.
+                    rolledBack:
+                      type: boolean
+                      description: Git went back to the last output that was deployed.
                     ready:
                       type: string
                       description: When it was found deployed.
@@ -569,6 +572,9 @@ spec:
                         status:
                           type: string
                           description: As for any rollout.
+                    rolledBack:
+                      type: boolean
+                      description: Git went back to the last output that was deployed.
                     ready:
                       type: string
                       description: When it was found deployed.
@@ -682,6 +688,9 @@ spec:
                         status:
                           type: string
                           description: As for any rollout.
+                    rolledBack:
+                      type: boolean
+                      description: Git went back to the last output that was deployed.
                     ready:
                       type: string
                       description: When it was found deployed.

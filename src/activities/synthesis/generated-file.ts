@@ -1,4 +1,4 @@
-import type { Application } from '../../domain/application.js';
+import { type Application, appId } from '../../domain/application.js';
 import { Refusal } from '../../domain/errors.js';
 import { type Files, type OpenFiles, type Target, withoutCredentials } from '../../domain/files.js';
 import { ended, type Outcome } from '../../domain/result.js';
@@ -65,7 +65,10 @@ export class GeneratedFile {
     return { content, inGit: { change, file, images: imagesInFile(content), previousImages: [], warnings: [] } };
   }
 
-  /** Through the group commit. Undefined if it was withdrawn, or the file no longer held `replaces`. */
+  /**
+   * Through the group commit. Undefined if it was withdrawn, or the file no longer held `replaces`.
+   * Throws a `Refusal` if the Application has stopped accepting the Composition by the time of the push.
+   */
   async write({ content, replaces, message, ...terms }: Write): Promise<InGit | Outcome | undefined> {
     const target = await this.target();
     const edit = async (files: Files, open: OpenFiles): Promise<Edit & { path: string }> => {
@@ -75,10 +78,18 @@ export class GeneratedFile {
       if (replaces && !before?.equals(replaces)) throw new MovedOn();
       return { changes: [{ path, before, after: content }], message, path };
     };
+    let refusal: Refusal | undefined;
+    // What this throws is only asked again later, so a refusal withdraws the write and is thrown afterwards.
+    const stillWanted = async (): Promise<boolean> => {
+      const [wanted, refused] = await Promise.all([terms.stillWanted(), this.refusalNow()]);
+      refusal = refused;
+      return wanted && !refused;
+    };
     const outcome = await this.dependencies.repositories
-      .update({ ...terms, target, edit, yieldsTo: () => false })
+      .update({ ...terms, target, edit, stillWanted, yieldsTo: () => false })
       .catch((error: unknown) => (error instanceof MovedOn ? undefined : Promise.reject(error)));
 
+    if (outcome?.kind === 'withdrawn' && refusal) throw refusal;
     const repoURL = withoutCredentials(target.repoURL);
     if (outcome?.kind === 'rejected') return ended('git-rejected', outcome.message);
     if (outcome?.kind === 'unreachable') {
@@ -95,6 +106,16 @@ export class GeneratedFile {
       previousImages: change ? imagesInFile(change.before) : images,
       warnings: [],
     };
+  }
+
+  private async refusalNow(): Promise<Refusal | undefined> {
+    try {
+      checkAccepts(await findApp(this.dependencies.argo, appId(this.application)), this.composition);
+      return undefined;
+    } catch (error) {
+      if (error instanceof Refusal) return error;
+      throw error;
+    }
   }
 
   private async target(): Promise<Target> {

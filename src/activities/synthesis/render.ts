@@ -19,6 +19,7 @@ import { generatedFile } from '../../render/file.js';
 import { runFunction } from '../../render/function.js';
 import { runHelm } from '../../render/helm.js';
 import { imagesOf, type Manifest } from '../../render/manifests.js';
+import type { RenderSlots } from '../../render/slots.js';
 import type { Ticket } from './scheduling.js';
 
 const DEFAULT_TIMEOUT = 30 * SECOND;
@@ -27,6 +28,7 @@ export interface RenderDependencies {
   store: Store;
   repositories: Repositories;
   functionsDirectory?: string;
+  slots: RenderSlots;
 }
 
 /** What the synthesis was dispatched for is no longer so. The scheduler will decide again. */
@@ -122,7 +124,9 @@ export async function render(dependencies: RenderDependencies, job: Job, signal:
     synthesized: undefined,
   });
 
-  const { manifests, results = [] } = await runSynthesizer(dependencies, job, synthesizer, inputs, signal);
+  const { manifests, results = [] } = await dependencies.slots.run(signal, () =>
+    runSynthesizer(dependencies, job, synthesizer, inputs, signal),
+  );
   const rendered = { content: generatedFile(composition, manifests), images: imagesOf(manifests) };
   await note({ synthesized: new Date().toISOString(), results: results.length > 0 ? results : undefined });
   return {

@@ -1,8 +1,8 @@
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import { SECOND } from '../../domain/duration.js';
 import { ended, type Outcome, type RolloutResult } from '../../domain/result.js';
-import { compositionId, rolloutId, type Synthesis } from '../../domain/synthesis/resources.js';
-import { concluded, unfinished } from '../../domain/synthesis/status.js';
+import { compositionId, rolloutId, type Synthesis, unfinished } from '../../domain/synthesis/resources.js';
+import { concluded } from '../../domain/synthesis/status.js';
 import { RESULT_MEMO } from '../../domain/temporal-names.js';
 import type { FleetCache } from '../../kube/synthesis/fleet.js';
 import type { Store } from '../../kube/synthesis/store.js';

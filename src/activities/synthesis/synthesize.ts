@@ -5,7 +5,7 @@ import { MINUTE } from '../../domain/duration.js';
 import { Refusal } from '../../domain/errors.js';
 import { ended, type Outcome } from '../../domain/result.js';
 import { RenderError, rolloutId, runningSynthesis, type Synthesis } from '../../domain/synthesis/resources.js';
-import { committed, concluded, holds } from '../../domain/synthesis/status.js';
+import { committed, concluded, holds, rolledBack } from '../../domain/synthesis/status.js';
 import type { Stamp } from '../../git/types.js';
 import type { FleetCache } from '../../kube/synthesis/fleet.js';
 import type { Ledger } from '../../ledger/types.js';
@@ -122,7 +122,9 @@ export function createSynthesisActivities(dependencies: Dependencies): Synthesis
   return {
     async admitSynthesis({ composition }, app) {
       const { application } = await GeneratedFile.of(dependencies, app, composition);
-      return termsOf({ app }, application, [], defaults);
+      const terms = termsOf({ app }, application, [], defaults);
+      // The gate and rollbacks rest on `deployed`, so it needs evidence.
+      return { ...terms, settings: { ...terms.settings, fireAndForget: false } };
     },
 
     renderAndCommit: (order) =>
@@ -160,6 +162,7 @@ export function createSynthesisActivities(dependencies: Dependencies): Synthesis
           },
         });
         if (!written) signal.throwIfAborted();
+        else if ('change' in written) await store.changeComposition(composition, (fresh) => rolledBack(fresh, uuid));
         return (
           written ?? ended('superseded', 'Something newer has taken the place of this output, so it was not undone.')
         );

@@ -2,11 +2,11 @@
 import {
   type Composition,
   compositionId,
-  isOutdated,
   runningSynthesis,
   type Synthesis,
   type Synthesizer,
   type SynthesizerStatus,
+  unfinished,
   usedGeneration,
 } from './resources.js';
 import type { Op } from './order.js';
@@ -15,7 +15,7 @@ const NAMES_SHOWN = 10;
 
 export interface Gate {
   synthesizer: Synthesizer;
-  /** Compositions that took this generation and have no verdict. */
+  /** Compositions that took this generation and still await a verdict. */
   unverified: Set<string>;
   /** Sorted. */
   failed: string[];
@@ -27,10 +27,12 @@ export interface Gate {
 const triesOut = (synthesis: Synthesis | undefined, synthesizer: Synthesizer): synthesis is Synthesis =>
   synthesis?.gated === true && usedGeneration(synthesis, synthesizer);
 
+/** Only a try whose verdict can still come holds a place. Any other would stall the fleet with nothing to end it. */
 function isUnverified(composition: Composition, synthesizer: Synthesizer): boolean {
-  if (triesOut(runningSynthesis(composition), synthesizer)) return true;
-  const current = composition.status?.currentSynthesis;
-  return triesOut(current, synthesizer) && current.rollout?.status !== 'deployed' && !hasFailed(current);
+  if (unfinished(composition).some((one) => triesOut(one, synthesizer))) return true;
+  const { currentSynthesis: current, inFlightSynthesis: retry } = composition.status ?? {};
+  const isStuck = composition.metadata.deletionTimestamp || retry?.renderFailed || retry?.rollout?.status === 'refused';
+  return triesOut(current, synthesizer) && current.rollout?.status === 'aborted' && !isStuck;
 }
 
 const hasFailed = ({ renderFailed, rollout }: Synthesis): boolean => renderFailed ?? rollout?.status === 'failed';
@@ -56,9 +58,11 @@ export function gateOf(synthesizer: Synthesizer, members: Composition[]): Gate {
   const failed = new Set(status?.observedGeneration === metadata.generation ? status.failed : []);
   const unverified = new Set<string>();
   for (const member of members) {
-    const tries = [member.status?.inFlightSynthesis, member.status?.currentSynthesis];
-    if (tries.some((one) => triesOut(one, synthesizer) && hasFailed(one))) failed.add(compositionId(member));
-    else if (isCleared(member, synthesizer)) failed.delete(compositionId(member));
+    const { inFlightSynthesis, currentSynthesis, previousSynthesis } = member.status ?? {};
+    // A verdict that comes after the next commit is written to the previous synthesis.
+    const tries = [inFlightSynthesis, currentSynthesis, previousSynthesis];
+    if (isCleared(member, synthesizer)) failed.delete(compositionId(member));
+    else if (tries.some((one) => triesOut(one, synthesizer) && hasFailed(one))) failed.add(compositionId(member));
     if (isUnverified(member, synthesizer)) unverified.add(compositionId(member));
   }
   const { maxInFlight = 1, maxFailures = 1 } = spec.rollout ?? {};
@@ -69,20 +73,28 @@ export function gateOf(synthesizer: Synthesizer, members: Composition[]): Gate {
   return { ...gate, closedUntil: `${some([...unverified].sort())} to be verified (maxInFlight is ${maxInFlight})` };
 }
 
-/** Whether a render now would move a Composition that has output in git to a new generation. */
+/** Whether a render now would move a Composition that has output in git to a new generation, or another Synthesizer. */
 export function movesGeneration({ status }: Composition, synthesizer: Synthesizer): boolean {
-  return status?.currentSynthesis !== undefined && isOutdated(status.currentSynthesis, synthesizer);
+  const current = status?.currentSynthesis;
+  if (!current) return false;
+  // Only a gated synthesis has an older generation's output to go back to.
+  return !usedGeneration(current, synthesizer) || Boolean(current.gated && current.rolledBack);
 }
 
-/** Whether the gate counts this op's outcome. One that takes over from an unverified try takes over its place too. */
+/** Whether the gate counts this op's outcome. It does until the generation has been deployed on this Composition. */
 export function isGated({ composition, synthesizer }: Op): boolean {
-  return movesGeneration(composition, synthesizer) || isUnverified(composition, synthesizer);
+  const current = composition.status?.currentSynthesis;
+  const isUnproven = triesOut(current, synthesizer) && current.rollout?.status !== 'deployed';
+  return isUnproven || movesGeneration(composition, synthesizer);
 }
 
 export function gateWaitsFor({ composition, synthesizer, reason }: Op, gate: Gate): string | undefined {
-  if (!gate.closedUntil || reason === 'ForcedResynthesis' || !movesGeneration(composition, synthesizer))
-    return undefined;
-  return !gate.halted && gate.unverified.has(compositionId(composition)) ? undefined : gate.closedUntil;
+  if (reason === 'ForcedResynthesis' || !movesGeneration(composition, synthesizer)) return undefined;
+  const current = composition.status?.currentSynthesis;
+  // Its failure is recorded only then, and may halt the Synthesizer.
+  if (triesOut(current, synthesizer) && current.rollout?.status === 'running') return 'its rollback to end';
+  const takesOver = triesOut(runningSynthesis(composition), synthesizer);
+  return takesOver && !gate.halted ? undefined : gate.closedUntil;
 }
 
 /** The Synthesizer's status with the gate's state in it. Undefined if it says that already. */

@@ -102,6 +102,8 @@ export interface Synthesis {
   renderFailed?: boolean;
   commit?: string;
   rollout?: { id: string; status: Status };
+  /** Git went back to the last output that was deployed. */
+  rolledBack?: boolean;
   /** When it was found deployed. */
   ready?: string;
 }
@@ -143,6 +145,13 @@ export const latestSynthesis = ({ status }: Composition): Synthesis | undefined 
 /** The synthesis that may still write to git. */
 export function runningSynthesis({ status }: Composition): Synthesis | undefined {
   return status?.inFlightSynthesis?.canceled ? undefined : status?.inFlightSynthesis;
+}
+
+/** The syntheses whose workflow should be running. */
+export function unfinished(composition: Composition): Synthesis[] {
+  const { currentSynthesis, previousSynthesis } = composition.status ?? {};
+  const verifying = [currentSynthesis, previousSynthesis].filter((one) => one?.rollout?.status === 'running');
+  return [runningSynthesis(composition), ...verifying].filter((one) => one !== undefined);
 }
 
 export const forceToken = ({ metadata }: Composition): string | undefined =>

@@ -98,9 +98,8 @@ export function concluded(
   };
 }
 
-/** The syntheses whose workflow should be running. */
-export function unfinished(composition: Composition): Synthesis[] {
-  const { currentSynthesis, previousSynthesis } = composition.status ?? {};
-  const verifying = [currentSynthesis, previousSynthesis].filter((one) => one?.rollout?.status === 'running');
-  return [runningSynthesis(composition), ...verifying].filter((one) => one !== undefined);
+/** Git holds the last deployed output again, in place of this synthesis's. */
+export function rolledBack({ status }: Composition, uuid: string): CompositionStatus | undefined {
+  const current = status?.currentSynthesis;
+  return current?.uuid === uuid ? { ...status, currentSynthesis: { ...current, rolledBack: true } } : undefined;
 }

@@ -171,6 +171,7 @@ const synthesis = (description: string): Schema =>
     renderFailed: flag('The function or chart gave no usable output.'),
     commit: text('A commit that holds its output.'),
     rollout: object('Its verdict.', { id: text('For slipway status.'), status: text('As for any rollout.') }),
+    rolledBack: flag('Git went back to the last output that was deployed.'),
     ready: time('When it was found deployed.'),
   });
 

@@ -52,11 +52,12 @@ export interface Changes {
   /** `null` for none. */
   current?: Partial<Synthesis> | null;
   inFlight?: Partial<Synthesis>;
+  previous?: Partial<Synthesis>;
 }
 
 /** `name` is its uid too. */
 export function composition(changes: Changes = {}, name = 'shop'): Composition {
-  const { generation = 1, annotations, deleted, current, inFlight } = changes;
+  const { generation = 1, annotations, deleted, current, inFlight, previous } = changes;
   const finished = { uuid: 'U1', synthesized: at(0), rollout: { id: 'synthesis-U1', status: 'deployed' as const } };
   return {
     metadata: {
@@ -77,6 +78,7 @@ export function composition(changes: Changes = {}, name = 'shop'): Composition {
       inputRevisions: changes.inputs ?? inputs(),
       currentSynthesis: current === null ? undefined : synthesis({ ...finished, ...current }),
       inFlightSynthesis: inFlight && synthesis(inFlight),
+      previousSynthesis: previous && synthesis({ ...finished, uuid: 'U0', ...previous }),
     },
   };
 }

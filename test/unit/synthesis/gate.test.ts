@@ -1,15 +1,24 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { ended, type Outcome } from '../../../src/domain/result.js';
-import { gateOf, gateStatus } from '../../../src/domain/synthesis/gate.js';
-import type { Composition, Synthesis } from '../../../src/domain/synthesis/resources.js';
-import { committed, concluded, dispatched, holds, unfinished } from '../../../src/domain/synthesis/status.js';
+import { gateOf, gateStatus, isGated } from '../../../src/domain/synthesis/gate.js';
+import { type Composition, type Synthesis, unfinished } from '../../../src/domain/synthesis/resources.js';
+import { committed, concluded, dispatched, holds } from '../../../src/domain/synthesis/status.js';
 import { at, type Changes, composition, inputs, NEWER, nextOf, plan, synthesizer, T } from './fixtures.js';
 
 const TRIAL = { gated: true, observedSynthesizerGeneration: 3 };
 const took = (status: NonNullable<Synthesis['rollout']>['status']): Changes => ({
   current: { ...TRIAL, rollout: { id: 'x', status } },
 });
+const retried = (status: 'refused' | 'aborted' | 'failed'): Changes => ({
+  ...took('aborted'),
+  inFlight: { ...TRIAL, canceled: at(0), rollout: { id: 'y', status }, renderFailed: status === 'failed' },
+});
+const UNDONE = { ...took('failed').current, rolledBack: true };
+const SWITCHED = {
+  generation: 2,
+  current: { synthesizer: { name: 'old', uid: 'old' }, observedSynthesizerGeneration: 3 },
+};
 const HALTED = synthesizer(3, { status: { observedGeneration: 3, failed: ['team/gone'] } });
 
 describe('the health gate', () => {
@@ -18,6 +27,21 @@ describe('the health gate', () => {
     ['waits while the first renders', { inFlight: TRIAL }, /team\/first to be verified/],
     ['waits while the first is verified', took('running'), /team\/first to be verified/],
     ['waits while the first has no verdict', took('aborted'), /team\/first to be verified/],
+    ['waits while the retry of the first meets an outage', retried('aborted'), /team\/first to be verified/],
+    ['moves on when the retry of the first is refused', retried('refused'), undefined],
+    ['moves on when the first has no verdict and is being deleted', { ...took('aborted'), deleted: true }, undefined],
+    ['moves on when the first was cancelled', took('cancelled'), undefined],
+    ['moves on when the first was superseded', took('superseded'), undefined],
+    [
+      'waits for a verdict that is overtaken by a commit',
+      { ...took('deployed'), previous: took('running').current! },
+      /team\/first to be verified/,
+    ],
+    [
+      'halts for a failure that is overtaken by a commit',
+      { ...took('deployed'), previous: took('failed').current! },
+      /halted/,
+    ],
     ['halts when the first fails', took('failed'), /halted/],
     ['halts when the first does not render', { inFlight: { ...TRIAL, canceled: at(0), renderFailed: true } }, /halted/],
     [
@@ -51,6 +75,13 @@ describe('the health gate', () => {
     ['an edit', { generation: 2 }, false],
     ['a changed input', { inputs: inputs(NEWER) }, false],
     ['a retry', { inFlight: { ...TRIAL, canceled: at(-60), initialized: at(-60) } }, false],
+    ['a changed input of one that was rolled back', { current: UNDONE, inputs: inputs(NEWER) }, false],
+    [
+      'an edit of one that was rolled back within the generation',
+      { current: { ...UNDONE, gated: undefined }, generation: 2 },
+      true,
+    ],
+    ['a switch from another Synthesizer', SWITCHED, false],
     ['a forced synthesis', { annotations: { 'slipway/force-resynthesis': 'x' } }, true],
     ['a new Composition', { current: null }, true],
     ['an edit of one that has the generation already', { ...took('failed'), generation: 2 }, true],
@@ -62,6 +93,31 @@ describe('the health gate', () => {
     });
   }
 
+  it('counts a retry that does not render as a failure, and frees its place', () => {
+    const { failed, unverified } = gateOf(synthesizer(3), [composition(retried('failed'))]);
+    assert.deepEqual([failed, [...unverified]], [['team/shop'], []]);
+  });
+
+  it('holds a Composition during its rollback, when its failure is not recorded yet', () => {
+    const undoing = composition({ current: { ...took('running').current, rolledBack: true }, inputs: inputs(NEWER) });
+    const roomy = synthesizer(3, { spec: { rollout: { maxInFlight: 5 } } });
+    assert.equal(plan([undoing], { synthesizers: [roomy] }).pending[0]?.waitingFor, 'its rollback to end');
+  });
+
+  it('lets an edit take over the place of the render that it replaces', () => {
+    assert.equal(
+      nextOf(plan([composition({ inFlight: TRIAL, generation: 2 })], { synthesizers: [synthesizer(3)] })),
+      'shop',
+    );
+  });
+
+  it("counts a Composition's outcomes until the generation is deployed on it", () => {
+    const counts = (changes: Changes) =>
+      isGated({ composition: composition(changes), synthesizer: synthesizer(3), reason: 'CompositionModified' });
+    const before = [SWITCHED, took('running'), took('cancelled'), took('failed'), took('deployed')];
+    assert.deepEqual(before.map(counts), [true, true, true, true, false]);
+  });
+
   it('starts afresh with the next generation', () => {
     const next = synthesizer(4, { status: HALTED.status });
     assert.equal(nextOf(plan([composition(took('failed'))], { synthesizers: [next] })), 'shop');
@@ -70,7 +126,7 @@ describe('the health gate', () => {
 
   it('forgets a failure for a forced success, but not for an edit that works around it', () => {
     const after = (reason: Synthesis['reason']) =>
-      composition({ current: { ...took('deployed').current, reason } }, 'gone');
+      composition({ current: { ...took('deployed').current, reason }, previous: took('failed').current! }, 'gone');
     assert.equal(gateOf(HALTED, [after('ForcedResynthesis')]).halted, false);
     assert.equal(gateOf(HALTED, [after('CompositionModified')]).halted, true);
   });

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { ended } from '../../../src/domain/result.js';
-import type { Composition } from '../../../src/domain/synthesis/resources.js';
-import { committed, concluded, dispatched, holds, unfinished } from '../../../src/domain/synthesis/status.js';
+import { type Composition, unfinished } from '../../../src/domain/synthesis/resources.js';
+import { committed, concluded, dispatched, holds } from '../../../src/domain/synthesis/status.js';
 import { at, composition, inputs, plan, T } from './fixtures.js';
 
 describe("a Composition's status", () => {

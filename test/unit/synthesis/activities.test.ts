@@ -1,0 +1,91 @@
+import assert from 'node:assert/strict';
+import { MockActivityEnvironment } from '@temporalio/testing';
+import { GeneratedFile } from '../../../src/activities/synthesis/generated-file.js';
+import { createSynthesisActivities } from '../../../src/activities/synthesis/synthesize.js';
+import type { Application } from '../../../src/domain/application.js';
+import type { Files } from '../../../src/domain/files.js';
+import type { Composition, CompositionStatus } from '../../../src/domain/synthesis/resources.js';
+import type { Edit, Update } from '../../../src/git/types.js';
+import { at, composition } from './fixtures.js';
+
+const ACCEPTS = { 'slipway/managed': 'true', 'slipway/composition': 'team/shop' };
+const ORDER = { composition: 'team/shop', uuid: 'U1', app: 'argocd/shop', startedAt: at(0), deadline: Infinity };
+
+const application = (annotations: Record<string, string>): Application => ({
+  metadata: { name: 'shop', namespace: 'argocd', annotations },
+  spec: { source: { repoURL: 'https://git.example.com/deploy.git', targetRevision: 'main', path: 'shop' } },
+});
+
+const filesAt = (commit: string): Files => ({
+  read: async (path) => (path === 'shop/shop.generated.yaml' ? Buffer.from(`# ${commit}\n`) : undefined),
+  realPath: async (path) => path,
+  list: async () => [],
+});
+
+/** One Application, one Composition, and a repository whose head is the commit `bad`. */
+function world(annotations: Record<string, string> = ACCEPTS) {
+  const state = { app: application(annotations) as Application | undefined, shop: composition(), pushes: 0 };
+  state.shop.status!.lastDeployedCommit = 'good';
+  const dependencies = {
+    argoNamespace: 'argocd',
+    defaults: { timeout: 60_000, acceptSuspended: false },
+    argo: { application: async () => state.app, applications: async () => [] },
+    store: {
+      composition: async () => state.shop,
+      async changeComposition(_: string, change: (one: Composition) => CompositionStatus | undefined) {
+        state.shop.status = change(state.shop) ?? state.shop.status;
+      },
+    },
+    repositories: {
+      allows: () => true,
+      snapshot: async (_: string, commit: string) => filesAt(commit),
+      async update(update: Update<Edit>) {
+        const edit = await update.edit(filesAt('bad'), async () => filesAt('bad'));
+        if (!(await update.stillWanted())) return { kind: 'withdrawn', mayHaveLanded: false };
+        state.pushes++;
+        return { kind: 'pushed', commit: 'new', branch: 'main', edit };
+      },
+    },
+  } as unknown as Parameters<typeof createSynthesisActivities>[0];
+  return { state, dependencies, activities: createSynthesisActivities(dependencies) };
+}
+
+describe("a synthesis's activities", () => {
+  it('verify an app that is marked fire-and-forget', async () => {
+    const { activities } = world({ ...ACCEPTS, 'argo-watcher/fire-and-forget': 'true' });
+    assert.equal((await activities.admitSynthesis(ORDER, ORDER.app)).settings.fireAndForget, false);
+  });
+
+  for (const [title, uuid, expected] of [
+    ['record a rollback once it is in git', 'U1', [1, true]],
+    ['record no rollback that was withdrawn', 'U0', [0, undefined]],
+  ] as const) {
+    it(title, async () => {
+      const { state, activities } = world();
+      await new MockActivityEnvironment().run(() => activities.restoreManifests({ ...ORDER, uuid }, 'bad'));
+      assert.deepEqual([state.pushes, state.shop.status?.currentSynthesis?.rolledBack], expected);
+    });
+  }
+
+  for (const [what, app, code] of [
+    ['names another Composition', application({ ...ACCEPTS, 'slipway/composition': 'other/shop' }), 'not-managed'],
+    ['is no longer managed', application({ ...ACCEPTS, 'slipway/managed': 'false' }), 'not-managed'],
+    ['is gone', undefined, 'app-not-found'],
+  ] as const) {
+    it(`push nothing if, after the render, the Application ${what}`, async () => {
+      const { state, dependencies } = world();
+      const file = await GeneratedFile.of(dependencies, ORDER.app, ORDER.composition);
+      state.app = app;
+      const written = file.write({
+        content: Buffer.from('# rendered\n'),
+        stamp: { rollout: 'synthesis-U1', startedAt: at(0), app: ORDER.app, step: 'change', images: [] },
+        message: 'Render',
+        deadline: Infinity,
+        signal: new AbortController().signal,
+        stillWanted: async () => true,
+      });
+      await assert.rejects(written, { code });
+      assert.equal(state.pushes, 0);
+    });
+  }
+});
