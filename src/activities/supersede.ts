@@ -24,7 +24,7 @@ export interface SupersessionActivities {
 const MAX_RIVALS = 1000;
 const WRITERS: LedgerFilter['kinds'] = ['deploy', 'restore'];
 
-export const claimOf = ({ id, app, startedAt, images }: Claimant): Claimant => ({ id, app, startedAt, images });
+const claimOf = ({ id, app, startedAt, images }: Claimant): Claimant => ({ id, app, startedAt, images });
 
 /** A newer rollout to which this step of `mine` must yield. */
 export async function newerClaim(

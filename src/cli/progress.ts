@@ -26,7 +26,7 @@ export class Progress {
         `Pushed ${pullRequest.branch}. Open a pull request into ${pullRequest.base}${pullRequest.url ? `: ${pullRequest.url}` : '.'}`,
       );
     }
-    const doing = oneLine(waitingFor ? `${phase}: ${waitingFor}` : phase);
+    const doing = oneLine(waitingFor ? `${phase}: waiting for ${waitingFor}` : phase);
     if (doing === this.doing) return;
     this.doing = doing;
     this.draw();

@@ -62,7 +62,7 @@ export function describeResult(result: RolloutResult): string {
     ...(reason ? [indent(reason.message, '  ')] : []),
     ...(reason?.evidence ?? []).flatMap((evidence) => row('evidence', describeEvidence(evidence))),
     ...row('next', reason && !(hasLogs && reason.code === 'crash-loop') ? ADVICE[reason.code] : undefined),
-    ...row('waiting', result.waitingFor),
+    ...row('waiting', result.waitingFor && `for ${result.waitingFor}`),
     ...row('images', images.join('\n')),
     ...row('before', previousImages.filter((image) => !images.includes(image)).join('\n')),
     ...row('commit', result.commit),

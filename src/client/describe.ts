@@ -12,7 +12,7 @@ export interface Description {
 }
 
 /** Taking longer than this to be picked up means that something is wrong with the workers. */
-export const WORKER_PATIENCE = 5000;
+const WORKER_PATIENCE = 5000;
 const ACTIVITY_SCHEDULED = 1;
 
 /** A rollout as Temporal has it now, with what it is waiting for. Needs no worker. */
@@ -33,11 +33,11 @@ export async function describeRollout(client: Client, id: string): Promise<Descr
   const unattended = Date.now() - (optionalTsToDate(queuedSince)?.getTime() ?? Date.now());
   const progress = decode(activity?.heartbeatDetails?.payloads?.[0]) as { waitingFor?: string } | undefined;
   const outage = activity?.lastFailure?.applicationFailureInfo?.type?.endsWith('-unreachable')
-    ? activity.lastFailure.message
+    ? `an outage to end (${activity.lastFailure.message})`
     : undefined;
   const waitingFor =
     unattended > WORKER_PATIENCE
-      ? 'no worker has taken it yet: is "slipway worker" running?'
+      ? 'a worker, but no worker has taken it: is "slipway worker" running?'
       : (progress?.waitingFor ?? outage);
   return { result: waitingFor ? { ...result, waitingFor } : result, unattended };
 }

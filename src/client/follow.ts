@@ -54,7 +54,7 @@ class Follower {
         if (!(error instanceof Outage) || this.signal.aborted || this.isHopeless(Date.now() - answeredAt)) throw error;
         this.tell({
           ...this.history.result,
-          waitingFor: 'Temporal does not answer; the rollout goes on when it is back',
+          waitingFor: 'Temporal to answer',
         });
         await sleep(SECOND, undefined, { signal: this.signal });
       }

@@ -5,7 +5,7 @@ import { ended, type RolloutKind, type RolloutResult } from './result.js';
 
 export const MAX_IMAGES = 100;
 export const MAX_TEXT = 500;
-export const MAX_DURATION = 30 * 24 * HOUR;
+const MAX_DURATION = 30 * 24 * HOUR;
 export const DEFAULT_TIMEOUT = 15 * MINUTE;
 /** A rollout that no worker has started by then never runs. */
 export const LATEST_START = MINUTE;

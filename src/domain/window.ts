@@ -5,7 +5,7 @@ import type { AppChange, AppRow, Instance, InstanceChange, InstanceState, Worklo
 /** The least time between two summaries of one app. */
 export const WINDOW = 10 * SECOND;
 /** Changes come in bursts, so even the first summary waits this long for the rest. */
-export const GATHER = SECOND;
+const GATHER = SECOND;
 /** In one summary. Only thousands of pods crashing at once reach it. */
 export const MAX_EXITS = 1000;
 

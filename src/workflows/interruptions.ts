@@ -5,7 +5,7 @@ import { supersededBy } from '../domain/rivals.js';
 import { SUPERSEDE_UPDATE } from '../domain/temporal-names.js';
 import { outcomeOf } from './failures.js';
 
-export const cancelSignal = defineSignal<[{ rollback?: boolean }?]>('cancel');
+const cancelSignal = defineSignal<[{ rollback?: boolean }?]>('cancel');
 const supersedeUpdate = defineUpdate<void, [Claimant]>(SUPERSEDE_UPDATE);
 
 const CANCELLED = ended('cancelled', 'The rollout was cancelled.');

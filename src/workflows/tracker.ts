@@ -17,7 +17,7 @@ import { RESULT_MEMO } from '../domain/temporal-names.js';
 import { announce } from './notify.js';
 import { record } from './record.js';
 
-export const statusQuery = defineQuery<RolloutResult>('status');
+const statusQuery = defineQuery<RolloutResult>('status');
 
 const { recordStatus } = proxyLocalActivities<StatusActivities>({ startToCloseTimeout: '8s' });
 

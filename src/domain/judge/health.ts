@@ -1,6 +1,6 @@
 // The rest of the app: what must be Synced and Healthy, and what is excused because it was broken before.
 import type { HealthStatus, ResourceRef, ResourceStatus } from '../application.js';
-import { formatDuration } from '../duration.js';
+import { formatDuration, SECOND } from '../duration.js';
 import { ended, type Evidence, type Outcome } from '../result.js';
 import { operationKey } from './operation.js';
 import { newPods } from './pods.js';
@@ -11,6 +11,9 @@ import { sentence, tidy } from './words.js';
 import { isWorse, keyOf, nameOf, worstOf } from './workload.js';
 
 const WORKLOAD_KINDS = ['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet', 'CronJob', 'Job', 'Rollout', 'Pod'];
+
+/** The app's health follows its workloads' a moment later, and until then still tells of the version before. */
+const HEALTH_LAG = 1.5 * SECOND;
 
 interface Ailment {
   ref: ResourceRef;
@@ -133,7 +136,7 @@ export function healthOf(scene: Scene): Wait | Pass {
   // The app's earlier health can stand in only for resources that have none of their own and do not run the images.
   const standsIn =
     scene.seesWorkloads && scene.reported.length === 0 && !resources.some(({ health }) => health?.status);
-  if (!standsIn || isWorse(unexplained, baseline.health))
+  if (!standsIn || isWorse(unexplained, baseline.health) || !scene.agenda.lasted('unexplained', HEALTH_LAG))
     return { text: `the app to be Healthy; it is ${unexplained}` };
   return {
     warnings: [

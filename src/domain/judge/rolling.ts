@@ -21,7 +21,7 @@ export function workloadEvidence(scene: Scene, workload: SeenWorkload): Evidence
 }
 
 /** Paused, or held by a partition with some pods updated: a canary that waits for a person. */
-export function isAcceptedPause(scene: Scene, workload: SeenWorkload): boolean {
+function isAcceptedPause(scene: Scene, workload: SeenWorkload): boolean {
   const { health, missing } = workload.progress;
   if (!scene.expectation.settings.acceptSuspended || !missing) return false;
   return health === 'Suspended' || (health === 'Healthy' && newPods(scene, workload).some(isLive));

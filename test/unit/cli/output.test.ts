@@ -54,14 +54,14 @@ describe('what the CLI prints', () => {
   }
 
   it('writes one line per change to a log', () => {
-    assert.equal(shown({}), 'verifying: 0 of 2 new pods ready\nverifying: 1 of 2 new pods ready\n');
+    assert.equal(shown({}), 'verifying: waiting for 0 of 2 new pods ready\nverifying: waiting for 1 of 2 new pods ready\n');
   });
 
   it('keeps one live line on a terminal, cut to its width', () => {
     const term = process.env.TERM;
     process.env.TERM = 'xterm';
-    const text = shown({ isTTY: true, columns: 26 });
+    const text = shown({ isTTY: true, columns: 38 });
     process.env.TERM = term ?? '';
-    assert.deepEqual(text.split('\r\x1b[2K'), ['', 'verifying: 0 of 2', 'verifying: 1 of 2', '']);
+    assert.deepEqual(text.split('\r\x1b[2K'), ['', 'verifying: waiting for 0 of 2', 'verifying: waiting for 1 of 2', '']);
   });
 });
