@@ -1,16 +1,15 @@
 // The worker's settings, read once from the environment. docs/settings.md describes each.
-import { readFileSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { type Env, matching, Variables } from './config/variables.js';
 import { MINUTE, SECOND } from './domain/duration.js';
-import { messageOf, quoted, UsageError } from './domain/errors.js';
+import { quoted, UsageError } from './domain/errors.js';
 import { parseFreeze } from './domain/freeze.js';
 import type { Freeze } from './domain/locks.js';
-import { checkDuration, DEFAULT_TIMEOUT } from './domain/request.js';
+import { checkDuration } from './domain/checks.js';
+import { DEFAULT_TIMEOUT } from './domain/request.js';
 import type { Secret } from './domain/telemetry.js';
-
-type Env = Record<string, string | undefined>;
+import type { GitOptions } from './git/types.js';
 
 export interface Config {
   dataDirectory: string;
@@ -24,15 +23,7 @@ export interface Config {
     /** For links. */
     uiUrl?: string;
   };
-  git: {
-    allowedUrls: string[];
-    username?: string;
-    password?: Secret;
-    sshKeyPath?: string;
-    sshKeyPassphrase?: Secret;
-    knownHostsPath?: string;
-    committer: { name: string; email: string };
-  };
+  git: Omit<GitOptions, 'directory' | 'log' | 'onPush'>;
   rollouts: { timeout: number; acceptSuspended: boolean; registryProxy?: string };
   freeze: Freeze;
   /** The two secrets are comma-separated lists. */
@@ -40,61 +31,6 @@ export interface Config {
   notify: { webhookUrl?: Secret; webhookSecret?: Secret; webhookEvents: string[]; slackUrl?: Secret };
   /** Absent when the scheduler is off. */
   synthesis?: { functionsDirectory?: string; concurrency: number; cooldown: number };
-}
-
-/** Reads variables by name; a later name is an alias of the first. An empty variable counts as unset. */
-class Variables {
-  constructor(private readonly env: Env) {}
-
-  text(...names: string[]): string | undefined {
-    return this.parsed(names, (text) => text);
-  }
-
-  parsed<T>(names: string[], parse: (text: string) => T): T | undefined {
-    const name = names.find((candidate) => this.env[candidate]?.trim());
-    try {
-      return name === undefined ? undefined : parse(this.env[name]?.trim() ?? '');
-    } catch (error) {
-      throw new UsageError(`${name}: ${messageOf(error)}`);
-    }
-  }
-
-  list(name: string): string[] {
-    return (this.text(name) ?? '').split(',').flatMap((entry) => entry.trim() || []);
-  }
-
-  flag(...names: string[]): boolean {
-    return (
-      this.parsed(names, (text) => /^(true|1)$/i.test(matching(text, /^(true|false|1|0)$/i, 'true or false'))) ?? false
-    );
-  }
-
-  count(...names: string[]): number | undefined {
-    return this.parsed(names, (text) => Number(matching(text, /^[1-9]\d{0,6}$/, 'a whole number above 0')));
-  }
-
-  url(...names: string[]): string | undefined {
-    return this.parsed(names, (text) => {
-      // Not quoted: a URL may hold a password.
-      if (!/^https?:\/\/[^@]+$/.test(text) || !URL.canParse(text))
-        throw new Error('give an http:// or https:// URL, without credentials.');
-      return text.replace(/\/+$/, '');
-    });
-  }
-
-  secret(...names: string[]): Secret | undefined {
-    const [name, ...aliases] = names;
-    if (name === undefined) return undefined;
-    const path = this.parsed([`${name}_FILE`], (file) => (readFileSync(file), file));
-    if (path) return async () => (await readFile(path, 'utf8')).trim();
-    const value = this.text(name);
-    return value ? () => Promise.resolve(value) : this.secret(...aliases);
-  }
-}
-
-function matching(text: string, pattern: RegExp, wanted: string): string {
-  if (!pattern.test(text)) throw new Error(`${quoted(text)} must be ${wanted}.`);
-  return text;
 }
 
 function parseListen(text: string): { host: string; port: number } {

@@ -9,7 +9,7 @@ import { type Application, appId, qualify } from './domain/application.js';
 import type { Check } from './domain/checkup.js';
 import { messageOf } from './domain/errors.js';
 import { repositoryKey, type Target, withoutCredentials } from './domain/files.js';
-import { checkApp } from './domain/request.js';
+import { checkApp } from './domain/checks.js';
 import { TASK_QUEUE } from './domain/temporal-names.js';
 import type { Repositories } from './git/types.js';
 import { connectKube } from './kube/client.js';

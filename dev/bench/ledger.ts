@@ -1,5 +1,5 @@
 import Database from 'libsql';
-import { queuedResult } from '../../src/domain/request.js';
+import { queuedResult } from '../../src/domain/queued.js';
 import { ended, entered, finished, type RolloutResult } from '../../src/domain/result.js';
 import { rowOf } from '../../src/ledger/save.js';
 import { imageOf } from '../rig/apps.js';

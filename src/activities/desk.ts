@@ -4,7 +4,7 @@ import { UsageError } from '../domain/errors.js';
 import { type Freeze, locksInForce } from '../domain/locks.js';
 import { checkListFilter } from '../domain/list-filter.js';
 import type { CompositionsOverview, Desk, Lock } from '../domain/overview.js';
-import { checkApp, checkDuration, checkKnownId, checkText } from '../domain/request.js';
+import { checkApp, checkDuration, checkKnownId, checkText } from '../domain/checks.js';
 import type { Log } from '../domain/telemetry.js';
 import type { Ledger } from '../ledger/types.js';
 import { appRows } from '../observer/app-rows.js';

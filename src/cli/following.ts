@@ -1,9 +1,10 @@
 // What `deploy`, `rollback` and `status --follow` do once they know their rollout.
-import { randomUUID } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { constants } from 'node:os';
 import type { Slipway, StartRequest } from '../client.js';
 import { Outage } from '../domain/errors.js';
-import { parseRequest, queuedResult } from '../domain/request.js';
+import { queuedResult } from '../domain/queued.js';
+import { parseRequest } from '../domain/request.js';
 import { ended, EXIT_CODES, finished, type RolloutResult } from '../domain/result.js';
 import { Progress } from './progress.js';
 import { describeResult } from './report.js';
@@ -78,12 +79,20 @@ export async function follow(slipway: Slipway, started: RolloutResult, options: 
   return interrupt ? 128 + constants.signals[interrupt] : EXIT_CODES.aborted;
 }
 
+/** It names the app, since the Temporal UI's list shows little else. The dot keeps it clear of the reserved prefixes. */
+function newId(app: string): string {
+  const name = app.replace(/^.*\//, '').replace(/^(slipway|synthesis)-/, '$1.');
+  return `${name.slice(0, 60)}.${randomBytes(6).toString('hex')}`;
+}
+
 export async function startAndFollow(
   slipway: Slipway,
-  { id = randomUUID(), ...request }: StartRequest,
+  { id: given, ...request }: StartRequest,
   options: Following,
 ): Promise<number> {
-  const queued = queuedResult(id, parseRequest(request), new Date());
+  const checked = parseRequest(request);
+  const id = given ?? newId(checked.app);
+  const queued = queuedResult(id, checked, new Date());
   queued.warnings.push(`If the request got through and only its answer was lost, "slipway status ${id}" shows it.`);
   const started = await slipway.start({ id, ...request }).catch((error: unknown) => abortedBy(error, queued));
   if (!options.detach || started.status !== 'running') return follow(slipway, started, options);

@@ -2,7 +2,7 @@
 import type { Client, WorkflowHandle } from '@temporalio/client';
 import { defaultPayloadConverter, type Payload } from '@temporalio/common';
 import { tsToDate } from '@temporalio/common/time';
-import { NO_WORKER, queuedFromInput } from '../domain/request.js';
+import { NO_WORKER, queuedFromInput } from '../domain/queued.js';
 import { ended, finished, type RolloutResult } from '../domain/result.js';
 import { RESULT_MEMO } from '../domain/temporal-names.js';
 import { call } from './temporal-connection.js';

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { backoff, formatDuration, MINUTE, SECOND } from '../domain/duration.js';
 import { Outage } from '../domain/errors.js';
-import { checkKnownId } from '../domain/request.js';
+import { checkKnownId } from '../domain/checks.js';
 import type { RolloutResult } from '../domain/result.js';
 import type { Secret } from '../domain/telemetry.js';
 import { createSend, type HttpRequest } from './http-transport.js';

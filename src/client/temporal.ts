@@ -3,14 +3,9 @@ import { type Client, WorkflowExecutionAlreadyStartedError, WorkflowNotFoundErro
 import { qualify } from '../domain/application.js';
 import { UnknownRollout, UsageError } from '../domain/errors.js';
 import type { Desk } from '../domain/overview.js';
-import {
-  checkId,
-  checkKnownId,
-  parseRequest,
-  queuedResult,
-  type RolloutRequest,
-  whyNotTheSame,
-} from '../domain/request.js';
+import { checkId, checkKnownId } from '../domain/checks.js';
+import { queuedResult, whyNotTheSame } from '../domain/queued.js';
+import { parseRequest, type RolloutRequest } from '../domain/request.js';
 import type { RolloutResult } from '../domain/result.js';
 import { TASK_QUEUE } from '../domain/temporal-names.js';
 import { describeRollout } from './describe.js';

@@ -1,6 +1,6 @@
 import { quoted, UsageError } from './errors.js';
 import { DEFAULT_LIST_LIMIT, type ListFilter, MAX_LIST_LIMIT } from './overview.js';
-import { checkApp } from './request.js';
+import { checkApp } from './checks.js';
 import { STATUSES } from './result.js';
 
 export function checkListFilter({ app, status, limit = DEFAULT_LIST_LIMIT }: ListFilter = {}): ListFilter & {

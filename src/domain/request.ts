@@ -1,14 +1,11 @@
-import { formatDuration, HOUR, MINUTE, parseDuration, SECOND } from './duration.js';
-import { quoted, UsageError } from './errors.js';
-import { parseImage, repositoryOf, satisfies } from './image.js';
-import { ended, type RolloutKind, type RolloutResult } from './result.js';
+import { checkApp, checkDuration, checkKnownId, checkText, demand } from './checks.js';
+import { formatDuration, MINUTE } from './duration.js';
+import { quoted } from './errors.js';
+import { parseImage, repositoryOf } from './image.js';
+import type { RolloutKind } from './result.js';
 
 export const MAX_IMAGES = 100;
-export const MAX_TEXT = 500;
-const MAX_DURATION = 30 * 24 * HOUR;
 export const DEFAULT_TIMEOUT = 15 * MINUTE;
-/** A rollout that no worker has started by then never runs. */
-export const LATEST_START = MINUTE;
 
 /** The input of the `rollout` workflow. Durations are like `90s`, `15m` or `1h30m`. */
 export interface RolloutRequest {
@@ -33,56 +30,7 @@ export interface RolloutRequest {
   project?: string;
 }
 
-const APP = /^([a-z0-9][a-z0-9-]{0,62}\/)?[a-z0-9][a-z0-9.-]{0,252}$/;
-const ID = /^[A-Za-z0-9._-]{1,128}$/;
-const CONTROL = /[\p{Cc}\p{Zl}\p{Zp}]/u;
 const BRANCH = /^(?!.*(\.\.|\.lock(\/|$)|\.$))(?!HEAD$|refs\/)\w[\w.+@-]*(\/\w[\w.+@-]*)*$/;
-
-function demand(holds: boolean, message: () => string): asserts holds {
-  if (!holds) throw new UsageError(message());
-}
-
-export function checkApp(app: unknown): string {
-  demand(
-    typeof app === 'string' && APP.test(app),
-    () => `${quoted(app)} is not an app: give an Argo CD Application's name, or namespace/name.`,
-  );
-  return app;
-}
-
-/** For a new rollout. The reserved prefixes belong to slipway's own workflows. */
-export function checkId(id: unknown): string {
-  demand(
-    typeof id === 'string' && ID.test(id) && !/^(slipway-|synthesis-|\.\.?$)/.test(id),
-    () =>
-      `${quoted(id)} cannot be an id: use 1 to 128 letters, digits, ".", "_" or "-", not starting with "slipway-" or "synthesis-".`,
-  );
-  return id;
-}
-
-/** For looking a rollout up. */
-export function checkKnownId(id: unknown): string {
-  return typeof id === 'string' && id.startsWith('synthesis-') && ID.test(id) ? id : checkId(id);
-}
-
-export function checkText(field: string, text: unknown): string {
-  demand(
-    typeof text === 'string' && text.trim() !== '' && text.length <= MAX_TEXT && !CONTROL.test(text),
-    () => `The ${field} ${quoted(text)} must be one line of 1 to ${MAX_TEXT} characters, with no control characters.`,
-  );
-  return text;
-}
-
-/** Returns milliseconds. */
-export function checkDuration(field: string, text: unknown, least = SECOND): number {
-  const duration = typeof text === 'string' ? parseDuration(text) : undefined;
-  demand(
-    duration !== undefined && duration >= least && duration <= MAX_DURATION,
-    () =>
-      `The ${field} ${quoted(text)} must be a duration such as 90s, 15m or 1h30m, from ${formatDuration(least)} to ${formatDuration(MAX_DURATION)}.`,
-  );
-  return duration;
-}
 
 function checkImages(images: unknown): string[] {
   demand(
@@ -179,52 +127,3 @@ export function kindOf({ dryRun, branch, restore, write }: RolloutRequest): Roll
   if (restore) return 'restore';
   return write === false ? 'watch' : 'deploy';
 }
-
-/** The result of a rollout that no worker has looked at yet. */
-export function queuedResult(id: string, request: RolloutRequest, startedAt: Date): RolloutResult {
-  const { app, images = [], author, subject, project, breakGlass } = request;
-  const at = startedAt.toISOString();
-  return {
-    id,
-    app,
-    kind: kindOf(request),
-    status: 'running',
-    phase: 'queued',
-    author,
-    subject,
-    project,
-    breakGlass,
-    images,
-    previousImages: [],
-    warnings: [],
-    timeline: [{ phase: 'queued', at }],
-    startedAt: at,
-  };
-}
-
-/** Like `queuedResult`, for a workflow's raw input. Input that is no request keeps at most its app. */
-export function queuedFromInput(id: string, input: unknown, startedAt: Date): RolloutResult {
-  try {
-    return queuedResult(id, parseRequest(input), startedAt);
-  } catch {
-    const app = (input as { app?: unknown } | null | undefined)?.app;
-    return queuedResult(id, { app: typeof app === 'string' && APP.test(app) ? app : 'unknown' }, startedAt);
-  }
-}
-
-/** Why `asked` cannot attach to `existing`, which has the same id. Both name their app as `namespace/name`. */
-export function whyNotTheSame(asked: RolloutResult, existing: RolloutResult): string | undefined {
-  const holds = (some: string[], all: string[]): boolean =>
-    all.every((one) => some.some((other) => satisfies(other, one)));
-  // A rollback is asked for without images, and chooses them later.
-  const sameImages =
-    asked.images.length === 0 || (holds(asked.images, existing.images) && holds(existing.images, asked.images));
-  const sameKind = asked.kind === existing.kind || (asked.project !== undefined && existing.kind === 'watch');
-  if (asked.app === existing.app && sameKind && sameImages) return undefined;
-  return `The id ${existing.id} belongs to another rollout (${[existing.kind, existing.app, ...existing.images].join(' ')}): choose a new id.`;
-}
-
-export const NO_WORKER = ended(
-  'no-worker',
-  `No worker took the rollout within ${formatDuration(LATEST_START)}, so nothing was done: start "slipway worker" on this Temporal namespace, then deploy again.`,
-);

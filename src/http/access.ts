@@ -5,7 +5,7 @@ import { errors, type JWTPayload, jwtVerify } from 'jose';
 import { qualify } from '../domain/application.js';
 import { SECOND } from '../domain/duration.js';
 import { messageOf } from '../domain/errors.js';
-import { checkText } from '../domain/request.js';
+import { checkText } from '../domain/checks.js';
 import type { Secret } from '../domain/telemetry.js';
 import { Unauthorized } from './errors.js';
 import type { HttpSettings } from './types.js';

@@ -4,16 +4,9 @@ import type { Terms } from '../domain/admission.js';
 import { parseDuration } from '../domain/duration.js';
 import { pullRequestUrl } from '../domain/forge.js';
 import type { Baseline } from '../domain/judge/baseline.js';
-import {
-  checkId,
-  DEFAULT_TIMEOUT,
-  LATEST_START,
-  NO_WORKER,
-  parseRequest,
-  queuedFromInput,
-  type RolloutRequest,
-  whyNotTheSame,
-} from '../domain/request.js';
+import { checkId } from '../domain/checks.js';
+import { LATEST_START, NO_WORKER, queuedFromInput, whyNotTheSame } from '../domain/queued.js';
+import { DEFAULT_TIMEOUT, parseRequest, type RolloutRequest } from '../domain/request.js';
 import { ended, finished, type Outcome, type RollbackResult, type RolloutResult } from '../domain/result.js';
 import type { Expectation } from '../domain/verdict.js';
 import { Interruptions } from './interruptions.js';

@@ -12,7 +12,8 @@ import type { SynthesisActivities, WriteOrder } from '../activities/synthesis/sy
 import type { Terms } from '../domain/admission.js';
 import { HOUR } from '../domain/duration.js';
 import type { Baseline } from '../domain/judge/baseline.js';
-import { DEFAULT_TIMEOUT, queuedResult } from '../domain/request.js';
+import { queuedResult } from '../domain/queued.js';
+import { DEFAULT_TIMEOUT } from '../domain/request.js';
 import type { Outcome, RollbackResult, RolloutResult } from '../domain/result.js';
 import { Interruptions } from './interruptions.js';
 import { promptly, until } from './steps.js';

@@ -74,7 +74,8 @@ export function rolloutView(result: RolloutResult, bases: LinkBases): Content {
         </h1>
         <div class="links">${links}</div>
       </div>
-      ${waitingFor && html`<p class="notice busy">${waitingFor}</p>`} ${reason && reasonNotice(status, reason)}
+      ${waitingFor && html`<p class="notice busy">Waiting for ${waitingFor}</p>`}
+      ${reason && reasonNotice(status, reason)}
       ${warnings.map((warning) => html`<p class="notice warn">${warning}</p>`)}
     </section>`,
     html`<div class="columns">

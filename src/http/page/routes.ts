@@ -2,7 +2,7 @@
 import { readFile } from 'node:fs/promises';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { quoted, UsageError } from '../../domain/errors.js';
-import { checkApp } from '../../domain/request.js';
+import { checkApp } from '../../domain/checks.js';
 import { STATUSES } from '../../domain/result.js';
 import { identify } from '../access.js';
 import { problemOf } from '../errors.js';

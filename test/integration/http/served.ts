@@ -7,7 +7,7 @@ import { readConfig } from '../../../src/config.js';
 import { qualify } from '../../../src/domain/application.js';
 import { UnknownRollout } from '../../../src/domain/errors.js';
 import type { AppRow, CompositionsOverview } from '../../../src/domain/overview.js';
-import { queuedResult } from '../../../src/domain/request.js';
+import { queuedResult } from '../../../src/domain/queued.js';
 import { finished, type Outcome, type RolloutResult } from '../../../src/domain/result.js';
 import { createMetrics } from '../../../src/http/metrics.js';
 import { type HttpServer, startHttp } from '../../../src/http/server.js';

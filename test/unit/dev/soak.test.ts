@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { type Aftermath, type Commit, type Rollout, violations } from '../../../dev/soak/invariants.js';
 import { FAULTS, planSoak } from '../../../dev/soak/plan.js';
-import { queuedResult } from '../../../src/domain/request.js';
+import { queuedResult } from '../../../src/domain/queued.js';
 import type { RolloutResult } from '../../../src/domain/result.js';
 
 describe("the soak's plan", () => {

@@ -2,7 +2,9 @@ import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { formatDuration, parseDuration } from '../../../src/domain/duration.js';
 import { UsageError } from '../../../src/domain/errors.js';
-import { checkId, parseRequest, queuedResult, whyNotTheSame } from '../../../src/domain/request.js';
+import { checkId } from '../../../src/domain/checks.js';
+import { queuedResult, whyNotTheSame } from '../../../src/domain/queued.js';
+import { parseRequest } from '../../../src/domain/request.js';
 
 const good = { app: 'checkout', images: ['web:v2'] };
 

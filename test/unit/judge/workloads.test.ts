@@ -392,7 +392,16 @@ describe('judge: the rest of the app', () => {
       ends: 'deployed',
       warns: /app was Progressing/,
     },
-    'but not if it has got worse': {
+    "does not take the app's lagging health for an old fault": {
+      before: oldView({ health: 'Progressing' }),
+      sees: [
+        [0, view({ health: 'Progressing' })],
+        [1, view()],
+      ],
+      ends: 'deployed',
+      at: 1,
+    },
+    "does not let the app's earlier health stand in for a worse one": {
       before: oldView({ health: 'Suspended' }),
       sees: view({ health: 'Progressing' }),
       ends: 'timeout',
