@@ -21,12 +21,11 @@ export interface HttpOptions {
 const POLL_SECONDS = 25;
 
 async function persist<T>(patience: number, attempt: () => Promise<T>, signal?: AbortSignal): Promise<T> {
-  let deadline: number | undefined;
+  const deadline = Date.now() + patience;
   for (let failures = 1; ; failures++) {
     try {
       return await attempt();
     } catch (error) {
-      deadline ??= Date.now() + patience;
       if (!(error instanceof Outage) || Date.now() >= deadline) throw error;
     }
     await sleep(backoff(failures, 200, 2 * SECOND, Math.random()), undefined, { signal });

@@ -7,7 +7,7 @@ import { Outage, Refusal } from '../domain/errors.js';
 import { describeLock, lockOn } from '../domain/locks.js';
 import { demandAccess, identify } from './access.js';
 import { checked, problemOf, sendProblem, Unauthorized } from './errors.js';
-import { createFloodGate } from './flood.js';
+import { createFloodGate, tokenless } from './flood.js';
 import { queryOf } from './query.js';
 import { readRollout } from './read-rollout.js';
 import { forAnyClient, requestOf, TaskBody, taskOf } from './task.js';
@@ -43,15 +43,18 @@ function serveSubmit(server: FastifyInstance, { settings, slipway, desk, ledger,
       const task = checked('body', TaskBody, body);
       if (task.images.length === 0) return reply.code(503).send({ status: 'down', error: 'A task needs an image.' });
       const request = requestOf(task);
-      const lock = lockOn(qualify(request.app, settings.argo.namespace), await desk.locks());
+      const app = qualify(request.app, settings.argo.namespace);
+      const lock = lockOn(app, await desk.locks());
       if (lock) throw new Refusal('locked', `lockdown is active, deployments are not accepted. ${describeLock(lock)}`);
       const { caller, rejected } = await identify(headers, settings);
       if (rejected) throw new Unauthorized(rejected);
       if (caller) demandAccess(caller, request.app);
-      if (!caller) await admitTokenless();
+      if (!caller) await admitTokenless(app);
       await demandArgo(health);
 
-      const { id } = await slipway.start({ ...request, ...(caller ? { subject: caller.subject } : { write: false }) });
+      const { id } = await slipway.start(
+        caller ? { ...request, subject: caller.subject } : tokenless(request, settings.rollouts.timeout),
+      );
       log.info({ rollout: id, app: request.app, subject: caller?.subject, credential: !!caller }, 'task accepted');
       return reply.code(202).send({ id, status: 'accepted' });
     },
