@@ -8,7 +8,7 @@ import { parseFreeze } from './domain/freeze.js';
 import type { Freeze } from './domain/locks.js';
 import { checkDuration } from './domain/checks.js';
 import { DEFAULT_TIMEOUT } from './domain/request.js';
-import type { Secret } from './domain/telemetry.js';
+import type { Secret, Secrets } from './domain/telemetry.js';
 import type { GitOptions } from './git/types.js';
 
 export interface Config {
@@ -26,8 +26,7 @@ export interface Config {
   git: Omit<GitOptions, 'directory' | 'log' | 'onPush'>;
   rollouts: { timeout: number; acceptSuspended: boolean; registryProxy?: string };
   freeze: Freeze;
-  /** The two secrets are comma-separated lists. */
-  http: { host: string; port: number; deployTokens?: Secret; jwtSecrets?: Secret };
+  http: { host: string; port: number; deployTokens?: Secrets; jwtSecrets?: Secrets };
   notify: { webhookUrl?: Secret; webhookSecret?: Secret; webhookEvents: string[]; slackUrl?: Secret };
   /** Absent when the scheduler is off. */
   synthesis?: { functionsDirectory?: string; concurrency: number; cooldown: number };
@@ -103,8 +102,8 @@ export function readConfig(env: Env = process.env): Config {
     },
     http: {
       ...(variables.parsed(['SLIPWAY_LISTEN'], parseListen) ?? { host: '127.0.0.1', port: 8080 }),
-      deployTokens: variables.secret('SLIPWAY_DEPLOY_TOKEN', 'ARGO_WATCHER_DEPLOY_TOKEN'),
-      jwtSecrets: variables.secret('SLIPWAY_JWT_SECRET', 'JWT_SECRET'),
+      deployTokens: variables.secrets('SLIPWAY_DEPLOY_TOKEN', 'ARGO_WATCHER_DEPLOY_TOKEN'),
+      jwtSecrets: variables.secrets('SLIPWAY_JWT_SECRET', 'JWT_SECRET'),
     },
     notify: {
       webhookUrl: variables.secret('SLIPWAY_WEBHOOK_URL'),

@@ -114,7 +114,8 @@ async function checkDelivery(config: Config, name?: string): Promise<Check[]> {
   const reached = await check('Argo CD', async () => {
     argo = argoOf(config, lazyKube(), log);
     argo.start();
-    apps = await argo.applications();
+    // The first list of a large installation may take longer than one call waits.
+    apps = await argo.applications().catch(argo.applications.bind(argo));
     return `${apps.length} Application(s), through ${config.argo.api?.url ?? 'Kubernetes'}`;
   });
   if (!argo) return [reached];

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { messageOf, quoted, UsageError } from '../domain/errors.js';
-import type { Secret } from '../domain/telemetry.js';
+import type { Secret, Secrets } from '../domain/telemetry.js';
 
 export type Env = Record<string, string | undefined>;
 
@@ -52,6 +52,17 @@ export class Variables {
     if (path) return async () => (await readFile(path, 'utf8')).trim();
     const value = this.text(name);
     return value ? () => Promise.resolve(value) : this.secret(...aliases);
+  }
+
+  /** `name` is a comma-separated list. `single` is not: cut at a comma, a secret would become two weak ones. */
+  secrets(name: string, single: string): Secrets | undefined {
+    const list = this.secret(name);
+    const secret = list ?? this.secret(single);
+    if (!secret) return undefined;
+    return async () => {
+      const text = await secret();
+      return (list ? text.split(',') : [text]).flatMap((entry) => entry.trim() || []);
+    };
   }
 }
 

@@ -6,7 +6,6 @@ import { qualify } from '../domain/application.js';
 import { SECOND } from '../domain/duration.js';
 import { messageOf } from '../domain/errors.js';
 import { checkText } from '../domain/checks.js';
-import type { Secret } from '../domain/telemetry.js';
 import { Unauthorized } from './errors.js';
 import type { HttpSettings } from './types.js';
 
@@ -24,13 +23,6 @@ export interface Identity {
 }
 
 type Settings = Pick<HttpSettings, 'http' | 'argo'>;
-
-async function listed(secret: Secret | undefined): Promise<string[]> {
-  const text = (await secret?.()) ?? '';
-  // The whole text too: a secret brought over from argo-watcher may hold a comma.
-  const entries = [...text.split(','), text].map((entry) => entry.trim());
-  return [...new Set(entries)].filter((entry) => /[^\s,]/.test(entry));
-}
 
 /** Compares digests, so that the time shows neither a token's length nor which one matched. */
 function isAmong(given: string, tokens: string[]): boolean {
@@ -63,13 +55,12 @@ function callerOf({ iat = 0, sub, allowed_apps: apps }: JWTPayload, argoNamespac
 
 async function identifyBearer(token: string, tokens: string[], { http, argo }: Settings): Promise<Identity> {
   if (isAmong(token, tokens)) return { caller: { mayTouch: () => true } };
-  const secrets = await listed(http.jwtSecrets);
   // A proxy in front may use this header for its own login.
   if (!token || !http.jwtSecrets) return {};
   if (token.split('.').length !== 3)
     return { rejected: 'The token is neither a deploy token of this worker nor a JWT.' };
   try {
-    return { caller: callerOf(await verifiedClaims(token, secrets), argo.namespace) };
+    return { caller: callerOf(await verifiedClaims(token, await http.jwtSecrets()), argo.namespace) };
   } catch (error) {
     return { rejected: `The JWT was not accepted: ${messageOf(error)}` };
   }
@@ -80,7 +71,7 @@ export async function identify(headers: IncomingHttpHeaders, settings: Settings)
   const deployToken = String(headers['argo_watcher_deploy_token'] ?? '');
   const bearer = (headers.authorization ?? '').replace(/^bearer(\s+|$)/i, '');
   if (!deployToken && !bearer) return {};
-  const tokens = await listed(settings.http.deployTokens);
+  const tokens = (await settings.http.deployTokens?.()) ?? [];
   const identity = await identifyBearer(bearer, tokens, settings);
   if (isAmong(deployToken, tokens)) return { caller: { subject: identity.caller?.subject, mayTouch: () => true } };
   if (identity.caller || !deployToken) return identity;

@@ -1,7 +1,7 @@
 import type { Slipway } from '../client/types.js';
 import type { Freeze } from '../domain/locks.js';
 import type { Desk } from '../domain/overview.js';
-import type { Log, Secret } from '../domain/telemetry.js';
+import type { Log, Secret, Secrets } from '../domain/telemetry.js';
 import type { Ledger } from '../ledger/types.js';
 import type { Metrics } from './metrics.js';
 
@@ -16,7 +16,7 @@ export interface HttpSettings {
   rollouts: { timeout: number; acceptSuspended: boolean; registryProxy?: string };
   freeze: Freeze;
   /** The two secrets are comma-separated lists. */
-  http: { host: string; port: number; deployTokens?: Secret; jwtSecrets?: Secret };
+  http: { host: string; port: number; deployTokens?: Secrets; jwtSecrets?: Secrets };
   notify: { webhookUrl?: Secret };
 }
 

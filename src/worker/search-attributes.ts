@@ -19,7 +19,7 @@ export function hasSearchAttributes(client: Client): Promise<boolean> {
       (error: unknown) =>
         isGrpcServiceError(error) && error.code === GRPC_INVALID_ARGUMENT ? false : Promise.reject(error),
     );
-  return call(client, count, 5000);
+  return call(client, count);
 }
 
 /** False where that is forbidden, as on Temporal Cloud, and nobody has added them. Rollouts then run without. */

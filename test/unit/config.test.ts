@@ -11,14 +11,14 @@ describe('readConfig', () => {
       DOCKER_IMAGES_PROXY: 'cache.example.com/',
       LOCKDOWN_SCHEDULE: 'Fri 16:00 - Mon 08:00',
       SSH_KEY_PATH: '/keys/id',
-      JWT_SECRET: ' theirs\n',
+      JWT_SECRET: ' with,comma\n',
       ARGO_WATCHER_DEPLOY_TOKEN: 'theirs',
-      SLIPWAY_DEPLOY_TOKEN: 'ours',
+      SLIPWAY_DEPLOY_TOKEN: 'old, new',
     });
     assert.deepEqual(rollouts, { timeout: 60_000, acceptSuspended: true, registryProxy: 'cache.example.com' });
     assert.deepEqual(
       [await http.jwtSecrets(), await http.deployTokens(), git.sshKeyPath, freeze.windows.length],
-      ['theirs', 'ours', '/keys/id', 1],
+      [['with,comma'], ['old', 'new'], '/keys/id', 1],
     );
   });
 

@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
 import { readConfig } from '../../../src/config.js';
 import { identify } from '../../../src/http/access.js';
+import { scratchDir } from '../../support/index.js';
 import { jwt, JWT_SECRET } from '../../support/jwt.js';
 
 describe('identify', () => {
@@ -64,14 +66,14 @@ describe('identify', () => {
   });
 
   it('follows a rotated secret, and accepts nobody while it is empty', async () => {
-    let secret = 'first';
-    const read = async () => secret;
-    const rotating = { ...settings, http: { ...settings.http, deployTokens: read, jwtSecrets: read } };
+    const file = `${scratchDir('secret')}/secret`;
+    writeFileSync(file, 'first');
+    const rotating = readConfig({ SLIPWAY_DEPLOY_TOKEN_FILE: file, SLIPWAY_JWT_SECRET_FILE: file });
     const accepts = async (token: string) => Boolean((await identify(bearer(token), rotating)).caller);
     assert.equal(await accepts('first'), true);
-    secret = 'second';
+    writeFileSync(file, 'second');
     assert.deepEqual([await accepts('first'), await accepts('second')], [false, true]);
-    secret = '';
-    assert.deepEqual([await accepts('second'), await accepts(jwt({}, { secret }))], [false, false]);
+    writeFileSync(file, '');
+    assert.deepEqual([await accepts('second'), await accepts(jwt({}, { secret: '' }))], [false, false]);
   });
 });
