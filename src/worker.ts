@@ -12,6 +12,7 @@ import { TASK_QUEUE } from './domain/temporal-names.js';
 import { startHttp } from './http/server.js';
 import { version } from './version.js';
 import { createActivities } from './worker/activities.js';
+import { withBackpressure } from './worker/backpressure.js';
 import { startEmbeddedTemporal } from './worker/embedded.js';
 import { createLog, installTemporalRuntime } from './worker/log.js';
 import { persist, repeat } from './worker/repeat.js';
@@ -40,7 +41,7 @@ async function serve(config: Config, settings: TemporalSettings, stopping: Abort
   let polling = false;
   const http = await startHttp({
     settings: { ...config, version, temporalNamespace: settings.namespace },
-    slipway: temporalSlipway(temporal, desk, config.argo.namespace),
+    slipway: withBackpressure(temporalSlipway(temporal, desk, config.argo.namespace), ledger),
     health: {
       argoTrouble: () => argo.trouble(),
       async notReady() {

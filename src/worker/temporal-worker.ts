@@ -27,6 +27,9 @@ export async function createTemporalWorker(
     workflowBundle: { codePath: fileURLToPath(new URL('../workflows.bundle.js', import.meta.url)) },
     maxConcurrentActivityTaskExecutions: ACTIVITY_SLOTS,
     maxCachedWorkflows: CACHED_WORKFLOWS,
+    // In a burst, starting the new rollouts comes first: one that waits for a minute ends as `no-worker`.
+    workflowTaskPollerBehavior: { type: 'simple-maximum', maximum: 16 },
+    nonStickyToStickyPollRatio: 0.75,
     // Heartbeats carry what a rollout waits for, and bring its cancel. The activities keep them rare themselves.
     maxHeartbeatThrottleInterval: '1s',
     // How long a killed worker holds up a workflow that it had cached.

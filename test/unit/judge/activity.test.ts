@@ -125,7 +125,7 @@ describe('isEndedVersion', () => {
 describe('Refresher', () => {
   it("shares an app's recent refresh, if that was thorough enough", async () => {
     const asked: string[] = [];
-    const refresher = new Refresher({ refresh: async (app, type) => void asked.push(`${app} ${type}`) });
+    const refresher = new Refresher({ refresh: async (app, type) => void asked.push(`${app} ${type}`) }, 0);
     const requests: [string, boolean, number][] = [
       ['a', false, 9000],
       ['a', false, 9000],
@@ -136,5 +136,15 @@ describe('Refresher', () => {
     ];
     for (const request of requests) await refresher.refresh(...request);
     assert.deepEqual(asked, ['a normal', 'b normal', 'a hard', 'a normal']);
+  });
+
+  it('answers watchers that come one after another with one later refresh', async () => {
+    let asked = 0;
+    const refresher = new Refresher({ refresh: async () => void asked++ }, 200);
+    await refresher.refresh('a', false, 0);
+    const later = [1, 2, 3].map(() => refresher.refresh('a', true, 1));
+    assert.equal(asked, 1);
+    await Promise.all(later);
+    assert.equal(asked, 2);
   });
 });
