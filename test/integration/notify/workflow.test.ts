@@ -10,6 +10,7 @@ import { TASK_QUEUE } from '../../../src/domain/temporal-names.js';
 import { createNotifier, type Notifier } from '../../../src/notify/notifier.js';
 import type { Subscriber } from '../../../src/observer/mailbox.js';
 import { concurrently, temporalNamespace, until } from '../../support/index.js';
+import '../../support/quiet-temporal.js';
 import { type Delivery, type Receiver, startReceiver, URL_TOKEN, WEBHOOK_SECRET } from '../../support/receiver.js';
 import { recordingLog, sampleResult, secondsIn, START } from '../../support/samples.js';
 

@@ -11,6 +11,7 @@ import { termsOf } from '../../../src/domain/admission.js';
 import { Outage } from '../../../src/domain/errors.js';
 import { ended } from '../../../src/domain/result.js';
 import { concurrently, expectResult, PROJECT_ROOT, temporalNamespace, until } from '../../support/index.js';
+import '../../support/quiet-temporal.js';
 
 const APP = { metadata: { name: 'web', namespace: 'argocd', annotations: { 'slipway/managed': 'true' } }, spec: {} };
 const written = (commit) => ({
