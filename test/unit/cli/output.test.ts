@@ -54,7 +54,10 @@ describe('what the CLI prints', () => {
   }
 
   it('writes one line per change to a log', () => {
-    assert.equal(shown({}), 'verifying: waiting for 0 of 2 new pods ready\nverifying: waiting for 1 of 2 new pods ready\n');
+    assert.equal(
+      shown({}),
+      'verifying: waiting for 0 of 2 new pods ready\nverifying: waiting for 1 of 2 new pods ready\n',
+    );
   });
 
   it('keeps one live line on a terminal, cut to its width', () => {
@@ -62,6 +65,11 @@ describe('what the CLI prints', () => {
     process.env.TERM = 'xterm';
     const text = shown({ isTTY: true, columns: 38 });
     process.env.TERM = term ?? '';
-    assert.deepEqual(text.split('\r\x1b[2K'), ['', 'verifying: waiting for 0 of 2', 'verifying: waiting for 1 of 2', '']);
+    assert.deepEqual(text.split('\r\x1b[2K'), [
+      '',
+      'verifying: waiting for 0 of 2',
+      'verifying: waiting for 1 of 2',
+      '',
+    ]);
   });
 });
