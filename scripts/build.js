@@ -7,6 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { build } from 'esbuild';
+import { slimSchema } from './slim-schema.js';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 rmSync('dist', { recursive: true, force: true });
@@ -32,6 +33,7 @@ const bundleCli = () =>
     platform: 'node',
     target: 'node20',
     minifyWhitespace: true,
+    plugins: [slimSchema],
     logLevel: 'error',
   });
 
