@@ -1,6 +1,7 @@
 // `slipway worker`: reads the settings, builds the adapters, wires them up, and shuts down cleanly.
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
 import type { Client } from '@temporalio/client';
 import { call, temporalClient, type TemporalSettings, temporalSettings } from './client/temporal-connection.js';
 import { temporalSlipway } from './client/temporal.js';
@@ -87,6 +88,8 @@ async function serve(config: Config, settings: TemporalSettings, stopping: Abort
 
 /** Runs until SIGTERM or SIGINT. */
 export async function runWorker({ embedded }: { embedded?: boolean }): Promise<void> {
+  // On a large machine V8 lets a heap grow to four times its live data before it collects, which a burst then leaves behind.
+  setFlagsFromString('--heap-growing-percent=40');
   const [config, settings] = [readConfig(), temporalSettings()];
   const log = createLog(config.logLevel);
   installTemporalRuntime(log);
