@@ -21,7 +21,7 @@ const ROOMS = [
 /** Which other rooms each folder of `src/` may import. docs/architecture.md says why. */
 const MAY_IMPORT = {
   domain: { packages: [] },
-  manifests: { packages: ['yaml', 'diff', 'picomatch', 'node:path', 'node:util'] },
+  manifests: { packages: ['yaml', 'diff', 'picomatch', 'node:path', 'node:timers/promises', 'node:util'] },
   workflows: { types: ['activities'], packages: ['@temporalio/workflow', '@temporalio/common'] },
   activities: { rooms: ['manifests', 'observer', ...ADAPTERS] },
   observer: { rooms: ['manifests', ...ADAPTERS] },

@@ -1,4 +1,5 @@
 // From requested images to the bytes that change.
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { appId } from '../domain/application.js';
 import { Refusal } from '../domain/errors.js';
 import type { FileChange, Target } from '../domain/files.js';
@@ -99,6 +100,7 @@ function refuseTwoVersions(image: string, places: Place[]): void {
 
 /** Reads the edited files afresh. Returns a refusal if anything but the requested images has moved. */
 async function check(scope: Workspace, images: string[], before: Survey): Promise<Refusal | undefined> {
+  await nextTurn();
   const after = await survey(scope, images);
   for (const [image, places] of after.places) {
     const { tag, digest } = splitImage(image);
@@ -135,7 +137,10 @@ async function attempt(scope: Workspace, images: string[], targets: Target[]): P
     const known = places.filter(({ version }) => isKnown(version));
     const previous = known.find(({ implied }) => !implied) ?? known[0];
     if (previous) previousImages.push(formatImage({ name: wanted.name, ...previous.version }));
-    for (const place of places) if (!isSetTo(place.version, wanted)) await place.write(wanted);
+    for (const place of places) {
+      // Each write parses its file again, which for a large one must not hold up the process many times in a row.
+      if (!isSetTo(place.version, wanted)) await nextTurn().then(() => place.write(wanted));
+    }
   }
 
   const edited = [...scope.repos.values()].flatMap((repo) => (repo?.changes.length ? repo : []));

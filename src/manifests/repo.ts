@@ -1,5 +1,6 @@
 // The files that one plan has read, with its edits laid over them.
 import { posix } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Refusal } from '../domain/errors.js';
 import { type FileChange, type Files, MAX_FILE_BYTES, type Target } from '../domain/files.js';
 import type { Data, Json, Path } from './yaml/data.js';
@@ -10,6 +11,8 @@ import { parseYaml, type YamlFile } from './yaml/file.js';
 
 const MAX_FILES = 10_000;
 const MAX_TOTAL_BYTES = 10 * MAX_FILE_BYTES;
+/** Parsing holds up the whole process, heartbeats and watches included, so it pauses after this much. */
+const BYTES_PER_TURN = 128 * 1024;
 
 export const cannotWrite = (message: string): Refusal => new Refusal('cannot-write', message);
 
@@ -93,6 +96,7 @@ export class Doc {
 export class Repo {
   private readonly docs = new Map<string, Doc>();
   private bytes = 0;
+  private pausedAt = 0;
 
   constructor(
     readonly target: Target,
@@ -117,6 +121,10 @@ export class Repo {
     }
     const doc = this.docs.get(real) ?? new Doc(this, real, bytes);
     this.docs.set(real, doc);
+    if (this.bytes - this.pausedAt > BYTES_PER_TURN) {
+      this.pausedAt = this.bytes;
+      await nextTurn();
+    }
     return doc;
   }
 

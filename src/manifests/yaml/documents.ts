@@ -20,13 +20,18 @@ interface Parsed {
   error?: { offset: number; code: string; message: string };
 }
 
-/** The limits are checked on the way: a few megabytes of brackets would fill the worker's memory first. */
+/** Counting is several times quicker than parsing. */
+function refuseTooManyTokens(text: string): void {
+  const lexemes = new Lexer().lex(text);
+  for (let count = 0; !lexemes.next().done; count++)
+    if (count >= MAX_TOKENS) throw new YamlError(`has more than ${MAX_TOKENS} YAML tokens`);
+}
+
+/** Depth is checked on the way: a few megabytes of brackets would fill the worker's memory first. */
 function* tokensOf(text: string): Generator<CST.Token> {
   const parser = new Parser();
-  let count = 0;
   for (const lexeme of new Lexer().lex(text)) {
     if (parser.stack.length > 2 * MAX_DEPTH) throw new YamlError(TOO_DEEP);
-    if (++count > MAX_TOKENS) throw new YamlError(`has more than ${MAX_TOKENS} YAML tokens`);
     yield* parser.next(lexeme);
   }
   yield* parser.end();
@@ -63,6 +68,8 @@ function joinedAt(text: string, { error }: Parsed): string | undefined {
 
 /** Helm and Kustomize let the lines inside quotes and brackets start in any column, which the standard does not. */
 export function parseDocuments(text: string): Parsed {
+  // A shorter text cannot have that many.
+  if (2 * text.length > MAX_TOKENS) refuseTooManyTokens(text);
   const first = parse(text);
   let joined = joinedAt(text, first);
   for (let left = Math.min(MAX_JOINS, MAX_REPARSED / text.length); joined !== undefined && left >= 1; left--) {

@@ -44,7 +44,7 @@ describe('files past the limits', () => {
     ['a bomb of merge keys', bomb((alias) => `{<<: [${alias}, ${alias}]}`), /aliases that expand/],
     ['nesting through aliases', bomb((alias) => `[[[[${alias}]]]]`), /nests deeper than 100/],
     ['an alias of itself', 'a: &a [*a]\n', /line 1 \(an alias without/],
-    ['deep brackets', `a: ${'['.repeat(5_000_000)}`, /nests deeper than 100/],
+    ['deep brackets', `a: ${'['.repeat(500_000)}`, /nests deeper than 100/],
     ['deep lists', `a:\n${'- '.repeat(20_000)}b\n`, /nests deeper than 100/],
     ['two million tokens', '\n'.repeat(2_000_000), /more than 2000000 YAML tokens/],
     ['stray brackets', ']'.repeat(1_000_000), /line 1 \(unexpected token\)/],
@@ -63,6 +63,19 @@ describe('files past the limits', () => {
     const large = Buffer.alloc(MAX_FILE_BYTES, '#');
     const files = Object.fromEntries(Array.from({ length: 11 }, (_, index) => [`app/${index}.yaml`, large]));
     return assert.rejects(plan({ files }), /over 50 MB together/);
+  });
+
+  it('lets other work run between large files, and between edits', async () => {
+    const padded = (name: string) => `${deployment(name, `${API}:v1`)}#${' '.repeat(200_000)}\n`;
+    const files = Object.fromEntries(['a', 'b', 'c'].map((name) => [`app/${name}.yaml`, padded(name)]));
+    let turns = 0;
+    let counter = setImmediate(function count() {
+      turns++;
+      counter = setImmediate(count);
+    });
+    const { changes } = await plan({ files }).finally(() => clearImmediate(counter));
+    assert.equal(changes.length, 3);
+    assert.ok(turns >= 6, `three reads and three edits took ${turns} turns`);
   });
 
   it('refuses kustomizations that multiply', () => {
