@@ -1,4 +1,11 @@
-import { CancellationScope, condition, defineSignal, defineUpdate, setHandler } from '@temporalio/workflow';
+import {
+  allHandlersFinished,
+  CancellationScope,
+  condition,
+  defineSignal,
+  defineUpdate,
+  setHandler,
+} from '@temporalio/workflow';
 import type { Claimant } from '../activities/supersede.js';
 import { ended, type Outcome } from '../domain/result.js';
 import { supersededBy } from '../domain/rivals.js';
@@ -57,4 +64,13 @@ export class Interruptions {
     this.cancelled = CANCELLED;
     this.scope?.cancel();
   }
+}
+
+/** Runs a workflow's whole body. Temporal's own cancel then reaches only what `Interruptions` passes it on to. */
+export function uninterrupted<T>(body: () => Promise<T>): Promise<T> {
+  return CancellationScope.nonCancellable(async () => {
+    const result = await body();
+    await condition(allHandlersFinished);
+    return result;
+  });
 }

@@ -1,15 +1,14 @@
-import { allHandlersFinished, CancellationScope, condition, workflowInfo } from '@temporalio/workflow';
+import { workflowInfo } from '@temporalio/workflow';
 import type { Written } from '../activities/update-git.js';
 import type { Terms } from '../domain/admission.js';
 import { parseDuration } from '../domain/duration.js';
 import { pullRequestUrl } from '../domain/forge.js';
-import type { Baseline } from '../domain/judge/baseline.js';
 import { checkId } from '../domain/checks.js';
 import { LATEST_START, NO_WORKER, queuedFromInput, whyNotTheSame } from '../domain/queued.js';
 import { DEFAULT_TIMEOUT, parseRequest, type RolloutRequest } from '../domain/request.js';
-import { ended, finished, type Outcome, type RollbackResult, type RolloutResult } from '../domain/result.js';
-import type { Expectation } from '../domain/verdict.js';
-import { Interruptions } from './interruptions.js';
+import { ended, finished, type Outcome, type RolloutResult } from '../domain/result.js';
+import { Interruptions, uninterrupted } from './interruptions.js';
+import { type Restored, rollBackIfAsked } from './roll-back.js';
 import { promptly, until } from './steps.js';
 import { Tracker } from './tracker.js';
 import { verify } from './verify.js';
@@ -19,11 +18,7 @@ import { claimImages, writeImages } from './write-images.js';
 export async function rollout(input: unknown): Promise<RolloutResult> {
   const { workflowId, startTime } = workflowInfo();
   const run = new Rollout(new Tracker(queuedFromInput(workflowId, input, startTime)), new Interruptions());
-  return CancellationScope.nonCancellable(async () => {
-    const result = await run.toTheEnd(input);
-    await condition(allHandlersFinished);
-    return result;
-  });
+  return uninterrupted(() => run.toTheEnd(input));
 }
 
 class Rollout {
@@ -40,10 +35,8 @@ class Rollout {
     const outcome = await interruptions.during(() => this.rollOut(input));
     if (this.earlier) return tracker.show(this.attachTo(this.earlier));
 
-    const { kind, commit } = tracker.result;
-    const regretted = outcome.status === 'cancelled' && interruptions.wantsRollback && commit && kind !== 'branch';
-    const failed = outcome.status === 'failed' && this.terms?.settings.rollback;
-    if (this.terms && (regretted || failed)) await this.rollBack(this.terms, outcome);
+    const { terms } = this;
+    if (terms) await rollBackIfAsked({ tracker, interruptions, terms }, outcome, (deadline) => this.restore(deadline));
     return tracker.finish(outcome);
   }
 
@@ -79,9 +72,7 @@ class Rollout {
     await tracker.enter('verifying');
     // It only watches if its commit is not all that Argo CD must see: a person merges the branch, or writes the rest.
     const change = request.branch || written?.partial ? undefined : written?.change;
-    return this.verify({ ...terms, images: tracker.result.images, change, deadline }, baseline, (phase) =>
-      tracker.enter(phase),
-    );
+    return verify(tracker, { ...terms, images: tracker.result.images, change, deadline }, baseline);
   }
 
   private async updateGit({ branch }: RolloutRequest, deadline: number): Promise<Written | Outcome> {
@@ -103,41 +94,10 @@ class Rollout {
     return written;
   }
 
-  /** Verified like any rollout, with a timeout of its own and no soak. */
-  private async rollBack(terms: Terms, { reason }: Outcome): Promise<void> {
+  private async restore(deadline: number): Promise<Restored> {
     const { tracker } = this;
-    const deadline = Date.now() + terms.timeout;
-    const done: Pick<RollbackResult, 'images' | 'commit'> = {};
-    const outcome = await this.interruptions.duringRollback(async () => {
-      await tracker.enter('rolling-back', { reason });
-      // Only this write lifts the mark that a cancel has set, so it must not be one that may be skipped.
-      await promptly(deadline, (steps) => steps.saveStatus(tracker.result));
-      const images = (done.images = await promptly(deadline, (steps) => steps.chooseUndo(tracker.result)));
-      const baseline = await promptly(deadline, (steps) => steps.recordBaseline(tracker.result.app));
-      const written = await writeImages(tracker, { step: 'rollback', images, deadline });
-      if ('status' in written) return written;
-      if (written.change.committed) done.commit = written.change.commit;
-      const settings = { ...terms.settings, soak: 0 };
-      return this.verify({ ...terms, settings, images, change: written.change, deadline }, baseline, () =>
-        Promise.resolve(),
-      );
-    });
-    tracker.note({ rollback: { ...outcome, ...done } });
-  }
-
-  private async verify(
-    { images, change, deadline, settings, startsSync }: Omit<Expectation, 'rollout' | 'app'>,
-    baseline: Baseline,
-    onPhase: (phase: 'verifying' | 'soaking') => Promise<void>,
-  ): Promise<Outcome> {
-    const { id, app } = this.tracker.result;
-    const { warnings, ...outcome } = await verify(
-      { rollout: id, app, images, change, deadline, settings, startsSync },
-      baseline,
-      onPhase,
-    );
-    this.tracker.note({ warnings });
-    return outcome;
+    const images = await promptly(deadline, (steps) => steps.chooseUndo(tracker.result));
+    return { ...(await writeImages(tracker, { step: 'rollback', images, deadline })), images };
   }
 
   /** The id is that of a rollout that Temporal has forgotten or terminated. Its ledger row is not this run's to write. */

@@ -1,21 +1,13 @@
-import {
-  ActivityCancellationType,
-  allHandlersFinished,
-  CancellationScope,
-  condition,
-  proxyActivities,
-  workflowInfo,
-} from '@temporalio/workflow';
-import type { InGit } from '../activities/synthesis/generated-file.js';
+import { ActivityCancellationType, CancellationScope, proxyActivities, workflowInfo } from '@temporalio/workflow';
 import type { Ticket } from '../activities/synthesis/scheduling.js';
 import type { SynthesisActivities, WriteOrder } from '../activities/synthesis/synthesize.js';
 import type { Terms } from '../domain/admission.js';
 import { HOUR } from '../domain/duration.js';
-import type { Baseline } from '../domain/judge/baseline.js';
 import { queuedResult } from '../domain/queued.js';
 import { DEFAULT_TIMEOUT } from '../domain/request.js';
-import type { Outcome, RollbackResult, RolloutResult } from '../domain/result.js';
-import { Interruptions } from './interruptions.js';
+import type { Outcome, RolloutResult } from '../domain/result.js';
+import { Interruptions, uninterrupted } from './interruptions.js';
+import { rollBackIfAsked } from './roll-back.js';
 import { promptly, until } from './steps.js';
 import { Tracker } from './tracker.js';
 import { verify } from './verify.js';
@@ -37,11 +29,7 @@ export async function synthesis(order: SynthesisOrder): Promise<RolloutResult> {
   const { workflowId, startTime } = workflowInfo();
   const queued = queuedResult(workflowId, { app: order.app, author: `Composition ${order.composition}` }, startTime);
   const run = new Synthesis(order, new Tracker({ ...queued, kind: 'synthesis' }), new Interruptions());
-  return CancellationScope.nonCancellable(async () => {
-    const result = await run.toTheEnd();
-    await condition(allHandlersFinished);
-    return result;
-  });
+  return uninterrupted(() => run.toTheEnd());
 }
 
 class Synthesis {
@@ -56,10 +44,13 @@ class Synthesis {
   async toTheEnd(): Promise<RolloutResult> {
     const { order, tracker, interruptions } = this;
     const outcome = await interruptions.during(() => this.rollOut());
+    const { terms } = this;
     const { commit } = tracker.result;
-    const regretted = outcome.status === 'cancelled' && interruptions.wantsRollback;
-    const failed = outcome.status === 'failed' && this.terms?.settings.rollback;
-    if (this.terms && commit && (regretted || failed)) await this.rollBack(this.terms, commit, outcome);
+    if (terms && commit) {
+      await rollBackIfAsked({ tracker, interruptions, terms }, outcome, (deadline) =>
+        gitStep(deadline, 'Restore the last deployed output').restoreManifests(this.writeOrder(deadline), commit),
+      );
+    }
     const result = await tracker.finish(outcome);
     await concludeSynthesis(order, outcome).catch(() => undefined);
     return result;
@@ -89,45 +80,11 @@ class Synthesis {
     if (!('change' in written)) return written;
 
     await tracker.enter('verifying');
-    return this.verify(written, terms, deadline, baseline, (phase) => tracker.enter(phase));
-  }
-
-  /** Verified too, with a timeout of its own and no soak. */
-  private async rollBack(terms: Terms, commit: string, { reason }: Outcome): Promise<void> {
-    const { order, tracker } = this;
-    const deadline = Date.now() + terms.timeout;
-    const done: Pick<RollbackResult, 'images' | 'commit'> = {};
-    const outcome = await this.interruptions.duringRollback(async () => {
-      await tracker.enter('rolling-back', { reason });
-      const baseline = await promptly(deadline, (steps) => steps.recordBaseline(order.app));
-      const written = await gitStep(deadline, 'Restore the last deployed output').restoreManifests(
-        this.writeOrder(deadline),
-        commit,
-      );
-      if (!('change' in written)) return written;
-      Object.assign(done, { images: written.images }, written.change.committed && { commit: written.change.commit });
-      const unsoaked = { ...terms, settings: { ...terms.settings, soak: 0 } };
-      return this.verify(written, unsoaked, deadline, baseline, () => Promise.resolve());
-    });
-    tracker.note({ rollback: { ...outcome, ...done } });
+    return verify(tracker, { ...terms, ...written, deadline }, baseline);
   }
 
   private writeOrder(deadline: number): WriteOrder {
     return { ...this.order, startedAt: this.tracker.result.startedAt, deadline };
-  }
-
-  private async verify(
-    { change, file, images }: InGit,
-    { settings, startsSync }: Terms,
-    deadline: number,
-    baseline: Baseline,
-    onPhase: (phase: 'verifying' | 'soaking') => Promise<void>,
-  ): Promise<Outcome> {
-    const { id, app } = this.tracker.result;
-    const expectation = { rollout: id, app, images, change, file, deadline, settings, startsSync };
-    const { warnings, ...outcome } = await verify(expectation, baseline, onPhase);
-    this.tracker.note({ warnings });
-    return outcome;
   }
 }
 

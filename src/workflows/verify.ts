@@ -2,7 +2,9 @@ import { ActivityCancellationType, CancellationScope, CancelledFailure, proxyAct
 import type { Handover, VerdictActivities, Watch } from '../activities/await-verdict.js';
 import { formatDuration, MINUTE, SECOND } from '../domain/duration.js';
 import type { Baseline } from '../domain/judge/baseline.js';
-import type { Expectation, Judgement } from '../domain/verdict.js';
+import type { Outcome } from '../domain/result.js';
+import type { Expectation } from '../domain/verdict.js';
+import type { Tracker } from './tracker.js';
 
 /** Most rollouts that wrote end within this time. For that long a killed worker is noticed quickly; after it, heartbeats are rare. */
 const EAGER = MINUTE;
@@ -28,24 +30,28 @@ async function watch(stretch: Watch, summary: string): ReturnType<VerdictActivit
   }
 }
 
-/** Waits for the verdict, soak included. It is entered in phase `verifying`, and adds events only a few times. */
+/** Waits for the verdict, soak included, and adds events only a few times. */
 export async function verify(
-  expectation: Expectation,
+  tracker: Tracker,
+  { images, change, file, deadline, settings, startsSync }: Omit<Expectation, 'rollout' | 'app'>,
   baseline: Baseline,
-  onPhase: (phase: 'verifying' | 'soaking') => Promise<void>,
-): Promise<Judgement> {
+): Promise<Outcome> {
+  const { id, app } = tracker.result;
+  const expectation = { rollout: id, app, images, change, file, deadline, settings, startsSync };
   const eagerUntil = Date.now() + EAGER;
   let handover: Handover | undefined;
-  let isEager = expectation.change !== undefined;
+  let isEager = change !== undefined;
   for (;;) {
     const wasSoaking = handover?.clocks.reached.soak;
-    const summary = wasSoaking
-      ? `Soak ${expectation.app} for ${formatDuration(expectation.settings.soak)}`
-      : `Await the verdict on ${expectation.app}`;
+    const summary = wasSoaking ? `Soak ${app} for ${formatDuration(settings.soak)}` : `Await the verdict on ${app}`;
     const answer = await watch({ expectation, baseline, handover, until: isEager ? eagerUntil : undefined }, summary);
-    if ('judgement' in answer) return answer.judgement;
+    if ('judgement' in answer) {
+      const { warnings, ...outcome } = answer.judgement;
+      tracker.note({ warnings });
+      return outcome;
+    }
     handover = answer;
-    if (handover.clocks.reached.soak && !wasSoaking) await onPhase('soaking');
+    if (handover.clocks.reached.soak && !wasSoaking) await tracker.enter('soaking');
     else isEager = false;
   }
 }
