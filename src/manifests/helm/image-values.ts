@@ -82,11 +82,17 @@ function splitValue(values: Data, block: Data, path: Path): ImageValue | undefin
   };
 }
 
+/** Whether the keys say that the text is something else. A component may be called `proxy` or `externalSecrets` too. */
+function isLookalike({ name }: ImageRef, path: Path): boolean {
+  const [key, parent] = [String(path.at(-1)), String(path.at(-2))];
+  if (/image$/i.test(key) || (parent === 'images' && name.includes('/'))) return false;
+  return (PART_OF_AN_IMAGE.test(key) && !name.includes('/')) || CREDENTIAL.test(key) || CREDENTIAL.test(parent);
+}
+
 /** `redis:6379` is an address, so a name without a slash is an image only under a key that says so. */
 function wholeValue(values: Data, text: string, path: Path): ImageValue | undefined {
   const image = parseImage(text);
-  if (!image || !isKnown(image) || PART_OF_AN_IMAGE.test(String(path.at(-1)))) return undefined;
-  if (path.slice(-2).some((key) => CREDENTIAL.test(String(key)))) return undefined;
+  if (!image || !isKnown(image) || isLookalike(image, path)) return undefined;
   const isNamed = mentionsImage(path) || path.at(-1) === 'repository';
   if (!isNamed && !image.name.includes('/')) return undefined;
   const { name, ...version } = image;

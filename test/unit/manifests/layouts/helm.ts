@@ -87,6 +87,12 @@ const shapes: Record<string, Layout> = {
     registryProxy: 'proxy.example.com',
   }),
   'one string': inPlace(`image: ${API}:v1\n`, V2, {}, ['{{ .Values.image }}']),
+  'one string under a key like a registry': inPlace(`images: {proxy: "${API}:v1"}`, V2, {}, [
+    '{{ .Values.images.proxy }}',
+  ]),
+  'one string in a block like a credential': inPlace(`tokens: {image: "${API}:v1"}`, V2, {}, [
+    '{{ .Values.tokens.image }}',
+  ]),
   'image beside imageTag': inPlace(`image: ${API}\nimageTag: v1\n`, V2, {}, [
     '{{ .Values.image }}:{{ .Values.imageTag }}',
   ]),
