@@ -40,10 +40,14 @@ function candidates({ layers }: Values, origin: Layer, key: Path, isNew: boolean
   return isFile(origin) || !isNew ? [origin, ...own] : [...own, origin];
 }
 
+/** The checksum of a SOPS file covers its plain values too, so after any edit it would no longer decrypt. */
+const whyEncrypted = ({ data, path }: Doc): string | undefined =>
+  textAt(data, 0, 'sops', 'mac') && `${path} is encrypted with SOPS`;
+
 async function firstWritable({ scope }: Values, layers: Layer[]): Promise<Writable | Hindrance> {
   const causes = new Set<string>();
   for (const { doc, ...layer } of layers) {
-    const obstacle = doc ? await scope.obstacle(doc) : IN_SPEC.cause;
+    const obstacle = doc ? (whyEncrypted(doc) ?? (await scope.obstacle(doc))) : IN_SPEC.cause;
     if (doc && !obstacle) return { ...layer, doc };
     if (obstacle) causes.add(obstacle);
   }

@@ -207,6 +207,11 @@ const files: Record<string, Layout> = {
   ),
   'an own file without a last line end': ownFile('a: 1\n# b\nb: 2', 'a: 1\nimage:\n  tag: v2\n# b\nb: 2'),
   'an own file in JSON': ownFile('{\n  "a": 1\n}\n', '{\n  "a": 1,\n  "image": {"tag": "v2"}\n}\n'),
+  'an own file below an encrypted one': {
+    ...ownFile('', 'image:\n  tag: v2\n'),
+    files: { ...chart(values()), [PROD]: '', 'app/secrets.yaml': 'key: ENC[a]\nsops:\n  mac: ENC[b]\n' },
+    source: valueFiles('prod.yaml', 'secrets.yaml'),
+  },
   'the last file that has the key': {
     files: { ...chart(values('v0')), 'app/a.yaml': 'image: {tag: v0}', [PROD]: TAG, 'app/z.yaml': 'a: 1\n' },
     source: valueFiles('a.yaml', 'prod.yaml', 'z.yaml'),
