@@ -35,8 +35,8 @@ function candidates({ layers }: Values, origin: Layer, key: Path, isNew: boolean
   // A key that nobody sets wins from any layer.
   const able = isNew ? layers : layers.slice(layers.indexOf(origin) + 1);
   const own = able.filter((layer) => isFile(layer) && !isDefaults(layer)).toReversed();
-  const parents = able.filter(({ kind, prefix }) => kind === 'defaults' && prefix.length === 0);
-  if (isDefaults(origin)) return [...own, origin, ...parents];
+  const top = able.filter(({ kind, prefix }) => kind === 'defaults' && prefix.length === 0).slice(-1);
+  if (isDefaults(origin)) return [...own, origin, ...top];
   return isFile(origin) || !isNew ? [origin, ...own] : [...own, origin];
 }
 

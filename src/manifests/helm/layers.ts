@@ -34,11 +34,22 @@ export function fileLayer(kind: Layer['kind'], doc: Doc, prefix: Path = []): Lay
   return { kind, data: withValue(null, prefix, data instanceof Map ? data : new Map()), doc, root: [0], prefix };
 }
 
+/** Helm lays the top chart's `global` over a subchart's, so that part is read, and overridden, at the top. */
+function subchartLayers(doc: Doc, prefix: Path): Layer[] {
+  const layer = fileLayer('defaults', doc, prefix);
+  const global = at(layer.data, [...prefix, 'global']);
+  if (!(global instanceof Map)) return [layer];
+  return [
+    { ...layer, data: withValue(layer.data, [...prefix, 'global'], undefined) },
+    { ...layer, data: new Map([['global', global]]), prefix: [] },
+  ];
+}
+
 export async function defaultLayers(repo: Repo, charts: Chart[]): Promise<Layer[]> {
   const layers: Layer[] = [];
   for (const { directory, prefix } of charts.filter(({ visible }) => visible).toReversed()) {
     const doc = await repo.doc(joinPath(directory, 'values.yaml'));
-    if (doc.exists) layers.push(fileLayer('defaults', doc, prefix));
+    if (doc.exists) layers.push(...(prefix.length > 0 ? subchartLayers(doc, prefix) : [fileLayer('defaults', doc)]));
   }
   return layers;
 }

@@ -316,6 +316,24 @@ const subcharts: Record<string, Layout> = {
     edits: { [VALUES]: V2 },
   },
   "a subchart's own values": { files: { ...chart('', []), ...web }, edits: { 'app/charts/web/values.yaml': V2 } },
+  "a subchart's global tag in its parent": {
+    files: {
+      ...chart('global: {image: {tag: v1}}', []),
+      ...chart(`global: {image: {repository: ${API}, tag: v0}}`, [usual('global.image')], 'app/charts/web'),
+    },
+    edits: { [VALUES]: V2 },
+  },
+  "a subchart's own global registry and tag": {
+    files: {
+      ...chart('', []),
+      ...chart(
+        'global: {registry: ghcr.io, tag: v1}\nimage: {repository: acme/api}',
+        ['{{ .Values.global.registry }}/{{ .Values.image.repository }}:{{ .Values.global.tag }}'],
+        'app/charts/web',
+      ),
+    },
+    edits: { 'app/charts/web/values.yaml': V2 },
+  },
   'a subchart and an own file': {
     files: { ...chart('', []), ...web, [PROD]: '' },
     source: valueFiles('prod.yaml'),
