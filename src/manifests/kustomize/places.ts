@@ -23,14 +23,21 @@ interface Outcome {
   entry?: Entry;
 }
 
+/** A version with dots may also end a name, as in `api-1.2.3.yaml`; a tag like `1` or `main` would do so by chance. */
+function hasTag(url: string, tag: string): boolean {
+  const version = tag.replace(/^v(?=.)/, '').replaceAll('.', '\\.');
+  const [before, after] = /\d\.\d/.test(tag) ? ['[/=@_-]', '(\\.ya?ml|\\.json)?'] : ['[/=@]', ''];
+  return new RegExp(`${before}v?${version}${after}([/&?#]|$)`).test(url);
+}
+
 /** Such a URL brings manifests that belong to the old version, and changing it is more than changing an image. */
 function refuseIfTagInUrl({ top }: Overlay, current: string, wanted: ImageRef): void {
-  const { tag } = splitImage(current);
+  const { tag } = versionOf(current);
   if (!tag || tag === wanted.tag) return;
   for (const { doc, resources, components } of flatten(top)) {
     for (const resource of [...resources, ...components]) {
       const url = 'url' in resource ? withoutCredentials(resource.url) : '';
-      if (!url.split(/[/=&?@#]/).some((part) => part.replace(/^v/, '') === tag.replace(/^v/, '') && part)) continue;
+      if (!hasTag(url, tag)) continue;
       throw cannotWrite(
         `Cannot write ${formatImage(wanted)}: its old tag ${tag} is also in the resource ${url.replace(/\?(?!ref=[^&]*$).*/, '')} of ${doc.path}, whose manifests would stay behind. Change both by hand and deploy with --no-write, or name the tag's key in the annotation slipway/write-to.`,
       );

@@ -220,6 +220,15 @@ export const kustomize: Record<string, Layout> = {
     },
     refused: ['cannot-write', /old tag 1.2.3/],
   },
+  'the old tag in the name of a remote file': {
+    files: { [OWN]: `resources: [https://example.com/api-1.2.3.yaml]\n${ENTRY.replace('v1', 'v1.2.3')}` },
+    refused: ['cannot-write', /old tag v1.2.3/],
+  },
+  'a URL that only resembles the old tag': {
+    files: { [OWN]: `resources: [https://example.com/v1.4/crds-v1.yaml]\n${ENTRY}` },
+    edits: { [OWN]: [['newTag: v1', 'newTag: v2']] },
+    unrendered: 'needs the network',
+  },
   'a base that includes itself': { files: { [OWN]: 'resources: [.]' }, refused: ['cannot-write', /includes itself/] },
   'an image in the spec': {
     files: flat(ENTRY.replace('v1', 'v0')),
