@@ -1,7 +1,7 @@
 // The entries of `images`, in a kustomization or in a source.
 import { formatImage, type ImageRef, splitImage } from '../../domain/image.js';
 import type { Doc } from '../repo.js';
-import { changedFields, type Fields, isKnown, type Version, versionIn } from '../version.js';
+import { changedFields, type Fields, isKnown, type Version, versionIn, withVersion } from '../version.js';
 import { at, listAt, type Path, textAt } from '../yaml/data.js';
 
 interface Rule {
@@ -58,7 +58,9 @@ export function newEntry(name: string, { tag, digest }: Version): Record<string,
   return { name, ...(tag && { newTag: tag }), ...(digest && { digest }) };
 }
 
-export function writeEntry({ doc, path }: FileEntry, wanted: ImageRef): void {
+export function writeEntry({ doc, path, newName }: FileEntry, wanted: ImageRef): void {
+  // Kustomize would append a `newTag` to the tag that the name already has.
+  if (newName && isKnown(splitImage(newName))) return doc.set([...path, 'newName'], withVersion(newName, wanted));
   const keys = { tag: [...path, 'newTag'], digest: [...path, 'digest'] };
   const now: Fields = { tag: textAt(doc.data, ...keys.tag) ?? '', digest: textAt(doc.data, ...keys.digest) ?? '' };
   const next = changedFields(now, wanted, doc.path);

@@ -44,6 +44,10 @@ export const kustomize: Record<string, Layout> = {
     edits: { [OWN]: [[API, `${API}\n  newTag: v2`]] },
     warns: /hides its version in app\/api.yaml/,
   },
+  'a tag inside newName': {
+    files: flat(`images:\n- name: app\n  newName: ${API}:v1\n`, 'app'),
+    edits: { [OWN]: V2 },
+  },
   'two entries for one image': {
     files: flat(
       `images:\n- {name: a, newName: ${API}, newTag: v1}\n- {name: b, newName: ${API}, newTag: v1}\n`,
