@@ -9,20 +9,30 @@ import type { WriteTo } from './annotation.js';
 import { bystanders, type Field, fieldOf } from './fields.js';
 
 const keyOf = ({ path }: Field): string => String(path.at(-1));
-const textOf = ({ doc, path }: Field): string => textAt(doc.get(path)) ?? '';
+
+/** What stays in front of the value, as in `TAG=v1`, `--set image.tag=v1` and Kustomize's `old=name:tag`. */
+function split({ doc, path }: Field): [lead: string, value: string] {
+  const text = textAt(doc.get(path)) ?? '';
+  const start = text.indexOf('=') + 1;
+  return [text.slice(0, start), text.slice(start)];
+}
+
+const textOf = (field: Field): string => split(field)[1];
 
 function set(field: Field, value: string): void {
   const { doc, path } = field;
   const pinned = whyPinned(doc.repo.target);
   if (pinned) throw cannotWrite(`Cannot write ${field.where}: ${pinned}. Add ?ref=BRANCH to the file's name.`);
-  doc.set(path, value);
+  const [lead, old] = split(field);
+  if (/[\s=,]/.test(old)) {
+    throw cannotWrite(`Cannot write ${field.where}: it holds more than a version. Give the tag a key of its own.`);
+  }
+  doc.set(path, lead + value);
 }
 
-/** A field that holds the name too, perhaps as Kustomize's `old=name:tag`. */
+/** A field that holds the name too. */
 function wholePlace(scope: Scope, image: string, field: Field): Place {
-  const text = textOf(field);
-  const start = text.indexOf('=') + 1;
-  const current = text.slice(start);
+  const current = textOf(field);
   // The registry may be in another key.
   const fits = sameRepository(current, image, scope.registryProxy) || image.endsWith(`/${splitImage(current).name}`);
   return {
@@ -31,7 +41,7 @@ function wholePlace(scope: Scope, image: string, field: Field): Place {
     where: field.where,
     repo: field.doc.repo,
     async write(wanted) {
-      if (fits) return set(field, text.slice(0, start) + withVersion(current, wanted));
+      if (fits) return set(field, withVersion(current, wanted));
       throw cannotWrite(
         `Cannot write ${formatImage(wanted)}: ${field.where} holds neither a tag nor that image. Correct the annotation slipway/write-to.`,
       );

@@ -67,6 +67,7 @@ export function replaceScalar(text: string, node: Scalar.Parsed, value: string, 
         whole(JSON.stringify(value)),
       ];
     default:
-      return [whole(json ? JSON.stringify(value) : writeScalar(value))];
+      // Several words are a string to every parser.
+      return [...(value.includes(' ') ? [whole(value)] : []), whole(json ? JSON.stringify(value) : writeScalar(value))];
   }
 }

@@ -43,6 +43,8 @@ export const writeToLayouts: Record<string, Layout> = {
   ),
   'a key with dots': at('labels.example\\.com/version', 'labels: {example.com/version: v1}'),
   'a whole image': at('images[0]', `images: ["app=${API}:v1"]`),
+  "a generator's literal": at('literals[0]', 'literals:\n- TAG=v1\n'),
+  "a plugin's arguments": at('args', 'args: -f env/prod.yaml --set image.tag=v1'),
   'a tag that is the name of the image': at('tag', 'tag: redis', [['redis', 'v2']], {
     annotations: writeTo(`redis=${FILE}#tag`),
     deploy: ['redis:v2'],
@@ -90,6 +92,7 @@ export const writeToLayouts: Record<string, Layout> = {
   },
   'a missing key': refusedAt('image.tga', values(), /no such key/),
   'a map': refusedAt('image', values(), /a map or a list/),
+  'a tag among other settings': refusedAt('args', 'args: --set image.tag=v1,replicas=2', /more than a version/),
   "another image's string": refusedAt('image', `image: ${WORKER}:v1`, /neither a tag nor that image/),
   'several documents': refusedAt('spec.tag', `${child('a', 'v1')}---\n${child('b', 'v1')}`, /several documents/),
   'an anchor that another image uses': refusedAt(
