@@ -1,6 +1,7 @@
 // How a version is spread over the fields that hold it.
 import { formatImage, type ImageRef, isDigest, isTag, splitImage } from '../domain/image.js';
 import { cannotWrite } from './repo.js';
+import type { Data } from './yaml/data.js';
 
 export type Version = Omit<ImageRef, 'name'>;
 
@@ -16,6 +17,19 @@ export function versionIn(fields: Fields): Version {
   const digest = [fields.digest, second, first].find((text) => text !== undefined && isDigest(text));
   return { ...(isTag(first) && { tag: first }), ...(digest && { digest }) };
 }
+
+/** The key beside a tag that holds its digest. A `sha` may be a commit's instead. */
+export function digestKeyIn(valueOf: (key: string) => Data | undefined): string | undefined {
+  return ['digest', 'imageDigest', 'sha'].find((key) => {
+    const value = valueOf(key);
+    if (typeof value !== 'string') return value === null;
+    return key !== 'sha' || !value || isDigest(omittedFrom(key, value) + value);
+  });
+}
+
+/** Charts with a `sha` key put the algorithm in their templates. */
+export const omittedFrom = (key: string | undefined, digest: string | undefined): string =>
+  key === 'sha' && !digest?.includes(':') ? 'sha256:' : '';
 
 export function versionOf(image: string): Version {
   const { tag, digest } = splitImage(image);

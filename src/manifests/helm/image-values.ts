@@ -1,6 +1,15 @@
 // The values that name an image, recognised by their shape.
 import { type ImageRef, parseImage } from '../../domain/image.js';
-import { changedFields, type Fields, isKnown, type Version, versionIn, withVersion } from '../version.js';
+import {
+  changedFields,
+  digestKeyIn,
+  type Fields,
+  isKnown,
+  omittedFrom,
+  type Version,
+  versionIn,
+  withVersion,
+} from '../version.js';
 import { at, childrenOf, type Data, type Path, textAt } from '../yaml/data.js';
 
 export interface ImageValue {
@@ -49,7 +58,7 @@ function splitValue(values: Data, block: Data, path: Path): ImageValue | undefin
   if (!pair) return undefined;
   const [nameField, tagField] = pair;
   const repository = textAt(block, nameField) ?? '';
-  const digestField = ['digest', 'imageDigest', 'sha'].find((key) => has(block, key));
+  const digestField = digestKeyIn((key) => at(block, [key]));
   const isImage =
     mentionsImage([...path, nameField]) ||
     ((has(block, tagField) || digestField) && (nameField === 'repository' || repository.includes('/')));
@@ -60,8 +69,7 @@ function splitValue(values: Data, block: Data, path: Path): ImageValue | undefin
   const ownTag = [...path, tagField];
   const tagKey = has(block, tagField) ? ownTag : (globalTag ?? ownTag);
   const digest = digestField && (textAt(block, digestField) ?? '');
-  // Charts with a `sha` key put the algorithm in their templates.
-  const omitted = digestField === 'sha' && !digest?.includes(':') ? 'sha256:' : '';
+  const omitted = omittedFrom(digestField, digest);
   const now: Fields = {
     tag: at(values, tagKey) === undefined ? undefined : (textAt(values, ...tagKey) ?? ''),
     digest: digest && omitted + digest,

@@ -3,8 +3,8 @@ import { formatImage, sameRepository, splitImage } from '../../domain/image.js';
 import type { Place, Scope, Sighting } from '../place.js';
 import { cannotWrite } from '../repo.js';
 import { whyPinned } from '../revisions.js';
-import { changedFields, type Fields, versionIn, versionOf, withVersion } from '../version.js';
-import { textAt } from '../yaml/data.js';
+import { changedFields, digestKeyIn, type Fields, omittedFrom, versionIn, versionOf, withVersion } from '../version.js';
+import { type Path, textAt } from '../yaml/data.js';
 import type { WriteTo } from './annotation.js';
 import { bystanders, type Field, fieldOf } from './fields.js';
 
@@ -50,7 +50,9 @@ function wholePlace(scope: Scope, image: string, field: Field): Place {
 }
 
 function splitPlace(image: string, named: Field, tag: Field | undefined, digest: Field | undefined): Place {
-  const now: Fields = { tag: tag && textOf(tag), digest: digest && textOf(digest) };
+  const held = digest && textOf(digest);
+  const omitted = omittedFrom(digest && keyOf(digest), held);
+  const now: Fields = { tag: tag && textOf(tag), digest: held && omitted + held };
   return {
     names: [image],
     version: versionIn(now),
@@ -59,15 +61,16 @@ function splitPlace(image: string, named: Field, tag: Field | undefined, digest:
     async write(wanted) {
       const next = changedFields(now, wanted, named.where);
       if (next.tag !== undefined && tag) set(tag, next.tag);
-      if (next.digest !== undefined && digest) set(digest, next.digest);
+      if (next.digest !== undefined && digest) set(digest, next.digest.replace(omitted, ''));
     },
   };
 }
 
 /** A digest beside the named tag would win over it, so it is part of the place. */
 function digestBeside(tag: Field): Field | undefined {
-  const path = [...tag.path.slice(0, -1), 'digest'];
-  return /tag$/i.test(keyOf(tag)) && tag.doc.get(path) !== undefined ? { ...tag, path } : undefined;
+  const beside = (key: string): Path => [...tag.path.slice(0, -1), key];
+  const key = /tag$/i.test(keyOf(tag)) && digestKeyIn((one) => tag.doc.get(beside(one)));
+  return key ? { ...tag, path: beside(key) } : undefined;
 }
 
 const isDigestField = (field: Field): boolean => /digest$/i.test(keyOf(field));

@@ -54,6 +54,9 @@ export const writeToLayouts: Record<string, Layout> = {
   'a stale digest beside the tag': at('image.tag', `${values()}  digest: ${A}\n`, [...V2, [A, '""']], {
     previous: [`${API}:v1@${A}`],
   }),
+  'a stale sha beside the tag': at('image.tag', `${values()}  sha: ${A.slice(7)}\n`, [...V2, [A.slice(7), '""']], {
+    previous: [`${API}:v1@${A}`],
+  }),
   'a tag and a digest, both named': at('', `version: v1\npinnedDigest: ${A}\n`, [...V2, [A, B]], {
     annotations: writeTo(`${API}=${FILE}#version`, `${API}=${FILE}#pinnedDigest`),
     deploy: [`${API}:v2@${B}`],

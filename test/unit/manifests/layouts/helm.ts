@@ -181,6 +181,7 @@ const digests: Record<string, Layout> = {
     { deploy: [`${API}:v2@${B}`], previous: [`${API}:v1@${A}`] },
     ['{{ .Values.image.repository }}:{{ .Values.image.tag }}@sha256:{{ .Values.image.sha }}'],
   ),
+  "a commit's sha beside the tag": inPlace(`${values()}  sha: 3f2a1bc\n`, V2),
   'a tag where only a digest fits': {
     files: chart(`image: {repository: ${API}, digest: "${A}"}`, [
       '{{ .Values.image.repository }}@{{ .Values.image.digest }}',
