@@ -137,7 +137,9 @@ export function createGitActivities(dependencies: PlannerDependencies & { ledger
 
     planUpdate: (app, images) =>
       heartbeating(async () => {
-        const { changes, previousImages, warnings } = await (await ImagePlanner.of(dependencies, app)).plan(images);
+        const planner = await ImagePlanner.of(dependencies, app);
+        const { target, changes, previousImages, warnings } = await planner.plan(images);
+        await repositories.checkBranch(target);
         return { diff: unifiedDiff(changes), previousImages, warnings };
       }),
 

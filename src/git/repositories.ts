@@ -95,6 +95,11 @@ class MirroredRepositories implements Repositories {
     return commits.findLast((commit) => isSameStep(commit.stamp, stamp))?.id;
   }
 
+  async checkBranch(target: Target): Promise<void> {
+    const mirror = this.mirror(target.repoURL);
+    await new Lane(mirror, await branchOf(mirror, target)).fetch();
+  }
+
   async checkPush(target: Target): Promise<void> {
     const mirror = this.mirror(target.repoURL);
     const branch = await branchOf(mirror, target);

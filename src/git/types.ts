@@ -89,6 +89,8 @@ export interface Repositories {
   update<E extends Edit>(update: Update<E>): Promise<UpdateOutcome<E>>;
   /** The commit that an earlier `update` made, as of a fresh fetch. */
   find(target: Target, stamp: Stamp): Promise<string | undefined>;
+  /** Throws a `Refusal` if the target is a tag, which only git can tell from a branch. */
+  checkBranch(target: Target): Promise<void>;
   /** Throws unless the credentials may push. Writes nothing. */
   checkPush(target: Target): Promise<void>;
   /** Lets running pushes end, and stops everything else: a waiting `update` throws an `Outage`. */

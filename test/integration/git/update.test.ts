@@ -204,6 +204,8 @@ describe('git: updates', () => {
       const worker = repo.worker();
       await worker.snapshot(repo.url, 'gone');
       repo.git('branch', '-D', 'gone');
+      await worker.checkBranch(repo.target);
+      await assert.rejects(worker.checkBranch({ repoURL: repo.url, branch: 'v1' }), cannotWrite);
       for (const branch of ['v1', repo.head(), 'gone', '1.*'])
         await assert.rejects(
           worker.update(repo.set('a.yaml', 'v2', { target: { repoURL: repo.url, branch } })),
