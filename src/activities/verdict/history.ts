@@ -1,5 +1,5 @@
 // The judge's questions to git and the ledger.
-import type { OperationState } from '../../domain/application.js';
+import { type Application, type OperationState, type Source, sourcesOf } from '../../domain/application.js';
 import { conflict, satisfies } from '../../domain/image.js';
 import { imagesOf, resourcesOf } from '../../domain/judge/operation.js';
 import type { Standing } from '../../domain/judge/types.js';
@@ -27,6 +27,15 @@ export async function placeRevision(
   const read = async (at: string): Promise<Buffer | undefined> => (await repositories.snapshot(repoURL, at)).read(file);
   const [ours, theirs] = await Promise.all([read(commit), read(revision)]);
   return ours && theirs?.equals(ours) ? 'later' : 'replaced';
+}
+
+/** The app as if Argo CD had compared the heads of its branches. */
+export async function atHeads(repositories: Repositories, app: Application): Promise<Application> {
+  const headOf = async ({ repoURL, chart, targetRevision }: Source): Promise<string> => {
+    const revision = targetRevision || 'HEAD';
+    return chart || !repositories.allows(repoURL) ? revision : (await repositories.snapshot(repoURL, revision)).commit;
+  };
+  return { ...app, status: { sync: { revisions: await Promise.all(sourcesOf(app.spec).map(headOf)) } } };
 }
 
 const hasGivenUp = ({ status, phase }: RolloutResult): boolean => GIVEN_UP.includes(status) || phase === 'rolling-back';

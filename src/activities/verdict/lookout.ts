@@ -10,7 +10,7 @@ import type { Repositories } from '../../git/types.js';
 import type { Ledger } from '../../ledger/types.js';
 import type { Refresher } from '../../observer/refresher.js';
 import type { Versions } from '../../observer/types.js';
-import { isEndedVersion, placeRevision } from './history.js';
+import { atHeads, isEndedVersion, placeRevision } from './history.js';
 
 export interface Surroundings {
   argo: ArgoCd;
@@ -43,7 +43,10 @@ export class Lookout {
   private readonly answers: Answers = {};
   private readonly underWay = new Set<string>();
   private readonly subscriptions: Unsubscribe[];
+  /** The answer to `read-heads`, until the app renders again. */
+  private atHeads?: Application;
   private soughtParent = false;
+  private readsVersion = false;
   private closed = false;
 
   constructor(
@@ -100,14 +103,18 @@ export class Lookout {
   private versionOf(app: Application): Observation['version'] {
     const { change, file } = this.expectation;
     const isLater = revisionsOf(app.status?.sync).some((revision) => this.answers.standings?.[revision] === 'later');
-    return !change || (isLater && file === undefined) ? this.world.versions.current(app) : undefined;
+    if (app.status?.sync?.status !== 'Unknown') this.atHeads = undefined;
+    const isNeeded = !change || this.readsVersion || (isLater && file === undefined);
+    return isNeeded ? this.world.versions.current(this.atHeads ?? app) : undefined;
   }
 
   private async attempt(action: Action, app: Application | undefined): Promise<string | undefined> {
     try {
       if (action.kind === 'refresh') await this.refresh(action.hard, action.maxAge);
       else if (action.kind === 'look') await this.look();
+      else if (action.kind === 'read-version') this.readsVersion = true;
       else if (action.kind === 'place') await this.place(action.revision, action.mayBeHead);
+      else if (action.kind === 'read-heads') this.atHeads = app && (await atHeads(this.world.repositories, app));
       else if (app) await this.handleSync(action, app);
       return undefined;
     } catch (error) {

@@ -1,8 +1,7 @@
-// Whether Argo CD knows of the change, which operation is the change's, and whether git still asks for it.
+// Whether Argo CD knows of the change, and which operation is the change's.
 import { type Application, type OperationState, revisionsOf, type Source, sourcesOf } from '../application.js';
 import { SECOND } from '../duration.js';
 import { isCommitId, repositoryKey, type Target } from '../files.js';
-import { ended, type Outcome } from '../result.js';
 import { drift } from './health.js';
 import { imagesOf, isRunning, operationKey, resourcesOf, revisionsOfOperation } from './operation.js';
 import type { Scene } from './scene.js';
@@ -171,28 +170,4 @@ export function ownsOperation(scene: Scene, { vouched }: Arrival): boolean | und
   if (!isFromBefore) return applies;
   const isUnfinished = expectation.file !== undefined || scene.missing.length > 0 || drift(scene).pending.length > 0;
   return (isUnfinished && byRevision) || (applies && scene.missing.length === 0 && broughtThePods(scene, operation));
-}
-
-export function supersession(scene: Scene, { standing }: Arrival): Outcome | undefined {
-  const { app, expectation, baseline, observation, agenda, missing } = scene;
-  const { arrived, applied } = agenda.clocks.reached;
-  const revision = revisionsOf(app.status?.sync).map(short).join(', ');
-  if (standing === 'replaced') return ended('superseded', `Revision ${revision} has replaced ${expectation.file}.`);
-  if (expectation.file !== undefined || !(expectation.change ? standing === 'later' || applied : arrived))
-    return undefined;
-
-  // Synced with the images live is Argo CD's word that git asks for them, and outweighs slipway's reading of the files.
-  const isSynced = app.status?.sync?.status === 'Synced';
-  if (isSynced && missing.length === 0) return undefined;
-  const inGit = observation.parent ? undefined : observation.version?.images;
-  const wasThere = (image: string): boolean =>
-    Object.values(baseline.workloads).some(({ images }) => images.includes(image));
-  const live = scene.seesWorkloads ? scene.templateImages('workloads') : scene.syncedImages('workloads');
-  const rival = inGit
-    ? scene.rivalIn(inGit)
-    : missing
-        .flatMap((image) => scene.versionsOf(image, live))
-        .find((image) => isSynced && (applied || !wasThere(image)));
-  if (!rival || (!inGit && !agenda.confirmed('replaced in the cluster'))) return undefined;
-  return ended('superseded', `Git no longer asks for this version: revision ${revision} sets ${rival}.`);
 }

@@ -1,7 +1,7 @@
 import { type HealthStatus, revisionsOf } from '../application.js';
 import { type AppView, type Pod, templateImages, type Workload } from '../cluster.js';
 import { MINUTE } from '../duration.js';
-import { isLive, lastExit, specOf, startError, statusesOf } from '../instance.js';
+import { isLive, lastExit, startError, statusesOf } from '../instance.js';
 import { isRunning, operationKey, operationOf } from './operation.js';
 import { keyOf, progressOf, refOf, templateOwner } from './workload.js';
 
@@ -10,7 +10,6 @@ export interface Trouble {
   /** The pod's uid: a StatefulSet uses names again. */
   pod: string;
   container: string;
-  image?: string;
   restarts: number;
   /** Whether it was down then, or had crashed shortly before. */
   ailing: boolean;
@@ -52,8 +51,7 @@ function troublesOf({ pods }: Workload, now: number): Trouble[] {
       const { name: container, restartCount: restarts = 0, ready } = status;
       if (restarts === 0 && !startError(status)) return [];
       const isLooping = restarts > 1 && now - Date.parse(lastExit(pod, status)?.at ?? '') < RECENT_CRASH;
-      const image = specOf(pod, container)?.image;
-      return { pod: podId(pod), container, image, restarts, ailing: !ready || isLooping };
+      return { pod: podId(pod), container, restarts, ailing: !ready || isLooping };
     }),
   );
 }

@@ -1,10 +1,12 @@
 // Argo CD could not compare the app: is that this version's fault?
+import { SECOND } from '../duration.js';
 import { ended, type Outcome } from '../result.js';
 import type { Arrival } from './arrival.js';
 import type { Scene } from './scene.js';
 import type { Wait } from './types.js';
 import { sentence, tidy } from './words.js';
 
+const READ_AGAIN = 10 * SECOND;
 const BLOCKING_CONDITIONS = ['ComparisonError', 'InvalidSpecError', 'UnknownError'];
 /** A template may say anything in its own error, "connection refused" included. */
 const RENDERER = /execution error at|parse error|error converting YAML|don't meet the specifications/i;
@@ -33,7 +35,8 @@ export function comparisonTrouble(scene: Scene, arrival: Arrival): Outcome | Wai
     return { text: `Argo CD to compare the app (${message})`, code: outage, evidence };
   }
 
-  // The error names no revision. After a push, the branch's head is this change or a later one; a watcher cannot know.
+  // The error names no revision. After a push, the branch's head is this change or a later one; a watcher must look.
+  if (!expectation.change && !arrival.vouched) agenda.every(READ_AGAIN, { kind: 'read-heads' });
   const isOurs = expectation.change
     ? !(observation.parent && arrival.parentBehind) && (arrival.vouched || arrival.standing !== undefined)
     : arrival.vouched;

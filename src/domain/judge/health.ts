@@ -67,7 +67,7 @@ function ailmentOf(scene: Scene, resource: ResourceStatus): Ailment {
   const reported = resource.health?.status ?? 'Healthy';
   if (workload?.kind === 'CronJob') return cronJobAilment(scene, workload, reported);
   const changed = workload
-    ? workload.carries || workload.touched
+    ? workload.carries || scene.isChanged(workload)
     : usesImage(scene, resource) || wasApplied(scene, resource);
   const health = workload ? worstOf([workload.progress.health, reported]) : reported;
   const message = resource.health?.message ?? workload?.progress.missing;

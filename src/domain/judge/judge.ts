@@ -2,7 +2,7 @@ import type { AppView } from '../cluster.js';
 import { ended, type Outcome } from '../result.js';
 import type { Expectation } from '../verdict.js';
 import { Agenda } from './agenda.js';
-import { arrivalOf, ownsOperation, supersession } from './arrival.js';
+import { arrivalOf, ownsOperation } from './arrival.js';
 import type { Baseline } from './baseline.js';
 import { comparisonTrouble } from './comparison.js';
 import { overdue } from './deadline.js';
@@ -12,6 +12,7 @@ import { podFailure } from './pod-failures.js';
 import { rollingWait } from './rolling.js';
 import { Scene } from './scene.js';
 import { soak } from './soak.js';
+import { supersession } from './supersession.js';
 import { syncTrouble } from './sync.js';
 import { type Finding, isOutcome, isWait, type Observation, type Ruling, type Wait } from './types.js';
 import { tidy } from './words.js';
@@ -61,7 +62,8 @@ function examine(scene: Scene): Finding {
   if (hasArrived) noteProgress(scene, isOurs);
 
   // Until Argo CD knows of the change, good and bad news both describe an older version.
-  const failure = supersession(scene, arrival) ?? (reached.arrived && (podFailure(scene) ?? degradation(scene)));
+  const failure =
+    supersession(scene, arrival) ?? (reached.arrived && (podFailure(scene, isOurs) ?? degradation(scene)));
   return (
     failure ??
     comparison ??
@@ -81,4 +83,5 @@ function noteProgress(scene: Scene, isOurs: boolean | undefined): void {
   // Rendered manifests may keep their images, and so may a rollback that the bad version never displaced.
   const isInSync = expectation.file === undefined && !carriers.some(({ ref }) => scene.isOutOfSync(ref));
   if (reached.synced ?? isInSync) reached.applied = true;
+  if (reached.applied && scene.hooked.length + scene.reported.length === 0) reached.templated = true;
 }

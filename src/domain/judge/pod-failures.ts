@@ -1,9 +1,12 @@
 // What the pods of the new version say against it.
 import type { ContainerStatus, Pod } from '../cluster.js';
-import { formatDuration } from '../duration.js';
+import { formatDuration, MINUTE } from '../duration.js';
+import { splitImage } from '../image.js';
 import { isLive, lastExit, specOf, startError, statusesOf } from '../instance.js';
 import { ended, type FailedCode, type Outcome } from '../result.js';
+import { revisionIn } from './arrival.js';
 import { podId, type Trouble } from './baseline.js';
+import { revisionsOfOperation } from './operation.js';
 import { containerEvidence, eventsOf, MAX_EVIDENCE, newPods, predates } from './pods.js';
 import type { Scene, SeenWorkload } from './scene.js';
 import { sentence, tidy } from './words.js';
@@ -25,18 +28,14 @@ function suspectsIn(scene: Scene, workload: SeenWorkload): Suspect[] {
   // New manifests may be the very cure, such as a ConfigMap, for pods that were ailing.
   const mayBeCure = file !== undefined && change?.committed && troubles.some(({ ailing }) => ailing);
   return newPods(scene, workload)
-    .filter(isLive)
-    .flatMap((pod) => {
-      const isOld = predates(scene, workload, pod);
-      return statusesOf(pod).flatMap((status) => {
+    .filter((pod) => isLive(pod) && !(mayBeCure && predates(scene, workload, pod)))
+    .flatMap((pod) =>
+      statusesOf(pod).map((status) => {
         const image = specOf(pod, status.name)?.image ?? status.image ?? '';
-        const history = troubles.filter(({ container }) => container === status.name);
-        const wasAiling = history.some((trouble) => trouble.ailing && trouble.image === image);
-        const isBystander = file === undefined && !scene.isRequested(image) && (isOld || wasAiling);
-        if (isBystander || (isOld && mayBeCure)) return [];
-        return { workload, pod, status, image, before: history.find((trouble) => trouble.pod === podId(pod)) };
-      });
-    });
+        const before = troubles.find((trouble) => trouble.pod === podId(pod) && trouble.container === status.name);
+        return { workload, pod, status, image, before };
+      }),
+    );
 }
 
 function suspectsOf(scene: Scene): Suspect[] {
@@ -111,7 +110,35 @@ function cannotStart(scene: Scene, suspects: Suspect[]): Outcome | undefined {
   );
 }
 
-export function podFailure(scene: Scene): Outcome | undefined {
-  const suspects = suspectsOf(scene);
-  return crashLoop(scene, suspects) ?? cannotStart(scene, suspects);
+/** The troubled new pods of workloads that lack the images and changed along with them, as by sharing their tag. */
+function companions(scene: Scene): Suspect[] {
+  const { app, expectation, observation, operation, agenda } = scene;
+  const tags = expectation.images.flatMap((image) => splitImage(image).tag ?? []);
+  const revision = operation && revisionIn(scene, app, revisionsOfOperation(operation));
+  const isOwnSync = revision !== undefined && revision === expectation.change?.commit;
+  const gained = ({ images, before }: SeenWorkload): string[] => images.filter((one) => !before?.images.includes(one));
+  const sharesTag = (image: string): boolean => tags.includes(splitImage(image).tag ?? '');
+  const troubled = scene.workloads
+    .filter((one) => !one.carries && !one.hook && scene.isChanged(one) && (isOwnSync || gained(one).some(sharesTag)))
+    .flatMap((workload) => suspectsIn(scene, workload).filter(({ pod }) => !predates(scene, workload, pod)))
+    .filter(({ status }) => Boolean(status.restartCount) || startError(status));
+  if (troubled.length === 0) return [];
+
+  // An image that git sets in its own right is someone else's change, which they may yet take back.
+  if (!observation.version) agenda.every(MINUTE, { kind: 'read-version' });
+  const inGit = observation.version?.images;
+  return troubled.filter(({ workload }) => inGit && !gained(workload).some((image) => scene.includes(inGit, image)));
+}
+
+/** A hook that cannot start holds the sync for ever, whichever image it has. One that crashes fails by itself. */
+function runningHooks(scene: Scene): Suspect[] {
+  return scene.workloads
+    .filter(({ hook, carries, ref }) => hook && !carries && scene.syncedAt(ref)?.hookPhase === 'Running')
+    .flatMap((workload) => suspectsIn(scene, workload));
+}
+
+/** `isOurs` is whether the app's operation applies this change. */
+export function podFailure(scene: Scene, isOurs: boolean | undefined): Outcome | undefined {
+  const suspects = [...suspectsOf(scene), ...(isOurs ? companions(scene) : [])];
+  return crashLoop(scene, suspects) ?? cannotStart(scene, [...suspects, ...(isOurs ? runningHooks(scene) : [])]);
 }

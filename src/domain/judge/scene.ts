@@ -36,6 +36,8 @@ export class Scene {
   readonly missing: string[];
   /** Requested images for which there is only Argo CD's word. */
   readonly reported: string[];
+  /** Requested images that only hooks use. */
+  readonly hooked: string[];
   private readonly byKey: Map<string, SeenWorkload>;
   private readonly synced: Map<string, SyncedResource>;
   private readonly outOfSync: Set<string>;
@@ -59,6 +61,7 @@ export class Scene {
     const presences = expectation.images.map((image) => this.presenceOf(image));
     this.missing = expectation.images.filter((_, index) => presences[index] === 'absent');
     this.reported = expectation.images.filter((_, index) => presences[index] === 'reported');
+    this.hooked = expectation.images.filter((_, index) => presences[index] === 'hook');
   }
 
   /** Whether `image` is a requested version. */
@@ -108,6 +111,11 @@ export class Scene {
     return this.outOfSync.has(keyOf(ref));
   }
 
+  /** Whether a sync may have changed it. An autoscaler, too, gives a workload a new spec. */
+  isChanged({ touched, ref }: SeenWorkload): boolean {
+    return touched && !this.syncedAt(ref)?.message?.endsWith(' unchanged');
+  }
+
   private describe(workload: Workload, all: Workload[]): SeenWorkload {
     const ref = refOf(workload);
     const template = templateOwner(workload, all);
@@ -118,14 +126,24 @@ export class Scene {
     return { ...workload, ref, images, progress: progressOf(workload, all), before, touched, carries };
   }
 
+  /** Hooks with generated names pile up, and all but the latest tell of earlier versions. */
+  private latestHookOf(wanted: string): SeenWorkload | undefined {
+    const created = ({ object }: SeenWorkload): string => object.metadata.creationTimestamp ?? '';
+    return this.workloads
+      .filter(({ hook, images }) => hook && this.versionsOf(wanted, images).length > 0)
+      .sort((one, other) => created(one).localeCompare(created(other)))
+      .at(-1);
+  }
+
   private presenceOf(wanted: string): Presence {
     const templates = this.templateImages('workloads');
     if (this.includes(templates, wanted)) return 'template';
     const synced = this.syncedImages('workloads');
     const succeeded = this.operation?.phase === 'Succeeded';
+    const hook = this.latestHookOf(wanted);
     const hookHasRun =
       (succeeded && this.includes(this.syncedImages('hooks'), wanted)) ||
-      this.workloads.some(({ hook, images, progress }) => hook && !progress.missing && this.includes(images, wanted));
+      (hook && !hook.progress.missing && this.includes(hook.images, wanted));
     // While a workload is yet to get the image too, the hook is not its only user.
     if (hookHasRun && !this.includes(synced, wanted)) return 'hook';
     if (this.versionsOf(wanted, templates).length > 0) return 'absent';

@@ -4,7 +4,16 @@ import { formatDuration, SECOND } from '../duration.js';
 import { ended, type Evidence, type Outcome } from '../result.js';
 import { type Arrival, gitSilence, revisionIn, short } from './arrival.js';
 import { drift } from './health.js';
-import { failedResources, hasFailed, isRunning, operationKey, revisionsOfOperation, runningHook } from './operation.js';
+import {
+  failedResources,
+  hasFailed,
+  imagesOf,
+  isRunning,
+  operationKey,
+  resourcesOf,
+  revisionsOfOperation,
+  runningHook,
+} from './operation.js';
 import { MAX_EVIDENCE } from './pods.js';
 import { rollingWait, workloadEvidence } from './rolling.js';
 import type { Scene } from './scene.js';
@@ -108,6 +117,14 @@ function mayBeInHook(scene: Scene, image: string): boolean {
   return hasVersionIn('hooks') || (scene.seesWorkloads && !hasVersionIn('workloads'));
 }
 
+/** Only pods show the image of an operator's workload, or of an init container in another cluster. */
+function isReachingPods(scene: Scene, image: string): boolean {
+  const declared = [...scene.workloads.flatMap(({ images }) => images), ...imagesOf(resourcesOf(scene.operation))];
+  return (
+    scene.versionsOf(image, declared).length === 0 && scene.includes(scene.app.status?.summary?.images ?? [], image)
+  );
+}
+
 /** Argo CD has nothing left to sync, and yet an image is not there. */
 function missingImages(scene: Scene, arrival: Arrival, hasRun: boolean): Outcome | Wait {
   const { agenda, expectation, observation, missing, app } = scene;
@@ -116,6 +133,7 @@ function missingImages(scene: Scene, arrival: Arrival, hasRun: boolean): Outcome
   const revision = comparedRevision(scene);
   const { grace } = expectation.settings;
   if (arrival.parentBehind) return { text: `${observation.parent?.metadata.name} to pass the change on to this app` };
+  if (missing.every((image) => isReachingPods(scene, image))) return { text: `${images} to replace the older pods` };
   const isOverdue = agenda.lasted('unapplied', grace);
   // With `manifest-generate-paths`, Argo CD may have reused the previous revision's render.
   if (!agenda.lasted('missing', SETTLE) || !agenda.confirmed(`rendered without ${images}`, 'hard')) return wait;

@@ -34,8 +34,11 @@ export interface Clocks {
     answered?: number;
     answeredHard?: number;
   };
-  /** What has been true at some time: Argo CD knew the change, the workloads had it, its sync succeeded, the soak began. */
-  reached: { arrived?: true; applied?: true; synced?: true; soak?: true };
+  /**
+   * What has been true at some time: Argo CD knew the change, the workloads had it, slipway saw every image in their
+   * templates, its sync succeeded, the soak began.
+   */
+  reached: { arrived?: true; applied?: true; templated?: true; synced?: true; soak?: true };
   /** The soak under way, and the version's restarts when it began. */
   soak?: { since: number; restarts: number };
   /** The sync that slipway last started, and the operation that the app showed then. */
@@ -71,6 +74,10 @@ export type Action =
   | { kind: 'look' }
   /** With `mayBeHead`, find out too whether the branch was rewritten and now ends at this revision. */
   | { kind: 'place'; revision: string; mayBeHead: boolean }
+  /** From now on, observe the compared revision's `version`. */
+  | { kind: 'read-version' }
+  /** While Argo CD names no revision, observe the `version` at the heads of the app's branches. */
+  | { kind: 'read-heads' }
   | { kind: 'check-window'; of: 'auto' | 'manual' }
   | { kind: 'check-blocker'; revision?: string }
   | { kind: 'sync' }

@@ -65,13 +65,14 @@ export function play(story: Story): Ending {
   let known: Omit<Observation, 'sighting'> = { clocks: NEW_CLOCKS, ...story.observation };
   let [now, comparisons] = [START, 0];
   let consequence: AppView | undefined;
+  let head: string | undefined;
 
   for (let turn = 0; turn < 5000; turn++) {
     const sight = consequence ?? script.findLast(([second]) => START + second * 1000 <= now)?.[1] ?? 'blind';
     const seen = typeof sight === 'string' ? undefined : structuredClone(sight);
     if (seen?.app.status && comparisons > 0) seen.app.status.reconciledAt = time(comparisons);
     const unseen = sight === 'gone' ? ({ kind: 'gone' } as const) : ({ kind: 'blind', why: 'no route' } as const);
-    const version = { images: story.versions?.[seen?.app.status?.sync?.revision ?? ''] };
+    const version = { images: story.versions?.[head ?? seen?.app.status?.sync?.revision ?? ''] };
     const sighting = seen ? ({ kind: 'seen', view: seen } as const) : unseen;
     const ruling = judge(expectation, baseline, { version, ...known, sighting }, now);
     if (ruling.kind === 'verdict') return { ...ruling.judgement, ...record, seconds: (now - START) / 1000 };
@@ -82,6 +83,7 @@ export function play(story: Story): Ending {
     for (const action of ruling.actions) {
       if (action.kind === 'refresh') record.refreshes++;
       if (action.kind === 'refresh' && now < START + (story.controllerStops ?? Infinity) * 1000) comparisons++;
+      if (action.kind === 'read-heads') head = OURS;
       if (action.kind === 'look') known.fresh = true;
       if (action.kind === 'check-window') known.window = { at: now, closed: story.closedWindow };
       if (action.kind === 'check-blocker' && story.blockerHasEnded)

@@ -13,6 +13,7 @@ import {
   REPO,
   rolling,
   STARTING,
+  stuck,
   sync,
   time,
   V1,
@@ -43,6 +44,11 @@ describe('judge: revisions', () => {
       status: { sync: { status: 'Synced', revisions: ['1.2.0', LATER, revision] } },
       operation: { phase: 'Succeeded', startedAt: time(1), syncResult: { revisions: ['1.2.0', LATER, revision] } },
     });
+  const withoutImage = view({
+    revision: LATER,
+    workloads: [workload(CHECK)],
+    operation: sync(LATER, 'Succeeded', [applied([CHECK])]),
+  });
   const replaced = view({
     revision: LATER,
     workloads: [workload(V3)],
@@ -76,6 +82,32 @@ describe('judge: revisions', () => {
       sees: replaced,
       ends: 'superseded',
       says: /web:v3/,
+    },
+    'is superseded by a template that no longer follows the value': {
+      sees: [
+        [0, rolling(STARTING)],
+        [5, oldView({ revision: LATER })],
+      ],
+      versions: { [LATER]: [V2] },
+      ends: 'superseded',
+      at: 5,
+    },
+    'is superseded when its workload is removed': {
+      sees: [
+        [0, rolling(STARTING)],
+        [5, withoutImage],
+      ],
+      versions: { [LATER]: [V2] },
+      ends: 'superseded',
+      at: 5,
+      says: /does not use/,
+    },
+    'or was removed before it arrived': { sees: withoutImage, versions: { [LATER]: [CHECK] }, ends: 'superseded' },
+    'does not take an overtaken commit without effect for a revert': {
+      sees: oldView({ revision: LATER }),
+      versions: { [LATER]: [V2] },
+      ends: 'not-applied',
+      at: 60,
     },
     'is superseded by a force push': {
       sees: oldView(),
@@ -142,10 +174,16 @@ describe('judge: syncs and hooks', () => {
   const manual = { spec: { syncPolicy: {} } };
   const postSyncFailed = view({ operation: sync(OURS, 'Failed', [applied([V2]), failedHook]) });
   const retrying = sync(OURS, 'Running', [failedHook], { retryCount: 2, message: 'Retrying attempt #2' });
-  const hookOnly = (image: string, revision: string) =>
+  const finishedHook = (image: string, born: number) => {
+    const status = { conditions: [{ type: 'Complete', status: 'True' }] };
+    const job = workload(image, [], { kind: 'Job', name: `migrate${born}`, hook: true, status });
+    job.object.metadata.creationTimestamp = time(born);
+    return job;
+  };
+  const hookOnly = (image: string, revision: string, compared = OURS) =>
     view({
       workloads: [workload(CHECK)],
-      revision: OURS,
+      revision: compared,
       operation: sync(revision, 'Succeeded', [hook(image, 'Succeeded')]),
     });
   const blocked = (...resources: ReturnType<typeof applied>[]) =>
@@ -229,6 +267,40 @@ describe('judge: syncs and hooks', () => {
       ends: 'deployed',
     },
     'counts an image once its hook has run, though the hook is deleted': { sees: hookOnly(V2, OURS), ends: 'deployed' },
+    'does not count a hook that is left from an earlier run of the version': {
+      sees: view({
+        workloads: [workload(CHECK), finishedHook(V1, -60), finishedHook(V2, -600)],
+        operation: sync(OLD, 'Succeeded', [hook(V1, 'Succeeded')]),
+      }),
+      after: { sync: hookOnly(V2, OURS) },
+      ends: 'deployed',
+      does: ['hard refresh', 'sync'],
+    },
+    "is superseded by a revert of a hook's image, though the app stays Synced": {
+      sees: [
+        [0, hookOnly(V2, OURS)],
+        [5, hookOnly(V2, OURS, LATER)],
+      ],
+      versions: { [LATER]: [V1] },
+      settings: { soak: 30_000 },
+      ends: 'superseded',
+      at: 5,
+    },
+    'fails on a hook that cannot start, whichever image it has': {
+      sees: pending({
+        workloads: [
+          workload(V1),
+          workload(CHECK, [pod('migrate-1', { [CHECK]: stuck('CreateContainerConfigError') })], {
+            kind: 'Job',
+            name: 'migrate',
+            hook: true,
+          }),
+        ],
+        operation: sync(OURS, 'Running', [hook(CHECK, 'Running')]),
+      }),
+      ends: 'config-error',
+      at: 60,
+    },
     'starts the sync when only a hook changed': {
       before: hookOnly(V1, OLD),
       sees: hookOnly(V1, OLD),
@@ -503,6 +575,19 @@ describe('judge: a rollout that only watches', () => {
       versions: { [OURS]: [V3] },
       ends: 'timeout',
       says: /web:v2 to be committed/,
+    },
+    'with git, on a head that has the images and does not render': {
+      expectation: WATCHING,
+      sees: oldView({ error: 'execution error at web.yaml' }),
+      versions: { [OURS]: [V2] },
+      ends: 'manifest-error',
+    },
+    'but waits on while the head lacks them': {
+      expectation: WATCHING,
+      sees: oldView({ error: 'execution error at web.yaml' }),
+      versions: { [OURS]: [V1] },
+      ends: 'manifest-error',
+      at: TIMEOUT,
     },
     'never starts a sync': {
       expectation,

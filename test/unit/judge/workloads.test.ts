@@ -4,6 +4,7 @@ import {
   applied,
   crashing,
   ended,
+  LATER,
   OLD,
   oldView,
   OURS,
@@ -147,10 +148,11 @@ describe('judge: the pods of the new version', () => {
       ends: 'crash-loop',
       says: /envoy/,
     },
-    'neither blames nor passes a version whose sidecar was already crashing': {
+    'does not wait out a sidecar that was crashing before, and still is': {
       before: oldView({ workloads: [withSidecar(V1, crashing(8))], health: 'Progressing' }),
       sees: unwell(withSidecar(V2, crashing(6))),
-      ends: 'timeout',
+      ends: 'crash-loop',
+      says: /envoy/,
     },
     'says why a pod cannot be scheduled': {
       sees: unwell(
@@ -338,6 +340,19 @@ describe('judge: the rest of the app', () => {
   const neighbour = (status: object, generation = 1) =>
     workload(OTHER, [pod('other-1', { [OTHER]: status }, -600)], { name: 'other', generation });
   const broken = oldView({ workloads: [workload(V1), neighbour(crashing(9))], health: 'Progressing' });
+  const beside = (image: string, status: object, revision: string) => ({
+    before: oldView({ workloads: [workload(V1), neighbour(READY)] }),
+    sees: view({
+      workloads: [
+        workload(V2),
+        workload(image, [pod('other-2', { [image]: status })], { name: 'other', generation: 2 }),
+      ],
+      health: 'Progressing',
+      revision,
+      operation: sync(revision, 'Succeeded', [applied([V2])]),
+    }),
+    versions: { [revision]: [V2] },
+  });
   const drifted = { resources: [{ kind: 'ConfigMap', name: 'flags', status: 'OutOfSync' as const }] };
   const ingress = (status: 'Progressing' | 'Degraded') => ({
     resources: [{ kind: 'Ingress', name: 'web', health: { status } }],
@@ -357,6 +372,38 @@ describe('judge: the rest of the app', () => {
       sees: unwell(workload(V2), neighbour(crashing(12), 2)),
       ends: 'timeout',
       says: /Deployment\/other/,
+    },
+    'excuses one that was only scaled meanwhile': {
+      before: broken,
+      sees: view({
+        workloads: [workload(V2), neighbour(crashing(12), 2)],
+        health: 'Progressing',
+        operation: sync(OURS, 'Succeeded', [
+          applied([V2]),
+          applied([OTHER], { name: 'other', message: 'other unchanged' }),
+        ]),
+      }),
+      ends: 'deployed',
+      warns: /Deployment\/other was unhealthy/,
+    },
+    'fails on a workload that the commit changed along with the image': {
+      ...beside('ghcr.io/acme/other:next', crashing(3), OURS),
+      ends: 'crash-loop',
+      says: /other:next/,
+    },
+    'also past a later commit, if it shares the tag': {
+      ...beside('ghcr.io/acme/other:v2', stuck('ErrImagePull'), LATER),
+      ends: 'image-pull',
+      at: 60,
+    },
+    'but not if that commit may have changed it': {
+      ...beside('ghcr.io/acme/other:next', crashing(3), LATER),
+      ends: 'timeout',
+    },
+    "nor on another rollout's image in the same sync": {
+      ...beside('ghcr.io/acme/other:v2', crashing(3), OURS),
+      versions: { [OURS]: [V2, 'ghcr.io/acme/other:v2'] },
+      ends: 'timeout',
     },
     'does not excuse one that broke meanwhile': {
       before: oldView({ workloads: [workload(V1), neighbour(READY)] }),
@@ -444,6 +491,15 @@ describe('judge: another cluster', () => {
       sees: oldView({ workloads: null, revision: OURS, inPods: [V1, V2] }),
       ends: 'not-applied',
       at: 60,
+    },
+    'waits past the grace while an image that only pods show replaces the old one': {
+      sees: [
+        [0, view({ workloads: [], inPods: [V1, V2], operation: sync(OURS, 'Succeeded') })],
+        [90, view({ workloads: [], inPods: [V2], operation: sync(OURS, 'Succeeded') })],
+      ],
+      ends: 'deployed',
+      at: 90,
+      warns: /rests on Argo CD's status/,
     },
     'treats a custom resource that makes pods alike': {
       sees: view({ workloads: [], inPods: [V2], operation: sync(OURS, 'Succeeded') }),
