@@ -27,11 +27,12 @@ export interface ImageValue {
 const KEY_PAIRS = [
   ['repository', 'tag'],
   ['repo', 'tag'],
-  ['name', 'tag'],
   ['image', 'tag'],
   ['image', 'imageTag'],
   ['imageName', 'imageTag'],
   ['imageRepository', 'imageTag'],
+  // Last, since beside one of the others it is a container's name.
+  ['name', 'tag'],
 ] as const;
 /** `host:5000`, `v1@sha256:…` and `sha256:…` all have the shape of a whole image. */
 const PART_OF_AN_IMAGE = /(registry|host|proxy|tag|version|digest|^sha)$/i;

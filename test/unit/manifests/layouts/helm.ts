@@ -93,6 +93,9 @@ const shapes: Record<string, Layout> = {
   'one string in a block like a credential': inPlace(`tokens: {image: "${API}:v1"}`, V2, {}, [
     '{{ .Values.tokens.image }}',
   ]),
+  'image beside tag and a name': inPlace(`name: api\nimage: ${API}\ntag: v1\n`, V2, {}, [
+    '{{ .Values.image }}:{{ .Values.tag }}',
+  ]),
   'image beside imageTag': inPlace(`image: ${API}\nimageTag: v1\n`, V2, {}, [
     '{{ .Values.image }}:{{ .Values.imageTag }}',
   ]),
