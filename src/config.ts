@@ -65,6 +65,21 @@ function readGit(variables: Variables): Config['git'] {
   };
 }
 
+/** Node takes a zone that it does not know for UTC, which would move the windows by hours and say nothing. */
+function parseTimeZone(text: string): string {
+  try {
+    return new Intl.DateTimeFormat('en-US', { timeZone: text.replace(/^:/, '') }).resolvedOptions().timeZone;
+  } catch {
+    throw new Error(`${quoted(text)} must be a zone such as Europe/Berlin or UTC, since SLIPWAY_FREEZE is read in it.`);
+  }
+}
+
+function readFreeze(variables: Variables): Freeze {
+  const windows = variables.parsed(['SLIPWAY_FREEZE', 'LOCKDOWN_SCHEDULE'], parseFreeze) ?? [];
+  const named = windows.length > 0 ? variables.parsed(['TZ'], parseTimeZone) : undefined;
+  return { windows, timeZone: named ?? new Intl.DateTimeFormat('en-US').resolvedOptions().timeZone ?? 'UTC' };
+}
+
 function readSynthesis(variables: Variables): Config['synthesis'] {
   const functionsDirectory = variables.parsed(['SLIPWAY_FUNCTIONS_DIR'], resolve);
   if (!functionsDirectory && !variables.flag('SLIPWAY_SYNTHESIS')) return undefined;
@@ -96,10 +111,7 @@ export function readConfig(env: Env = process.env): Config {
       acceptSuspended: variables.flag('SLIPWAY_ACCEPT_SUSPENDED', 'ACCEPT_SUSPENDED_APP'),
       registryProxy: variables.text('SLIPWAY_REGISTRY_PROXY', 'DOCKER_IMAGES_PROXY')?.replace(/\/+$/, ''),
     },
-    freeze: {
-      windows: variables.parsed(['SLIPWAY_FREEZE', 'LOCKDOWN_SCHEDULE'], parseFreeze) ?? [],
-      timeZone: new Intl.DateTimeFormat('en-US').resolvedOptions().timeZone ?? 'UTC',
-    },
+    freeze: readFreeze(variables),
     http: {
       ...(variables.parsed(['SLIPWAY_LISTEN'], parseListen) ?? { host: '127.0.0.1', port: 8080 }),
       deployTokens: variables.secrets('SLIPWAY_DEPLOY_TOKEN', 'ARGO_WATCHER_DEPLOY_TOKEN'),

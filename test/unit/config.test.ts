@@ -31,6 +31,15 @@ describe('readConfig', () => {
     assert.equal(await password(), 'second');
   });
 
+  it('reads a freeze in TZ, and minds a wrong zone only with a freeze', () => {
+    const zoneOf = (TZ) => readConfig({ TZ, SLIPWAY_FREEZE: 'Fri 16:00 - Mon 08:00' }).freeze.timeZone;
+    assert.deepEqual(['Europe/Berlin', ':Asia/Tokyo', 'UTC'].map(zoneOf), ['Europe/Berlin', 'Asia/Tokyo', 'UTC']);
+    for (const zone of ['Europe/Berlinn', 'CET-1CEST,M3.5.0,M10.5.0/3']) {
+      assert.throws(() => zoneOf(zone), { message: /^TZ: / });
+      assert.doesNotThrow(() => readConfig({ TZ: zone }));
+    }
+  });
+
   for (const [name, value] of [
     ['SLIPWAY_LISTEN', '8080'],
     ['SLIPWAY_FREEZE', 'weekends'],
