@@ -1,5 +1,5 @@
 // `slipway doctor`: tries each thing that a worker with these settings depends on. It writes nothing to git or Argo CD.
-import { ImagePlanner } from './activities/image-planner.js';
+import { checkUsable, ImagePlanner } from './activities/image-planner.js';
 import { findApp } from './activities/find-app.js';
 import type { ArgoCd } from './argo/types.js';
 import { call, temporalClient, temporalSettings } from './client/temporal-connection.js';
@@ -24,12 +24,25 @@ import { hasSearchAttributes, HOW_TO_ADD_SEARCH_ATTRIBUTES } from './worker/sear
 const log = createLog('silent');
 const MAX_REPOSITORIES = 20;
 
-async function check(name: string, look: () => Promise<string>): Promise<Check> {
+/** `remedy` is for a failure in a server's own words, which name none of slipway's settings. */
+async function check(name: string, look: () => Promise<string>, remedy?: string): Promise<Check> {
   try {
     return { name, ok: true, detail: await look() };
   } catch (error) {
-    return { name, ok: false, detail: messageOf(error) };
+    return { name, ok: false, detail: [messageOf(error), remedy].filter(Boolean).join('\n') };
   }
+}
+
+function ledgerRemedy({ databaseUrl }: Config): string {
+  return databaseUrl
+    ? 'Check SLIPWAY_DATABASE_URL, and that its user may create tables.'
+    : 'Set SLIPWAY_DATA_DIR to a folder that this user may write.';
+}
+
+function argoRemedy({ argo }: Config): string {
+  return argo.api
+    ? 'Check ARGO_URL, and that ARGO_TOKEN is a current token of an Argo CD account.'
+    : 'Check that KUBECONFIG, or the service account, reaches the cluster that Argo CD runs in.';
 }
 
 async function lookAtTemporal(): Promise<string> {
@@ -71,7 +84,7 @@ async function lookAtPermissions(argo: ArgoCd, app?: string): Promise<string> {
 async function lookAtApp(config: Config, argo: ArgoCd, repositories: Repositories, app: Application): Promise<string> {
   if (!settingsOf(app).managed)
     return `${appId(app)} can only be watched: for slipway to write it, add the annotation slipway/managed: "true"`;
-  allWriteTargets(app);
+  checkUsable(allWriteTargets(app), repositories);
   const planner = await ImagePlanner.of(
     { ...config.rollouts, argo, repositories, argoNamespace: config.argo.namespace },
     appId(app),
@@ -111,13 +124,17 @@ function checkGit(repositories: Repositories, apps: Application[]): Promise<Chec
 async function checkDelivery(config: Config, name?: string): Promise<Check[]> {
   let argo: ArgoCd | undefined;
   let apps: Application[] = [];
-  const reached = await check('Argo CD', async () => {
-    argo = argoOf(config, lazyKube(), log);
-    argo.start();
-    // The first list of a large installation may take longer than one call waits.
-    apps = await argo.applications().catch(argo.applications.bind(argo));
-    return `${apps.length} Application(s), through ${config.argo.api?.url ?? 'Kubernetes'}`;
-  });
+  const reached = await check(
+    'Argo CD',
+    async () => {
+      argo = argoOf(config, lazyKube(), log);
+      argo.start();
+      // The first list of a large installation may take longer than one call waits.
+      apps = await argo.applications().catch(argo.applications.bind(argo));
+      return `${apps.length} Application(s), through ${config.argo.api?.url ?? 'Kubernetes'}`;
+    },
+    argoRemedy(config),
+  );
   if (!argo) return [reached];
   const [seen, repositories] = [argo, repositoriesOf(config, log)];
   const id = name && qualify(name, config.argo.namespace);
@@ -141,7 +158,7 @@ export async function examine(app?: string): Promise<Check[]> {
   const { synthesis } = config;
   const checks = await Promise.all([
     check('Temporal', lookAtTemporal),
-    check('ledger', () => lookAtLedger(config)),
+    check('ledger', () => lookAtLedger(config), ledgerRemedy(config)),
     check('webhooks', () => lookAtNotifications(config)),
     checkDelivery(config, app),
     synthesis ? check('scheduler', () => lookAtScheduler(synthesis)) : [],

@@ -159,9 +159,15 @@ describe('a rollout', () => {
 
     async 'is examined by the doctor'() {
       const name = await plainApp();
-      const [well, ill] = await Promise.all(
-        [{}, { SLIPWAY_GIT_PASSWORD: 'not-the-password' }].map((env) => world.asWorker(env, 'doctor', name, '--json')),
+      const settings = [
+        {},
+        { SLIPWAY_GIT_PASSWORD: 'not-the-password' },
+        { ARGO_URL: rig.argo.url, ARGO_TOKEN: 'expired', SLIPWAY_DATA_DIR: '/dev/null/data' },
+      ];
+      const [well, ill, shutOut] = await Promise.all(
+        settings.map((env) => world.asWorker(env, 'doctor', name, '--json')),
       );
+      assert.match(shutOut.stdout, /Set SLIPWAY_DATA_DIR.*401.*ARGO_TOKEN/s);
       assert.equal(well.code, 0, well.stdout);
       assert.deepEqual([ill.code, ill.json.find(({ name }) => name === 'git').ok], [1, false]);
       assert.doesNotMatch(ill.stdout + ill.stderr, /not-the-password/);
