@@ -34,6 +34,8 @@ export async function synthesis(order: SynthesisOrder): Promise<RolloutResult> {
 
 class Synthesis {
   private terms?: Terms;
+  /** Holds the output. It may be an earlier synthesis's, which leaves the rollback to this one. */
+  private commit?: string;
 
   constructor(
     private readonly order: SynthesisOrder,
@@ -44,8 +46,7 @@ class Synthesis {
   async toTheEnd(): Promise<RolloutResult> {
     const { order, tracker, interruptions } = this;
     const outcome = await interruptions.during(() => this.rollOut());
-    const { terms } = this;
-    const { commit } = tracker.result;
+    const { terms, commit } = this;
     if (terms && commit) {
       await rollBackIfAsked({ tracker, interruptions, terms }, outcome, (deadline) =>
         gitStep(deadline, 'Restore the last deployed output').restoreManifests(this.writeOrder(deadline), commit),
@@ -73,6 +74,7 @@ class Synthesis {
     if ('change' in written) {
       const { change, images, previousImages, warnings } = written;
       tracker.note({ images, previousImages, warnings });
+      this.commit = change.commit;
       if (change.committed) tracker.note({ commit: change.commit, repository: change.repoURL });
     }
     const scope = CancellationScope.current();

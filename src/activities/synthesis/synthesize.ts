@@ -149,9 +149,12 @@ export function createSynthesisActivities(dependencies: Dependencies): Synthesis
         if (!good) throw new Refusal('invalid-request', `${composition} has no deployed output to go back to.`);
         const file = await GeneratedFile.of(dependencies, app, composition);
         const { content, inGit } = await file.at(good);
+        const replaces = (await file.at(commit)).content;
+        if (replaces.equals(content))
+          throw new Refusal('invalid-request', `This is the last deployed output of ${composition}: nothing to undo.`);
         const written = await file.write({
           content,
-          replaces: (await file.at(commit)).content,
+          replaces,
           stamp: stampOf(order, 'rollback', inGit.images),
           message: `Roll ${app} back to the last deployed output of ${composition}\n\nAs in commit ${good}`,
           deadline,

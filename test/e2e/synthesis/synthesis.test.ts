@@ -79,6 +79,21 @@ describe('the scheduler', () => {
       assert.equal(await halted(), undefined);
     },
 
+    async 'rolls back bad output that an earlier synthesis committed'() {
+      const { rig } = platform;
+      const annotations = { 'slipway/rollback': 'true', 'slipway/max-restarts': '3' };
+      const name = await platform.application({ annotations });
+      await Promise.all([platform.synthesizer(name), platform.composition(name)]);
+      await platform.untilVerdict(name, 'InitialSynthesis');
+      await platform.setValues(name, { tag: 'v2-crash' });
+      await platform.untilVerdict(name, 'CompositionModified', 'running');
+      await rig.kube.patch(`${COMPOSITIONS}/${name}`, {
+        metadata: { annotations: { 'slipway/force-resynthesis': '1' } },
+      });
+      await platform.untilVerdict(name, 'ForcedResynthesis', 'failed');
+      assert.deepEqual(await liveImages(rig, name), [`${imageOf(name)}:v1`]);
+    },
+
     async 'renders a Helm chart, once a lock is lifted'() {
       const { rig, world } = platform;
       const name = await platform.application({

@@ -67,6 +67,13 @@ describe("a synthesis's activities", () => {
     });
   }
 
+  it('record no rollback of the output that was last deployed', async () => {
+    const { state, activities } = world();
+    const restored = new MockActivityEnvironment().run(() => activities.restoreManifests(ORDER, 'good'));
+    await assert.rejects(restored, { code: 'invalid-request' });
+    assert.deepEqual([state.pushes, state.shop.status?.currentSynthesis?.rolledBack], [0, undefined]);
+  });
+
   for (const [what, app, code] of [
     ['names another Composition', application({ ...ACCEPTS, 'slipway/composition': 'other/shop' }), 'not-managed'],
     ['is no longer managed', application({ ...ACCEPTS, 'slipway/managed': 'false' }), 'not-managed'],
