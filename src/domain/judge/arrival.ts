@@ -2,8 +2,9 @@
 import { type Application, type OperationState, revisionsOf, type Source, sourcesOf } from '../application.js';
 import { SECOND } from '../duration.js';
 import { isCommitId, repositoryKey, type Target } from '../files.js';
-import { drift } from './health.js';
+import { drift, wasApplied } from './health.js';
 import { imagesOf, isRunning, operationKey, resourcesOf, revisionsOfOperation } from './operation.js';
+import { newPods } from './pods.js';
 import type { Scene } from './scene.js';
 import type { Standing, Wait } from './types.js';
 
@@ -142,8 +143,23 @@ export function gitSilence({ observation }: Scene): Wait {
 }
 
 /** Whether the pods are no older than the operation, so that it is the one that brought them. */
-function broughtThePods({ carriers }: Scene, { startedAt = '' }: OperationState): boolean {
-  return carriers.every(({ pods }) => pods.every(({ metadata }) => (metadata.creationTimestamp ?? '') >= startedAt));
+function broughtThePods(scene: Scene, { startedAt = '' }: OperationState): boolean {
+  const pods = scene.carriers.flatMap((workload) => newPods(scene, workload));
+  return pods.every(({ metadata }) => (metadata.creationTimestamp ?? '') >= startedAt);
+}
+
+/** Whether the version was live before this running sync, which is about something else in the same revision. */
+export function isBesideThePoint(scene: Scene, operation: OperationState): boolean {
+  const { expectation, missing, hooked, carriers } = scene;
+  if (expectation.file !== undefined || expectation.change?.committed || missing.length + hooked.length > 0)
+    return false;
+  const isLeftAlone = carriers.every(({ touched, ref }) => !touched && !wasApplied(scene, ref));
+  return (
+    isLeftAlone &&
+    atComparedRevision(scene, operation) &&
+    !broughtThePods(scene, operation) &&
+    drift(scene).pending.length === 0
+  );
 }
 
 /** Whether the app's operation applies this change. Undefined while git is being asked. */

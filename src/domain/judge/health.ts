@@ -47,7 +47,7 @@ export function drift(scene: Scene): Record<'pending' | 'excused', ResourceStatu
 }
 
 /** Whether this rollout's sync changed the resource. */
-function wasApplied(scene: Scene, ref: ResourceRef): boolean {
+export function wasApplied(scene: Scene, ref: ResourceRef): boolean {
   const isNew = operationKey(scene.operation) !== scene.baseline.finishedOperation;
   return isNew && /(created|configured|replaced)$/.test(scene.syncedAt(ref)?.message ?? '');
 }

@@ -2,7 +2,7 @@
 import { hasAutoSync, type OperationState, type ResourceStatus, revisionsOf } from '../application.js';
 import { formatDuration, SECOND } from '../duration.js';
 import { ended, type Evidence, type Outcome } from '../result.js';
-import { type Arrival, gitSilence, revisionIn, short } from './arrival.js';
+import { type Arrival, gitSilence, isBesideThePoint, revisionIn, short } from './arrival.js';
 import { drift } from './health.js';
 import {
   failedResources,
@@ -178,7 +178,10 @@ export function syncTrouble(scene: Scene, arrival: Arrival, isOurs: boolean | un
   // Once this change's sync has succeeded, later ones matter only for what they leave out of sync.
   if (synced && missing.length === 0 && pending.length === 0) return undefined;
   if (isOurs === undefined) return gitSilence(scene);
-  if (operation && isRunning(operation)) return isOurs ? runningSync(scene, operation) : olderSync(scene, operation);
+  if (operation && isRunning(operation)) {
+    if (isBesideThePoint(scene, operation)) return undefined;
+    return isOurs ? runningSync(scene, operation) : olderSync(scene, operation);
+  }
   if (app.operation) return { text: 'the sync to start' };
 
   if (operation && isOurs && hasFailed(operation)) {

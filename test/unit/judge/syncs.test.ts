@@ -193,6 +193,11 @@ describe('judge: syncs and hooks', () => {
     operation: sync(OURS, 'Failed', [applied([V2]), failedHook], { startedAt: time(-60) }),
   };
   const longLive = view(failedSince);
+  const longLiveAndRetrying = view({ ...failedSince, operation: retrying });
+  const besideOldRun = view({
+    workloads: [workload(V2), workload(V2, [pod('run-1', { [V1]: {} })], { kind: 'CronJob', name: 'report' })],
+    operation: postSyncFailed.app.status?.operationState,
+  });
   const longLiveAndDrifted = view({ ...failedSince, outOfSync: ['web'] });
   const failedBefore = pending({ ...manual, operation: sync(OURS, 'Failed', [failedHook], { startedAt: time(-60) }) });
 
@@ -227,6 +232,18 @@ describe('judge: syncs and hooks', () => {
       expectation: resent,
       ends: 'deployed',
       warns: /last sync/,
+    },
+    'does not wait for the retries of such a sync': {
+      before: longLiveAndRetrying,
+      sees: longLiveAndRetrying,
+      expectation: resent,
+      ends: 'deployed',
+    },
+    'does not take pods of an older version for a sign of that': {
+      before: besideOldRun,
+      sees: besideOldRun,
+      expectation: resent,
+      ends: 'sync-failed',
     },
     "ignores an older version's failed sync": {
       before: oldView({ operation: sync(OLD, 'Failed', [failedHook]) }),
