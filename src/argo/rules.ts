@@ -1,6 +1,7 @@
 // What both transports must decide alike.
 import type { Application } from '../domain/application.js';
 import type { Pod, PodEvent } from '../domain/cluster.js';
+import type { RefreshType } from './types.js';
 
 const MAX_LOG_LINE = 1000;
 
@@ -13,6 +14,12 @@ export function splitId(app: string): { namespace: string; name: string } {
 export function isOlder(one: Application, other: Application): boolean {
   const [mine = '', theirs = ''] = [one.metadata.resourceVersion, other.metadata.resourceVersion];
   return /^\d+$/.test(mine) && /^\d+$/.test(theirs) && BigInt(mine) < BigInt(theirs);
+}
+
+/** A hard refresh that somebody is waiting for must not turn into a normal one, unless the `other` is asked for. */
+export function refreshToAsk(type: RefreshType, pending: string | undefined): 'normal' | 'hard' {
+  if (type === 'other') return pending === 'normal' ? 'hard' : 'normal';
+  return pending === 'hard' ? pending : type;
 }
 
 /** Whether `now` still shows the operation that `seen` showed, or none if that showed none. */

@@ -2,6 +2,9 @@ import type { Application } from '../domain/application.js';
 import type { AppView, Pod, PodEvent } from '../domain/cluster.js';
 import type { Log } from '../domain/telemetry.js';
 
+/** `other` is whichever type is not pending: asking for the same again would change nothing. */
+export type RefreshType = 'normal' | 'hard' | 'other';
+
 export type Unsubscribe = () => void;
 
 /** What is known of one Application right now. */
@@ -35,7 +38,7 @@ export interface ArgoCd {
   onChange(listener: (app: string) => void): Unsubscribe;
 
   /** Returns once it is asked for, not once it is done. */
-  refresh(app: string, type: 'normal' | 'hard'): Promise<void>;
+  refresh(app: string, type: RefreshType): Promise<void>;
   /** A full sync with the app's own prune, options and retry. False if another operation got there first. */
   sync(app: Application): Promise<boolean>;
   /** Ends the operation that `app` shows, and no later one. */

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ArgoCd } from '../argo/types.js';
 import { MINUTE, SECOND } from '../domain/duration.js';
+import { OVERLOOKED_AFTER } from '../domain/judge/agenda.js';
 
 /** Longer than any `maxAge`. */
 const FORGET_AFTER = MINUTE;
@@ -10,6 +11,7 @@ const SHARED_SPACING = 2 * SECOND;
 /** Lets the rollouts that wait on one Application share its refreshes. */
 export class Refresher {
   private readonly latest = new Map<string, { at: number; hard: boolean; asked: Promise<void> }>();
+  private readonly nudged = new Set<string>();
 
   constructor(
     private readonly argo: Pick<ArgoCd, 'refresh'>,
@@ -28,5 +30,13 @@ export class Refresher {
     const asked = delay > 0 ? sleep(delay).then(ask) : ask();
     this.latest.set(app, { at: now + delay, hard, asked });
     return asked;
+  }
+
+  /** Once for all who wait on the app, or they would undo each other's change. */
+  async nudge(app: string): Promise<void> {
+    if (this.nudged.has(app)) return;
+    this.nudged.add(app);
+    setTimeout(() => this.nudged.delete(app), OVERLOOKED_AFTER).unref();
+    await this.argo.refresh(app, 'other');
   }
 }

@@ -111,6 +111,7 @@ export class Lookout {
   private async attempt(action: Action, app: Application | undefined): Promise<string | undefined> {
     try {
       if (action.kind === 'refresh') await this.refresh(action.hard, action.maxAge);
+      else if (action.kind === 'nudge') await this.world.refresher.nudge(this.expectation.app);
       else if (action.kind === 'look') await this.look();
       else if (action.kind === 'read-version') this.readsVersion = true;
       else if (action.kind === 'place') await this.place(action.revision, action.mayBeHead);

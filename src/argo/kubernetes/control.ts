@@ -3,9 +3,18 @@ import type { Pod, PodEvent } from '../../domain/cluster.js';
 import type { Kube } from '../../kube/client.js';
 import { CALL_TIMEOUT, hasCode } from '../../kube/http.js';
 import { resourcePath } from '../../kube/paths.js';
-import { isFreeToSync, type KubeEvent, lastLines, logQuery, prunes, showsSameOperation, toPodEvent } from '../rules.js';
+import {
+  isFreeToSync,
+  type KubeEvent,
+  lastLines,
+  logQuery,
+  prunes,
+  refreshToAsk,
+  showsSameOperation,
+  toPodEvent,
+} from '../rules.js';
 import { closedAt, type SyncKind, type SyncWindow } from '../sync-windows.js';
-import type { Control } from '../types.js';
+import type { Control, RefreshType } from '../types.js';
 import { WORKLOAD_KINDS } from '../workloads.js';
 import { applicationPath, APPLICATIONS, type KubernetesObservation } from './observation.js';
 import { missingPermissions } from './permissions.js';
@@ -21,10 +30,9 @@ export class KubernetesControl implements Control {
     private readonly namespace: string,
   ) {}
 
-  async refresh(app: string, type: 'normal' | 'hard'): Promise<void> {
-    // A hard refresh that somebody is waiting for must not turn into a normal one.
+  async refresh(app: string, type: RefreshType): Promise<void> {
     const pending = this.observation.cached(app)?.metadata.annotations?.[REFRESH_ANNOTATION];
-    const annotations = { [REFRESH_ANNOTATION]: pending === 'hard' ? pending : type };
+    const annotations = { [REFRESH_ANNOTATION]: refreshToAsk(type, pending) };
     try {
       await this.observation.echo(await this.kube.mergePatch(applicationPath(app), { metadata: { annotations } }));
     } catch (error) {

@@ -2,9 +2,18 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Application, appId, REFRESH_ANNOTATION } from '../../domain/application.js';
 import type { Pod, PodEvent } from '../../domain/cluster.js';
 import { CALL_TIMEOUT, hasCode } from '../../kube/http.js';
-import { isFreeToSync, type KubeEvent, lastLines, logQuery, prunes, showsSameOperation, toPodEvent } from '../rules.js';
+import {
+  isFreeToSync,
+  type KubeEvent,
+  lastLines,
+  logQuery,
+  prunes,
+  refreshToAsk,
+  showsSameOperation,
+  toPodEvent,
+} from '../rules.js';
 import { describeClosed, type SyncKind, type SyncWindow } from '../sync-windows.js';
-import type { Control } from '../types.js';
+import type { Control, RefreshType } from '../types.js';
 import { appRoute, type ArgoApi } from './api.js';
 import type { RestObservation } from './observation.js';
 
@@ -17,11 +26,10 @@ export class RestControl implements Control {
   ) {}
 
   /** The call blocks until the refresh is done, so the annotation that it sets is taken as the answer. */
-  async refresh(app: string, type: 'normal' | 'hard'): Promise<void> {
+  async refresh(app: string, type: RefreshType): Promise<void> {
     const { apps, followers } = this.observation;
     const pending = (): string | undefined => apps.get(app)?.metadata.annotations?.[REFRESH_ANNOTATION];
-    // A hard refresh that somebody is waiting for must not turn into a normal one.
-    const refresh = pending() === 'hard' ? 'hard' : type;
+    const refresh = refreshToAsk(type, pending());
     const call = this.api.call(appRoute(app, '', { refresh })).catch(async (error: unknown) => {
       if (!hasCode(error, 403) || (await this.observation.application(app))) throw error;
     });

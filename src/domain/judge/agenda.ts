@@ -6,6 +6,7 @@ export const NEW_CLOCKS: Clocks = { since: {}, did: {}, refresh: { tries: 0 }, r
 
 const FIRST_PAUSE = SECOND / 2;
 const LONGEST_PAUSE = 10 * SECOND;
+export const OVERLOOKED_AFTER = 5 * SECOND;
 /** Keeps a timer that fires on time from finding its own last refresh still recent enough. */
 const TIMER_SLACK = SECOND / 4;
 
@@ -82,7 +83,7 @@ export class Agenda {
     if (!wanted) return;
     const isFirst = refresh.firstAskedAt === undefined;
     // Argo CD would swallow a request made while it serves another. The annotation's removal wakes the judge.
-    if (!isFirst && (!app || pendingRefresh(app))) return;
+    if (!isFirst && (!app || pendingRefresh(app))) return this.planNudge();
     const pause = wanted.urgent ? backoff(refresh.tries, FIRST_PAUSE, LONGEST_PAUSE) : LONGEST_PAUSE;
     const last = refresh.open?.at ?? refresh.answered;
     const isNewWish = wanted.urgent && refresh.tries === 0;
@@ -95,6 +96,17 @@ export class Agenda {
     refresh.open = { at: now, hard, reconciledAt: app ? app.status?.reconciledAt : reconciledBefore };
     if (wanted.urgent) refresh.tries += 1;
     this.passed(now + (wanted.urgent ? backoff(refresh.tries, FIRST_PAUSE, LONGEST_PAUSE) : LONGEST_PAUSE));
+  }
+
+  /** Argo CD overlooks a request that comes just as it writes the app, until the app changes again. */
+  private planNudge(): void {
+    const { refresh } = this.clocks;
+    const pending = this.app && pendingRefresh(this.app);
+    // A nudge makes a hard refresh a normal one, so one that is merely slow would never get to count.
+    if (!pending || (pending === 'hard' && refresh.nudged)) return;
+    if (!this.lasted(`pending ${pending}`, OVERLOOKED_AFTER)) return;
+    refresh.nudged = true;
+    this.every(LONGEST_PAUSE, { kind: 'nudge' });
   }
 
   /** `reconciledAt` has whole seconds, so the annotation's coming and going counts as an answer too. */

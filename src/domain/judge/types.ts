@@ -33,6 +33,7 @@ export interface Clocks {
     /** When the latest request that Argo CD has answered was made. */
     answered?: number;
     answeredHard?: number;
+    nudged?: true;
   };
   /**
    * What has been true at some time: Argo CD knew the change, the workloads had it, slipway saw every image in their
@@ -71,6 +72,8 @@ export interface Observation {
 export type Action =
   /** A refresh that anyone asked for within `maxAge` serves as well. */
   | { kind: 'refresh'; hard: boolean; maxAge: number }
+  /** Change the type of the pending refresh, so that Argo CD notices it. */
+  | { kind: 'nudge' }
   | { kind: 'look' }
   /** With `mayBeHead`, find out too whether the branch was rewritten and now ends at this revision. */
   | { kind: 'place'; revision: string; mayBeHead: boolean }

@@ -1,9 +1,19 @@
 import assert from 'node:assert/strict';
-import { isOlder, logQuery, prunes } from '../../../src/argo/rules.js';
+import { isOlder, logQuery, prunes, refreshToAsk } from '../../../src/argo/rules.js';
 import type { Application } from '../../../src/domain/application.js';
 import type { ContainerStatus } from '../../../src/domain/cluster.js';
 
 const metadata = { name: 'checkout', namespace: 'argocd' };
+
+describe('refreshToAsk', () => {
+  const cases = [
+    ['normal', 'hard', 'hard'],
+    ['other', 'normal', 'hard'],
+    ['other', 'hard', 'normal'],
+  ] as const;
+  for (const [type, pending, expected] of cases)
+    it(`${type} while ${pending} is pending: ${expected}`, () => assert.equal(refreshToAsk(type, pending), expected));
+});
 
 describe('isOlder', () => {
   const at = (resourceVersion?: string): Application => ({ metadata: { ...metadata, resourceVersion }, spec: {} });

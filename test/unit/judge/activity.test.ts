@@ -123,6 +123,13 @@ describe('isEndedVersion', () => {
 });
 
 describe('Refresher', () => {
+  it('nudges once for all who wait on an app', async () => {
+    const asked: string[] = [];
+    const refresher = new Refresher({ refresh: async (app, type) => void asked.push(`${app} ${type}`) });
+    await Promise.all(['a', 'a', 'b'].map((app) => refresher.nudge(app)));
+    assert.deepEqual(asked, ['a other', 'b other']);
+  });
+
   it("shares an app's recent refresh, if that was thorough enough", async () => {
     const asked: string[] = [];
     const refresher = new Refresher({ refresh: async (app, type) => void asked.push(`${app} ${type}`) }, 0);

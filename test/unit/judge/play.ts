@@ -17,7 +17,7 @@ export interface Story {
   /** What is seen from the start, or from each second on. */
   sees: Sight | [number, Sight][];
   /** What is seen once the judge has asked for this. */
-  after?: Partial<Record<'hard refresh' | 'sync' | 'terminate', AppView>>;
+  after?: Partial<Record<'hard refresh' | 'nudge' | 'sync' | 'terminate', AppView>>;
   expectation?: Partial<Expectation>;
   settings?: Partial<AppSettings>;
   observation?: Partial<Observation>;
@@ -32,7 +32,7 @@ export interface Story {
 
 export interface Ending extends Judgement {
   seconds: number;
-  /** `hard refresh`, `sync` and `terminate`, in order. */
+  /** `hard refresh`, `nudge`, `sync` and `terminate`, in order. */
   did: string[];
   refreshes: number;
   waits: string[];
@@ -93,7 +93,7 @@ export function play(story: Story): Ending {
         known.standings = { ...known.standings, [action.revision]: standing };
       }
       const deed = action.kind === 'refresh' && action.hard ? 'hard refresh' : action.kind;
-      if (deed !== 'hard refresh' && deed !== 'sync' && deed !== 'terminate') continue;
+      if (deed !== 'hard refresh' && deed !== 'nudge' && deed !== 'sync' && deed !== 'terminate') continue;
       record.did.push(deed);
       consequence = story.after?.[deed] ?? consequence;
     }

@@ -44,6 +44,7 @@ describe('judge: revisions', () => {
       status: { sync: { status: 'Synced', revisions: ['1.2.0', LATER, revision] } },
       operation: { phase: 'Succeeded', startedAt: time(1), syncResult: { revisions: ['1.2.0', LATER, revision] } },
     });
+  const refreshing = (type: string) => oldView({ metadata: { annotations: { 'argocd.argoproj.io/refresh': type } } });
   const withoutImage = view({
     revision: LATER,
     workloads: [workload(CHECK)],
@@ -61,6 +62,22 @@ describe('judge: revisions', () => {
       sees: view({ revision: OLD }),
       ends: 'timeout',
       says: /to see commit bbbbbbb/,
+    },
+    'nudges a refresh that Argo CD has overlooked': {
+      sees: refreshing('normal'),
+      after: { nudge: view() },
+      ends: 'deployed',
+      at: 5,
+      does: ['nudge'],
+    },
+    'but a hard one only once, since it may just be slow': {
+      sees: [
+        [0, refreshing('hard')],
+        [100, view()],
+      ],
+      ends: 'deployed',
+      at: 100,
+      does: ['nudge'],
     },
     'passes a later commit that keeps the images': {
       sees: view({ revision: LATER }),
