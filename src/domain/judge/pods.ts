@@ -44,9 +44,12 @@ function replacesLookalikes(scene: Scene, workload: SeenWorkload): boolean {
 /** The workload's pods that are of the version under judgement, ended ones included. */
 export function newPods(scene: Scene, workload: SeenWorkload): Pod[] {
   const skipsOld = replacesLookalikes(scene, workload);
+  // An image that only lost its digest still has its tag.
+  const dropped = workload.before?.images.filter((image) => !workload.images.includes(image)) ?? [];
+  const hasDropped = ({ spec }: Pod): boolean => containersOf(spec).some(({ image = '' }) => dropped.includes(image));
   return workload.pods.filter((pod) => {
     const isOld = predates(scene, workload, pod);
-    return !(isOld && skipsOld) && hasTemplateImages(workload, pod, !isOld);
+    return !(isOld && (skipsOld || hasDropped(pod))) && hasTemplateImages(workload, pod, !isOld);
   });
 }
 

@@ -39,6 +39,10 @@ function missingFrom(scene: Scene, workload: SeenWorkload): string | undefined {
   const isSettled = !progress.missing || isAcceptedPause(scene, workload);
   // The pods' own word is newer than their controller's count.
   if (isSettled) return ready < pods.length ? `${ready} of ${pods.length} new pods ready` : undefined;
+  // A StatefulSet waits for a pod to be ready before it replaces any, that one included.
+  const stuck = unreadyPods(workload.pods).find((pod) => !pods.includes(pod));
+  if (kind === 'StatefulSet' && stuck && ready === pods.length)
+    return `pod ${stuck.metadata.name} of an older version is not ready, and may have to be deleted`;
   return progress.health === 'Progressing' && (ready < wanted || kind !== 'Rollout')
     ? `${Math.min(ready, wanted)} of ${wanted} new pods ready`
     : progress.missing;

@@ -41,6 +41,8 @@ describe('judge: the pods of the new version', () => {
     spec: { initContainers: [{ name: 'migrate', image: V2 }] },
     status: { phase: 'Pending', initContainerStatuses: [{ name: 'migrate', ...crashing(3) }] },
   };
+  const stale = `${V2}@sha256:${'0'.repeat(64)}`;
+  const stalePod = pod('web-1', { [stale]: crashing(5) }, -60);
   const mirrored = pod('web-2', { 'mirror.example.com/acme/web:v2': crashing(3) });
 
   table({
@@ -124,6 +126,15 @@ describe('judge: the pods of the new version', () => {
       sees: looping,
       expectation: resent,
       ends: 'crash-loop',
+    },
+    'does not count the crashes of a stale digest of the tag': {
+      before: oldView({ workloads: [workload(stale, [stalePod])] }),
+      sees: [
+        [0, unwell(workload(V2, [stalePod, pod('web-2', { [V2]: STARTING })]))],
+        [5, view()],
+      ],
+      ends: 'deployed',
+      at: 5,
     },
     'passes the same tag sent again once it has recovered': {
       before: withRestarts(7),
@@ -235,6 +246,11 @@ describe('judge: kinds of workload', () => {
       says: /timed out progressing/,
     },
     'passes a StatefulSet': { sees: statefulSet([newPod], {}), ends: 'deployed' },
+    'names the old pod that a StatefulSet is stuck on': {
+      sees: statefulSet([pod('web-1', { [V1]: crashing(5) })], {}),
+      ends: 'timeout',
+      says: /web-1 of an older version.*deleted/,
+    },
     'does not pass OnDelete on old pods': {
       sees: statefulSet([oldPod], { type: 'OnDelete' }),
       settings: accept,
