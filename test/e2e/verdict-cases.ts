@@ -325,6 +325,10 @@ spec:
     expectResult(await world.deploy(name, 'v2'), 'deployed');
     assert.deepEqual(await liveImages(rig, name), [`${imageOf(name)}:v2`]);
     expectResult(await world.deploy(name, 'v3-crash'), 'failed', 'crash-loop');
+
+    const proposed = world.deploy(name, 'v4', '--branch', 'proposal');
+    await until('the merge', () => git(bareRepo(rig, parent), 'branch', '--force', 'main', 'proposal') === '');
+    expectResult(await proposed, 'deployed');
   },
 };
 

@@ -1,5 +1,6 @@
 import type { ArgoCd, Sighting, Unsubscribe } from '../../argo/types.js';
 import { type Application, appId, revisionsOf, sourcesOf } from '../../domain/application.js';
+import { SECOND } from '../../domain/duration.js';
 import { messageOf } from '../../domain/errors.js';
 import { repositoryKey } from '../../domain/files.js';
 import { operationKey, operationOf } from '../../domain/judge/operation.js';
@@ -23,13 +24,14 @@ export interface Surroundings {
 
 type Answers = Pick<Observation, 'parent' | 'standings' | 'window' | 'endedOperation' | 'failures'>;
 
-function isParentOf(child: Application, candidate: Application, repoURL: string): boolean {
+/** Without `repoURL`, wherever the candidate reads the child from. */
+function isParentOf(child: Application, candidate: Application, repoURL?: string): boolean {
   const { name, namespace } = child.metadata;
   const listsChild = candidate.status?.resources?.some(
     (resource) => resource.kind === 'Application' && resource.name === name && resource.namespace === namespace,
   );
   const readsRepository = sourcesOf(candidate.spec).some(
-    (one) => repositoryKey(one.repoURL) === repositoryKey(repoURL),
+    (one) => repoURL === undefined || repositoryKey(one.repoURL) === repositoryKey(repoURL),
   );
   return Boolean(listsChild) && readsRepository;
 }
@@ -46,6 +48,7 @@ export class Lookout {
   /** The answer to `read-heads`, until the app renders again. */
   private atHeads?: Application;
   private soughtParent = false;
+  private parent?: string;
   private readsVersion = false;
   private closed = false;
 
@@ -124,8 +127,7 @@ export class Lookout {
   }
 
   private async refresh(hard: boolean, maxAge: number): Promise<void> {
-    const { parent } = this.answers;
-    const apps = [this.expectation.app, ...(parent ? [appId(parent)] : [])];
+    const apps = [this.expectation.app, ...(this.parent ? [this.parent] : [])];
     await Promise.all(apps.map((app) => this.world.refresher.refresh(app, hard, maxAge)));
   }
 
@@ -172,20 +174,23 @@ export class Lookout {
   /** `slipway/write-to` may have put the change into the manifest of this Application, which another one applies. */
   private seekParent(child: Application): void {
     const { change } = this.expectation;
-    if (this.soughtParent || !change || !child.metadata.annotations?.['slipway/write-to']) return;
+    if (this.soughtParent || !child.metadata.annotations?.['slipway/write-to']) return;
     this.soughtParent = true;
     const follow = (all: Application[]): void => {
-      const parent = all.find((candidate) => isParentOf(child, candidate, change.repoURL));
+      const parent = all.find((candidate) => isParentOf(child, candidate, change?.repoURL));
       if (!parent || this.closed) return;
+      this.parent = appId(parent);
+      // If this fails, the judge's next refresh includes the parent.
+      this.world.refresher.refresh(this.parent, false, change ? 0 : SECOND).catch(() => undefined);
+      // A rollout that only watches has no commit to look for there.
+      if (!change) return;
       this.answers.parent = parent;
       this.subscriptions.push(
-        this.world.argo.follow(appId(parent), (sighting) => {
+        this.world.argo.follow(this.parent, (sighting) => {
           if (sighting.kind === 'seen') this.answers.parent = sighting.view.app;
           this.onChange();
         }),
       );
-      // If this fails, the judge's next refresh includes the parent.
-      this.world.refresher.refresh(appId(parent), false, 0).catch(() => undefined);
     };
     this.world.argo.applications().then(follow, () => (this.soughtParent = false));
   }

@@ -89,7 +89,8 @@ function awaitSync(scene: Scene, what: string): Wait {
   const { app, agenda, expectation, observation, operation } = scene;
   const isAutomatic = hasAutoSync(app);
   const mayStart = expectation.startsSync === 'always' || (isAutomatic && expectation.startsSync === 'stalled');
-  if (!isAutomatic && !mayStart) return { text: `a person to sync ${what}, since auto-sync is off (or pass --sync)` };
+  const hint = expectation.file === undefined && expectation.startsSync !== 'never' ? ' (or pass --sync)' : '';
+  if (!isAutomatic && !mayStart) return { text: `a person to sync ${what}, since auto-sync is off${hint}` };
 
   const wait = { text: `${isAutomatic ? 'auto-sync' : 'a sync'} to start for ${what}` };
   const idle = `idle ${comparedRevision(scene)} ${operationKey(operation)}`;
