@@ -121,7 +121,7 @@ export function createSynthesis(dependencies: Dependencies): SynthesisService {
         }),
         repeat('bring the scheduler back', CHECK_INTERVAL, signal, log, revive),
         repeat('repair syntheses', CHECK_INTERVAL, signal, log, () =>
-          bounded(() => repairSyntheses(store, fleet, temporal)),
+          bounded(() => repairSyntheses({ store, fleet, temporal, argoNamespace })),
         ),
       ]);
       await keeper.stop();

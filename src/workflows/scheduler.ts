@@ -31,6 +31,8 @@ async function startSynthesis({ composition, app, reason }: PlannedOp, uuid: str
   try {
     await startChild(synthesis, {
       workflowId: rolloutId(uuid),
+      // The repair of Compositions starts one that is overdue, and it may have ended by now.
+      workflowIdReusePolicy: 'REJECT_DUPLICATE',
       args: [{ composition, uuid, app }],
       parentClosePolicy: ParentClosePolicy.ABANDON,
       cancellationType: ChildWorkflowCancellationType.ABANDON,

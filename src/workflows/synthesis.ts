@@ -24,7 +24,7 @@ export interface SynthesisOrder extends Ticket {
   app: string;
 }
 
-/** Renders one Composition, commits the output, and has it judged like any rollout. Only the scheduler starts it. */
+/** Renders one Composition, commits the output, and has it judged like any rollout. The scheduler dispatches it. */
 export async function synthesis(order: SynthesisOrder): Promise<RolloutResult> {
   const { workflowId, startTime } = workflowInfo();
   const queued = queuedResult(workflowId, { app: order.app, author: `Composition ${order.composition}` }, startTime);

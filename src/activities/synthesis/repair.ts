@@ -1,33 +1,67 @@
-import { type Client, WorkflowNotFoundError } from '@temporalio/client';
+import { type Client, WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
+import { qualify } from '../../domain/application.js';
 import { SECOND } from '../../domain/duration.js';
 import { ended, type Outcome, type RolloutResult } from '../../domain/result.js';
-import { compositionId, rolloutId, type Synthesis, unfinished } from '../../domain/synthesis/resources.js';
+import {
+  type Composition,
+  compositionId,
+  rolloutId,
+  runningSynthesis,
+  type Synthesis,
+  unfinished,
+} from '../../domain/synthesis/resources.js';
 import { concluded } from '../../domain/synthesis/status.js';
-import { RESULT_MEMO } from '../../domain/temporal-names.js';
+import { RESULT_MEMO, TASK_QUEUE } from '../../domain/temporal-names.js';
 import type { FleetCache } from '../../kube/synthesis/fleet.js';
 import type { Store } from '../../kube/synthesis/store.js';
 import { runningIds } from '../reconcile.js';
 
-/** The scheduler patches first and starts the workflow next, and its worker may die in between. */
-const TIME_TO_START = 30 * SECOND;
+/** The scheduler patches first and starts the workflow next, and may be terminated in between. */
+const TIME_TO_START = 3 * SECOND;
 
 const LOST = ended('terminated', 'The workflow of this synthesis was terminated or lost, so it will be tried again.');
 
-/** Undefined while the workflow runs, or may yet start. */
-async function fateOf(temporal: Client, { uuid, initialized }: Synthesis): Promise<Outcome | undefined> {
+interface Dependencies {
+  store: Store;
+  fleet: FleetCache;
+  temporal: Client;
+  argoNamespace: string;
+}
+
+async function fateOf(temporal: Client, uuid: string): Promise<Outcome | 'running' | 'unknown'> {
   try {
     const { status, memo } = await temporal.workflow.getHandle(rolloutId(uuid)).describe();
-    if (status.name === 'RUNNING') return undefined;
+    if (status.name === 'RUNNING') return 'running';
     const result = memo?.[RESULT_MEMO] as RolloutResult | undefined;
     return result && result.status !== 'running' ? { status: result.status, reason: result.reason } : LOST;
   } catch (error) {
-    if (!(error instanceof WorkflowNotFoundError)) throw error;
-    return Date.now() - Date.parse(initialized) > TIME_TO_START ? LOST : undefined;
+    if (error instanceof WorkflowNotFoundError) return 'unknown';
+    throw error;
   }
 }
 
-/** Ends the syntheses that have no running workflow, which would hold a render slot or the gate for ever. */
-export async function repairSyntheses(store: Store, fleet: FleetCache, temporal: Client): Promise<void> {
+async function startInSchedulersPlace(
+  { temporal, argoNamespace }: Dependencies,
+  composition: Composition,
+  { uuid, initialized }: Synthesis,
+): Promise<void> {
+  if (Date.now() - Date.parse(initialized) < TIME_TO_START) return;
+  const app = qualify(composition.spec.application, argoNamespace);
+  try {
+    await temporal.workflow.start('synthesis', {
+      taskQueue: TASK_QUEUE,
+      workflowId: rolloutId(uuid),
+      workflowIdReusePolicy: 'REJECT_DUPLICATE',
+      args: [{ composition: compositionId(composition), uuid, app }],
+    });
+  } catch (error) {
+    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+  }
+}
+
+/** Starts or ends the syntheses that have no running workflow, which would hold a render slot or the gate for ever. */
+export async function repairSyntheses(dependencies: Dependencies): Promise<void> {
+  const { store, fleet, temporal } = dependencies;
   const open = fleet.compositions
     .values()
     .flatMap((composition) => unfinished(composition).map((synthesis) => ({ composition, synthesis })));
@@ -35,10 +69,14 @@ export async function repairSyntheses(store: Store, fleet: FleetCache, temporal:
   // The list lags, so it only picks the ones to ask about.
   const running = await runningIds(temporal, 'WorkflowType="synthesis"');
   for (const { composition, synthesis } of open) {
-    const fate = running.has(rolloutId(synthesis.uuid)) ? undefined : await fateOf(temporal, synthesis);
-    if (!fate) continue;
-    await store.changeComposition(compositionId(composition), (fresh) =>
-      concluded(fresh, synthesis.uuid, fate, Date.now()),
-    );
+    const { uuid } = synthesis;
+    const fate = running.has(rolloutId(uuid)) ? 'running' : await fateOf(temporal, uuid);
+    if (fate === 'unknown' && runningSynthesis(composition)?.uuid === uuid) {
+      await startInSchedulersPlace(dependencies, composition, synthesis);
+    } else if (fate !== 'running') {
+      await store.changeComposition(compositionId(composition), (fresh) =>
+        concluded(fresh, uuid, fate === 'unknown' ? LOST : fate, Date.now()),
+      );
+    }
   }
 }

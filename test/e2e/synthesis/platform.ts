@@ -77,7 +77,7 @@ export class Platform {
     return name;
   }
 
-  synthesizer(name: string, spec: object = {}): Promise<unknown> {
+  synthesizer(name: string, spec: object = {}) {
     return this.create(SYNTHESIZERS, 'Synthesizer', name, { function: { name: 'web', args: ['v1'] }, ...spec });
   }
 
@@ -85,7 +85,7 @@ export class Platform {
     return this.rig.kube.patch(`${SYNTHESIZERS}/${synthesizer}`, { spec: { function: { args: [tag] } } });
   }
 
-  composition(name: string, spec: object = {}): Promise<unknown> {
+  composition(name: string, spec: object = {}) {
     return this.create(COMPOSITIONS, 'Composition', name, { synthesizer: { name }, application: name, ...spec });
   }
 
@@ -126,7 +126,7 @@ export class Platform {
     return { name, id, release: () => rmSync(waitWhile) };
   }
 
-  private create(path: string, kind: string, name: string, spec: object): Promise<unknown> {
+  private create(path: string, kind: string, name: string, spec: object) {
     return this.rig.kube.create(path, { apiVersion: 'slipway.dev/v1alpha1', kind, metadata: { name }, spec });
   }
 }

@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
+import { randomUUID } from 'node:crypto';
 import type { Condition } from '../../../src/domain/cluster.js';
+import { dispatched } from '../../../src/domain/synthesis/status.js';
 import {
   appFiles,
   commitsSince,
@@ -145,6 +147,17 @@ describe('the scheduler', () => {
       expectResult(await platform.world.result('status', id), 'superseded');
       assert.equal(commitsSince(platform.rig, name, base), 1);
       assert.match(generated(name), /:fresh/);
+    },
+
+    async 'starts a synthesis that a terminated scheduler had only claimed'() {
+      const { rig, world } = platform;
+      const name = await platform.application();
+      await world.cli('lock', name, '--reason', 'keeps the scheduler away');
+      const [synthesizer, composition] = await Promise.all([platform.synthesizer(name), platform.composition(name)]);
+      const uuid = randomUUID();
+      const status = dispatched({ composition, synthesizer, reason: 'InitialSynthesis' }, uuid, Date.now());
+      await rig.kube.patch(`${COMPOSITIONS}/${name}/status`, { status });
+      assert.equal((await platform.untilVerdict(name, 'InitialSynthesis')).uuid, uuid);
     },
 
     async 'comes back when it is terminated, and retries a synthesis that was'() {
