@@ -118,7 +118,10 @@ function companions(scene: Scene): Suspect[] {
   const isOwnSync = revision !== undefined && revision === expectation.change?.commit;
   const gained = ({ images, before }: SeenWorkload): string[] => images.filter((one) => !before?.images.includes(one));
   const sharesTag = (image: string): boolean => tags.includes(splitImage(image).tag ?? '');
+  // Such a workload still has what an earlier sync gave it, and this one is about to replace that.
+  const isBehind = ({ ref, images }: SeenWorkload): boolean => scene.isOutOfSync(ref) || Boolean(scene.rivalIn(images));
   const troubled = scene.workloads
+    .filter((one) => !isBehind(one))
     .filter((one) => !one.carries && !one.hook && scene.isChanged(one) && (isOwnSync || gained(one).some(sharesTag)))
     .flatMap((workload) => suspectsIn(scene, workload).filter(({ pod }) => !predates(scene, workload, pod)))
     .filter(({ status }) => Boolean(status.restartCount) || startError(status));
@@ -127,7 +130,8 @@ function companions(scene: Scene): Suspect[] {
   // An image that git sets in its own right is someone else's change, which they may yet take back.
   if (!observation.version) agenda.every(MINUTE, { kind: 'read-version' });
   const inGit = observation.version?.images;
-  return troubled.filter(({ workload }) => inGit && !gained(workload).some((image) => scene.includes(inGit, image)));
+  if (!inGit) return [];
+  return troubled.filter(({ workload }) => gained(workload).every((one) => scene.versionsOf(one, inGit).length === 0));
 }
 
 /** A hook that cannot start holds the sync for ever, whichever image it has. One that crashes fails by itself. */

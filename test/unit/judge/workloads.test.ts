@@ -356,6 +356,11 @@ describe('judge: the rest of the app', () => {
   const neighbour = (status: object, generation = 1) =>
     workload(OTHER, [pod('other-1', { [OTHER]: status }, -600)], { name: 'other', generation });
   const broken = oldView({ workloads: [workload(V1), neighbour(crashing(9))], health: 'Progressing' });
+  const overtaking = (image: string) =>
+    view({
+      workloads: [workload(image, [pod('web-3', { [image]: crashing(3) })], { generation: 3 })],
+      operation: sync(OURS, 'Running'),
+    });
   const beside = (image: string, status: object, revision: string) => ({
     before: oldView({ workloads: [workload(V1), neighbour(READY)] }),
     sees: view({
@@ -420,6 +425,20 @@ describe('judge: the rest of the app', () => {
       ...beside('ghcr.io/acme/other:v2', crashing(3), OURS),
       versions: { [OURS]: [V2, 'ghcr.io/acme/other:v2'] },
       ends: 'timeout',
+    },
+    'nor on a version of that image that git has since replaced': {
+      ...beside('ghcr.io/acme/other:bad', crashing(3), OURS),
+      versions: { [OURS]: [V2, 'ghcr.io/acme/other:good'] },
+      ends: 'timeout',
+    },
+    "nor on an older rollout's version that arrived after the baseline": {
+      sees: [
+        [0, overtaking(`${V1}.1`)],
+        [2, view()],
+      ],
+      versions: { [OURS]: [V2] },
+      ends: 'deployed',
+      at: 2,
     },
     'does not excuse one that broke meanwhile': {
       before: oldView({ workloads: [workload(V1), neighbour(READY)] }),
