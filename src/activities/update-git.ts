@@ -100,7 +100,10 @@ export function createGitActivities(dependencies: PlannerDependencies & { ledger
     let newer: Claimant | undefined;
     async function stillWanted(): Promise<boolean> {
       if (step === 'rollback') newer = await newerClaim(ledger, rollout, step, registryProxy);
-      return !newer && ledger.isWanted(rollout.id);
+      if (!newer && (await ledger.isWanted(rollout.id))) return true;
+      // The workflow may never hear from the newer rollout that had it marked as stopping.
+      newer ??= await newerClaim(ledger, rollout, step, registryProxy);
+      return false;
     }
     try {
       const update = await prepare(order, signal);

@@ -3,6 +3,7 @@ import {
   CancellationScope,
   defineQuery,
   ParentClosePolicy,
+  proxyActivities,
   proxyLocalActivities,
   setCurrentDetails,
   setHandler,
@@ -19,7 +20,9 @@ import { record } from './record.js';
 
 const statusQuery = defineQuery<RolloutResult>('status');
 
-const { recordStatus } = proxyLocalActivities<StatusActivities>({ startToCloseTimeout: '8s' });
+const atOnce = proxyLocalActivities<StatusActivities>({ startToCloseTimeout: '8s' });
+/** Temporal may discard the task that brought an interruption, and the interruption with it. This runs only once it is kept. */
+const onceKept = proxyActivities<StatusActivities>({ startToCloseTimeout: '8s' });
 
 /** Temporal refuses a search attribute over 2 KB. */
 const MAX_INDEXED_IMAGES = 3;
@@ -87,7 +90,8 @@ export class Tracker {
 
   /** The ledger comes first, so that whoever has seen a status also finds it in `list`. */
   private async publish(result: RolloutResult): Promise<Recorded> {
-    this.worker = await CancellationScope.nonCancellable(() => recordStatus(result));
+    const steps = result.status === 'superseded' || result.status === 'cancelled' ? onceKept : atOnce;
+    this.worker = await CancellationScope.nonCancellable(() => steps.recordStatus(result));
     this.show({ ...result, app: this.worker.app });
     return this.worker;
   }

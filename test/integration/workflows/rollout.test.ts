@@ -151,6 +151,16 @@ describe('the rollout workflow', () => {
       assert.deepEqual([order, status, rollback], [['pushed', 'answered'], 'superseded', undefined]);
     },
 
+    async 'records that it is superseded only once Temporal has kept the update'() {
+      const { handle, reach, result } = await start({ awaitVerdict: () => untilCancelled() });
+      await reach('awaitVerdict');
+      await handle.executeUpdate('supersede', { args: [{ id: 'newer', images: ['web:3'] }] });
+      expectResult(await result(), 'superseded');
+      const { events } = await handle.fetchHistory();
+      const scheduled = events.flatMap((event) => event.activityTaskScheduledEventAttributes?.activityType.name ?? []);
+      assert.equal(scheduled.at(-1), 'recordStatus');
+    },
+
     async 'stands down before a newer rollout that got there first'() {
       const { result, calls } = await start({
         claimImages: () => ({ older: [], newer: { id: 'newer', images: ['web:3'] } }),
