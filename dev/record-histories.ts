@@ -1,9 +1,9 @@
 // `npm run histories`: plays every type of workflow, and saves the histories that later releases must still replay.
-import { mkdirSync, writeFileSync } from 'node:fs';
 import { historyToJSON } from '@temporalio/common/proto-utils';
 import { temporalClient, temporalSettings } from '../src/client/temporal-connection.js';
 import { version } from '../src/version.js';
 import { prepareFleet, showFleet } from './demo/fleet.js';
+import { newHistoryFolder } from './history-folder.js';
 import { imageOf, sampleApp } from './rig/apps.js';
 import { runScript } from './rig/lifetime.js';
 import { untilInGit } from './rig/repos.js';
@@ -41,6 +41,7 @@ const portable = (key: string, value: unknown): unknown =>
   /^(identity|stackTrace|name)$/.test(key) && typeof value === 'string' && /@|\n/.test(value) ? '' : value;
 
 await runScript(async () => {
+  const folder = newHistoryFolder(`${PROJECT_ROOT}test/histories/${version}`);
   const rig = await startRig();
   // The worker's own port answers 404, which is enough to have notifications started and tried.
   const world = await World.create(rig, { env: await prepareFleet(rig) });
@@ -48,8 +49,6 @@ await runScript(async () => {
   await playRollouts(world);
   await showFleet(world);
 
-  const directory = `${PROJECT_ROOT}test/histories/${version}`;
-  mkdirSync(directory, { recursive: true });
   const client = temporalClient(temporalSettings(world.clientEnv));
   const saved = new Set<string>();
   for await (const { type, workflowId, runId } of client.workflow.list()) {
@@ -60,7 +59,7 @@ await runScript(async () => {
       historyToJSON(await client.workflow.getHandle(workflowId, runId).fetchHistory()),
       portable,
     );
-    writeFileSync(`${directory}/${name}.json`, `${JSON.stringify({ workflowId, history })}\n`);
+    folder.save(name, { workflowId, history });
   }
   console.log(`Saved ${[...saved].sort().join(', ')}.`);
   return true;
