@@ -2,13 +2,17 @@ import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import ts from 'typescript-eslint';
 
-const ADAPTERS = ['git', 'kube', 'argo', 'ledger', 'render', 'notify'];
+const ADAPTERS = ['git', 'kube', 'argo', 'ledger', 'render', 'notify', 'metrics'];
 const ROOMS = [
   'domain',
   'manifests',
   'workflows',
   'activities',
   'observer',
+  'api',
+  'auth',
+  'controllers',
+  'writeback',
   'http',
   'client',
   'cli',
@@ -22,8 +26,13 @@ const ROOMS = [
 const MAY_IMPORT = {
   domain: { packages: [] },
   manifests: { packages: ['yaml', 'diff', 'picomatch', 'node:path', 'node:timers/promises', 'node:util'] },
-  workflows: { types: ['activities'], packages: ['@temporalio/workflow', '@temporalio/common'] },
-  activities: { rooms: ['manifests', 'observer', ...ADAPTERS] },
+  workflows: { types: ['activities', 'writeback'], packages: ['@temporalio/workflow', '@temporalio/common'] },
+  activities: { rooms: ['api', 'writeback', 'manifests', 'observer', ...ADAPTERS], types: ['controllers'] },
+  api: { rooms: ['auth', 'client', 'observer', ...ADAPTERS] },
+  auth: {},
+  controllers: { rooms: ['observer', ...ADAPTERS] },
+  writeback: { rooms: ['manifests', ...ADAPTERS] },
+  metrics: { rooms: ['http'], types: ['ledger'] },
   observer: { rooms: ['manifests', ...ADAPTERS] },
   git: {},
   kube: {},
@@ -31,7 +40,7 @@ const MAY_IMPORT = {
   ledger: {},
   render: {},
   notify: {},
-  http: { rooms: ['client', 'ledger'] },
+  http: { rooms: ['api', 'auth', 'client', 'ledger', 'metrics'] },
   client: {},
   // `worker`, `doctor` and `crds` load their code with import(), so that `deploy` starts fast.
   cli: { rooms: ['client'] },

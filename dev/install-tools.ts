@@ -1,5 +1,5 @@
 // Runs before the tests, so that no download counts against a test's time limit.
-import { messageOf } from '../src/domain/errors.js';
+import { messageOf } from '../src/domain/common/errors.js';
 import { OTHER_TOOLS, RIG_TOOLS, tool } from './rig/tools.js';
 
 try {

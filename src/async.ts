@@ -1,50 +1,72 @@
-// Limits on waiting, for every room but the pure ones.
-import { formatDuration } from './domain/duration.js';
+// Timeouts, retries and limits on concurrency.
+import pLimit from 'p-limit';
+import pRetry, { type Options } from 'p-retry';
+import { formatDuration } from './domain/common/duration.js';
+
+/** Node runs a timer with a longer delay, which is about 596 hours, at once. */
+const MAX_TIMER_DELAY = 2 ** 31 - 1;
+
+/** Like `setTimeout`, for any delay. Returns the function that cancels it. */
+export function startTimer(milliseconds: number, onElapsed: () => void): () => void {
+  let timer: NodeJS.Timeout;
+  function wait(remaining: number): void {
+    const next = remaining > MAX_TIMER_DELAY ? () => wait(remaining - MAX_TIMER_DELAY) : onElapsed;
+    timer = setTimeout(next, Math.min(remaining, MAX_TIMER_DELAY));
+  }
+  wait(milliseconds);
+  return () => clearTimeout(timer);
+}
 
 /** Rejects if `work` takes longer. The work itself goes on. */
 export async function within<T>(milliseconds: number, work: Promise<T>, error?: Error): Promise<T> {
-  let timer: NodeJS.Timeout | undefined;
+  let cancelTimer: (() => void) | undefined;
   const late = new Promise<never>((_resolve, reject) => {
-    timer = setTimeout(
-      () => reject(error ?? new Error(`No answer within ${formatDuration(milliseconds)}.`)),
-      milliseconds,
+    cancelTimer = startTimer(milliseconds, () =>
+      reject(error ?? new Error(`No answer within ${formatDuration(milliseconds)}.`)),
     );
   });
   try {
     return await Promise.race([work, late]);
   } finally {
-    clearTimeout(timer);
+    cancelTimer?.();
   }
+}
+
+/** What `work` gives, or `fallback` if it fails or takes longer than `timeoutMs`. */
+export function orElse<T>(work: Promise<T>, timeoutMs: number, fallback: T): Promise<T> {
+  return within(timeoutMs, work).catch(() => fallback);
 }
 
 /** Waits, but no longer than until `signal` fires. */
 export function pause(milliseconds: number, signal: AbortSignal): Promise<void> {
   return new Promise((resolve) => {
     if (signal.aborted) return resolve();
-    const timer = setTimeout(end, milliseconds);
+    const cancelTimer = startTimer(milliseconds, end);
     signal.addEventListener('abort', end);
     function end(): void {
-      clearTimeout(timer);
+      cancelTimer();
       signal.removeEventListener('abort', end);
       resolve();
     }
   });
 }
 
-/** Like `Promise.all` over a map, with at most `limit` calls under way. After a failure it starts no more. */
+/** Tries `work` until it succeeds, with pauses that double and are spread at random. A `TypeError` is a bug, and ends it. */
+export function retry<T>(work: (attempt: number) => Promise<T>, options: Options): Promise<T> {
+  return pRetry(work, { retries: Infinity, randomize: true, ...options });
+}
+
+/** Like `Promise.all` over a map, with at most `concurrency` calls under way. After a failure it starts no more. */
 export async function mapBounded<T, R>(
   items: readonly T[],
-  limit: number,
+  concurrency: number,
   work: (item: T) => Promise<R>,
 ): Promise<R[]> {
-  const results: R[] = [];
-  // A generator, because a loop that throws closes it for the others too.
-  const shared = (function* () {
-    yield* items.entries();
-  })();
-  async function drain(): Promise<void> {
-    for (const [index, item] of shared) results[index] = await work(item);
-  }
-  await Promise.all(Array.from({ length: limit }, drain));
-  return results;
+  const limit = pLimit(concurrency);
+  return limit.map(items, (item) =>
+    work(item).catch((error: unknown) => {
+      limit.clearQueue();
+      throw error;
+    }),
+  );
 }

@@ -1,16 +1,19 @@
 // The package's entry: `connect()` for a client to keep, and a function each for a single call.
 import { connect } from './client/connect.js';
 import type { FollowOptions, Slipway, StartRequest } from './client/types.js';
-import type { ListFilter } from './domain/overview.js';
-import type { RolloutResult } from './domain/result.js';
+import type { ListFilter } from './domain/rollout/list-filter.js';
+import type { RolloutResult } from './domain/rollout/result.js';
 
 export { connect };
 export type { FollowOptions, Slipway, StartRequest };
-export { Outage, Refusal, UnknownRollout, UsageError } from './domain/errors.js';
-export type { AppRow, CompositionsOverview, ListFilter, Lock, LockRequest } from './domain/overview.js';
-export type { RolloutRequest } from './domain/request.js';
-export { EXIT_CODES } from './domain/result.js';
-export type { Evidence, Phase, Reason, ReasonCode, RolloutResult, Status } from './domain/result.js';
+export { Outage, Refusal, UnknownRollout, UsageError } from './domain/common/errors.js';
+export type { AppRow } from './domain/observer/rows.js';
+export type { CompositionsOverview } from './domain/synthesis/overview.js';
+export type { ListFilter } from './domain/rollout/list-filter.js';
+export type { Lock, LockRequest } from './domain/rollout/locks.js';
+export type { RolloutRequest } from './domain/rollout/request.js';
+export { EXIT_CODES } from './domain/rollout/result.js';
+export type { Evidence, Phase, Reason, ReasonCode, RolloutResult, Status } from './domain/rollout/result.js';
 
 async function once<T>(use: (slipway: Slipway) => Promise<T>): Promise<T> {
   const slipway = connect();

@@ -2,13 +2,13 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { type Env, matching, Variables } from './config/variables.js';
-import { MINUTE, SECOND } from './domain/duration.js';
-import { quoted, UsageError } from './domain/errors.js';
-import { parseFreeze } from './domain/freeze.js';
-import type { Freeze } from './domain/locks.js';
-import { checkDuration } from './domain/checks.js';
-import { DEFAULT_TIMEOUT } from './domain/request.js';
-import type { Secret, Secrets } from './domain/telemetry.js';
+import { MINUTE, SECOND } from './domain/common/duration.js';
+import { quoted, UsageError } from './domain/common/errors.js';
+import type { Secret, Secrets } from './domain/common/secret.js';
+import { checkDuration } from './domain/common/validation.js';
+import { parseFreeze } from './domain/rollout/freeze.js';
+import type { Freeze } from './domain/rollout/locks.js';
+import { DEFAULT_TIMEOUT } from './domain/rollout/request.js';
 import type { GitOptions } from './git/types.js';
 
 export interface Config {

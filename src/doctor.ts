@@ -1,16 +1,16 @@
 // `slipway doctor`: tries each thing that a worker with these settings depends on. It writes nothing to git or Argo CD.
-import { checkUsable, ImagePlanner } from './activities/image-planner.js';
-import { findApp } from './activities/find-app.js';
+import { findApp } from './argo/find-app.js';
 import type { ArgoCd } from './argo/types.js';
 import { call, temporalClient, temporalSettings } from './client/temporal-connection.js';
 import { type Config, readConfig } from './config.js';
-import { settingsOf } from './domain/annotations.js';
-import { type Application, appId, qualify } from './domain/application.js';
-import type { Check } from './domain/checkup.js';
-import { messageOf } from './domain/errors.js';
-import { repositoryKey, type Target, withoutCredentials } from './domain/files.js';
-import { checkApp } from './domain/checks.js';
-import { TASK_QUEUE } from './domain/temporal-names.js';
+import { appId, qualify } from './domain/common/app-id.js';
+import type { Application } from './domain/common/application.js';
+import type { Diagnosis } from './domain/common/diagnosis.js';
+import { messageOf } from './domain/common/errors.js';
+import { repositoryKey, type Target, withoutCredentials } from './domain/common/files.js';
+import { TASK_QUEUE } from './domain/common/temporal-names.js';
+import { checkApp } from './domain/common/validation.js';
+import { settingsOf } from './domain/rollout/annotations.js';
 import type { Repositories } from './git/types.js';
 import { connectKube } from './kube/client.js';
 import { checkScheduler } from './kube/synthesis/checkup.js';
@@ -20,12 +20,13 @@ import { locateFunction } from './render/function.js';
 import { argoOf, lazyKube, ledgerOf, notifierOf, repositoriesOf } from './worker/adapters.js';
 import { createLog } from './worker/log.js';
 import { hasSearchAttributes, HOW_TO_ADD_SEARCH_ATTRIBUTES } from './worker/search-attributes.js';
+import { checkUsable, ImagePlanner } from './writeback/image-planner.js';
 
 const log = createLog('silent');
 const MAX_REPOSITORIES = 20;
 
 /** `remedy` is for a failure in a server's own words, which name none of slipway's settings. */
-async function check(name: string, look: () => Promise<string>, remedy?: string): Promise<Check> {
+async function check(name: string, look: () => Promise<string>, remedy?: string): Promise<Diagnosis> {
   try {
     return { name, ok: true, detail: await look() };
   } catch (error) {
@@ -107,7 +108,7 @@ function targetsOf(apps: Application[]): Target[] {
   return [...new Map(targets.map((target) => [repositoryKey(target.repoURL), target])).values()];
 }
 
-function checkGit(repositories: Repositories, apps: Application[]): Promise<Check>[] {
+function checkGit(repositories: Repositories, apps: Application[]): Promise<Diagnosis>[] {
   const targets = targetsOf(apps);
   if (targets.length === 0)
     return [check('git', () => Promise.resolve('no managed Application, so no repository to try'))];
@@ -121,7 +122,7 @@ function checkGit(repositories: Repositories, apps: Application[]): Promise<Chec
   );
 }
 
-async function checkDelivery(config: Config, name?: string): Promise<Check[]> {
+async function checkDelivery(config: Config, name?: string): Promise<Diagnosis[]> {
   let argo: ArgoCd | undefined;
   let apps: Application[] = [];
   const reached = await check(
@@ -147,7 +148,7 @@ async function checkDelivery(config: Config, name?: string): Promise<Check[]> {
   return [reached, ...checks];
 }
 
-export async function examine(app?: string): Promise<Check[]> {
+export async function examine(app?: string): Promise<Diagnosis[]> {
   if (app !== undefined) checkApp(app);
   let config: Config;
   try {

@@ -4,16 +4,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import type { Client } from '@temporalio/client';
 import { call, temporalClient, type TemporalSettings, temporalSettings } from './client/temporal-connection.js';
-import { temporalSlipway } from './client/temporal.js';
 import { type Config, readConfig } from './config.js';
-import { SECOND } from './domain/duration.js';
-import { messageOf } from './domain/errors.js';
-import type { Log } from './domain/telemetry.js';
-import { TASK_QUEUE } from './domain/temporal-names.js';
-import { startHttp } from './http/server.js';
+import { SECOND } from './domain/common/duration.js';
+import { messageOf } from './domain/common/errors.js';
+import type { Log } from './domain/common/log.js';
+import { TASK_QUEUE } from './domain/common/temporal-names.js';
 import { version } from './version.js';
 import { createActivities } from './worker/activities.js';
-import { withBackpressure } from './worker/backpressure.js';
+import { serveApi } from './worker/api.js';
 import { startEmbeddedTemporal } from './worker/embedded.js';
 import { createLog, installTemporalRuntime } from './worker/log.js';
 import { persist, repeat } from './worker/repeat.js';
@@ -37,34 +35,29 @@ async function ensurePublisher(temporal: Client): Promise<void> {
 async function serve(config: Config, settings: TemporalSettings, stopping: AbortSignal, log: Log): Promise<void> {
   const temporal = temporalClient(settings);
   const services = startServices(config, temporal, log);
-  const { argo, desk, ledger, metrics } = services;
+  const { argo, ledger } = services;
   await services.notifier.check();
   let polling = false;
-  const http = await startHttp({
-    settings: { ...config, version, temporalNamespace: settings.namespace },
-    slipway: withBackpressure(temporalSlipway(temporal, desk, config.argo.namespace), ledger),
-    health: {
-      argoTrouble: () => argo.trouble(),
-      async notReady() {
-        if (stopping.aborted) return 'shutting down';
-        if (!polling) return 'not connected to Temporal yet';
-        return ledger.ping().then(
-          () => undefined,
-          () => 'state backend unreachable',
-        );
-      },
-    },
-    desk,
-    ledger,
-    metrics,
-    log,
-  });
+  async function notReady(): Promise<string | undefined> {
+    if (stopping.aborted) return 'shutting down';
+    if (!polling) return 'not connected to Temporal yet';
+    return ledger.ping().then(
+      () => undefined,
+      () => 'state backend unreachable',
+    );
+  }
+  const api = await serveApi(config, services, notReady);
 
   const [worker] = await Promise.all([
     persist('connect to Temporal', stopping, log, async () => {
       const searchable = await registerSearchAttributes(temporal);
       if (!searchable) log.warn({}, HOW_TO_ADD_SEARCH_ATTRIBUTES);
-      return createTemporalWorker(settings, createActivities(config, services, searchable), stopping, log);
+      return createTemporalWorker(
+        settings,
+        createActivities(config, services, api.activities, searchable),
+        stopping,
+        log,
+      );
     }),
     // Warm before the first rollout; an outage of either is for the rollouts to report.
     Promise.allSettled([argo.applications(), ledger.ping()]),
@@ -83,7 +76,7 @@ async function serve(config: Config, settings: TemporalSettings, stopping: Abort
     void repeat('start the publisher', 3 * SECOND, stopping, log, () => ensurePublisher(temporal));
     await worker.run();
   }
-  await Promise.all([http.close(), services.close()]);
+  await Promise.all([api.close(), services.close()]);
 }
 
 /** Runs until SIGTERM or SIGINT. */

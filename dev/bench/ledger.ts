@@ -1,6 +1,6 @@
 import Database from 'libsql';
-import { queuedResult } from '../../src/domain/queued.js';
-import { ended, entered, finished, type RolloutResult } from '../../src/domain/result.js';
+import { queuedResult } from '../../src/domain/rollout/queued.js';
+import { entered, finished, outcomeFor, type RolloutResult } from '../../src/domain/rollout/result.js';
 import { rowOf } from '../../src/ledger/save.js';
 import { imageOf } from '../rig/apps.js';
 import { World } from '../rig/world.js';
@@ -18,7 +18,7 @@ function pastRollout(index: number, count: number): RolloutResult {
   const hasFailed = index % 200 < 10;
   return finished(
     pushed,
-    hasFailed ? ended('crash-loop', 'The container app restarted 3 times.') : { status: 'deployed' },
+    hasFailed ? outcomeFor('crash-loop', 'The container app restarted 3 times.') : { status: 'deployed' },
     at + 9000,
   );
 }

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { EXIT_CODES, type RolloutResult } from '../../src/domain/result.js';
+import { EXIT_CODES, type RolloutResult } from '../../src/domain/rollout/result.js';
 import { imageOf } from './apps.js';
 import type { Json } from './kube.js';
 import { scratchDir } from './lifetime.js';

@@ -1,5 +1,5 @@
 // What must be true after any soak run, whatever went wrong during it.
-import { isOlder, type RolloutResult } from '../../src/domain/result.js';
+import { isOlder, type RolloutResult } from '../../src/domain/rollout/result.js';
 import type { Deploy } from './plan.js';
 
 /** A commit of slipway's, as git's own trailer parser reads it. */

@@ -1,4 +1,4 @@
-import { quoted, UsageError } from '../domain/errors.js';
+import { quoted, UsageError } from '../domain/common/errors.js';
 
 /** The inputs of action.yml. One that was not given is empty. */
 export type Inputs = Partial<Record<string, string>>;

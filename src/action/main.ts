@@ -6,8 +6,8 @@ import { appendFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { describeResult } from '../cli/report.js';
-import { UsageError } from '../domain/errors.js';
-import { EXIT_CODES, type RolloutResult } from '../domain/result.js';
+import { UsageError } from '../domain/common/errors.js';
+import { EXIT_CODES, type RolloutResult } from '../domain/rollout/result.js';
 import { deployArguments, type Inputs } from './inputs.js';
 import { errorAnnotation, outputs, summary } from './summary.js';
 

@@ -1,5 +1,5 @@
 // What the action tells GitHub. A result holds users' and containers' text, which must never be read as markup or a command.
-import type { RolloutResult } from '../domain/result.js';
+import type { RolloutResult } from '../domain/rollout/result.js';
 
 /** GitHub drops a summary over 1 MiB. */
 const MAX_REPORT = 100_000;

@@ -1,11 +1,11 @@
+import { appNotFound, findApp } from '../argo/find-app.js';
 import type { ArgoCd } from '../argo/types.js';
-import { type Terms, termsOf, type WorkerDefaults } from '../domain/admission.js';
 import { type Baseline, takeBaseline } from '../domain/judge/baseline.js';
-import type { Lock } from '../domain/overview.js';
-import type { RolloutRequest } from '../domain/request.js';
-import type { RolloutResult } from '../domain/result.js';
+import { type RolloutOptions, rolloutOptionsOf, type WorkerDefaults } from '../domain/rollout/admission.js';
+import type { Lock } from '../domain/rollout/locks.js';
+import type { RolloutRequest } from '../domain/rollout/request.js';
+import type { RolloutResult } from '../domain/rollout/result.js';
 import type { Ledger } from '../ledger/types.js';
-import { appNotFound, findApp } from './find-app.js';
 
 interface Dependencies {
   argo: ArgoCd;
@@ -15,7 +15,7 @@ interface Dependencies {
 }
 
 /** `earlier` is a rollout that had the same id, and that Temporal has since forgotten. */
-export type Admission = { terms: Terms } | { earlier: RolloutResult };
+export type Admission = { terms: RolloutOptions } | { earlier: RolloutResult };
 
 export interface AdmissionActivities {
   admit(request: RolloutRequest, result: RolloutResult): Promise<Admission>;
@@ -30,7 +30,7 @@ export function createAdmissionActivities({ argo, ledger, locks, defaults }: Dep
       if (recorded && recorded.startedAt !== startedAt && recorded.reason?.code !== 'no-worker')
         return { earlier: recorded };
       const [application, inForce] = await Promise.all([findApp(argo, app), locks()]);
-      return { terms: termsOf(request, application, inForce, defaults) };
+      return { terms: rolloutOptionsOf(request, application, inForce, defaults) };
     },
 
     async recordBaseline(app) {

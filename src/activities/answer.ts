@@ -1,16 +1,15 @@
 import { gzipSync } from 'node:zlib';
-import { quoted, UsageError } from '../domain/errors.js';
-import type { Desk } from '../domain/overview.js';
-import { type Answer, type Question, QUESTIONS } from '../domain/questions.js';
+import { type Answer, type Api, type ApiCall, QUESTIONS } from '../domain/common/api.js';
+import { quoted, UsageError } from '../domain/common/errors.js';
 
 export interface AnswerActivities {
-  answer(question: Question): Promise<Answer>;
+  answer(question: ApiCall): Promise<Answer>;
 }
 
 const PLAIN_LIMIT = 200_000;
 const PAYLOAD_LIMIT = 1_800_000;
 
-export function createAnswerActivities(desk: Desk): AnswerActivities {
+export function createAnswerActivities(desk: Api): AnswerActivities {
   return {
     async answer(question) {
       if (!QUESTIONS.includes(question?.ask))

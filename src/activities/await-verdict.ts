@@ -1,10 +1,10 @@
 import { Context } from '@temporalio/activity';
-import { HOUR, SECOND } from '../domain/duration.js';
+import { HOUR, SECOND } from '../domain/common/duration.js';
 import { NEW_CLOCKS } from '../domain/judge/agenda.js';
 import type { Baseline } from '../domain/judge/baseline.js';
+import type { Expectation, Verdict } from '../domain/judge/expectation.js';
 import { judge } from '../domain/judge/judge.js';
 import type { Clocks, Observation } from '../domain/judge/types.js';
-import type { Expectation, Judgement } from '../domain/verdict.js';
 import { Refresher } from '../observer/refresher.js';
 import { withEvidence } from './verdict/evidence.js';
 import { Lookout, type Surroundings } from './verdict/lookout.js';
@@ -26,7 +26,7 @@ export interface Watch {
 
 export interface VerdictActivities {
   /** Returns the verdict, or the clocks when the soak first begins or `until` has come. */
-  awaitVerdict(watch: Watch): Promise<{ judgement: Judgement } | Handover>;
+  awaitVerdict(watch: Watch): Promise<{ judgement: Verdict } | Handover>;
 }
 
 /** The CLI reads `waitingFor`. */
@@ -76,7 +76,7 @@ export function createVerdictActivities({
 }: Omit<Surroundings, 'refresher'> & { registryProxy?: string }): VerdictActivities {
   const world = { ...adapters, refresher: new Refresher(adapters.argo) };
 
-  function explain(watch: Watch, observation: Observation, now: number, judgement: Judgement): Promise<Judgement> {
+  function explain(watch: Watch, observation: Observation, now: number, judgement: Verdict): Promise<Verdict> {
     const { expectation, baseline } = watch;
     const { sighting } = observation;
     if (sighting.kind !== 'seen') return Promise.resolve(judgement);

@@ -1,9 +1,9 @@
-import { Refusal } from '../domain/errors.js';
-import { isOlder, type RolloutResult } from '../domain/result.js';
-import { previousGood, undoing } from '../domain/rollback.js';
+import { Refusal } from '../domain/common/errors.js';
+import { isOlder, type RolloutResult } from '../domain/rollout/result.js';
+import { previousGood, undoing } from '../domain/rollout/rollback.js';
 import type { Ledger } from '../ledger/types.js';
+import { ImagePlanner, type PlannerDependencies } from '../writeback/image-planner.js';
 import { heartbeating } from './heartbeat.js';
-import { ImagePlanner, type PlannerDependencies } from './image-planner.js';
 
 export interface RollbackActivities {
   /** The images that undo a rollout. */

@@ -1,6 +1,6 @@
 import { activityInfo, ApplicationFailure } from '@temporalio/activity';
-import { messageOf, Outage, Refusal, UsageError } from '../domain/errors.js';
-import type { Log } from '../domain/telemetry.js';
+import { messageOf, Outage, Refusal, UsageError } from '../domain/common/errors.js';
+import type { Log } from '../domain/common/log.js';
 
 type Activity = (...args: never[]) => Promise<unknown>;
 

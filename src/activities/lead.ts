@@ -1,13 +1,13 @@
 import { heartbeating } from './heartbeat.js';
 
 /** Work that only one worker may do. It runs until the signal fires. */
-export type Duty = (signal: AbortSignal) => Promise<void>;
+export type Controller = (signal: AbortSignal) => Promise<void>;
 
 export interface LeadActivities {
   lead(): Promise<void>;
 }
 
-export function createLeadActivities(duties: Duty[]): LeadActivities {
+export function createLeadActivities(duties: Controller[]): LeadActivities {
   return {
     lead: () =>
       heartbeating(async (cancelled) => {

@@ -1,7 +1,7 @@
 import { activityInfo, cancellationSignal, heartbeat } from '@temporalio/activity';
 import { ApplicationFailure, ApplicationFailureCategory } from '@temporalio/common';
-import { messageOf } from '../domain/errors.js';
-import type { Channel, Notice, NoticeType } from '../domain/notices.js';
+import { messageOf } from '../domain/common/errors.js';
+import type { Channel, Notice, NoticeType } from '../domain/rollout/notices.js';
 import type { Notifier } from '../notify/notifier.js';
 import { Declined } from '../notify/post.js';
 

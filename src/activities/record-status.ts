@@ -1,8 +1,8 @@
 import { within } from '../async.js';
-import { qualify } from '../domain/application.js';
-import { messageOf } from '../domain/errors.js';
-import type { RolloutResult } from '../domain/result.js';
-import type { Log } from '../domain/telemetry.js';
+import { qualify } from '../domain/common/app-id.js';
+import { messageOf } from '../domain/common/errors.js';
+import type { Log } from '../domain/common/log.js';
+import type { RolloutResult } from '../domain/rollout/result.js';
 import type { Ledger } from '../ledger/types.js';
 
 interface Dependencies {

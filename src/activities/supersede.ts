@@ -1,11 +1,9 @@
 import { type Client, WorkflowNotFoundError, WorkflowUpdateFailedError } from '@temporalio/client';
-import { holdsClaim, yieldsTo } from '../domain/rivals.js';
-import type { RolloutResult } from '../domain/result.js';
-import { SUPERSEDE_UPDATE } from '../domain/temporal-names.js';
+import { SUPERSEDE_UPDATE } from '../domain/common/temporal-names.js';
+import { holdsClaim, type ImageClaim, yieldsTo } from '../domain/rollout/claims.js';
+import type { RolloutResult } from '../domain/rollout/result.js';
 import type { Ledger, LedgerFilter } from '../ledger/types.js';
 import { heartbeating } from './heartbeat.js';
-
-export type Claimant = Pick<RolloutResult, 'id' | 'app' | 'startedAt' | 'images'>;
 
 interface Dependencies {
   ledger: Ledger;
@@ -16,23 +14,23 @@ interface Dependencies {
 
 export interface SupersessionActivities {
   /** Each rollout writes its row and then reads the others', so of two at once at least one sees the other. */
-  claimImages(result: RolloutResult): Promise<{ older: string[]; newer?: Claimant }>;
+  claimImages(result: RolloutResult): Promise<{ older: string[]; newer?: ImageClaim }>;
   /** Returns once none of the `older` rollouts can push any more. */
-  supersede(older: string[], by: Claimant): Promise<void>;
+  supersede(older: string[], by: ImageClaim): Promise<void>;
 }
 
 const MAX_RIVALS = 1000;
 const WRITERS: LedgerFilter['kinds'] = ['deploy', 'restore'];
 
-const claimOf = ({ id, app, startedAt, images }: Claimant): Claimant => ({ id, app, startedAt, images });
+const claimOf = ({ id, app, startedAt, images }: ImageClaim): ImageClaim => ({ id, app, startedAt, images });
 
 /** A newer rollout to which this step of `mine` must yield. */
 export async function newerClaim(
   ledger: Ledger,
-  mine: Claimant,
+  mine: ImageClaim,
   step: 'change' | 'rollback',
   proxy?: string,
-): Promise<Claimant | undefined> {
+): Promise<ImageClaim | undefined> {
   const startedAfter = new Date(Date.parse(mine.startedAt) - 1).toISOString();
   const since = await ledger.list({ app: mine.app, kinds: WRITERS, startedAfter }, MAX_RIVALS);
   const newer = since.find((other) => holdsClaim(other, step) && yieldsTo(mine, step, other, proxy));
@@ -45,7 +43,7 @@ export function createSupersessionActivities({
   save,
   registryProxy,
 }: Dependencies): SupersessionActivities {
-  async function standDown(id: string, by: Claimant): Promise<void> {
+  async function standDown(id: string, by: ImageClaim): Promise<void> {
     try {
       await temporal.workflow.getHandle(id).executeUpdate(SUPERSEDE_UPDATE, { args: [by] });
     } catch (error) {

@@ -1,20 +1,19 @@
 import { once } from 'node:events';
 import { activityInfo, cancellationDetails } from '@temporalio/activity';
-import { pause, within } from '../async.js';
-import { SECOND } from '../domain/duration.js';
-import { Outage } from '../domain/errors.js';
-import { type Target, withoutCredentials } from '../domain/files.js';
-import { ended, type Outcome } from '../domain/result.js';
-import { supersededBy } from '../domain/rivals.js';
-import type { Expectation } from '../domain/verdict.js';
+import { orElse, pause, within } from '../async.js';
+import { SECOND } from '../domain/common/duration.js';
+import { Outage } from '../domain/common/errors.js';
+import { type Target, withoutCredentials } from '../domain/common/files.js';
+import type { Expectation } from '../domain/judge/expectation.js';
+import { type ImageClaim, supersededBy } from '../domain/rollout/claims.js';
+import { type Outcome, outcomeFor } from '../domain/rollout/result.js';
 import type { Edit, UpdateOutcome } from '../git/types.js';
 import type { Ledger } from '../ledger/types.js';
 import { unifiedDiff } from '../manifests/index.js';
+import { ImagePlanner, type PlannerDependencies } from '../writeback/image-planner.js';
+import { type ImageEdit, imageUpdate, type ImageUpdate, type ImageWrite, MovedOn } from '../writeback/image-update.js';
 import { heartbeating } from './heartbeat.js';
-import { ImagePlanner, type PlannerDependencies } from './image-planner.js';
-import { type GitOrder, type ImageEdit, imageUpdate, type ImageUpdate, MovedOn } from './image-update.js';
-import { orElse } from './or-else.js';
-import { type Claimant, newerClaim } from './supersede.js';
+import { newerClaim } from './supersede.js';
 
 export interface Written extends Omit<ImageEdit, keyof Edit> {
   change: NonNullable<Expectation['change']>;
@@ -28,9 +27,9 @@ export interface NotWritten {
 
 export interface GitActivities {
   planUpdate(app: string, images: string[]): Promise<{ diff: string; previousImages: string[]; warnings: string[] }>;
-  updateGit(order: GitOrder): Promise<Written | NotWritten>;
+  updateGit(order: ImageWrite): Promise<Written | NotWritten>;
   /** Learns what became of an `updateGit` that never reported. Writes nothing. */
-  findCommit(order: GitOrder): Promise<Written | NotWritten>;
+  findCommit(order: ImageWrite): Promise<Written | NotWritten>;
 }
 
 const SEARCH_TIME = 5 * SECOND;
@@ -50,12 +49,12 @@ function report(target: Target, outcome: UpdateOutcome<ImageEdit>): Written | No
       return { mayHaveLanded: outcome.mayHaveLanded };
     case 'rejected':
       return {
-        outcome: ended('git-rejected', outcome.message),
+        outcome: outcomeFor('git-rejected', outcome.message),
         mayHaveLanded: false,
       };
     case 'unreachable':
       return {
-        outcome: ended(
+        outcome: outcomeFor(
           'git-unreachable',
           `The push to ${repoURL} did not get through before the timeout: ${outcome.message}`,
         ),
@@ -68,12 +67,12 @@ export function createGitActivities(dependencies: PlannerDependencies & { ledger
   const { repositories, ledger, registryProxy } = dependencies;
 
   /** Finding the target may need Argo CD and git. Their outages are ridden out here, where it is certain that nothing was pushed. */
-  async function prepare(order: GitOrder, signal: AbortSignal): Promise<ImageUpdate | NotWritten> {
+  async function prepare(order: ImageWrite, signal: AbortSignal): Promise<ImageUpdate | NotWritten> {
     const stopped = once(signal, 'abort').then(() => undefined);
     let outage: Outage | undefined;
     while (!signal.aborted && (!outage || Date.now() < order.deadline)) {
       const late = new Outage(
-        dependencies.argo.trouble() ? 'argo-unreachable' : 'git-unreachable',
+        dependencies.argo.whyUnavailable() ? 'argo-unreachable' : 'git-unreachable',
         'No answer came in time.',
       );
       try {
@@ -91,13 +90,14 @@ export function createGitActivities(dependencies: PlannerDependencies & { ledger
       }
     }
     const outcome =
-      outage && ended(outage.code, `The timeout passed before slipway could read the app's sources: ${outage.message}`);
+      outage &&
+      outcomeFor(outage.code, `The timeout passed before slipway could read the app's sources: ${outage.message}`);
     return { outcome, mayHaveLanded: false };
   }
 
-  async function push(order: GitOrder, signal: AbortSignal): Promise<Written | NotWritten> {
+  async function push(order: ImageWrite, signal: AbortSignal): Promise<Written | NotWritten> {
     const { rollout, step } = order;
-    let newer: Claimant | undefined;
+    let newer: ImageClaim | undefined;
     async function stillWanted(): Promise<boolean> {
       if (step === 'rollback') newer = await newerClaim(ledger, rollout, step, registryProxy);
       if (!newer && (await ledger.isWanted(rollout.id))) return true;
@@ -113,13 +113,16 @@ export function createGitActivities(dependencies: PlannerDependencies & { ledger
     } catch (error) {
       if (!(error instanceof MovedOn)) throw error;
       return {
-        outcome: ended('superseded', "Git no longer holds this rollout's images, so there is nothing of it to undo."),
+        outcome: outcomeFor(
+          'superseded',
+          "Git no longer holds this rollout's images, so there is nothing of it to undo.",
+        ),
         mayHaveLanded: false,
       };
     }
   }
 
-  async function search(order: GitOrder): Promise<Written | NotWritten> {
+  async function search(order: ImageWrite): Promise<Written | NotWritten> {
     const update = await imageUpdate(dependencies, order);
     const where = { ...update.target, branch: order.branch ?? update.target.branch };
     if (!(await repositories.find(where, update.stamp))) return { mayHaveLanded: false };
@@ -132,7 +135,7 @@ export function createGitActivities(dependencies: PlannerDependencies & { ledger
     return 'change' in found ? found : { mayHaveLanded: true };
   }
 
-  const findCommit = (order: GitOrder): Promise<Written | NotWritten> =>
+  const findCommit = (order: ImageWrite): Promise<Written | NotWritten> =>
     orElse(search(order), SEARCH_TIME, { mayHaveLanded: true });
 
   return {

@@ -1,11 +1,11 @@
-import { messageOf, Outage } from '../domain/errors.js';
+import { messageOf, Outage } from '../domain/common/errors.js';
 import type { Kube } from '../kube/client.js';
 import { KubernetesControl } from './kubernetes/control.js';
 import { KubernetesObservation } from './kubernetes/observation.js';
-import { ArgoApi, type ApiSettings } from './rest/api.js';
+import { type ApiSettings, ArgoApi } from './rest/api.js';
 import { RestControl } from './rest/control.js';
 import { RestObservation } from './rest/observation.js';
-import type { ArgoCd, Control, Observation, WatchSettings } from './types.js';
+import type { ArgoCd, ArgoConnections, Control, Observation, WatchSettings } from './types.js';
 
 export interface ArgoCdOptions extends WatchSettings {
   /** Set to use Argo CD's REST API. */
@@ -25,12 +25,17 @@ export function createArgoCd(options: ArgoCdOptions): ArgoCd {
   return join(observation, new KubernetesControl(kube, observation, options.namespace));
 }
 
+/** Connections to one Argo CD, which has every app. */
+export function singleConnection(argo: ArgoCd): ArgoCd & ArgoConnections {
+  return { ...argo, for: () => argo, all: () => [argo] };
+}
+
 function join(observation: Observation, control: Control): ArgoCd {
   return {
     transport: observation.transport,
     start: () => observation.start(),
     stop: () => observation.stop(),
-    trouble: () => observation.trouble(),
+    whyUnavailable: () => observation.whyUnavailable(),
     follow: (app, listener) => observation.follow(app, listener),
     onChange: (listener) => observation.onChange(listener),
     applications: () => observation.applications().catch(outage),

@@ -1,5 +1,5 @@
 // Which fields of an object are kept. The rest, managedFields and environments above all, is most of its size.
-import type { Application } from '../domain/application.js';
+import type { Application } from '../domain/common/application.js';
 import type {
   Condition,
   Container,
@@ -8,7 +8,7 @@ import type {
   Pod,
   Probe,
   WorkloadObject,
-} from '../domain/cluster.js';
+} from '../domain/common/cluster.js';
 
 /** `true` keeps a value whole, a pattern keeps the keys that match. Every field of `T` must be named. */
 type Fields<T> =

@@ -1,8 +1,8 @@
-import { SECOND } from '../domain/duration.js';
-import { messageOf } from '../domain/errors.js';
-import type { Log } from '../domain/telemetry.js';
+import { SECOND } from '../domain/common/duration.js';
+import { messageOf } from '../domain/common/errors.js';
+import type { Log } from '../domain/common/log.js';
 import { CoalescingQueue } from '../kube/queue.js';
-import type { Sighting, Unsubscribe } from './types.js';
+import type { AppSnapshot, Unsubscribe } from './types.js';
 
 /** A new follower hears nothing for this long rather than `blind`, which is how every app starts out. */
 const LOADING_TIME = SECOND;
@@ -12,7 +12,7 @@ export const FIRST_LIST_WAIT = 5 * SECOND;
 
 export interface SightingSource {
   /** From the caches, where `gone` only means that they have no such app. */
-  look(app: string): Sighting;
+  look(app: string): AppSnapshot;
   /** Asks the server. */
   exists(app: string): Promise<boolean>;
   /** Called when an app gets its first follower, and when it loses its last. */
@@ -20,7 +20,7 @@ export interface SightingSource {
 }
 
 interface Follower {
-  listener: (sighting: Sighting) => void;
+  listener: (sighting: AppSnapshot) => void;
   isLoading: boolean;
   isUpToDate: boolean;
 }
@@ -28,7 +28,7 @@ interface Follower {
 interface Followed {
   followers: Set<Follower>;
   /** Set while the caches lack the app: what the server has said to that. */
-  absence?: { sighting: Sighting };
+  absence?: { sighting: AppSnapshot };
 }
 
 /** Hands changes to whoever listens, coalesced by app. One look serves all followers of an app. */
@@ -113,7 +113,7 @@ export class Followers {
     if (!entry) return;
     const sighting = this.sightingOf(app, entry);
     for (const follower of entry.followers) {
-      if (follower.isUpToDate || (follower.isLoading && sighting.kind === 'blind')) continue;
+      if (follower.isUpToDate || (follower.isLoading && sighting.kind === 'unavailable')) continue;
       follower.isUpToDate = true;
       follower.isLoading = false;
       this.guarded(app, () => follower.listener(sighting));
@@ -121,7 +121,7 @@ export class Followers {
   }
 
   /** A cache may lag behind a new app, or lose sight of one, so only the server can say `gone`. */
-  private sightingOf(app: string, entry: Followed): Sighting {
+  private sightingOf(app: string, entry: Followed): AppSnapshot {
     const sighting = this.source.look(app);
     if (sighting.kind !== 'gone') {
       entry.absence = undefined;
@@ -129,19 +129,19 @@ export class Followers {
     }
     if (!entry.absence) {
       entry.absence = {
-        sighting: { kind: 'blind', why: `${app} is not among the Applications that slipway watches.` },
+        sighting: { kind: 'unavailable', why: `${app} is not among the Applications that slipway watches.` },
       };
       void this.confirm(app, entry.absence);
     }
     return entry.absence.sighting;
   }
 
-  private async confirm(app: string, absence: { sighting: Sighting }): Promise<void> {
+  private async confirm(app: string, absence: { sighting: AppSnapshot }): Promise<void> {
     if (this.followed.get(app)?.absence !== absence) return;
     const before = absence.sighting;
     absence.sighting = await this.source.exists(app).then(
-      (exists): Sighting => (exists ? before : { kind: 'gone' }),
-      (error: unknown): Sighting => ({ kind: 'blind', why: messageOf(error) }),
+      (exists): AppSnapshot => (exists ? before : { kind: 'gone' }),
+      (error: unknown): AppSnapshot => ({ kind: 'unavailable', why: messageOf(error) }),
     );
     if (absence.sighting !== before) this.sightChanged([app]);
     if (absence.sighting.kind !== 'gone') setTimeout(() => void this.confirm(app, absence), RECHECK_ABSENCE).unref();

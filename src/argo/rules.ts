@@ -1,14 +1,9 @@
 // What both transports must decide alike.
-import type { Application } from '../domain/application.js';
-import type { Pod, PodEvent } from '../domain/cluster.js';
+import type { Application } from '../domain/common/application.js';
+import type { Pod, PodEvent } from '../domain/common/cluster.js';
 import type { RefreshType } from './types.js';
 
 const MAX_LOG_LINE = 1000;
-
-export function splitId(app: string): { namespace: string; name: string } {
-  const [namespace = '', name = ''] = app.split('/');
-  return { namespace, name };
-}
 
 /** resourceVersions are compared as numbers, as Argo CD does. If one is not a number, neither is older. */
 export function isOlder(one: Application, other: Application): boolean {

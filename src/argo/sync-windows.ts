@@ -1,8 +1,8 @@
 // Argo CD's rules for sync windows, as pure functions.
 import { Cron } from 'croner';
 import picomatch from 'picomatch';
-import type { Application } from '../domain/application.js';
-import { HOUR, MINUTE, SECOND } from '../domain/duration.js';
+import type { Application } from '../domain/common/application.js';
+import { HOUR, MINUTE, SECOND } from '../domain/common/duration.js';
 
 export interface SyncWindow {
   kind: string;

@@ -1,6 +1,6 @@
-import type { Application } from '../domain/application.js';
-import type { AppView, Pod, PodEvent } from '../domain/cluster.js';
-import type { Log } from '../domain/telemetry.js';
+import type { Application } from '../domain/common/application.js';
+import type { AppView, Pod, PodEvent } from '../domain/common/cluster.js';
+import type { Log } from '../domain/common/log.js';
 
 /** `other` is whichever type is not pending: asking for the same again would change nothing. */
 export type RefreshType = 'normal' | 'hard' | 'other';
@@ -8,11 +8,11 @@ export type RefreshType = 'normal' | 'hard' | 'other';
 export type Unsubscribe = () => void;
 
 /** What is known of one Application right now. */
-export type Sighting =
+export type AppSnapshot =
   | { kind: 'seen'; view: AppView }
   | { kind: 'gone' }
   /** Not loaded yet, or a watch is down or silent. What was seen before is no evidence now. */
-  | { kind: 'blind'; why: string };
+  | { kind: 'unavailable'; why: string };
 
 /**
  * Argo CD, through Kubernetes or its REST API. Apps are named `namespace/name`.
@@ -24,7 +24,7 @@ export interface ArgoCd {
   start(): void;
   stop(): Promise<void>;
   /** Why Argo CD cannot be seen now, if it cannot. */
-  trouble(): string | undefined;
+  whyUnavailable(): string | undefined;
 
   /** Every Application, from the cache. Waits a few seconds for the first list. */
   applications(): Promise<Application[]>;
@@ -33,7 +33,7 @@ export interface ArgoCd {
   /** One look that proves the server is answering now: the Application is read afresh. */
   view(app: string): Promise<AppView | undefined>;
   /** Tells `listener` the present sighting soon, and each later one, coalesced. Followers of an app share its watches. */
-  follow(app: string, listener: (sighting: Sighting) => void): Unsubscribe;
+  follow(app: string, listener: (sighting: AppSnapshot) => void): Unsubscribe;
   /** Changes of any app that the shared watches show: through Kubernetes its pods' too, over REST only those of followed apps. */
   onChange(listener: (app: string) => void): Unsubscribe;
 
@@ -50,6 +50,13 @@ export interface ArgoCd {
   podLogs(app: Application, pod: Pod, container: string, lines: number): Promise<string[]>;
   /** For the doctor: each permission that slipway needs and lacks, with how to grant it. */
   missingPermissions(app?: string): Promise<string[]>;
+}
+
+/** Every Argo CD that the worker is connected to. */
+export interface ArgoConnections {
+  /** The one that has this app. */
+  for(app: string): ArgoCd;
+  all(): ArgoCd[];
 }
 
 /** The half of a transport that acts on Argo CD, or asks it what no watch shows. */

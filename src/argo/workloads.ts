@@ -1,6 +1,6 @@
 // Which objects are an Application's workloads, whichever way they are read.
-import type { Application, ResourceRef } from '../domain/application.js';
-import type { Pod, Workload, WorkloadKind, WorkloadObject } from '../domain/cluster.js';
+import type { Application, ResourceRef } from '../domain/common/application.js';
+import type { Pod, Workload, WorkloadKind, WorkloadObject } from '../domain/common/cluster.js';
 import type { Resource } from '../kube/paths.js';
 
 /** `needs` is what else must be seen to find a kind's template and pods. */

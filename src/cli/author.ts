@@ -1,5 +1,5 @@
 import { userInfo } from 'node:os';
-import { MAX_TEXT } from '../domain/checks.js';
+import { MAX_TEXT } from '../domain/common/validation.js';
 import { oneLine } from './terminal.js';
 
 function loginName(): string | undefined {

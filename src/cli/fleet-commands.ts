@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { describeLock } from '../domain/locks.js';
-import { checkApp, checkDuration, checkText } from '../domain/checks.js';
+import { checkApp, checkDuration, checkText } from '../domain/common/validation.js';
+import { describeLock } from '../domain/rollout/locks.js';
 import { defaultAuthor } from './author.js';
 import { command, type JsonFlag, withClient } from './command.js';
 import { appsTable, compositionsTables, describeLocks } from './tables.js';

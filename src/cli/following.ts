@@ -2,10 +2,10 @@
 import { randomBytes } from 'node:crypto';
 import { constants } from 'node:os';
 import type { Slipway, StartRequest } from '../client.js';
-import { Outage } from '../domain/errors.js';
-import { queuedResult } from '../domain/queued.js';
-import { parseRequest } from '../domain/request.js';
-import { ended, EXIT_CODES, finished, type RolloutResult } from '../domain/result.js';
+import { Outage } from '../domain/common/errors.js';
+import { queuedResult } from '../domain/rollout/queued.js';
+import { parseRequest } from '../domain/rollout/request.js';
+import { EXIT_CODES, finished, outcomeFor, type RolloutResult } from '../domain/rollout/result.js';
 import { Progress } from './progress.js';
 import { describeResult } from './report.js';
 import { printAnswer, printAside } from './terminal.js';
@@ -32,7 +32,7 @@ function uiLink(id: string): string {
 /** An outage ends a command as `aborted`, with a result like any other. */
 function abortedBy(error: unknown, last: RolloutResult): RolloutResult {
   if (!(error instanceof Outage)) throw error;
-  return finished(last, ended(error.code, error.message), Date.now());
+  return finished(last, outcomeFor(error.code, error.message), Date.now());
 }
 
 async function untilAdmitted(slipway: Slipway, started: RolloutResult): Promise<RolloutResult> {

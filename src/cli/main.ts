@@ -1,6 +1,6 @@
 import { Command, CommanderError } from 'commander';
-import { messageOf } from '../domain/errors.js';
-import { EXIT_CODES } from '../domain/result.js';
+import { messageOf } from '../domain/common/errors.js';
+import { EXIT_CODES } from '../domain/rollout/result.js';
 import { exampleSection } from './command.js';
 import { addFleetCommands } from './fleet-commands.js';
 import { addRolloutCommands } from './rollout-commands.js';

@@ -1,5 +1,5 @@
-import { formatDuration } from '../domain/duration.js';
-import type { RolloutResult } from '../domain/result.js';
+import { formatDuration } from '../domain/common/duration.js';
+import type { RolloutResult } from '../domain/rollout/result.js';
 import { oneLine, plain } from './terminal.js';
 
 type Stream = Pick<NodeJS.WriteStream, 'write'> & Partial<Pick<NodeJS.WriteStream, 'isTTY' | 'columns'>>;

@@ -1,6 +1,6 @@
 // A result as a short report that a developer can act on.
-import { formatDuration } from '../domain/duration.js';
-import type { Evidence, ReasonCode, RollbackResult, RolloutResult } from '../domain/result.js';
+import { formatDuration } from '../domain/common/duration.js';
+import type { Evidence, ReasonCode, RollbackResult, RolloutResult } from '../domain/rollout/result.js';
 
 /** For the codes whose message says what happened, but not what to do. */
 const ADVICE: Partial<Record<ReasonCode, string>> = {

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import type { StartRequest } from '../client.js';
-import { UsageError } from '../domain/errors.js';
-import type { Status } from '../domain/result.js';
-import { checkListFilter } from '../domain/list-filter.js';
+import { UsageError } from '../domain/common/errors.js';
+import { checkListFilter } from '../domain/rollout/list-filter.js';
+import type { Status } from '../domain/rollout/result.js';
 import { defaultAuthor } from './author.js';
 import { command, type JsonFlag, withClient } from './command.js';
 import { conclude, follow, type Following, startAndFollow } from './following.js';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Check } from '../domain/checkup.js';
+import type { Diagnosis } from '../domain/common/diagnosis.js';
 import { command, type JsonFlag, plainCommand } from './command.js';
 import { describeChecks } from './tables.js';
 import { print, printAnswer } from './terminal.js';
@@ -8,7 +8,7 @@ import { print, printAnswer } from './terminal.js';
 export interface Server {
   version: string;
   runWorker(options: { embedded?: boolean }): Promise<void>;
-  examine(app?: string): Promise<Check[]>;
+  examine(app?: string): Promise<Diagnosis[]>;
   crdsYaml(): Promise<string>;
 }
 

@@ -1,7 +1,8 @@
-import { describeLock } from '../domain/locks.js';
-import type { Check } from '../domain/checkup.js';
-import type { AppRow, CompositionsOverview, Lock, WorkloadRow } from '../domain/overview.js';
-import type { RolloutResult } from '../domain/result.js';
+import type { Diagnosis } from '../domain/common/diagnosis.js';
+import type { AppRow, WorkloadRow } from '../domain/observer/rows.js';
+import { describeLock, type Lock } from '../domain/rollout/locks.js';
+import type { RolloutResult } from '../domain/rollout/result.js';
+import type { CompositionsOverview } from '../domain/synthesis/overview.js';
 import { durationOf } from './report.js';
 import { table } from './terminal.js';
 
@@ -56,7 +57,7 @@ export function compositionsTables({ compositions, pending, total }: Composition
 
 export const describeLocks = (locks: Lock[]): string => locks.map(describeLock).join('\n') || 'Nothing is locked.';
 
-export function describeChecks(checks: Check[]): string {
+export function describeChecks(checks: Diagnosis[]): string {
   return checks
     .map(
       ({ name, ok, detail }) =>

@@ -1,10 +1,10 @@
 import { readFile } from 'node:fs/promises';
-import { messageOf, UsageError } from '../domain/errors.js';
-import type { Secret } from '../domain/telemetry.js';
+import { messageOf, UsageError } from '../domain/common/errors.js';
+import type { Secret } from '../domain/common/secret.js';
 import { connectHttp } from './http.js';
 import { remoteDesk } from './remote-desk.js';
-import { type Env, temporalClient, temporalSettings } from './temporal-connection.js';
 import { temporalSlipway } from './temporal.js';
+import { type Env, temporalClient, temporalSettings } from './temporal-connection.js';
 import type { Slipway } from './types.js';
 
 function tokenOf({ SLIPWAY_TOKEN: token, SLIPWAY_TOKEN_FILE: file }: Env): Secret | undefined {

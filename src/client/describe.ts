@@ -1,7 +1,7 @@
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import { optionalTsToDate } from '@temporalio/common/time';
-import type { RolloutResult } from '../domain/result.js';
-import { RESULT_MEMO } from '../domain/temporal-names.js';
+import { RESULT_MEMO } from '../domain/common/temporal-names.js';
+import type { RolloutResult } from '../domain/rollout/result.js';
 import { decode, HistoryReader } from './history.js';
 import { call } from './temporal-connection.js';
 

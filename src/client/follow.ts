@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import { parseDuration, SECOND } from '../domain/duration.js';
-import { Outage } from '../domain/errors.js';
-import { LATEST_START } from '../domain/queued.js';
-import { DEFAULT_TIMEOUT, type RolloutRequest } from '../domain/request.js';
-import type { RolloutResult } from '../domain/result.js';
+import { parseDuration, SECOND } from '../domain/common/duration.js';
+import { Outage } from '../domain/common/errors.js';
+import { LATEST_START } from '../domain/rollout/queued.js';
+import { DEFAULT_TIMEOUT, type RolloutRequest } from '../domain/rollout/request.js';
+import type { RolloutResult } from '../domain/rollout/result.js';
 import { describeRollout } from './describe.js';
 import { HistoryReader, NO_WORKER_REASON } from './history.js';
 import { call } from './temporal-connection.js';

@@ -2,9 +2,9 @@
 import type { Client, WorkflowHandle } from '@temporalio/client';
 import { defaultPayloadConverter, type Payload } from '@temporalio/common';
 import { tsToDate } from '@temporalio/common/time';
-import { NO_WORKER, queuedFromInput } from '../domain/queued.js';
-import { ended, finished, type RolloutResult } from '../domain/result.js';
-import { RESULT_MEMO } from '../domain/temporal-names.js';
+import { RESULT_MEMO } from '../domain/common/temporal-names.js';
+import { NO_WORKER, queuedFromInput } from '../domain/rollout/queued.js';
+import { finished, outcomeFor, type RolloutResult } from '../domain/rollout/result.js';
 import { call } from './temporal-connection.js';
 
 type Event = NonNullable<Awaited<ReturnType<WorkflowHandle['fetchHistory']>>['events']>[number];
@@ -93,7 +93,7 @@ export class HistoryReader {
     const outcome =
       end === NO_WORKER_REASON
         ? NO_WORKER
-        : ended(
+        : outcomeFor(
             'terminated',
             `The workflow was ended in Temporal (${end}), so git may or may not hold the change: "slipway apps" shows what runs.`,
           );

@@ -1,8 +1,8 @@
 // One JSON request to a worker, with its failures as slipway's errors.
-import { SECOND } from '../domain/duration.js';
-import { messageOf, Outage, Refusal, UnknownRollout, UsageError } from '../domain/errors.js';
-import { ABORTED_CODES, REFUSED_CODES } from '../domain/result.js';
-import type { Secret } from '../domain/telemetry.js';
+import { SECOND } from '../domain/common/duration.js';
+import { messageOf, Outage, Refusal, UnknownRollout, UsageError } from '../domain/common/errors.js';
+import type { Secret } from '../domain/common/secret.js';
+import { ABORTED_CODES, REFUSED_CODES } from '../domain/rollout/result.js';
 
 export interface HttpRequest {
   method: 'GET' | 'POST' | 'DELETE';

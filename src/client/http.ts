@@ -1,11 +1,11 @@
 // slipway through a worker's HTTP API, for callers who have no access to Temporal.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { backoff, formatDuration, MINUTE, SECOND } from '../domain/duration.js';
-import { Outage } from '../domain/errors.js';
-import { checkKnownId } from '../domain/checks.js';
-import type { RolloutResult } from '../domain/result.js';
-import type { Secret } from '../domain/telemetry.js';
+import { backoff, formatDuration, MINUTE, SECOND } from '../domain/common/duration.js';
+import { Outage } from '../domain/common/errors.js';
+import type { Secret } from '../domain/common/secret.js';
+import { checkKnownId } from '../domain/common/validation.js';
+import type { RolloutResult } from '../domain/rollout/result.js';
 import { createSend, type HttpRequest } from './http-transport.js';
 import type { FollowOptions, Slipway, StartRequest } from './types.js';
 

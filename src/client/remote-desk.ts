@@ -1,11 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { gunzipSync } from 'node:zlib';
 import { ApplicationFailure, type Client, WorkflowFailedError } from '@temporalio/client';
-import { messageOf, Outage, Refusal, UsageError } from '../domain/errors.js';
-import type { Desk } from '../domain/overview.js';
-import type { Answer, Question } from '../domain/questions.js';
-import { ABORTED_CODES, REFUSED_CODES } from '../domain/result.js';
-import { TASK_QUEUE } from '../domain/temporal-names.js';
+import type { Answer, Api, ApiCall } from '../domain/common/api.js';
+import { messageOf, Outage, Refusal, UsageError } from '../domain/common/errors.js';
+import { TASK_QUEUE } from '../domain/common/temporal-names.js';
+import { ABORTED_CODES, REFUSED_CODES } from '../domain/rollout/result.js';
 import { call } from './temporal-connection.js';
 
 /** Temporal ends the request then, so that a lock nobody took is not set later by surprise. */
@@ -22,8 +21,8 @@ function errorOf(failure: unknown): Error {
 }
 
 /** A worker's desk, reached through the `request` workflow. */
-export function remoteDesk(client: Client): Desk {
-  async function ask<T>(question: Question): Promise<T> {
+export function remoteDesk(client: Client): Api {
+  async function ask<T>(question: ApiCall): Promise<T> {
     const options = {
       taskQueue: TASK_QUEUE,
       workflowId: `slipway-${question.ask}-${randomUUID()}`,

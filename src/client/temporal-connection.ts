@@ -7,7 +7,7 @@ import {
   makeGrpcRetryInterceptor,
 } from '@temporalio/client';
 import { type ClientConnectConfig, loadClientConnectConfig } from '@temporalio/envconfig';
-import { messageOf, Outage, UsageError } from '../domain/errors.js';
+import { messageOf, Outage, UsageError } from '../domain/common/errors.js';
 
 export type Env = Record<string, string | undefined>;
 

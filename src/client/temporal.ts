@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { type Client, WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
-import { qualify } from '../domain/application.js';
-import { UnknownRollout, UsageError } from '../domain/errors.js';
-import type { Desk } from '../domain/overview.js';
-import { checkId, checkKnownId } from '../domain/checks.js';
-import { queuedResult, whyNotTheSame } from '../domain/queued.js';
-import { parseRequest, type RolloutRequest } from '../domain/request.js';
-import type { RolloutResult } from '../domain/result.js';
-import { TASK_QUEUE } from '../domain/temporal-names.js';
+import type { Api } from '../domain/common/api.js';
+import { qualify } from '../domain/common/app-id.js';
+import { UnknownRollout, UsageError } from '../domain/common/errors.js';
+import { TASK_QUEUE } from '../domain/common/temporal-names.js';
+import { checkId, checkKnownId } from '../domain/common/validation.js';
+import { queuedResult, whyNotTheSame } from '../domain/rollout/queued.js';
+import { parseRequest, type RolloutRequest } from '../domain/rollout/request.js';
+import type { RolloutResult } from '../domain/rollout/result.js';
 import { describeRollout } from './describe.js';
 import { followRollout } from './follow.js';
 import { HistoryReader } from './history.js';
@@ -15,7 +15,7 @@ import { call } from './temporal-connection.js';
 import type { Slipway } from './types.js';
 
 /** slipway through Temporal. `desk` answers what only a worker knows. */
-export function temporalSlipway(client: Client, { recorded, ...desk }: Desk, argoNamespace: string): Slipway {
+export function temporalSlipway(client: Client, { recorded, ...desk }: Api, argoNamespace: string): Slipway {
   const inTemporal = async (id: string): Promise<RolloutResult | undefined> =>
     (await describeRollout(client, id))?.result;
   const qualified = (result: RolloutResult): RolloutResult => ({ ...result, app: qualify(result.app, argoNamespace) });

@@ -1,6 +1,6 @@
-import type { Desk } from '../domain/overview.js';
-import type { RolloutRequest } from '../domain/request.js';
-import type { RolloutResult } from '../domain/result.js';
+import type { Api } from '../domain/common/api.js';
+import type { RolloutRequest } from '../domain/rollout/request.js';
+import type { RolloutResult } from '../domain/rollout/result.js';
 
 export interface StartRequest extends RolloutRequest {
   /** The same id again attaches to that rollout. Without one, a UUID. */
@@ -18,7 +18,7 @@ export interface FollowOptions {
  * slipway, through Temporal or a worker's HTTP API. A bad verdict is a result, not an error.
  * Bad input and an unknown id throw a `UsageError`; a server that does not answer, an `Outage`.
  */
-export interface Slipway extends Omit<Desk, 'recorded'> {
+export interface Slipway extends Omit<Api, 'recorded'> {
   /** Starts a rollout, or attaches to it, and resolves with the result so far. */
   start(request: StartRequest): Promise<RolloutResult>;
   /** Resolves with the verdict. */

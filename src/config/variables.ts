@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import { messageOf, quoted, UsageError } from '../domain/errors.js';
-import type { Secret, Secrets } from '../domain/telemetry.js';
+import { messageOf, quoted, UsageError } from '../domain/common/errors.js';
+import type { Secret, Secrets } from '../domain/common/secret.js';
 
 export type Env = Record<string, string | undefined>;
 

@@ -1,8 +1,8 @@
 // What one push would carry, and what each update in it would be told.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { backoff, SECOND } from '../domain/duration.js';
-import { messageOf, Outage } from '../domain/errors.js';
-import type { Files, OpenFiles } from '../domain/files.js';
+import { backoff, SECOND } from '../domain/common/duration.js';
+import { messageOf, Outage } from '../domain/common/errors.js';
+import type { Files, OpenFiles } from '../domain/common/files.js';
 import { Draft } from './draft.js';
 import { isDenial } from './failure.js';
 import type { Commit } from './history.js';

@@ -1,6 +1,6 @@
 // Runs one git command, out of reach of the user's git configuration, so that it can be stopped whole.
 import { simpleGit } from 'simple-git';
-import { messageOf } from '../domain/errors.js';
+import { messageOf } from '../domain/common/errors.js';
 
 /**
  * Every command starts through this script, which each mirror holds. simple-git can signal only git itself, and a

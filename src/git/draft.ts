@@ -1,9 +1,9 @@
 // A chain of new commits, made in memory.
-import { quoted, Refusal } from '../domain/errors.js';
-import type { Files } from '../domain/files.js';
+import { quoted, Refusal } from '../domain/common/errors.js';
+import type { Files } from '../domain/common/files.js';
 import type { Commit } from './history.js';
 import { identity, stampedMessage } from './message.js';
-import { idOf, MODES, Tree, type Entry, type GitObject, type ObjectSource } from './objects.js';
+import { type Entry, type GitObject, idOf, MODES, type ObjectSource, Tree } from './objects.js';
 import { refuseIfTooLarge, treeFiles } from './tree-files.js';
 import type { Edit, GitOptions, Update } from './types.js';
 

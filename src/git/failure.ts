@@ -1,5 +1,5 @@
 // What a failed git command means.
-import { Outage } from '../domain/errors.js';
+import { Outage } from '../domain/common/errors.js';
 import type { Ran } from './command.js';
 
 /** The mirror cannot be trusted. It is only a cache, so the cure is a new one. */

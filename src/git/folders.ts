@@ -2,7 +2,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { HOUR } from '../domain/duration.js';
+import { HOUR } from '../domain/common/duration.js';
 import { LAUNCHER } from './command.js';
 import { type GitObject, looseForm } from './objects.js';
 import type { Remote } from './remote.js';

@@ -1,6 +1,6 @@
 // The commits of a mirror, in memory, so that questions about ancestry cost no process.
 import { stampOf } from './message.js';
-import type { Stamp } from './types.js';
+import type { CommitTrailers } from './types.js';
 
 export interface Commit {
   id: string;
@@ -9,7 +9,7 @@ export interface Commit {
   parents: string[];
   /** The committer's, in epoch milliseconds. */
   time: number;
-  stamp?: Stamp;
+  stamp?: CommitTrailers;
 }
 
 export interface Ancestry {

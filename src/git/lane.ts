@@ -1,5 +1,5 @@
 // Where a queue's commits start and where they go.
-import { Outage, quoted, Refusal } from '../domain/errors.js';
+import { Outage, quoted, Refusal } from '../domain/common/errors.js';
 import type { Commit } from './history.js';
 import type { Mirror } from './mirror.js';
 import type { Store } from './store.js';

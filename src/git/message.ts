@@ -1,5 +1,5 @@
 // The text of slipway's commits. docs/git.md describes the trailers, which later versions must keep reading.
-import type { Stamp } from './types.js';
+import type { CommitTrailers } from './types.js';
 
 /** Lines that a reader could take for slipway's trailers, or that end a message early for git's own tools. */
 const MISLEADING = /^(?=\s*slipway-[\w-]+\s*:|---|# -+ >8)/gim;
@@ -14,7 +14,7 @@ function decode(value: string): string {
   }
 }
 
-export function stampedMessage(message: string, { rollout, startedAt, step, app, images }: Stamp): string {
+export function stampedMessage(message: string, { rollout, startedAt, step, app, images }: CommitTrailers): string {
   const text = message
     .replace(/\r\n?/g, '\n')
     .replace(/(?![\n\t])\p{Cc}/gu, ' ')
@@ -31,7 +31,7 @@ export function stampedMessage(message: string, { rollout, startedAt, step, app,
 }
 
 /** Reads the last paragraph only, which in slipway's commits holds no text of a user's. */
-export function stampOf(message: string): Stamp | undefined {
+export function stampOf(message: string): CommitTrailers | undefined {
   const paragraphs = message.replaceAll('\r', '').trimEnd().split('\n\n');
   const lines = paragraphs.slice(1).at(-1)?.split('\n') ?? [];
   const all = (key: string): string[] =>
@@ -46,7 +46,7 @@ export function stampOf(message: string): Stamp | undefined {
   return { rollout, startedAt, step, app, images: all('Image') };
 }
 
-export function isSameStep(one: Stamp | undefined, other: Stamp): boolean {
+export function isSameStep(one: CommitTrailers | undefined, other: CommitTrailers): boolean {
   return one?.rollout === other.rollout && one.startedAt === other.startedAt && one.step === other.step;
 }
 

@@ -1,7 +1,7 @@
 // One repository as slipway sees it. The store behind it is replaced when it is damaged or old.
-import { MINUTE, SECOND } from '../domain/duration.js';
-import { messageOf, Outage, quoted, Refusal } from '../domain/errors.js';
-import { isCommitId } from '../domain/files.js';
+import { MINUTE, SECOND } from '../domain/common/duration.js';
+import { messageOf, Outage, quoted, Refusal } from '../domain/common/errors.js';
+import { isCommitId } from '../domain/common/files.js';
 import { Damage, shuttingDown } from './failure.js';
 import { adoptFolder, createFolder, removeExpired, removeFolder } from './folders.js';
 import type { Commit } from './history.js';

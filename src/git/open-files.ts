@@ -1,4 +1,4 @@
-import type { Files, OpenFiles } from '../domain/files.js';
+import type { Files, OpenFiles } from '../domain/common/files.js';
 import type { Repositories } from './types.js';
 
 /**

@@ -1,4 +1,4 @@
-import { SECOND } from '../domain/duration.js';
+import { SECOND } from '../domain/common/duration.js';
 
 const STEP = SECOND / 2;
 const LONGEST = 2 * SECOND;

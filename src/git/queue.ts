@@ -1,10 +1,10 @@
 // Group commit: the updates of one branch, pushed together.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { pause } from '../async.js';
-import { backoff, SECOND } from '../domain/duration.js';
-import { messageOf, Outage } from '../domain/errors.js';
-import type { OpenFiles } from '../domain/files.js';
-import { isOlder } from '../domain/result.js';
+import { backoff, SECOND } from '../domain/common/duration.js';
+import { messageOf, Outage } from '../domain/common/errors.js';
+import type { OpenFiles } from '../domain/common/files.js';
+import { isOlder } from '../domain/rollout/result.js';
 import { Batch } from './batch.js';
 import { Damage, isDenial } from './failure.js';
 import type { Heads, Lane } from './lane.js';

@@ -2,8 +2,8 @@
 import { setMaxListeners } from 'node:events';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Outage, quoted, Refusal, UsageError } from '../domain/errors.js';
-import { withoutCredentials, type Target } from '../domain/files.js';
+import { Outage, quoted, Refusal, UsageError } from '../domain/common/errors.js';
+import { type Target, withoutCredentials } from '../domain/common/files.js';
 import { shuttingDown } from './failure.js';
 import { Lane, notABranch } from './lane.js';
 import { isSameStep } from './message.js';
@@ -15,7 +15,7 @@ import { mayRetry, Queue, retryPause } from './queue.js';
 import { isRefName, isUnder, parseRemote, type Remote } from './remote.js';
 import { Ticket } from './ticket.js';
 import { treeFiles } from './tree-files.js';
-import type { Edit, GitOptions, Repositories, Snapshot, Stamp, Update, UpdateOutcome } from './types.js';
+import type { CommitTrailers, Edit, GitOptions, Repositories, Snapshot, Update, UpdateOutcome } from './types.js';
 
 /** Throws a `UsageError` for an allowed URL that no repository could match. */
 export function createRepositories(options: GitOptions): Repositories {
@@ -73,7 +73,11 @@ class MirroredRepositories implements Repositories {
     return sought !== undefined && isAmong(sought.time);
   }
 
-  async stamps({ repoURL, branch }: Target, revision: string, app: string): Promise<(Stamp & { commit: string })[]> {
+  async stamps(
+    { repoURL, branch }: Target,
+    revision: string,
+    app: string,
+  ): Promise<(CommitTrailers & { commit: string })[]> {
     const commits = await this.mirror(repoURL).ancestors(revision, branch);
     return commits.flatMap(({ id, stamp }) => (stamp?.app === app ? { ...stamp, commit: id } : []));
   }
@@ -88,7 +92,7 @@ class MirroredRepositories implements Repositories {
     return ticket.answer.finally(() => this.tickets.delete(ticket)) as Promise<UpdateOutcome<E>>;
   }
 
-  async find({ repoURL, branch }: Target, stamp: Stamp): Promise<string | undefined> {
+  async find({ repoURL, branch }: Target, stamp: CommitTrailers): Promise<string | undefined> {
     const mirror = this.mirror(repoURL);
     const head = await mirror.resolve(branch);
     const commits = head ? await mirror.ancestors(head.id, branch, Date.parse(stamp.startedAt)) : [];

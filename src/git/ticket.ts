@@ -1,5 +1,5 @@
 // One update, from its arrival to its answer. Its clock runs whatever the queue is waiting for.
-import { SECOND } from '../domain/duration.js';
+import { SECOND } from '../domain/common/duration.js';
 import type { Push } from './push.js';
 import type { Edit, Update, UpdateOutcome } from './types.js';
 

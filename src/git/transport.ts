@@ -2,8 +2,8 @@
 import { mkdtemp, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { messageOf, Outage } from '../domain/errors.js';
-import { runGit, type Command, type Ran } from './command.js';
+import { messageOf, Outage } from '../domain/common/errors.js';
+import { type Command, type Ran, runGit } from './command.js';
 import { causeOf } from './failure.js';
 import type { Remote } from './remote.js';
 import type { GitOptions } from './types.js';

@@ -1,7 +1,7 @@
 // A git tree as files, with symlinks followed as a checkout would follow them.
-import { quoted, Refusal } from '../domain/errors.js';
-import { MAX_FILE_BYTES, type Files } from '../domain/files.js';
-import { MODES, type Entry, type ObjectSource, type Tree } from './objects.js';
+import { quoted, Refusal } from '../domain/common/errors.js';
+import { type Files, MAX_FILE_BYTES } from '../domain/common/files.js';
+import { type Entry, MODES, type ObjectSource, type Tree } from './objects.js';
 
 const MAX_LINKS = 40;
 const MAX_LINK_BYTES = 4096;

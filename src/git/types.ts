@@ -1,5 +1,6 @@
-import type { FileChange, Files, OpenFiles, Target } from '../domain/files.js';
-import type { Log, Secret } from '../domain/telemetry.js';
+import type { FileChange, Files, OpenFiles, Target } from '../domain/common/files.js';
+import type { Log } from '../domain/common/log.js';
+import type { Secret } from '../domain/common/secret.js';
 
 export interface GitOptions {
   /** Where the mirrors live. */
@@ -20,7 +21,7 @@ export interface GitOptions {
 }
 
 /** What a commit's trailers say of the rollout that made it. */
-export interface Stamp {
+export interface CommitTrailers {
   rollout: string;
   /** Temporal's start time of the rollout, ISO 8601. With `rollout` and `step` it identifies the commit. */
   startedAt: string;
@@ -41,7 +42,7 @@ export interface Update<E extends Edit> {
   target: Target;
   /** Commit on top of the target, but push to this branch; on top of this branch, if it has unmerged commits. */
   pushTo?: string;
-  stamp: Stamp;
+  stamp: CommitTrailers;
   author?: string;
   /**
    * Runs again for each new head, and on the parent of a commit that an earlier try made. What it throws fails this update alone.
@@ -49,7 +50,7 @@ export interface Update<E extends Edit> {
    */
   edit(files: Files, open: OpenFiles): Promise<E>;
   /** Whether a commit made since this rollout started takes precedence over it. */
-  yieldsTo(other: Stamp): boolean;
+  yieldsTo(other: CommitTrailers): boolean;
   /** Asked just before each push. If it throws, it is asked again later. */
   stillWanted(): Promise<boolean>;
   /** Epoch milliseconds. No push starts later, and the answer comes soon after. */
@@ -61,7 +62,7 @@ export interface Update<E extends Edit> {
 export type UpdateOutcome<E extends Edit> =
   /** `branch` is the target's, with `HEAD` resolved. `unchanged` has the head as its commit. */
   | { kind: 'pushed' | 'unchanged'; commit: string; branch: string; edit: E }
-  | { kind: 'overtaken'; by: Stamp }
+  | { kind: 'overtaken'; by: CommitTrailers }
   | { kind: 'withdrawn'; mayHaveLanded: boolean }
   /** The server said no, in these words. */
   | { kind: 'rejected'; message: string }
@@ -84,11 +85,11 @@ export interface Repositories {
   /** Whether `commit` is `revision` or one of its ancestors. Both are commit ids of `target`. */
   contains(target: Target, revision: string, commit: string): Promise<boolean>;
   /** The stamped commits of `app` at or before `revision`, newest first, as far back as the mirror reaches. */
-  stamps(target: Target, revision: string, app: string): Promise<(Stamp & { commit: string })[]>;
+  stamps(target: Target, revision: string, app: string): Promise<(CommitTrailers & { commit: string })[]>;
   /** Joins the next push to the target, and keeps trying through outages and lost races until the deadline. */
   update<E extends Edit>(update: Update<E>): Promise<UpdateOutcome<E>>;
   /** The commit that an earlier `update` made, as of a fresh fetch. */
-  find(target: Target, stamp: Stamp): Promise<string | undefined>;
+  find(target: Target, stamp: CommitTrailers): Promise<string | undefined>;
   /** Throws a `Refusal` if the target is a tag, which only git can tell from a branch. */
   checkBranch(target: Target): Promise<void>;
   /** Throws unless the credentials may push. Writes nothing. */

@@ -1,7 +1,7 @@
 import type { FastifyReply } from 'fastify';
 import type { z } from 'zod';
-import { messageOf, Outage, Refusal, UnknownRollout, UsageError } from '../domain/errors.js';
-import type { Log } from '../domain/telemetry.js';
+import { messageOf, Outage, Refusal, UnknownRollout, UsageError } from '../domain/common/errors.js';
+import type { Log } from '../domain/common/log.js';
 
 export const MAX_BODY_BYTES = 1024 * 1024;
 

@@ -1,6 +1,6 @@
 // Anyone who can reach the port can submit a task that only watches, and each one is a workflow.
-import { formatDuration, HOUR, parseDuration, SECOND } from '../domain/duration.js';
-import type { RolloutRequest } from '../domain/request.js';
+import { formatDuration, HOUR, parseDuration, SECOND } from '../domain/common/duration.js';
+import type { RolloutRequest } from '../domain/rollout/request.js';
 import type { Ledger } from '../ledger/types.js';
 import { TooManyRequests } from './errors.js';
 

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { RolloutResult } from '../domain/result.js';
+import type { RolloutResult } from '../domain/rollout/result.js';
 import { TooManyRequests } from './errors.js';
 import { readRollout } from './read-rollout.js';
 import type { Services } from './types.js';

@@ -1,11 +1,11 @@
 // slipway's own API, which is all that the CLI needs.
 import type { FastifyInstance, FastifyReply } from 'fastify';
 import { z } from 'zod';
-import { SECOND } from '../domain/duration.js';
-import { UnknownRollout } from '../domain/errors.js';
-import { checkId, MAX_TEXT } from '../domain/checks.js';
-import { parseRequest } from '../domain/request.js';
-import { type Caller, demandAccess } from './access.js';
+import { type Caller, demandAccess } from '../auth/access.js';
+import { SECOND } from '../domain/common/duration.js';
+import { UnknownRollout } from '../domain/common/errors.js';
+import { checkId, MAX_TEXT } from '../domain/common/validation.js';
+import { parseRequest } from '../domain/rollout/request.js';
 import { createLongPoll, progressMark } from './long-poll.js';
 import { openApiDocument } from './openapi.js';
 import { type Operation, operation, serveOperation } from './operation.js';

@@ -1,7 +1,7 @@
 // One route of the native API, described once for both the server and the OpenAPI document.
 import type { FastifyInstance, FastifyReply } from 'fastify';
 import type { z } from 'zod';
-import { authenticate, type Caller, identify } from './access.js';
+import { authenticate, type Caller, identify } from '../auth/access.js';
 import { checked } from './errors.js';
 import type { HttpSettings } from './types.js';
 

@@ -1,7 +1,7 @@
 import type { FastifyInstance } from 'fastify';
-import { SECOND } from '../domain/duration.js';
-import type { Services } from './types.js';
 import { within } from '../async.js';
+import { SECOND } from '../domain/common/duration.js';
+import type { Services } from './types.js';
 
 const PATIENCE = 3 * SECOND;
 const UP = { status: 'up' };

@@ -1,5 +1,5 @@
-import { Outage } from '../domain/errors.js';
-import type { RolloutResult } from '../domain/result.js';
+import { Outage } from '../domain/common/errors.js';
+import type { RolloutResult } from '../domain/rollout/result.js';
 import type { Services } from './types.js';
 
 /** Answers while either the ledger or Temporal does, because argo-watcher's older clients give up at one failed read. */

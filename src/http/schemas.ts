@@ -1,8 +1,11 @@
 // The shapes of the native API. They check requests, and make the OpenAPI document.
 import { z } from 'zod';
-import * as overview from '../domain/overview.js';
-import { MAX_IMAGES, type RolloutRequest } from '../domain/request.js';
-import * as result from '../domain/result.js';
+import type * as overview from '../domain/observer/rows.js';
+import { DEFAULT_LIST_LIMIT, MAX_LIST_LIMIT } from '../domain/rollout/list-filter.js';
+import type * as locks from '../domain/rollout/locks.js';
+import { MAX_IMAGES, type RolloutRequest } from '../domain/rollout/request.js';
+import * as result from '../domain/rollout/result.js';
+import type { CompositionsOverview } from '../domain/synthesis/overview.js';
 
 const text = (description: string): z.ZodString => z.string().describe(description);
 const flag = (description: string): z.ZodOptional<z.ZodBoolean> => z.boolean().describe(description).optional();
@@ -40,14 +43,14 @@ export const LockBody = z.strictObject({
   reason: z.string(),
   for: text('Like `2h`. Without it, until it is unlocked.').optional(),
   author: z.string().optional(),
-}) satisfies z.ZodType<overview.LockRequest>;
+}) satisfies z.ZodType<locks.LockRequest>;
 
 export const AppQuery = z.strictObject({ app: app.optional() });
 
 export const ListQuery = z.object({
   app: app.optional(),
   status: status.optional(),
-  limit: z.coerce.number().int().min(1).max(overview.MAX_LIST_LIMIT).default(overview.DEFAULT_LIST_LIMIT),
+  limit: z.coerce.number().int().min(1).max(MAX_LIST_LIMIT).default(DEFAULT_LIST_LIMIT),
 });
 
 const MAX_WAIT_SECONDS = 60;
@@ -142,7 +145,7 @@ export const Lock = z.object({
   by: z.string(),
   since: time,
   until: time.optional(),
-}) satisfies z.ZodType<overview.Lock>;
+}) satisfies z.ZodType<locks.Lock>;
 
 export const Unlocked = z.object({ removed: z.boolean(), remaining: z.array(Lock) });
 
@@ -150,6 +153,6 @@ export const Compositions = z.object({
   compositions: z.array(z.object({ name: z.string(), state: z.string(), error: z.string().nullable() })),
   pending: z.array(z.object({ composition: z.string(), reason: z.string(), waitingFor: z.string().nullable() })),
   total: z.object({ compositions: z.number(), pending: z.number() }).optional(),
-}) satisfies z.ZodType<overview.CompositionsOverview>;
+}) satisfies z.ZodType<CompositionsOverview>;
 
 export const Problem = z.object({ error: text('For people.'), code: text('For programs.') });

@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import { fastify, type FastifyInstance } from 'fastify';
-import { SECOND } from '../domain/duration.js';
-import { messageOf, quoted, UsageError } from '../domain/errors.js';
+import { SECOND } from '../domain/common/duration.js';
+import { messageOf, quoted, UsageError } from '../domain/common/errors.js';
 import { MAX_BODY_BYTES, problemOf, sendProblem } from './errors.js';
 import { serveNativeApi } from './native-api.js';
 import { servePage } from './page/routes.js';

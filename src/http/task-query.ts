@@ -1,9 +1,9 @@
 // The query of argo-watcher's task list. As there, a malformed number means its default.
-import { qualify } from '../domain/application.js';
-import { SECOND } from '../domain/duration.js';
-import { UsageError } from '../domain/errors.js';
-import { MAX_LIST_LIMIT } from '../domain/overview.js';
-import { STATUSES } from '../domain/result.js';
+import { qualify } from '../domain/common/app-id.js';
+import { SECOND } from '../domain/common/duration.js';
+import { UsageError } from '../domain/common/errors.js';
+import { MAX_LIST_LIMIT } from '../domain/rollout/list-filter.js';
+import { STATUSES } from '../domain/rollout/result.js';
 import type { LedgerFilter } from '../ledger/types.js';
 import { TASK_STATUS } from './task.js';
 

@@ -1,9 +1,9 @@
 // Translates between argo-watcher's tasks and slipway's rollouts.
 import { z } from 'zod';
-import { SECOND } from '../domain/duration.js';
-import { splitImage } from '../domain/image.js';
-import { parseRequest, type RolloutRequest } from '../domain/request.js';
-import type { RolloutResult, Status } from '../domain/result.js';
+import { SECOND } from '../domain/common/duration.js';
+import { splitImage } from '../domain/common/image.js';
+import { parseRequest, type RolloutRequest } from '../domain/rollout/request.js';
+import type { RolloutResult, Status } from '../domain/rollout/result.js';
 
 const required = z.string().trim().min(1);
 

@@ -1,11 +1,11 @@
 // argo-watcher's tasks. A task is a rollout; docs/argo-watcher.md says what differs.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { FastifyInstance } from 'fastify';
-import { qualify } from '../domain/application.js';
-import { SECOND } from '../domain/duration.js';
-import { Outage, Refusal } from '../domain/errors.js';
-import { describeLock, lockOn } from '../domain/locks.js';
-import { demandAccess, identify } from './access.js';
+import { demandAccess, identify } from '../auth/access.js';
+import { qualify } from '../domain/common/app-id.js';
+import { SECOND } from '../domain/common/duration.js';
+import { Outage, Refusal } from '../domain/common/errors.js';
+import { describeLock, lockOn } from '../domain/rollout/locks.js';
 import { checked, problemOf, sendProblem, Unauthorized } from './errors.js';
 import { createFloodGate, tokenless } from './flood.js';
 import { queryOf } from './query.js';

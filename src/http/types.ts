@@ -1,9 +1,10 @@
 import type { Slipway } from '../client/types.js';
-import type { Freeze } from '../domain/locks.js';
-import type { Desk } from '../domain/overview.js';
-import type { Log, Secret, Secrets } from '../domain/telemetry.js';
+import type { Api } from '../domain/common/api.js';
+import type { Log } from '../domain/common/log.js';
+import type { Secret, Secrets } from '../domain/common/secret.js';
+import type { Freeze } from '../domain/rollout/locks.js';
 import type { Ledger } from '../ledger/types.js';
-import type { Metrics } from './metrics.js';
+import type { Metrics } from '../metrics/metrics.js';
 
 /** The part of the worker's settings that the HTTP server reads. */
 export interface HttpSettings {
@@ -23,7 +24,7 @@ export interface HttpSettings {
 export interface Services {
   settings: HttpSettings;
   slipway: Pick<Slipway, 'start' | 'follow' | 'status' | 'cancel'>;
-  desk: Desk;
+  desk: Api;
   ledger: Pick<Ledger, 'list' | 'count' | 'ping'>;
   metrics: Pick<Metrics, 'scrape'>;
   log: Log;

@@ -1,5 +1,5 @@
-import { type RolloutResult, withoutLogs } from '../domain/result.js';
-import type { Caller } from './access.js';
+import type { Caller } from '../auth/access.js';
+import { type RolloutResult, withoutLogs } from '../domain/rollout/result.js';
 
 /** A pod's logs, and the lines of a file around a change, are only for those who may deploy the app. */
 export function visibleTo(caller: Caller | undefined, result: RolloutResult): RolloutResult {

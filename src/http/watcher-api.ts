@@ -1,8 +1,8 @@
 // The rest of argo-watcher's API: its config, its version and its one lock.
 import type { FastifyInstance } from 'fastify';
-import { SECOND } from '../domain/duration.js';
-import { describeLock } from '../domain/locks.js';
-import { authenticate, demandAccess } from './access.js';
+import { authenticate, demandAccess } from '../auth/access.js';
+import { SECOND } from '../domain/common/duration.js';
+import { describeLock } from '../domain/rollout/locks.js';
 import type { HttpSettings, Services } from './types.js';
 
 /** Clients decode this into Go types: a key may be missing, but must not have another type. It is open, so no secret. */

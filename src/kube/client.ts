@@ -1,5 +1,5 @@
-import { SECOND } from '../domain/duration.js';
-import { UsageError } from '../domain/errors.js';
+import { SECOND } from '../domain/common/duration.js';
+import { UsageError } from '../domain/common/errors.js';
 import { type Credentials, hasCode, HttpClient, type Query } from './http.js';
 import { loadKubeconfig } from './kubeconfig.js';
 

@@ -1,8 +1,8 @@
 // JSON calls and line streams over node:http, for the Kubernetes API and Argo CD's alike.
 import http from 'node:http';
 import https from 'node:https';
-import { formatDuration, SECOND } from '../domain/duration.js';
-import { messageOf } from '../domain/errors.js';
+import { formatDuration, SECOND } from '../domain/common/duration.js';
+import { messageOf } from '../domain/common/errors.js';
 
 export const CALL_TIMEOUT = 10 * SECOND;
 const IDLE_SOCKET_TIMEOUT = 30 * SECOND;

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node';
-import { messageOf, UsageError } from '../domain/errors.js';
+import { messageOf, UsageError } from '../domain/common/errors.js';
 
 type Env = Record<string, string | undefined>;
 

@@ -1,5 +1,5 @@
 import { pause } from '../async.js';
-import { backoff, SECOND } from '../domain/duration.js';
+import { backoff, SECOND } from '../domain/common/duration.js';
 import { ConnectionError } from './http.js';
 
 const FIRST_PAUSE = 250;

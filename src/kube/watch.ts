@@ -1,6 +1,6 @@
-import { MINUTE, SECOND } from '../domain/duration.js';
-import { messageOf } from '../domain/errors.js';
-import type { Log } from '../domain/telemetry.js';
+import { MINUTE, SECOND } from '../domain/common/duration.js';
+import { messageOf } from '../domain/common/errors.js';
+import type { Log } from '../domain/common/log.js';
 import type { Kube } from './client.js';
 import { hasCode, HttpError } from './http.js';
 import { keepConnected } from './reconnect.js';

@@ -1,5 +1,5 @@
 import type { Dialect } from 'kysely';
-import { SECOND } from '../domain/duration.js';
+import { SECOND } from '../domain/common/duration.js';
 import type { Flavour } from './migrations.js';
 
 /** How long connecting, or one statement, may take. */

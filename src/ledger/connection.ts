@@ -1,12 +1,13 @@
 import { Kysely } from 'kysely';
 import { within } from '../async.js';
-import { SECOND } from '../domain/duration.js';
-import { messageOf, Outage } from '../domain/errors.js';
-import type { Log, Secret } from '../domain/telemetry.js';
+import { SECOND } from '../domain/common/duration.js';
+import { messageOf, Outage } from '../domain/common/errors.js';
+import type { Log } from '../domain/common/log.js';
+import type { Secret } from '../domain/common/secret.js';
 import { type Backend, PATIENCE } from './backend.js';
 import { migrate } from './migrations.js';
-import type { Tables } from './schema.js';
 import { postgresBackend } from './postgres.js';
+import type { Tables } from './schema.js';
 import { sqliteBackend } from './sqlite.js';
 
 export interface LedgerOptions {

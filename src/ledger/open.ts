@@ -1,5 +1,5 @@
-import type { Lock } from '../domain/overview.js';
-import type { RolloutResult } from '../domain/result.js';
+import type { Lock } from '../domain/rollout/locks.js';
+import type { RolloutResult } from '../domain/rollout/result.js';
 import { Connection, type LedgerOptions } from './connection.js';
 import { saveRollout } from './save.js';
 import { encode, keyOf } from './schema.js';

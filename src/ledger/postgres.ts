@@ -1,7 +1,7 @@
 import { unescape } from 'node:querystring';
 import { PostgresDialect } from 'kysely';
 import pg from 'pg';
-import { SECOND } from '../domain/duration.js';
+import { SECOND } from '../domain/common/duration.js';
 import { type Backend, PATIENCE } from './backend.js';
 
 const MAX_CONNECTIONS = 10;

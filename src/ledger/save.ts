@@ -1,5 +1,5 @@
 import { type Kysely, sql } from 'kysely';
-import type { RolloutResult } from '../domain/result.js';
+import type { RolloutResult } from '../domain/rollout/result.js';
 import { encode, keyOf, type RolloutRow, type Tables } from './schema.js';
 
 export function rowOf(result: RolloutResult): RolloutRow {

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { ReasonCode, RolloutKind, Status } from '../domain/result.js';
+import type { ReasonCode, RolloutKind, Status } from '../domain/rollout/result.js';
 
 /** Binding a boolean aborts the process in libsql. */
 type Bit = 0 | 1;

@@ -1,6 +1,6 @@
 // Queries by filter. Each reads only index entries that match, so its cost follows the answer and not the table.
 import { type Kysely, type SelectQueryBuilder, sql } from 'kysely';
-import { ended, KINDS, type RolloutKind, type Status, STATUSES } from '../domain/result.js';
+import { KINDS, outcomeFor, type RolloutKind, type Status, STATUSES } from '../domain/rollout/result.js';
 import { keyOf, type Tables } from './schema.js';
 import type { LedgerFilter } from './types.js';
 
@@ -18,7 +18,7 @@ function inScope(db: Kysely<Tables>, { app, code, exceptCode, startedAfter, star
 
 /** Both lists in full, since an index on status and kind needs both. Undefined when the filter narrows neither. */
 function classesOf(filter: LedgerFilter): { statuses: Status[]; kinds: RolloutKind[] } | undefined {
-  const statuses = (filter.code ? [ended(filter.code, '').status] : STATUSES).filter(
+  const statuses = (filter.code ? [outcomeFor(filter.code, '').status] : STATUSES).filter(
     (status) => filter.statuses?.includes(status) ?? true,
   );
   const kinds = KINDS.filter((kind) => filter.kinds?.includes(kind) ?? true);

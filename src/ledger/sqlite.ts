@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type SqliteDatabase, SqliteDialect, type SqliteStatement } from 'kysely';
 import Database from 'libsql';
-import { SECOND } from '../domain/duration.js';
+import { SECOND } from '../domain/common/duration.js';
 import { type Backend, PATIENCE } from './backend.js';
 
 /** Short, because the whole process stands still while SQLite waits for another one's write. */

@@ -1,5 +1,5 @@
-import type { Lock } from '../domain/overview.js';
-import type { ReasonCode, RolloutKind, RolloutResult, Status } from '../domain/result.js';
+import type { Lock } from '../domain/rollout/locks.js';
+import type { ReasonCode, RolloutKind, RolloutResult, Status } from '../domain/rollout/result.js';
 
 export interface LedgerFilter {
   /** `namespace/name`. */

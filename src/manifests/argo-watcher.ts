@@ -1,8 +1,8 @@
 // The `argo-watcher/*` annotations: each image's tag is a Helm parameter in an override file.
-import { type Application, sourcesOf } from '../domain/application.js';
-import { quoted, Refusal } from '../domain/errors.js';
-import type { Target } from '../domain/files.js';
-import { splitImage } from '../domain/image.js';
+import { type Application, sourcesOf } from '../domain/common/application.js';
+import { quoted, Refusal } from '../domain/common/errors.js';
+import type { Target } from '../domain/common/files.js';
+import { splitImage } from '../domain/common/image.js';
 import { chartsIn } from './helm/charts.js';
 import { layersOf, mergeLayers } from './helm/layers.js';
 import { PARAMETERS, setParameter } from './override-file.js';

@@ -1,5 +1,5 @@
 import { structuredPatch } from 'diff';
-import type { FileChange } from '../domain/files.js';
+import type { FileChange } from '../domain/common/files.js';
 import { decode } from './yaml/encoding.js';
 
 const MAX_LENGTH = 64 * 1024;

@@ -1,6 +1,6 @@
 // A folder of plain manifests.
 import picomatch from 'picomatch';
-import { formatImage, splitImage } from '../domain/image.js';
+import { formatImage, splitImage } from '../domain/common/image.js';
 import { containerImages, mayNameImage } from './containers.js';
 import type { Place, Scope } from './place.js';
 import { cannotWrite, type Doc, joinPath, type Repo } from './repo.js';

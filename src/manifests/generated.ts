@@ -1,7 +1,8 @@
 // Where rendered manifests go: one file in the Application's one plain directory.
 import { posix } from 'node:path';
-import { type Application, appId, type Source, sourcesOf } from '../domain/application.js';
-import type { Files, Target } from '../domain/files.js';
+import { appId } from '../domain/common/app-id.js';
+import { type Application, type Source, sourcesOf } from '../domain/common/application.js';
+import type { Files, Target } from '../domain/common/files.js';
 import { directoryFiles } from './directory.js';
 import { cannotWrite, Doc, joinPath, Repo } from './repo.js';
 import { isGit, targetKey, targetOf } from './revisions.js';

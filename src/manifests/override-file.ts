@@ -1,5 +1,5 @@
 // Argo CD's `.argocd-source-<app>.yaml`, the last resort.
-import { settingsOf } from '../domain/annotations.js';
+import { settingsOf } from '../domain/rollout/annotations.js';
 import type { Scope } from './place.js';
 import { cannotWrite, type Doc } from './repo.js';
 import { type RenderedSource, settingAt } from './source.js';

@@ -1,5 +1,5 @@
-import type { Application } from '../domain/application.js';
-import type { ImageRef } from '../domain/image.js';
+import type { Application } from '../domain/common/application.js';
+import type { ImageRef } from '../domain/common/image.js';
 import type { Doc, Repo } from './repo.js';
 import type { Version } from './version.js';
 

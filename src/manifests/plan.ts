@@ -1,9 +1,9 @@
 // From requested images to the bytes that change.
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { appId } from '../domain/application.js';
-import { Refusal } from '../domain/errors.js';
-import type { FileChange, Target } from '../domain/files.js';
-import { formatImage, sameRepository, splitImage } from '../domain/image.js';
+import { appId } from '../domain/common/app-id.js';
+import { Refusal } from '../domain/common/errors.js';
+import type { FileChange, Target } from '../domain/common/files.js';
+import { formatImage, sameRepository, splitImage } from '../domain/common/image.js';
 import { watchedImages } from './argo-watcher.js';
 import type { Place, Scope, Sighting } from './place.js';
 import { cannotWrite, unlessRefused } from './repo.js';

@@ -1,8 +1,8 @@
 // The files that one plan has read, with its edits laid over them.
 import { posix } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { Refusal } from '../domain/errors.js';
-import { type FileChange, type Files, MAX_FILE_BYTES, type Target } from '../domain/files.js';
+import { Refusal } from '../domain/common/errors.js';
+import { type FileChange, type Files, MAX_FILE_BYTES, type Target } from '../domain/common/files.js';
 import type { Data, Json, Path } from './yaml/data.js';
 import { YamlError } from './yaml/documents.js';
 import { removeKey, setValue, valueAt } from './yaml/edit.js';

@@ -1,5 +1,5 @@
-import type { Source } from '../domain/application.js';
-import { isCommitId, repositoryKey, type Target, withoutCredentials } from '../domain/files.js';
+import type { Source } from '../domain/common/application.js';
+import { isCommitId, repositoryKey, type Target, withoutCredentials } from '../domain/common/files.js';
 
 export const isGit = ({ chart, repoURL }: Source): boolean => !chart && !repoURL.startsWith('oci://');
 

@@ -1,6 +1,7 @@
 // Which other Applications read a file.
-import { type Application, appId, sourcesOf } from '../domain/application.js';
-import { repositoryKey } from '../domain/files.js';
+import { appId } from '../domain/common/app-id.js';
+import { type Application, sourcesOf } from '../domain/common/application.js';
+import { repositoryKey } from '../domain/common/files.js';
 import { directoryFiles, isManifest } from './directory.js';
 import { chartsIn } from './helm/charts.js';
 import { valueFilesOf } from './helm/value-files.js';

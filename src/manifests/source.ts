@@ -1,5 +1,6 @@
 // A source as Argo CD renders it: its spec, with the override files laid over it.
-import { instanceName, type Source } from '../domain/application.js';
+import { instanceName } from '../domain/common/app-id.js';
+import type { Source } from '../domain/common/application.js';
 import type { Scope } from './place.js';
 import { type Doc, joinPath, type Repo } from './repo.js';
 import { isGit } from './revisions.js';

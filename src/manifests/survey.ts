@@ -1,8 +1,9 @@
 // Every place of an Application's images.
-import { type Application, appId, type Source, sourcesOf } from '../domain/application.js';
-import { Refusal } from '../domain/errors.js';
-import type { OpenFiles, Target } from '../domain/files.js';
-import { formatImage, sameRepository } from '../domain/image.js';
+import { appId } from '../domain/common/app-id.js';
+import { type Application, type Source, sourcesOf } from '../domain/common/application.js';
+import { Refusal } from '../domain/common/errors.js';
+import type { OpenFiles, Target } from '../domain/common/files.js';
+import { formatImage, sameRepository } from '../domain/common/image.js';
 import { watchedImages, watcherPlaces } from './argo-watcher.js';
 import { directoryPlaces } from './directory.js';
 import { helmPlaces } from './helm/places.js';

@@ -1,6 +1,7 @@
-import { type Application, appId, sourcesOf } from '../domain/application.js';
-import type { Target } from '../domain/files.js';
-import { sameRepository } from '../domain/image.js';
+import { appId } from '../domain/common/app-id.js';
+import { type Application, sourcesOf } from '../domain/common/application.js';
+import type { Target } from '../domain/common/files.js';
+import { sameRepository } from '../domain/common/image.js';
 import { watchedImages, watcherFolder } from './argo-watcher.js';
 import { cannotWrite } from './repo.js';
 import { isGit, targetKey, targetOf, whyPinned } from './revisions.js';

@@ -1,5 +1,5 @@
 // How a version is spread over the fields that hold it.
-import { formatImage, type ImageRef, isDigest, isTag, splitImage } from '../domain/image.js';
+import { formatImage, type ImageRef, isDigest, isTag, splitImage } from '../domain/common/image.js';
 import { cannotWrite } from './repo.js';
 import type { Data } from './yaml/data.js';
 

@@ -1,8 +1,9 @@
-import { SECOND } from '../domain/duration.js';
-import { messageOf, UsageError } from '../domain/errors.js';
-import type { LinkBases } from '../domain/links.js';
-import { type Channel, CHANNELS, type Notice, type NoticeType } from '../domain/notices.js';
-import type { Log, Secret } from '../domain/telemetry.js';
+import { SECOND } from '../domain/common/duration.js';
+import { messageOf, UsageError } from '../domain/common/errors.js';
+import type { Log } from '../domain/common/log.js';
+import type { Secret } from '../domain/common/secret.js';
+import type { LinkBases } from '../domain/rollout/links.js';
+import { type Channel, CHANNELS, type Notice, type NoticeType } from '../domain/rollout/notices.js';
 import { type Message, parseReceiver, post } from './post.js';
 import { slackMessage } from './slack.js';
 import { signingKeys, webhookMessage, webhookTypes } from './webhook.js';

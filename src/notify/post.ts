@@ -1,5 +1,5 @@
 import { unescape } from 'node:querystring';
-import { formatDuration } from '../domain/duration.js';
+import { formatDuration } from '../domain/common/duration.js';
 
 export interface Message {
   body: string;

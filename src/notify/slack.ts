@@ -1,6 +1,6 @@
-import { formatDuration } from '../domain/duration.js';
-import { type Link, type LinkBases, rolloutLinks } from '../domain/links.js';
-import type { RolloutResult, Status } from '../domain/result.js';
+import { formatDuration } from '../domain/common/duration.js';
+import { type Link, type LinkBases, rolloutLinks } from '../domain/rollout/links.js';
+import type { RolloutResult, Status } from '../domain/rollout/result.js';
 import type { Message } from './post.js';
 
 /** Slack refuses a section of more than 3,000 characters. */

@@ -1,7 +1,7 @@
 // Structured CloudEvents 1.0, signed as Standard Webhooks.
 import { createHmac } from 'node:crypto';
-import { quoted, UsageError } from '../domain/errors.js';
-import type { Notice, NoticeType } from '../domain/notices.js';
+import { quoted, UsageError } from '../domain/common/errors.js';
+import type { Notice, NoticeType } from '../domain/rollout/notices.js';
 import type { Message } from './post.js';
 
 const USUAL_TYPES: NoticeType[] = ['rollout.started', 'rollout.finished', 'app.status'];

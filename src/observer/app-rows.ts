@@ -1,11 +1,12 @@
 import type { ArgoCd } from '../argo/types.js';
 import { mapBounded, within } from '../async.js';
-import { appId, revisionsOf } from '../domain/application.js';
-import { type AppView, templateImages } from '../domain/cluster.js';
-import { formatDuration, SECOND } from '../domain/duration.js';
-import { Outage } from '../domain/errors.js';
-import { workloadRow } from '../domain/instance.js';
-import type { AppRow } from '../domain/overview.js';
+import { appId } from '../domain/common/app-id.js';
+import { revisionsOf } from '../domain/common/application.js';
+import { type AppView, templateImages } from '../domain/common/cluster.js';
+import { formatDuration, SECOND } from '../domain/common/duration.js';
+import { Outage } from '../domain/common/errors.js';
+import { workloadRow } from '../domain/observer/instance.js';
+import type { AppRow } from '../domain/observer/rows.js';
 import type { Version, Versions } from './types.js';
 
 const AT_ONCE = 16;
@@ -45,7 +46,7 @@ async function viewsOfAll(argo: ArgoCd): Promise<(AppView | undefined)[]> {
       throw new Outage('argo-unreachable', message);
     }
     return argo.view(appId(app)).catch((error: unknown) => {
-      if (argo.trouble()) throw error;
+      if (argo.whyUnavailable()) throw error;
       // One app whose cluster is away must not hide the others.
       return { app };
     });

@@ -2,12 +2,13 @@
 import { once } from 'node:events';
 import type { ArgoCd, Unsubscribe } from '../argo/types.js';
 import { mapBounded, pause } from '../async.js';
-import { type Application, appId } from '../domain/application.js';
-import type { AppView } from '../domain/cluster.js';
-import { SECOND } from '../domain/duration.js';
-import { messageOf } from '../domain/errors.js';
-import { workloadRow } from '../domain/instance.js';
-import type { Log } from '../domain/telemetry.js';
+import { appId } from '../domain/common/app-id.js';
+import type { Application } from '../domain/common/application.js';
+import type { AppView } from '../domain/common/cluster.js';
+import { SECOND } from '../domain/common/duration.js';
+import { messageOf } from '../domain/common/errors.js';
+import type { Log } from '../domain/common/log.js';
+import { workloadRow } from '../domain/observer/instance.js';
 
 export interface Onlooker {
   /** `isOld`: the app was there before the watch began. */
@@ -42,7 +43,7 @@ async function followAll(fleet: Fleet): Promise<void> {
   function follow(app: string): void {
     if (followed.has(app)) return;
     const stop = fleet.argo.follow(app, (sighting) => {
-      if (sighting.kind === 'blind') return;
+      if (sighting.kind === 'unavailable') return;
       show(fleet, app, sighting.kind === 'seen' ? sighting.view : undefined);
       if (sighting.kind === 'seen') return;
       followed.get(app)?.();

@@ -1,6 +1,6 @@
-import { messageOf } from '../domain/errors.js';
-import type { Change } from '../domain/notices.js';
-import type { Log } from '../domain/telemetry.js';
+import { messageOf } from '../domain/common/errors.js';
+import type { Log } from '../domain/common/log.js';
+import type { Change } from '../domain/rollout/notices.js';
 
 export interface Subscriber {
   readonly types: readonly Change['type'][];

@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import type { ArgoCd } from '../argo/types.js';
 import { within } from '../async.js';
-import { SECOND } from '../domain/duration.js';
-import { quoted } from '../domain/errors.js';
-import type { Log } from '../domain/telemetry.js';
+import { SECOND } from '../domain/common/duration.js';
+import { quoted } from '../domain/common/errors.js';
+import type { Log } from '../domain/common/log.js';
 import { watchFleet } from './fleet.js';
 import { Mailbox, type Subscriber } from './mailbox.js';
 import type { Versions } from './types.js';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ArgoCd } from '../argo/types.js';
-import { MINUTE, SECOND } from '../domain/duration.js';
+import { MINUTE, SECOND } from '../domain/common/duration.js';
 import { OVERLOOKED_AFTER } from '../domain/judge/agenda.js';
 
 /** Longer than any `maxAge`. */

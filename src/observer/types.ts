@@ -1,5 +1,5 @@
 import type { Unsubscribe } from '../argo/types.js';
-import type { Application } from '../domain/application.js';
+import type { Application } from '../domain/common/application.js';
 
 /** What people mean by a revision: the images that it sets, and the rollout that set them. */
 export interface Version {

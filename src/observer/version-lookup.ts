@@ -1,11 +1,12 @@
 // From the revisions that Argo CD reports to a version, through git.
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { type Application, appId, revisionsOf, type Source, sourcesOf } from '../domain/application.js';
-import { Refusal } from '../domain/errors.js';
-import { isCommitId, repositoryKey, type Target } from '../domain/files.js';
-import { satisfies } from '../domain/image.js';
+import { appId } from '../domain/common/app-id.js';
+import { type Application, revisionsOf, type Source, sourcesOf } from '../domain/common/application.js';
+import { Refusal } from '../domain/common/errors.js';
+import { isCommitId, repositoryKey, type Target } from '../domain/common/files.js';
+import { satisfies } from '../domain/common/image.js';
 import { openFiles } from '../git/open-files.js';
-import type { Repositories, Stamp } from '../git/types.js';
+import type { CommitTrailers, Repositories } from '../git/types.js';
 import { imagesSetBy } from '../manifests/index.js';
 import type { Version } from './types.js';
 
@@ -74,7 +75,7 @@ export class VersionLookup {
     return { revisions, ...(images && { images }), ...(stands && { rollout: newest.rollout }) };
   }
 
-  private async newestStamps(app: Application, pins: Pin[]): Promise<(Stamp & { commit: string })[]> {
+  private async newestStamps(app: Application, pins: Pin[]): Promise<(CommitTrailers & { commit: string })[]> {
     const all = await Promise.all(pins.map((pin) => this.options.repositories.stamps(pin, pin.commit, appId(app))));
     return all.flatMap((stamps) => stamps[0] ?? []);
   }

@@ -1,9 +1,10 @@
 // The version dispatcher: remembers the version of each Application that someone asks about.
 import type { ArgoCd, Unsubscribe } from '../argo/types.js';
-import { type Application, appId } from '../domain/application.js';
-import { backoff, MINUTE, SECOND } from '../domain/duration.js';
-import { messageOf, Outage } from '../domain/errors.js';
-import type { Log } from '../domain/telemetry.js';
+import { appId } from '../domain/common/app-id.js';
+import type { Application } from '../domain/common/application.js';
+import { backoff, MINUTE, SECOND } from '../domain/common/duration.js';
+import { messageOf, Outage } from '../domain/common/errors.js';
+import type { Log } from '../domain/common/log.js';
 import type { Version, Versions } from './types.js';
 import { type LookupOptions, type Question, questionOf, VersionLookup } from './version-lookup.js';
 

@@ -1,7 +1,7 @@
-import { type Application, appId } from '../domain/application.js';
-import type { AppView } from '../domain/cluster.js';
-import { MINUTE } from '../domain/duration.js';
-import type { Change } from '../domain/notices.js';
+import { appId } from '../domain/common/app-id.js';
+import type { Application } from '../domain/common/application.js';
+import type { AppView } from '../domain/common/cluster.js';
+import { MINUTE } from '../domain/common/duration.js';
 import {
   type AppWindow,
   blank,
@@ -12,7 +12,8 @@ import {
   type Step,
   summarise,
   WINDOW,
-} from '../domain/window.js';
+} from '../domain/observer/window.js';
+import type { Change } from '../domain/rollout/notices.js';
 import { observedRow, withVersion } from './app-rows.js';
 import type { Onlooker } from './fleet.js';
 import type { Versions } from './types.js';

@@ -1,6 +1,6 @@
 // The generated file: the same manifests always give the same bytes, and Argo CD reads back the same values.
 import { Document, type Pair, type Scalar, visit } from 'yaml';
-import { MAX_FILE_BYTES } from '../domain/files.js';
+import { MAX_FILE_BYTES } from '../domain/common/files.js';
 import { RenderError } from '../domain/synthesis/resources.js';
 import { imagesOf, type Manifest, manifestsOf } from './manifests.js';
 import { parseOutput } from './parse.js';

@@ -1,7 +1,7 @@
 // KRM functions: a ResourceList on stdin, and another on stdout.
 import { realpath } from 'node:fs/promises';
 import { join, sep } from 'node:path';
-import { quoted } from '../domain/errors.js';
+import { quoted } from '../domain/common/errors.js';
 import { type Composition, type FunctionResult, RenderError } from '../domain/synthesis/resources.js';
 import { identityOf, isRecord, type Manifest, manifestsOf } from './manifests.js';
 import { parseOutput } from './parse.js';

@@ -1,8 +1,8 @@
 // `helm template`, on a copy of a chart in git.
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
-import { quoted } from '../domain/errors.js';
-import type { Files } from '../domain/files.js';
+import { quoted } from '../domain/common/errors.js';
+import type { Files } from '../domain/common/files.js';
 import { RenderError } from '../domain/synthesis/resources.js';
 import { type Manifest, manifestsOf } from './manifests.js';
 import { parseOutput } from './parse.js';

@@ -1,8 +1,8 @@
 // What a renderer's output must be before it may go to git.
-import { type ObjectMeta, templateImages, type WorkloadObject } from '../domain/cluster.js';
-import { quoted } from '../domain/errors.js';
-import { parseImage } from '../domain/image.js';
-import { MAX_IMAGES } from '../domain/request.js';
+import { type ObjectMeta, templateImages, type WorkloadObject } from '../domain/common/cluster.js';
+import { quoted } from '../domain/common/errors.js';
+import { parseImage } from '../domain/common/image.js';
+import { MAX_IMAGES } from '../domain/rollout/request.js';
 import { isSecret } from '../domain/synthesis/inputs.js';
 import { RenderError } from '../domain/synthesis/resources.js';
 

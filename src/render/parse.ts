@@ -1,6 +1,6 @@
 import { parseAllDocuments, type ScalarTag } from 'yaml';
-import { messageOf } from '../domain/errors.js';
-import { MAX_FILE_BYTES } from '../domain/files.js';
+import { messageOf } from '../domain/common/errors.js';
+import { MAX_FILE_BYTES } from '../domain/common/files.js';
 import { RenderError } from '../domain/synthesis/resources.js';
 
 const plain = (tag: string, test: RegExp, resolve: (text: string) => unknown): ScalarTag => ({

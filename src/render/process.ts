@@ -3,7 +3,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import { formatDuration } from '../domain/duration.js';
+import { formatDuration } from '../domain/common/duration.js';
 import { RenderError } from '../domain/synthesis/resources.js';
 
 const MAX_OUTPUT_MEGABYTES = 16;

@@ -2,13 +2,13 @@ import { join } from 'node:path';
 import { createArgoCd } from '../argo/connect.js';
 import type { ArgoCd } from '../argo/types.js';
 import type { Config } from '../config.js';
-import type { Log } from '../domain/telemetry.js';
+import type { Log } from '../domain/common/log.js';
 import { createRepositories } from '../git/repositories.js';
 import type { Repositories } from '../git/types.js';
-import type { Metrics } from '../http/metrics.js';
 import { connectKube, type Kube } from '../kube/client.js';
 import { openLedger } from '../ledger/open.js';
 import type { Ledger } from '../ledger/types.js';
+import type { Metrics } from '../metrics/metrics.js';
 import { createNotifier, type Notifier } from '../notify/notifier.js';
 
 export type Meters = Pick<Metrics, 'pushed' | 'watchRestarted'>;

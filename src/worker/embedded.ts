@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { mkdirSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import type { TemporalSettings } from '../client/temporal-connection.js';
-import { UsageError } from '../domain/errors.js';
+import { UsageError } from '../domain/common/errors.js';
 
 export interface EmbeddedTemporal {
   uiUrl: string;

@@ -1,7 +1,7 @@
 import { DefaultLogger, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
 import { pino } from 'pino';
-import { messageOf } from '../domain/errors.js';
-import type { Log } from '../domain/telemetry.js';
+import { messageOf } from '../domain/common/errors.js';
+import type { Log } from '../domain/common/log.js';
 
 /** JSON lines on stdout. */
 export function createLog(level: string): Log {

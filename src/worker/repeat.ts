@@ -1,6 +1,6 @@
 import { pause } from '../async.js';
-import { messageOf } from '../domain/errors.js';
-import type { Log } from '../domain/telemetry.js';
+import { messageOf } from '../domain/common/errors.js';
+import type { Log } from '../domain/common/log.js';
 
 /** Does `work` now and after each `interval`, until the signal fires. A run of failures is logged once. */
 export async function repeat(

@@ -1,6 +1,6 @@
 import { type Client, type Connection, isGrpcServiceError } from '@temporalio/client';
 import { call } from '../client/temporal-connection.js';
-import { SEARCH_ATTRIBUTES } from '../domain/temporal-names.js';
+import { SEARCH_ATTRIBUTES } from '../domain/common/temporal-names.js';
 
 const INDEXED_VALUE_TYPES = { KEYWORD: 2, KEYWORD_LIST: 7 } as const;
 const GRPC_INVALID_ARGUMENT = 3;

@@ -1,12 +1,12 @@
 import type { Client } from '@temporalio/client';
-import { createDesk, currentLocks } from '../activities/desk.js';
-import type { ArgoCd } from '../argo/types.js';
+import { singleConnection } from '../argo/connect.js';
+import type { ArgoCd, ArgoConnections } from '../argo/types.js';
 import type { Config } from '../config.js';
-import type { Desk, Lock } from '../domain/overview.js';
-import type { Log } from '../domain/telemetry.js';
+import type { Log } from '../domain/common/log.js';
+import { type Lock, locksInForce } from '../domain/rollout/locks.js';
 import type { Repositories } from '../git/types.js';
-import { createMetrics, type Metrics } from '../http/metrics.js';
 import type { Ledger } from '../ledger/types.js';
+import { createMetrics, type Metrics } from '../metrics/metrics.js';
 import type { Notifier } from '../notify/notifier.js';
 import type { Versions } from '../observer/types.js';
 import { createVersions } from '../observer/versions.js';
@@ -18,11 +18,10 @@ export interface Services {
   temporal: Client;
   ledger: Ledger;
   repositories: Repositories;
-  argo: ArgoCd;
+  argo: ArgoCd & ArgoConnections;
   versions: Versions;
   metrics: Metrics;
   notifier: Notifier;
-  desk: Desk;
   locks: () => Promise<Lock[]>;
   synthesis?: ReturnType<typeof createSynthesis>;
   argoNamespace: string;
@@ -40,16 +39,16 @@ export function startServices(config: Config, temporal: Client, log: Log): Servi
     ...common,
     ledger,
     probes: {
-      argoTrouble: () => argo.trouble(),
+      argoTrouble: () => argo.whyUnavailable(),
       versionBacklog: () => versions.backlog(),
       schedulerQueue: () => synthesis?.queueLength() ?? 0,
     },
   });
   const kube = lazyKube();
   const repositories = repositoriesOf(config, log, metrics);
-  const argo = argoOf(config, kube, log, metrics);
+  const argo = singleConnection(argoOf(config, kube, log, metrics));
   const versions = createVersions({ ...common, argo, repositories });
-  const locks = (): Promise<Lock[]> => currentLocks(ledger, freeze);
+  const locks = async (): Promise<Lock[]> => locksInForce(await ledger.locks(), freeze, Date.now());
   const shared = { ...common, ledger, repositories, argo, versions, metrics, locks };
   const synthesis = config.synthesis && createSynthesis({ ...shared, ...rollouts, settings: config.synthesis, kube });
   argo.start();
@@ -57,7 +56,6 @@ export function startServices(config: Config, temporal: Client, log: Log): Servi
     ...shared,
     notifier,
     synthesis,
-    desk: createDesk({ ...shared, freeze, scheduler: synthesis }),
     async close() {
       versions.stop();
       await Promise.allSettled([synthesis?.stop(), argo.stop(), repositories.close()]);

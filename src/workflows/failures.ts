@@ -1,6 +1,6 @@
 import { ActivityFailure, ApplicationFailure, TimeoutFailure } from '@temporalio/workflow';
-import { messageOf, Refusal, UsageError } from '../domain/errors.js';
-import { ABORTED_CODES, type AbortedCode, ended, type Outcome, REFUSED_CODES } from '../domain/result.js';
+import { messageOf, Refusal, UsageError } from '../domain/common/errors.js';
+import { ABORTED_CODES, type AbortedCode, type Outcome, outcomeFor, REFUSED_CODES } from '../domain/rollout/result.js';
 
 function causesOf(error: unknown): Error[] {
   return error instanceof Error ? [error, ...causesOf(error.cause)] : [];
@@ -18,20 +18,20 @@ const WAITS_FOR: Record<string, AbortedCode> = {
 
 /** How a rollout ends when a step has failed for good. */
 export function outcomeOf(error: unknown): Outcome {
-  if (error instanceof Refusal) return ended(error.code, error.message);
-  if (error instanceof UsageError) return ended('invalid-request', error.message);
+  if (error instanceof Refusal) return outcomeFor(error.code, error.message);
+  if (error instanceof UsageError) return outcomeFor('invalid-request', error.message);
   const causes = causesOf(error);
   for (const cause of causes) {
     const code = [...REFUSED_CODES, ...ABORTED_CODES].find(
       (known) => cause instanceof ApplicationFailure && cause.type === known,
     );
-    if (code) return ended(code, cause.message);
+    if (code) return outcomeFor(code, cause.message);
   }
   if (error instanceof ActivityFailure && causes.at(-1) instanceof TimeoutFailure) {
-    return ended(
+    return outcomeFor(
       WAITS_FOR[error.activityType] ?? 'argo-unreachable',
       'The timeout passed while a step had no answer: check that a worker runs, and run "slipway doctor".',
     );
   }
-  return ended('internal-error', `slipway failed unexpectedly: ${messageOf(causes.at(-1) ?? error)}`);
+  return outcomeFor('internal-error', `slipway failed unexpectedly: ${messageOf(causes.at(-1) ?? error)}`);
 }

@@ -6,16 +6,15 @@ import {
   defineUpdate,
   setHandler,
 } from '@temporalio/workflow';
-import type { Claimant } from '../activities/supersede.js';
-import { ended, type Outcome } from '../domain/result.js';
-import { supersededBy } from '../domain/rivals.js';
-import { SUPERSEDE_UPDATE } from '../domain/temporal-names.js';
+import { SUPERSEDE_UPDATE } from '../domain/common/temporal-names.js';
+import { type ImageClaim, supersededBy } from '../domain/rollout/claims.js';
+import { type Outcome, outcomeFor } from '../domain/rollout/result.js';
 import { outcomeOf } from './failures.js';
 
 const cancelSignal = defineSignal<[{ rollback?: boolean }?]>('cancel');
-const supersedeUpdate = defineUpdate<void, [Claimant]>(SUPERSEDE_UPDATE);
+const supersedeUpdate = defineUpdate<void, [ImageClaim]>(SUPERSEDE_UPDATE);
 
-const CANCELLED = ended('cancelled', 'The rollout was cancelled.');
+const CANCELLED = outcomeFor('cancelled', 'The rollout was cancelled.');
 
 /** What can stop a rollout from outside: the `cancel` signal, Temporal's own cancel, and a newer rollout. */
 export class Interruptions {

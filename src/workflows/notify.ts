@@ -9,9 +9,9 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { NotifyActivities } from '../activities/notify.js';
-import { messageOf } from '../domain/errors.js';
-import { type Notice, notifyWorkflowId } from '../domain/notices.js';
-import { type RolloutResult, withoutLogs } from '../domain/result.js';
+import { messageOf } from '../domain/common/errors.js';
+import { type Notice, notifyWorkflowId } from '../domain/rollout/notices.js';
+import { type RolloutResult, withoutLogs } from '../domain/rollout/result.js';
 
 const { channelsFor } = proxyLocalActivities<NotifyActivities>({ startToCloseTimeout: '5s' });
 

@@ -1,6 +1,6 @@
-import type { Terms } from '../domain/admission.js';
-import type { Outcome, RollbackResult } from '../domain/result.js';
-import type { Expectation } from '../domain/verdict.js';
+import type { Expectation } from '../domain/judge/expectation.js';
+import type { RolloutOptions } from '../domain/rollout/admission.js';
+import type { Outcome, RollbackResult } from '../domain/rollout/result.js';
 import type { Interruptions } from './interruptions.js';
 import { promptly } from './steps.js';
 import type { Tracker } from './tracker.js';
@@ -13,7 +13,7 @@ export type Restored =
 interface Run {
   tracker: Tracker;
   interruptions: Interruptions;
-  terms: Terms;
+  terms: RolloutOptions;
 }
 
 /** After a failure or a cancel that asks for it. It is verified like any rollout, with a timeout of its own and no soak. */

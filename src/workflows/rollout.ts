@@ -1,12 +1,12 @@
 import { workflowInfo } from '@temporalio/workflow';
 import type { Written } from '../activities/update-git.js';
-import type { Terms } from '../domain/admission.js';
-import { parseDuration } from '../domain/duration.js';
-import { pullRequestUrl } from '../domain/forge.js';
-import { checkId } from '../domain/checks.js';
-import { LATEST_START, NO_WORKER, queuedFromInput, whyNotTheSame } from '../domain/queued.js';
-import { DEFAULT_TIMEOUT, parseRequest, type RolloutRequest } from '../domain/request.js';
-import { ended, finished, type Outcome, type RolloutResult } from '../domain/result.js';
+import { parseDuration } from '../domain/common/duration.js';
+import { pullRequestUrl } from '../domain/common/forge-links.js';
+import { checkId } from '../domain/common/validation.js';
+import type { RolloutOptions } from '../domain/rollout/admission.js';
+import { LATEST_START, NO_WORKER, queuedFromInput, whyNotTheSame } from '../domain/rollout/queued.js';
+import { DEFAULT_TIMEOUT, parseRequest, type RolloutRequest } from '../domain/rollout/request.js';
+import { finished, type Outcome, outcomeFor, type RolloutResult } from '../domain/rollout/result.js';
 import { Interruptions, uninterrupted } from './interruptions.js';
 import { type Restored, rollBackIfAsked } from './roll-back.js';
 import { promptly, until } from './steps.js';
@@ -22,7 +22,7 @@ export async function rollout(input: unknown): Promise<RolloutResult> {
 }
 
 class Rollout {
-  private terms?: Terms;
+  private terms?: RolloutOptions;
   private earlier?: RolloutResult;
 
   constructor(
@@ -103,8 +103,8 @@ class Rollout {
   /** The id is that of a rollout that Temporal has forgotten or terminated. Its ledger row is not this run's to write. */
   private attachTo(earlier: RolloutResult): RolloutResult {
     const mismatch = whyNotTheSame(this.tracker.result, earlier);
-    if (mismatch) return finished(this.tracker.result, ended('invalid-request', mismatch), Date.now());
-    const terminated = ended(
+    if (mismatch) return finished(this.tracker.result, outcomeFor('invalid-request', mismatch), Date.now());
+    const terminated = outcomeFor(
       'terminated',
       'An earlier workflow of this id was terminated: deploy again with a new id.',
     );

@@ -14,8 +14,8 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { PlannedOp, SchedulerState, SchedulingActivities } from '../activities/synthesis/scheduling.js';
+import { SCHEDULER_ID, WAKE_SIGNAL } from '../domain/common/temporal-names.js';
 import { rolloutId } from '../domain/synthesis/resources.js';
-import { SCHEDULER_ID, WAKE_SIGNAL } from '../domain/temporal-names.js';
 import { synthesis } from './synthesis.js';
 
 // Not local activities: after a crash their results are lost, and the same uuid could then go to another op.

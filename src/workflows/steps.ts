@@ -1,8 +1,8 @@
 // The ways in which a rollout calls its activities.
 import {
   ActivityFailure,
-  ApplicationFailure,
   type ActivityOptions,
+  ApplicationFailure,
   CancellationScope,
   proxyActivities,
   proxyLocalActivities,
@@ -13,7 +13,7 @@ import type { StatusActivities } from '../activities/record-status.js';
 import type { SupersessionActivities } from '../activities/supersede.js';
 import type { SynthesisActivities } from '../activities/synthesis/synthesize.js';
 import type { GitActivities } from '../activities/update-git.js';
-import { SECOND } from '../domain/duration.js';
+import { SECOND } from '../domain/common/duration.js';
 
 type Steps = SynthesisActivities &
   AdmissionActivities &

@@ -1,11 +1,11 @@
 import { ActivityCancellationType, CancellationScope, proxyActivities, workflowInfo } from '@temporalio/workflow';
 import type { Ticket } from '../activities/synthesis/scheduling.js';
 import type { SynthesisActivities, WriteOrder } from '../activities/synthesis/synthesize.js';
-import type { Terms } from '../domain/admission.js';
-import { HOUR } from '../domain/duration.js';
-import { queuedResult } from '../domain/queued.js';
-import { DEFAULT_TIMEOUT } from '../domain/request.js';
-import type { Outcome, RolloutResult } from '../domain/result.js';
+import { HOUR } from '../domain/common/duration.js';
+import type { RolloutOptions } from '../domain/rollout/admission.js';
+import { queuedResult } from '../domain/rollout/queued.js';
+import { DEFAULT_TIMEOUT } from '../domain/rollout/request.js';
+import type { Outcome, RolloutResult } from '../domain/rollout/result.js';
 import { Interruptions, uninterrupted } from './interruptions.js';
 import { rollBackIfAsked } from './roll-back.js';
 import { promptly, until } from './steps.js';
@@ -33,7 +33,7 @@ export async function synthesis(order: SynthesisOrder): Promise<RolloutResult> {
 }
 
 class Synthesis {
-  private terms?: Terms;
+  private terms?: RolloutOptions;
   /** Holds the output. It may be an earlier synthesis's, which leaves the rollback to this one. */
   private commit?: string;
 

@@ -13,8 +13,8 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Recorded, StatusActivities } from '../activities/record-status.js';
-import { entered, finished, type Outcome, type Phase, type RolloutResult } from '../domain/result.js';
-import { RESULT_MEMO } from '../domain/temporal-names.js';
+import { RESULT_MEMO } from '../domain/common/temporal-names.js';
+import { entered, finished, type Outcome, type Phase, type RolloutResult } from '../domain/rollout/result.js';
 import { announce } from './notify.js';
 import { record } from './record.js';
 

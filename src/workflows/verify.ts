@@ -1,9 +1,9 @@
 import { ActivityCancellationType, CancellationScope, CancelledFailure, proxyActivities } from '@temporalio/workflow';
 import type { Handover, VerdictActivities, Watch } from '../activities/await-verdict.js';
-import { formatDuration, MINUTE, SECOND } from '../domain/duration.js';
+import { formatDuration, MINUTE, SECOND } from '../domain/common/duration.js';
 import type { Baseline } from '../domain/judge/baseline.js';
-import type { Outcome } from '../domain/result.js';
-import type { Expectation } from '../domain/verdict.js';
+import type { Expectation } from '../domain/judge/expectation.js';
+import type { Outcome } from '../domain/rollout/result.js';
 import type { Tracker } from './tracker.js';
 
 /** Most rollouts that wrote end within this time. For that long a killed worker is noticed quickly; after it, heartbeats are rare. */

@@ -1,9 +1,9 @@
 import { ActivityCancellationType, ActivityFailure, ApplicationFailure, CancellationScope } from '@temporalio/workflow';
-import type { GitOrder } from '../activities/image-update.js';
 import type { NotWritten, Written } from '../activities/update-git.js';
-import { SECOND } from '../domain/duration.js';
-import { ended, type Outcome } from '../domain/result.js';
-import { supersededBy } from '../domain/rivals.js';
+import { SECOND } from '../domain/common/duration.js';
+import { supersededBy } from '../domain/rollout/claims.js';
+import { type Outcome, outcomeFor } from '../domain/rollout/result.js';
+import type { ImageWrite } from '../writeback/image-update.js';
 import { outcomeOf } from './failures.js';
 import { here, promptly, until } from './steps.js';
 import type { Tracker } from './tracker.js';
@@ -42,7 +42,7 @@ export async function stoppable<T>(id: string, push: () => Promise<T>): Promise<
   }
 }
 
-async function pushOrSearch(order: GitOrder): Promise<Written | NotWritten> {
+async function pushOrSearch(order: ImageWrite): Promise<Written | NotWritten> {
   try {
     return await stoppable(order.rollout.id, () =>
       until(order.deadline + PUSH_OVERTIME, {
@@ -62,7 +62,7 @@ async function pushOrSearch(order: GitOrder): Promise<Written | NotWritten> {
 }
 
 /** The git step of a rollout or of its rollback. A cancel waits for a push that is under way. */
-export async function writeImages(tracker: Tracker, order: Omit<GitOrder, 'rollout'>): Promise<Written | Outcome> {
+export async function writeImages(tracker: Tracker, order: Omit<ImageWrite, 'rollout'>): Promise<Written | Outcome> {
   const { id, app, startedAt, images, kind, author, subject, breakGlass } = tracker.result;
   const reported = await pushOrSearch({
     ...order,
@@ -78,7 +78,7 @@ export async function writeImages(tracker: Tracker, order: Omit<GitOrder, 'rollo
   if (scope.consideredCancelled) await scope.cancelRequested;
   return (
     reported.outcome ??
-    ended(
+    outcomeFor(
       'ledger-unreachable',
       'The ledger does not show this rollout as running, so nothing was pushed: deploy again.',
     )

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import type { AppChange, InstanceChange } from '../../src/domain/overview.js';
+import type { AppChange, InstanceChange } from '../../src/domain/observer/rows.js';
 import {
   appsPath,
   concurrently,

@@ -1,26 +1,26 @@
 // Rollouts on real Argo CD whose right verdict is known.
 import assert from 'node:assert/strict';
-import type { RolloutResult } from '../../src/domain/result.js';
+import type { RolloutResult } from '../../src/domain/rollout/result.js';
 import {
   appFiles,
-  bareRepo,
-  git,
-  head,
   appsPath,
+  bareRepo,
   concurrently,
-  sharedWorld,
-  type Transport,
   createApp,
   deployment,
   expectResult,
+  git,
+  head,
   imageOf,
   liveImages,
   MANAGED,
   pushFiles,
   refresh,
   repoUrl,
-  type SampleOptions,
   sampleApp,
+  type SampleOptions,
+  sharedWorld,
+  type Transport,
   uniqueName,
   until,
   untilHealthy,

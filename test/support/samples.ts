@@ -1,5 +1,5 @@
-import type { RolloutResult } from '../../src/domain/result.js';
-import type { Log } from '../../src/domain/telemetry.js';
+import type { Log } from '../../src/domain/common/log.js';
+import type { RolloutResult } from '../../src/domain/rollout/result.js';
 
 export const START = Date.parse('2026-03-02T09:00:00.000Z');
 export const secondsIn = (seconds: number): string => new Date(START + seconds * 1000).toISOString();

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { withBackpressure } from '../../src/worker/backpressure.js';
+import { withBackpressure } from '../../src/api/backpressure.js';
 
 describe('withBackpressure', () => {
   async function readsBeforeAnswer(phase, rows) {

@@ -1,7 +1,7 @@
 import { ApplicationFailure } from '@temporalio/activity';
-import type { Application } from '../../domain/application.js';
-import { parseDuration, SECOND } from '../../domain/duration.js';
-import { Outage, Refusal } from '../../domain/errors.js';
+import type { Application } from '../../domain/common/application.js';
+import { parseDuration, SECOND } from '../../domain/common/duration.js';
+import { Outage, Refusal } from '../../domain/common/errors.js';
 import { movesGeneration } from '../../domain/synthesis/gate.js';
 import { inputAddresses, inputRefusal, inputsWaitFor, revisionOf } from '../../domain/synthesis/inputs.js';
 import {

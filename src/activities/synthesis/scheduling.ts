@@ -1,7 +1,7 @@
-import { qualify } from '../../domain/application.js';
-import { MINUTE, SECOND } from '../../domain/duration.js';
-import { Outage } from '../../domain/errors.js';
-import type { Lock } from '../../domain/overview.js';
+import { qualify } from '../../domain/common/app-id.js';
+import { MINUTE, SECOND } from '../../domain/common/duration.js';
+import { Outage } from '../../domain/common/errors.js';
+import type { Lock } from '../../domain/rollout/locks.js';
 import { type Gate, gateOf, gateStatus, gateWaitsFor } from '../../domain/synthesis/gate.js';
 import type { Op } from '../../domain/synthesis/order.js';
 import { compositionId, type Cooldown, type SynthesisReason } from '../../domain/synthesis/resources.js';

@@ -1,17 +1,17 @@
 import { activityInfo } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
-import { type Terms, termsOf, type WorkerDefaults } from '../../domain/admission.js';
-import { MINUTE } from '../../domain/duration.js';
-import { Refusal } from '../../domain/errors.js';
-import { ended, type Outcome } from '../../domain/result.js';
+import { MINUTE } from '../../domain/common/duration.js';
+import { Refusal } from '../../domain/common/errors.js';
+import { type RolloutOptions, rolloutOptionsOf, type WorkerDefaults } from '../../domain/rollout/admission.js';
+import { type Outcome, outcomeFor } from '../../domain/rollout/result.js';
 import { RenderError, rolloutId, runningSynthesis, type Synthesis } from '../../domain/synthesis/resources.js';
 import { committed, concluded, holds, rolledBack } from '../../domain/synthesis/status.js';
-import type { Stamp } from '../../git/types.js';
+import type { CommitTrailers } from '../../git/types.js';
 import type { FleetCache } from '../../kube/synthesis/fleet.js';
 import type { Ledger } from '../../ledger/types.js';
+import { GeneratedFile, type InGit } from '../../writeback/generated-file.js';
+import type { PlannerDependencies } from '../../writeback/image-planner.js';
 import { heartbeating } from '../heartbeat.js';
-import type { PlannerDependencies } from '../image-planner.js';
-import { GeneratedFile, type InGit } from './generated-file.js';
 import { Outdated, render, type RenderDependencies } from './render.js';
 import type { Ticket } from './scheduling.js';
 
@@ -29,7 +29,7 @@ export interface WriteOrder extends Ticket {
 }
 
 export interface SynthesisActivities {
-  admitSynthesis(ticket: Ticket, app: string): Promise<Terms>;
+  admitSynthesis(ticket: Ticket, app: string): Promise<RolloutOptions>;
   /** One activity, so that the manifests go from the renderer to git without passing through Temporal. */
   renderAndCommit(order: WriteOrder): Promise<InGit | Outcome>;
   /** Puts back the output that was last deployed, if the file is still as `commit` has it. */
@@ -37,7 +37,11 @@ export interface SynthesisActivities {
   concludeSynthesis(ticket: Ticket, outcome: Outcome): Promise<void>;
 }
 
-const stampOf = ({ uuid, startedAt, app }: WriteOrder, step: Stamp['step'], images: string[]): Stamp => ({
+const stampOf = (
+  { uuid, startedAt, app }: WriteOrder,
+  step: CommitTrailers['step'],
+  images: string[],
+): CommitTrailers => ({
   rollout: rolloutId(uuid),
   startedAt,
   app,
@@ -122,7 +126,7 @@ export function createSynthesisActivities(dependencies: Dependencies): Synthesis
   return {
     async admitSynthesis({ composition }, app) {
       const { application } = await GeneratedFile.of(dependencies, app, composition);
-      const terms = termsOf({ app }, application, [], defaults);
+      const terms = rolloutOptionsOf({ app }, application, [], defaults);
       // The gate and rollbacks rest on `deployed`, so it needs evidence.
       return { ...terms, settings: { ...terms.settings, fireAndForget: false } };
     },
@@ -136,8 +140,8 @@ export function createSynthesisActivities(dependencies: Dependencies): Synthesis
           await store.changeComposition(order.composition, (fresh) => committed(fresh, order.uuid, commit));
           return written;
         } catch (error) {
-          if (error instanceof RenderError) return ended('manifest-error', error.message);
-          if (error instanceof Outdated) return ended('superseded', error.message);
+          if (error instanceof RenderError) return outcomeFor('manifest-error', error.message);
+          if (error instanceof Outdated) return outcomeFor('superseded', error.message);
           throw error;
         }
       }),
@@ -167,7 +171,8 @@ export function createSynthesisActivities(dependencies: Dependencies): Synthesis
         if (!written) signal.throwIfAborted();
         else if ('change' in written) await store.changeComposition(composition, (fresh) => rolledBack(fresh, uuid));
         return (
-          written ?? ended('superseded', 'Something newer has taken the place of this output, so it was not undone.')
+          written ??
+          outcomeFor('superseded', 'Something newer has taken the place of this output, so it was not undone.')
         );
       }),
 

@@ -1,10 +1,10 @@
 // What only the pods' events and logs can add to a failure.
 import type { ArgoCd } from '../../argo/types.js';
-import type { AppView, Pod, PodEvent } from '../../domain/cluster.js';
-import { SECOND } from '../../domain/duration.js';
-import type { Evidence } from '../../domain/result.js';
-import type { Judgement } from '../../domain/verdict.js';
-import { orElse } from '../or-else.js';
+import { orElse } from '../../async.js';
+import type { AppView, Pod, PodEvent } from '../../domain/common/cluster.js';
+import { SECOND } from '../../domain/common/duration.js';
+import type { Verdict } from '../../domain/judge/expectation.js';
+import type { Evidence } from '../../domain/rollout/result.js';
 
 /** The verdict goes out without whatever takes longer. */
 const PATIENCE = 3 * SECOND;
@@ -38,10 +38,10 @@ async function crashLogs(argo: ArgoCd, view: AppView, evidence: Evidence[]): Pro
 export async function withEvidence(
   argo: ArgoCd,
   view: AppView,
-  judgement: Judgement,
+  judgement: Verdict,
   showLogs: boolean,
-  rejudge: (events: Record<string, PodEvent[]>) => Judgement,
-): Promise<Judgement> {
+  rejudge: (events: Record<string, PodEvent[]>) => Verdict,
+): Promise<Verdict> {
   const first = judgement.reason?.evidence ?? [];
   if (!first.some(({ pod }) => pod)) return judgement;
   const [events, logged] = await Promise.all([

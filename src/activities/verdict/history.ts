@@ -1,10 +1,10 @@
 // The judge's questions to git and the ledger.
-import { type Application, type OperationState, type Source, sourcesOf } from '../../domain/application.js';
-import { conflict, satisfies } from '../../domain/image.js';
+import { type Application, type OperationState, type Source, sourcesOf } from '../../domain/common/application.js';
+import { conflict, satisfies } from '../../domain/common/image.js';
+import type { Expectation } from '../../domain/judge/expectation.js';
 import { imagesOf, resourcesOf } from '../../domain/judge/operation.js';
 import type { Standing } from '../../domain/judge/types.js';
-import type { RolloutResult, Status } from '../../domain/result.js';
-import type { Expectation } from '../../domain/verdict.js';
+import type { RolloutResult, Status } from '../../domain/rollout/result.js';
 import type { Repositories } from '../../git/types.js';
 import type { Ledger } from '../../ledger/types.js';
 

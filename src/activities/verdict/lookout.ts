@@ -1,12 +1,13 @@
-import type { ArgoCd, Sighting, Unsubscribe } from '../../argo/types.js';
-import { type Application, appId, revisionsOf, sourcesOf } from '../../domain/application.js';
-import { SECOND } from '../../domain/duration.js';
-import { messageOf } from '../../domain/errors.js';
-import { repositoryKey } from '../../domain/files.js';
+import type { AppSnapshot, ArgoCd, Unsubscribe } from '../../argo/types.js';
+import { appId } from '../../domain/common/app-id.js';
+import { type Application, revisionsOf, sourcesOf } from '../../domain/common/application.js';
+import { SECOND } from '../../domain/common/duration.js';
+import { messageOf } from '../../domain/common/errors.js';
+import { repositoryKey } from '../../domain/common/files.js';
+import type { Log } from '../../domain/common/log.js';
+import type { Expectation } from '../../domain/judge/expectation.js';
 import { operationKey, operationOf } from '../../domain/judge/operation.js';
 import type { Action, Observation } from '../../domain/judge/types.js';
-import type { Log } from '../../domain/telemetry.js';
-import type { Expectation } from '../../domain/verdict.js';
 import type { Repositories } from '../../git/types.js';
 import type { Ledger } from '../../ledger/types.js';
 import type { Refresher } from '../../observer/refresher.js';
@@ -39,9 +40,9 @@ function isParentOf(child: Application, candidate: Application, repoURL?: string
 /** The judge's eyes and hands for one rollout: it gathers observations, and does the actions in the background. */
 export class Lookout {
   /** Undefined until the watch has spoken. */
-  private sighting?: Sighting;
+  private sighting?: AppSnapshot;
   /** The answer to a `look`, which is fresh for one observation. */
-  private looked?: Sighting;
+  private looked?: AppSnapshot;
   private readonly answers: Answers = {};
   private readonly underWay = new Set<string>();
   private readonly subscriptions: Unsubscribe[];
@@ -75,7 +76,7 @@ export class Lookout {
   observe(): Omit<Observation, 'clocks'> {
     const { looked, answers } = this;
     this.looked = undefined;
-    const sighting = looked ?? this.sighting ?? { kind: 'blind', why: 'the app is being loaded' };
+    const sighting = looked ?? this.sighting ?? { kind: 'unavailable', why: 'the app is being loaded' };
     if (looked && looked !== this.sighting) queueMicrotask(this.onChange);
     const version = sighting.kind === 'seen' ? this.versionOf(sighting.view.app) : undefined;
     return { ...answers, sighting, fresh: looked !== undefined, version };
@@ -137,9 +138,9 @@ export class Lookout {
       const view = await this.world.argo.view(this.expectation.app);
       this.looked = view ? { kind: 'seen', view } : { kind: 'gone' };
       // It is newer than the cache, but no substitute for a watch that is down.
-      if (before && before.kind !== 'blind' && before === this.sighting) this.sighting = this.looked;
+      if (before && before.kind !== 'unavailable' && before === this.sighting) this.sighting = this.looked;
     } catch (error) {
-      this.looked = { kind: 'blind', why: messageOf(error) };
+      this.looked = { kind: 'unavailable', why: messageOf(error) };
     }
   }
 

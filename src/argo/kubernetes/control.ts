@@ -1,5 +1,6 @@
-import { type Application, appId, REFRESH_ANNOTATION } from '../../domain/application.js';
-import type { Pod, PodEvent } from '../../domain/cluster.js';
+import { appId } from '../../domain/common/app-id.js';
+import { type Application, REFRESH_ANNOTATION } from '../../domain/common/application.js';
+import type { Pod, PodEvent } from '../../domain/common/cluster.js';
 import type { Kube } from '../../kube/client.js';
 import { CALL_TIMEOUT, hasCode } from '../../kube/http.js';
 import { resourcePath } from '../../kube/paths.js';

@@ -1,14 +1,15 @@
-import { type Application, appId } from '../../domain/application.js';
-import type { AppView, WorkloadKind, WorkloadObject } from '../../domain/cluster.js';
-import { SECOND } from '../../domain/duration.js';
+import { appId, parseAppId } from '../../domain/common/app-id.js';
+import type { Application } from '../../domain/common/application.js';
+import type { AppView, WorkloadKind, WorkloadObject } from '../../domain/common/cluster.js';
+import { SECOND } from '../../domain/common/duration.js';
 import type { Kube } from '../../kube/client.js';
 import { resourcePath } from '../../kube/paths.js';
 import { CoalescingQueue } from '../../kube/queue.js';
 import { WatchCache, type WatchEvent, type WatchState } from '../../kube/watch.js';
 import { trimApplication, trimWorkload } from '../fields.js';
 import { FIRST_LIST_WAIT, Followers } from '../followers.js';
-import { isOlder, splitId } from '../rules.js';
-import type { Observation, Sighting, Unsubscribe, WatchSettings } from '../types.js';
+import { isOlder } from '../rules.js';
+import type { AppSnapshot, Observation, Unsubscribe, WatchSettings } from '../types.js';
 import { keyOf, WORKLOAD_KINDS, workloadRefs, workloadsOf } from '../workloads.js';
 import { Topology } from './topology.js';
 
@@ -19,7 +20,7 @@ const RENEW_AFTER = 8 * SECOND;
 const ECHO_WAIT = 2 * SECOND;
 
 export function applicationPath(app: string): string {
-  const { namespace, name } = splitId(app);
+  const { namespace, name } = parseAppId(app);
   return resourcePath(APPLICATIONS, namespace, name);
 }
 
@@ -92,7 +93,7 @@ export class KubernetesObservation implements Observation {
     await Promise.all([this.apps, ...this.kinds.values()].map((watch) => watch.stop()));
   }
 
-  trouble(): string | undefined {
+  whyUnavailable(): string | undefined {
     return this.apps.state.is === 'current'
       ? gapIn([...this.kinds.values()].map(({ state }) => state))
       : this.apps.state.why;
@@ -120,7 +121,7 @@ export class KubernetesObservation implements Observation {
     return this.viewOf(app);
   }
 
-  follow(app: string, listener: (sighting: Sighting) => void): Unsubscribe {
+  follow(app: string, listener: (sighting: AppSnapshot) => void): Unsubscribe {
     return this.followers.follow(app, listener);
   }
 
@@ -129,7 +130,7 @@ export class KubernetesObservation implements Observation {
   }
 
   cached(app: string): Application | undefined {
-    const { namespace, name } = splitId(app);
+    const { namespace, name } = parseAppId(app);
     return this.apps.get(namespace, name);
   }
 
@@ -138,11 +139,11 @@ export class KubernetesObservation implements Observation {
     return this.followers.until(() => !isOlder(this.cached(appId(written)) ?? written, written), ECHO_WAIT);
   }
 
-  private look(app: Application | undefined): Sighting {
-    if (this.apps.state.is !== 'current') return { kind: 'blind', why: this.apps.state.why };
+  private look(app: Application | undefined): AppSnapshot {
+    if (this.apps.state.is !== 'current') return { kind: 'unavailable', why: this.apps.state.why };
     if (!app) return { kind: 'gone' };
     const why = gapIn(this.statesFor(app));
-    return why ? { kind: 'blind', why } : { kind: 'seen', view: this.viewOf(app) };
+    return why ? { kind: 'unavailable', why } : { kind: 'seen', view: this.viewOf(app) };
   }
 
   private viewOf(app: Application): AppView {

@@ -1,6 +1,6 @@
+import { parseAppId } from '../../domain/common/app-id.js';
 import type { Access, Kube } from '../../kube/client.js';
 import { resourcePath } from '../../kube/paths.js';
-import { splitId } from '../rules.js';
 import { WORKLOAD_KINDS } from '../workloads.js';
 
 interface Need extends Omit<Access, 'verb'> {
@@ -12,7 +12,7 @@ const ARGO = 'argoproj.io';
 
 /** Asks the API server which of slipway's needs it would refuse. */
 export async function missingPermissions(kube: Kube, argoNamespace: string, app?: string): Promise<string[]> {
-  const appNamespace = app ? splitId(app).namespace : argoNamespace;
+  const appNamespace = app ? parseAppId(app).namespace : argoNamespace;
   const { Rollout, ...builtIn } = WORKLOAD_KINDS;
   const argoApi = await kube.get<{ resources: { name: string }[] }>(resourcePath({ ...Rollout, plural: '' }));
   const hasRollouts = argoApi?.resources.some(({ name }) => name === Rollout.plural);

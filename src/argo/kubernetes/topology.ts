@@ -1,4 +1,4 @@
-import type { Pod, WorkloadKind, WorkloadObject } from '../../domain/cluster.js';
+import type { Pod, WorkloadKind, WorkloadObject } from '../../domain/common/cluster.js';
 import { keyOf, type LiveObjects, templateKey } from '../workloads.js';
 
 /** The longest chain is a pod, its Job and that one's CronJob, or the like. The bound also ends a cycle of owners. */

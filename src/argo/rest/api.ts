@@ -1,7 +1,7 @@
-import { SECOND } from '../../domain/duration.js';
-import type { Secret } from '../../domain/telemetry.js';
+import { parseAppId } from '../../domain/common/app-id.js';
+import { SECOND } from '../../domain/common/duration.js';
+import type { Secret } from '../../domain/common/secret.js';
 import { type Call, HttpClient, HttpError } from '../../kube/http.js';
-import { splitId } from '../rules.js';
 
 /** Once a stream has had an event, Argo CD sends a comment on it every 15 s. */
 const LONGEST_SILENCE = 20 * SECOND;
@@ -19,7 +19,7 @@ export interface Route {
 
 /** A route under one Application. */
 export function appRoute(app: string, rest = '', query: Call['query'] = {}): Route {
-  const { namespace, name } = splitId(app);
+  const { namespace, name } = parseAppId(app);
   return { path: `/applications/${encodeURIComponent(name)}${rest}`, query: { appNamespace: namespace, ...query } };
 }
 

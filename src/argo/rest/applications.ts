@@ -1,8 +1,9 @@
-import { type Application, appId } from '../../domain/application.js';
-import { MINUTE, SECOND } from '../../domain/duration.js';
+import { appId, parseAppId } from '../../domain/common/app-id.js';
+import type { Application } from '../../domain/common/application.js';
+import { MINUTE, SECOND } from '../../domain/common/duration.js';
 import { hasCode, HttpError } from '../../kube/http.js';
 import { trimApplication } from '../fields.js';
-import { isOlder, splitId } from '../rules.js';
+import { isOlder } from '../rules.js';
 import type { WatchSettings } from '../types.js';
 import { appRoute, type ArgoApi } from './api.js';
 import { EventStream } from './event-stream.js';
@@ -69,7 +70,7 @@ export class ApplicationCache {
 
   /** Argo CD answers 403 for a missing app, for a forbidden one, and when it cannot reach Kubernetes. Throws unless it is the first. */
   private async ensureMissing(id: string, project: string | undefined): Promise<undefined> {
-    const { namespace, name } = splitId(id);
+    const { namespace, name } = parseAppId(id);
     const query = { name, appNamespace: namespace };
     const { items } = await this.api.call<ApplicationList>({ path: '/applications', query });
     if (items?.length)

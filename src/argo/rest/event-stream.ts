@@ -1,6 +1,6 @@
 import { pause } from '../../async.js';
-import { SECOND } from '../../domain/duration.js';
-import { messageOf } from '../../domain/errors.js';
+import { SECOND } from '../../domain/common/duration.js';
+import { messageOf } from '../../domain/common/errors.js';
 import { ConnectionError } from '../../kube/http.js';
 import { keepConnected } from '../../kube/reconnect.js';
 import type { WatchSettings } from '../types.js';

@@ -1,6 +1,7 @@
 import { mapBounded } from '../../async.js';
-import { type Application, appId, type Health, type ResourceRef } from '../../domain/application.js';
-import type { AppView, WorkloadObject } from '../../domain/cluster.js';
+import { appId } from '../../domain/common/app-id.js';
+import type { Application, Health, ResourceRef } from '../../domain/common/application.js';
+import type { AppView, WorkloadObject } from '../../domain/common/cluster.js';
 import { hasCode } from '../../kube/http.js';
 import { trimWorkload } from '../fields.js';
 import { isWorkload, keyOf, workloadRefs, workloadsOf } from '../workloads.js';

@@ -1,11 +1,11 @@
 import { pause } from '../../async.js';
-import type { Application } from '../../domain/application.js';
-import type { AppView } from '../../domain/cluster.js';
-import { MINUTE, SECOND } from '../../domain/duration.js';
-import { messageOf } from '../../domain/errors.js';
+import type { Application } from '../../domain/common/application.js';
+import type { AppView } from '../../domain/common/cluster.js';
+import { MINUTE, SECOND } from '../../domain/common/duration.js';
+import { messageOf } from '../../domain/common/errors.js';
 import { hasCode } from '../../kube/http.js';
 import { FIRST_LIST_WAIT, Followers } from '../followers.js';
-import type { Observation, Sighting, Unsubscribe, WatchSettings } from '../types.js';
+import type { AppSnapshot, Observation, Unsubscribe, WatchSettings } from '../types.js';
 import type { ArgoApi } from './api.js';
 import { ApplicationCache } from './applications.js';
 import { TrackedApp } from './tracked-app.js';
@@ -54,7 +54,7 @@ export class RestObservation implements Observation {
     await Promise.all([this.apps.stream.stop(), ...[...this.tracked.values()].map((tracked) => tracked.unfollow())]);
   }
 
-  trouble(): string | undefined {
+  whyUnavailable(): string | undefined {
     return this.apps.stream.trouble ?? this.probeTrouble;
   }
 
@@ -74,7 +74,7 @@ export class RestObservation implements Observation {
     return app && this.track(id, this.apps.get(id) ?? app).read();
   }
 
-  follow(app: string, listener: (sighting: Sighting) => void): Unsubscribe {
+  follow(app: string, listener: (sighting: AppSnapshot) => void): Unsubscribe {
     return this.followers.follow(app, listener);
   }
 
@@ -82,9 +82,9 @@ export class RestObservation implements Observation {
     return this.followers.onChange(listener);
   }
 
-  private look(app: string): Sighting {
-    const why = this.trouble();
-    if (why) return { kind: 'blind', why };
+  private look(app: string): AppSnapshot {
+    const why = this.whyUnavailable();
+    if (why) return { kind: 'unavailable', why };
     return (this.apps.get(app) && this.tracked.get(app)?.sighting()) ?? { kind: 'gone' };
   }
 

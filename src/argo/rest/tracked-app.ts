@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Application } from '../../domain/application.js';
-import type { AppView } from '../../domain/cluster.js';
-import { SECOND } from '../../domain/duration.js';
+import type { Application } from '../../domain/common/application.js';
+import type { AppView } from '../../domain/common/cluster.js';
+import { SECOND } from '../../domain/common/duration.js';
 import { HttpError } from '../../kube/http.js';
-import type { Sighting, WatchSettings } from '../types.js';
+import type { AppSnapshot, WatchSettings } from '../types.js';
 import { appRoute, type ArgoApi } from './api.js';
 import { EventStream } from './event-stream.js';
 import { Manifests, type TreeNode } from './manifests.js';
@@ -40,9 +40,12 @@ export class TrackedApp {
     this.manifests = new Manifests(options.api);
   }
 
-  sighting(): Sighting {
+  sighting(): AppSnapshot {
     if (this.view && this.stream && !this.stream.trouble) return { kind: 'seen', view: this.view };
-    return { kind: 'blind', why: this.stream?.trouble ?? `The resources of ${this.options.id} are still loading.` };
+    return {
+      kind: 'unavailable',
+      why: this.stream?.trouble ?? `The resources of ${this.options.id} are still loading.`,
+    };
   }
 
   /** Starts the stream if need be, and brings the view up to `app`. */

@@ -1,5 +1,5 @@
-import { type Application, REFRESH_ANNOTATION } from '../application.js';
-import { backoff, SECOND } from '../duration.js';
+import { type Application, REFRESH_ANNOTATION } from '../common/application.js';
+import { backoff, SECOND } from '../common/duration.js';
 import type { Action, Clocks } from './types.js';
 
 export const NEW_CLOCKS: Clocks = { since: {}, did: {}, refresh: { tries: 0 }, reached: {} };

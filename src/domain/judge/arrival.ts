@@ -1,7 +1,7 @@
 // Whether Argo CD knows of the change, and which operation is the change's.
-import { type Application, type OperationState, revisionsOf, type Source, sourcesOf } from '../application.js';
-import { SECOND } from '../duration.js';
-import { isCommitId, repositoryKey, type Target } from '../files.js';
+import { type Application, type OperationState, revisionsOf, type Source, sourcesOf } from '../common/application.js';
+import { SECOND } from '../common/duration.js';
+import { isCommitId, repositoryKey, type Target } from '../common/files.js';
 import { drift, wasApplied } from './health.js';
 import { imagesOf, isRunning, operationKey, resourcesOf, revisionsOfOperation } from './operation.js';
 import { newPods } from './pods.js';

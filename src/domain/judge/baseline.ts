@@ -1,7 +1,7 @@
-import { type HealthStatus, revisionsOf } from '../application.js';
-import { type AppView, type Pod, templateImages, type Workload } from '../cluster.js';
-import { MINUTE } from '../duration.js';
-import { isLive, lastExit, startError, statusesOf } from '../instance.js';
+import { type HealthStatus, revisionsOf } from '../common/application.js';
+import { type AppView, type Pod, templateImages, type Workload } from '../common/cluster.js';
+import { MINUTE } from '../common/duration.js';
+import { isActive, lastExit, startError, statusesOf } from '../observer/instance.js';
 import { isRunning, operationKey, operationOf } from './operation.js';
 import { keyOf, progressOf, refOf, templateOwner } from './workload.js';
 
@@ -46,7 +46,7 @@ const RECENT_CRASH = 10 * MINUTE;
 export const podId = ({ metadata }: Pod): string => metadata.uid ?? metadata.name;
 
 function troublesOf({ pods }: Workload, now: number): Trouble[] {
-  return pods.filter(isLive).flatMap((pod) =>
+  return pods.filter(isActive).flatMap((pod) =>
     statusesOf(pod).flatMap((status) => {
       const { name: container, restartCount: restarts = 0, ready } = status;
       if (restarts === 0 && !startError(status)) return [];

@@ -1,6 +1,6 @@
 // Argo CD could not compare the app: is that this version's fault?
-import { SECOND } from '../duration.js';
-import { ended, type Outcome } from '../result.js';
+import { SECOND } from '../common/duration.js';
+import { type Outcome, outcomeFor } from '../rollout/result.js';
 import type { Arrival } from './arrival.js';
 import type { Scene } from './scene.js';
 import type { Wait } from './types.js';
@@ -45,7 +45,7 @@ export function comparisonTrouble(scene: Scene, arrival: Arrival): Outcome | Wai
     agenda.clocks.reached.applied ?? (scene.missing.length === 0 && scene.carriers.some(({ touched }) => touched));
   // It may be left from before the push, or be a passing fault: only one that outlives a fresh render counts.
   if (isOurs && !hasRendered && agenda.confirmed('render error', 'hard'))
-    return ended('manifest-error', sentence(`The revision does not render: ${message}`), evidence);
+    return outcomeFor('manifest-error', sentence(`The revision does not render: ${message}`), evidence);
   agenda.wantRefresh(false);
   return { text: `the manifests to render (${message})`, code: 'manifest-error', evidence };
 }

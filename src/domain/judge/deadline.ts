@@ -1,7 +1,7 @@
-import { SECOND } from '../duration.js';
-import { ended, type Outcome } from '../result.js';
-import type { Expectation } from '../verdict.js';
+import { SECOND } from '../common/duration.js';
+import { type Outcome, outcomeFor } from '../rollout/result.js';
 import type { Agenda } from './agenda.js';
+import type { Expectation } from './expectation.js';
 import type { Observation, Wait } from './types.js';
 import { sentence, tidy } from './words.js';
 
@@ -30,18 +30,18 @@ export function overdue(
       answered === undefined ? agenda.passed(firstAskedAt + FIRST_ANSWER) : agenda.lasted('overdue', LAST_ANSWER);
     if (!isSilent) return undefined;
     const why = failures?.refresh ? tidy(failures.refresh) : 'check its application controller';
-    return ended('argo-unreachable', sentence(`Argo CD did not answer a refresh of ${expectation.app}: ${why}`));
+    return outcomeFor('argo-unreachable', sentence(`Argo CD did not answer a refresh of ${expectation.app}: ${why}`));
   }
   if (!fresh) {
     agenda.look();
     return undefined;
   }
-  if (sighting.kind === 'blind')
-    return ended(
+  if (sighting.kind === 'unavailable')
+    return outcomeFor(
       'argo-unreachable',
       sentence(`Argo CD could not be seen when the timeout passed: ${tidy(sighting.why)}`),
     );
   const detail = wait.evidence?.find(({ message }) => message && !wait.text.includes(message))?.message;
   const message = `The timeout passed while waiting for ${wait.text}${detail ? ` (${detail})` : ''}`;
-  return ended(wait.code ?? 'timeout', sentence(message), wait.evidence);
+  return outcomeFor(wait.code ?? 'timeout', sentence(message), wait.evidence);
 }

@@ -1,7 +1,7 @@
 // The rest of the app: what must be Synced and Healthy, and what is excused because it was broken before.
-import type { HealthStatus, ResourceRef, ResourceStatus } from '../application.js';
-import { formatDuration, SECOND } from '../duration.js';
-import { ended, type Evidence, type Outcome } from '../result.js';
+import type { HealthStatus, ResourceRef, ResourceStatus } from '../common/application.js';
+import { formatDuration, SECOND } from '../common/duration.js';
+import { type Evidence, type Outcome, outcomeFor } from '../rollout/result.js';
 import { operationKey } from './operation.js';
 import { newPods } from './pods.js';
 import { workloadEvidence } from './rolling.js';
@@ -103,14 +103,14 @@ export function degradation(scene: Scene): Outcome | undefined {
     const message = tidy(degraded.message);
     const evidence = [{ resource: nameOf(ref), ...(message && { message }) }];
     const text = sentence(`${nameOf(ref)} ${lasting}${message && `: ${message}`}`);
-    return ended('degraded', text, [...evidence, ...(workload ? workloadEvidence(scene, workload) : [])]);
+    return outcomeFor('degraded', text, [...evidence, ...(workload ? workloadEvidence(scene, workload) : [])]);
   }
 
   if (unexplainedHealth(scene, ailments) !== 'Degraded' || baseline.health === 'Degraded') return undefined;
   const unseen = scene.resources.filter((resource) => !scene.workloadAt(resource) && wasApplied(scene, resource));
   if (unseen.length === 0 || !agenda.lasted('degraded app', grace)) return undefined;
   const message = `The app ${lasting}, since the sync that changed ${unseen.slice(0, 3).map(nameOf).join(', ')}.`;
-  return ended('degraded', message, [{ resource: `Application/${app.metadata.name}` }]);
+  return outcomeFor('degraded', message, [{ resource: `Application/${app.metadata.name}` }]);
 }
 
 /** What still keeps the app from counting as Healthy, or else what is let pass. */

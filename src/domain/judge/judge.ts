@@ -1,11 +1,11 @@
-import type { AppView } from '../cluster.js';
-import { ended, type Outcome } from '../result.js';
-import type { Expectation } from '../verdict.js';
+import type { AppView } from '../common/cluster.js';
+import { type Outcome, outcomeFor } from '../rollout/result.js';
 import { Agenda } from './agenda.js';
 import { arrivalOf, ownsOperation } from './arrival.js';
 import type { Baseline } from './baseline.js';
 import { comparisonTrouble } from './comparison.js';
 import { overdue } from './deadline.js';
+import type { Expectation } from './expectation.js';
 import { degradation } from './health.js';
 import { lastChecks } from './passing.js';
 import { podFailure } from './pod-failures.js';
@@ -44,8 +44,9 @@ function isDeleted({ app: { metadata } }: AppView, baseline: Baseline): boolean 
 function unseen({ app }: Expectation, { sighting, fresh }: Observation, agenda: Agenda): Outcome | Wait {
   // What was not seen may have been anything.
   delete agenda.clocks.soak;
-  if (sighting.kind === 'blind') return { text: `Argo CD to answer (${tidy(sighting.why)})`, code: 'argo-unreachable' };
-  if (fresh) return ended('app-deleted', `${app} was deleted during the rollout.`);
+  if (sighting.kind === 'unavailable')
+    return { text: `Argo CD to answer (${tidy(sighting.why)})`, code: 'argo-unreachable' };
+  if (fresh) return outcomeFor('app-deleted', `${app} was deleted during the rollout.`);
   agenda.look();
   return { text: `${app}, which seems to have been deleted`, code: 'argo-unreachable' };
 }

@@ -1,5 +1,5 @@
 // Reading Argo CD's record of a sync.
-import { type Application, type OperationState, revisionsOf, type SyncedResource } from '../application.js';
+import { type Application, type OperationState, revisionsOf, type SyncedResource } from '../common/application.js';
 
 /** A dry run says nothing about what is live. */
 export function operationOf({ status }: Application): OperationState | undefined {

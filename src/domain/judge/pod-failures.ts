@@ -1,9 +1,9 @@
 // What the pods of the new version say against it.
-import type { ContainerStatus, Pod } from '../cluster.js';
-import { formatDuration, MINUTE } from '../duration.js';
-import { splitImage } from '../image.js';
-import { isLive, lastExit, specOf, startError, statusesOf } from '../instance.js';
-import { ended, type FailedCode, type Outcome } from '../result.js';
+import type { ContainerStatus, Pod } from '../common/cluster.js';
+import { formatDuration, MINUTE } from '../common/duration.js';
+import { splitImage } from '../common/image.js';
+import { isActive, lastExit, specOf, startError, statusesOf } from '../observer/instance.js';
+import { type FailedCode, type Outcome, outcomeFor } from '../rollout/result.js';
 import { revisionIn } from './arrival.js';
 import { podId, type Trouble } from './baseline.js';
 import { revisionsOfOperation } from './operation.js';
@@ -28,7 +28,7 @@ function suspectsIn(scene: Scene, workload: SeenWorkload): Suspect[] {
   // New manifests may be the very cure, such as a ConfigMap, for pods that were ailing.
   const mayBeCure = file !== undefined && change?.committed && troubles.some(({ ailing }) => ailing);
   return newPods(scene, workload)
-    .filter((pod) => isLive(pod) && !(mayBeCure && predates(scene, workload, pod)))
+    .filter((pod) => isActive(pod) && !(mayBeCure && predates(scene, workload, pod)))
     .flatMap((pod) =>
       statusesOf(pod).map((status) => {
         const image = specOf(pod, status.name)?.image ?? status.image ?? '';
@@ -78,7 +78,7 @@ function crashLoop(scene: Scene, suspects: Suspect[]): Outcome | undefined {
   if (!first) return undefined;
   const { code, says } = causeOfCrash(scene, first);
   const restarts = counted(first.status.restartCount ?? 0, 'time');
-  return ended(
+  return outcomeFor(
     code,
     `Container ${first.status.name} (${first.image}) ${says}, and has restarted ${restarts}.`,
     crashed.map((one) => containerEvidence(one.workload, one.pod, one.status, causeOfCrash(scene, one).detail)),
@@ -103,7 +103,7 @@ function cannotStart(scene: Scene, suspects: Suspect[]): Outcome | undefined {
     code === 'image-pull'
       ? `${first.image} could not be pulled`
       : `Container ${first.status.name} could not be created`;
-  return ended(
+  return outcomeFor(
     code,
     sentence(`${what} for ${formatDuration(grace)}: ${tidy(why(first))}`),
     stuck.slice(0, MAX_EVIDENCE).map((one) => containerEvidence(one.workload, one.pod, one.status, why(one))),

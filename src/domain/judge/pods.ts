@@ -1,9 +1,9 @@
 // Which pods are of the new version, and how to describe one.
-import { containersOf, type ContainerStatus, type Pod, type PodEvent } from '../cluster.js';
-import { SECOND } from '../duration.js';
-import { splitImage } from '../image.js';
-import { isLive, isReady, lastExit, statusesOf } from '../instance.js';
-import type { Evidence } from '../result.js';
+import { containersOf, type ContainerStatus, type Pod, type PodEvent } from '../common/cluster.js';
+import { SECOND } from '../common/duration.js';
+import { splitImage } from '../common/image.js';
+import { isActive, isReady, lastExit, statusesOf } from '../observer/instance.js';
+import type { Evidence } from '../rollout/result.js';
 import { podId } from './baseline.js';
 import type { Scene, SeenWorkload } from './scene.js';
 import { tidy } from './words.js';
@@ -93,4 +93,4 @@ export function podEvidence(scene: Scene, workload: SeenWorkload, pod: Pod): Evi
   return { resource: nameOf(workload.ref), pod: pod.metadata.name, ...(text && { message: text }) };
 }
 
-export const unreadyPods = (pods: Pod[]): Pod[] => pods.filter((pod) => isLive(pod) && !isReady(pod));
+export const unreadyPods = (pods: Pod[]): Pod[] => pods.filter((pod) => isActive(pod) && !isReady(pod));

@@ -1,6 +1,6 @@
 // Whether the workloads that carry the change have finished rolling.
-import { isLive, isReady, replicasOf } from '../instance.js';
-import type { Evidence } from '../result.js';
+import { isActive, isReady, replicasOf } from '../observer/instance.js';
+import type { Evidence } from '../rollout/result.js';
 import { MAX_EVIDENCE, newPods, podEvidence, unreadyPods } from './pods.js';
 import type { Scene, SeenWorkload } from './scene.js';
 import type { Wait } from './types.js';
@@ -24,13 +24,13 @@ export function workloadEvidence(scene: Scene, workload: SeenWorkload): Evidence
 function isAcceptedPause(scene: Scene, workload: SeenWorkload): boolean {
   const { health, missing } = workload.progress;
   if (!scene.expectation.settings.acceptSuspended || !missing) return false;
-  return health === 'Suspended' || (health === 'Healthy' && newPods(scene, workload).some(isLive));
+  return health === 'Suspended' || (health === 'Healthy' && newPods(scene, workload).some(isActive));
 }
 
 function missingFrom(scene: Scene, workload: SeenWorkload): string | undefined {
   const { kind, progress } = workload;
   if (!REPLICATED.includes(kind)) return progress.missing;
-  const pods = newPods(scene, workload).filter(isLive);
+  const pods = newPods(scene, workload).filter(isActive);
   const ready = pods.filter(isReady).length;
   const wanted = replicasOf(workload);
   // An Argo Rollout that borrows its template stays Healthy until it notices that the lender has changed.
@@ -62,7 +62,7 @@ export function pauseWarnings(scene: Scene): string[] {
   return scene.carriers
     .filter((workload) => isAcceptedPause(scene, workload))
     .map((workload) => {
-      const running = newPods(scene, workload).filter(isLive).length;
+      const running = newPods(scene, workload).filter(isActive).length;
       const pods = running > 0 ? `${running} of its ${replicasOf(workload)} pods run` : 'no pod runs';
       return `${nameOf(workload.ref)} is suspended, which is accepted for this app: ${pods} the new version.`;
     });

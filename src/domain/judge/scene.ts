@@ -1,10 +1,16 @@
 // What one sighting shows of the requested images.
-import type { Application, OperationState, ResourceRef, ResourceStatus, SyncedResource } from '../application.js';
-import { type AppView, templateImages, type Workload } from '../cluster.js';
-import { sameRepository, satisfies } from '../image.js';
-import type { Expectation } from '../verdict.js';
+import type {
+  Application,
+  OperationState,
+  ResourceRef,
+  ResourceStatus,
+  SyncedResource,
+} from '../common/application.js';
+import { type AppView, templateImages, type Workload } from '../common/cluster.js';
+import { sameRepository, satisfies } from '../common/image.js';
 import type { Agenda } from './agenda.js';
 import type { Baseline, WorkloadBefore } from './baseline.js';
+import type { Expectation } from './expectation.js';
 import { imagesOf, operationOf, resourcesOf } from './operation.js';
 import type { Observation } from './types.js';
 import { keyOf, type Progress, progressOf, refOf, templateOwner } from './workload.js';

@@ -1,4 +1,4 @@
-import { formatDuration, SECOND } from '../duration.js';
+import { formatDuration, SECOND } from '../common/duration.js';
 import { limitOf } from './deadline.js';
 import { restartsOfVersion } from './pod-failures.js';
 import { createdBefore, newPods, unreadyPods } from './pods.js';

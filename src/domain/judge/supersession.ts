@@ -1,6 +1,6 @@
 // Whether git still asks for the change.
-import { revisionsOf } from '../application.js';
-import { ended, type Outcome } from '../result.js';
+import { revisionsOf } from '../common/application.js';
+import { type Outcome, outcomeFor } from '../rollout/result.js';
 import { type Arrival, short } from './arrival.js';
 import { isRunning } from './operation.js';
 import type { Scene } from './scene.js';
@@ -27,7 +27,8 @@ export function supersession(scene: Scene, { standing }: Arrival): Outcome | und
   const { app, expectation, observation, agenda, missing, hooked } = scene;
   const { arrived, applied } = agenda.clocks.reached;
   const revision = revisionsOf(app.status?.sync).map(short).join(', ');
-  if (standing === 'replaced') return ended('superseded', `Revision ${revision} has replaced ${expectation.file}.`);
+  if (standing === 'replaced')
+    return outcomeFor('superseded', `Revision ${revision} has replaced ${expectation.file}.`);
   if (expectation.file !== undefined || !(expectation.change ? standing === 'later' || applied : arrived))
     return undefined;
 
@@ -36,7 +37,7 @@ export function supersession(scene: Scene, { standing }: Arrival): Outcome | und
   const isSynced = app.status?.sync?.status === 'Synced';
   if (isSynced && missing.length === 0 && (hooked.length === 0 || standing !== 'later')) return undefined;
   const superseded = (how: string): Outcome =>
-    ended('superseded', `Git no longer asks for this version: revision ${revision} ${how}.`);
+    outcomeFor('superseded', `Git no longer asks for this version: revision ${revision} ${how}.`);
   const inGit = observation.parent ? undefined : observation.version?.images;
   const rival = inGit && scene.rivalIn(inGit);
   if (rival) return superseded(`sets ${rival}`);

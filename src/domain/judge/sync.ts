@@ -1,7 +1,7 @@
 // From the compared revision to a sync that has succeeded: waiting for it, starting it, and clearing its way.
-import { hasAutoSync, type OperationState, type ResourceStatus, revisionsOf } from '../application.js';
-import { formatDuration, SECOND } from '../duration.js';
-import { ended, type Evidence, type Outcome } from '../result.js';
+import { hasAutoSync, type OperationState, type ResourceStatus, revisionsOf } from '../common/application.js';
+import { formatDuration, SECOND } from '../common/duration.js';
+import { type Evidence, type Outcome, outcomeFor } from '../rollout/result.js';
 import { type Arrival, gitSilence, isBesideThePoint, revisionIn, short } from './arrival.js';
 import { drift } from './health.js';
 import {
@@ -152,7 +152,7 @@ function missingImages(scene: Scene, arrival: Arrival, hasRun: boolean): Outcome
   if (!isOverdue || !arrival.vouched || isGenerated) return wait;
 
   const others = scene.workloads.filter((one) => missing.some((image) => scene.versionsOf(image, one.images).length));
-  return ended(
+  return outcomeFor(
     'not-applied',
     `Argo CD has had revision ${revision.split(',').map(short).join(', ')} for ${formatDuration(grace)}, and even after a hard refresh no workload has ${images}: check that the manifests use the value that was changed.`,
     others
@@ -188,7 +188,7 @@ export function syncTrouble(scene: Scene, arrival: Arrival, isOurs: boolean | un
   if (operation && isOurs && hasFailed(operation)) {
     const evidence = syncEvidence(scene, operation);
     if (synced) return { text: 'a later sync, which failed, to be put right', code: 'sync-failed', evidence };
-    if (isFinal(scene, operation)) return ended('sync-failed', sentence(describeFailure(operation)), evidence);
+    if (isFinal(scene, operation)) return outcomeFor('sync-failed', sentence(describeFailure(operation)), evidence);
     return awaitSync(scene, pending.length > 0 ? listed(pending) : 'the app');
   }
 

@@ -1,7 +1,7 @@
-import type { Application } from '../application.js';
-import type { AppView, PodEvent } from '../cluster.js';
-import type { Evidence, Outcome, ReasonCode } from '../result.js';
-import type { Judgement } from '../verdict.js';
+import type { Application } from '../common/application.js';
+import type { AppView, PodEvent } from '../common/cluster.js';
+import type { Evidence, Outcome, ReasonCode } from '../rollout/result.js';
+import type { Verdict } from './expectation.js';
 
 /**
  * Where a revision lies, seen from the rollout's commit. `later` includes a branch that was rewritten;
@@ -50,7 +50,7 @@ export interface Clocks {
 
 export interface Observation {
   clocks: Clocks;
-  sighting: { kind: 'seen'; view: AppView } | { kind: 'gone' } | { kind: 'blind'; why: string };
+  sighting: { kind: 'seen'; view: AppView } | { kind: 'gone' } | { kind: 'unavailable'; why: string };
   /** Whether the sighting is the answer to a `look`, and not the cache's. */
   fresh?: boolean;
   /** The Application that holds this one's manifest, under `slipway/write-to`. */
@@ -109,6 +109,6 @@ export const isOutcome = (finding: Finding): finding is Outcome => 'status' in f
 export const isWait = (finding: Finding): finding is Wait => 'text' in finding;
 
 export type Ruling =
-  | { kind: 'verdict'; judgement: Judgement }
+  | { kind: 'verdict'; judgement: Verdict }
   /** Judge again when the observation changes, or at `wakeAt`. */
   | { kind: 'waiting'; waitingFor: string; actions: Action[]; wakeAt: number; clocks: Clocks };

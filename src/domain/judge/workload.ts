@@ -1,8 +1,8 @@
 // How far one workload has rolled, worked out from the object as Argo CD would.
-import type { HealthStatus, ResourceRef } from '../application.js';
-import { type Condition, type Workload, type WorkloadObject } from '../cluster.js';
-import { satisfies, sameRepository } from '../image.js';
-import { isReady, replicasOf, specOf, statusesOf } from '../instance.js';
+import type { HealthStatus, ResourceRef } from '../common/application.js';
+import type { Condition, Workload, WorkloadObject } from '../common/cluster.js';
+import { sameRepository, satisfies } from '../common/image.js';
+import { isReady, replicasOf, specOf, statusesOf } from '../observer/instance.js';
 
 export interface Progress {
   health: HealthStatus;

@@ -1,5 +1,5 @@
 // Why a Composition needs rendering, if it does.
-import { MINUTE, SECOND } from '../duration.js';
+import { MINUTE, SECOND } from '../common/duration.js';
 import { inputsWaitFor, isNewer } from './inputs.js';
 import {
   type Composition,

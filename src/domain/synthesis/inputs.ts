@@ -1,5 +1,5 @@
 // Which objects a Composition may read, and when they count as changed.
-import type { ObjectMeta } from '../cluster.js';
+import type { ObjectMeta } from '../common/cluster.js';
 import type { Composition, InputKind, InputRevision, Ref, Synthesizer } from './resources.js';
 
 export interface InputAddress extends InputKind {

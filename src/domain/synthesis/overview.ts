@@ -1,6 +1,12 @@
-import type { CompositionsOverview } from '../overview.js';
 import { type Composition, compositionId, latestSynthesis, runningSynthesis } from './resources.js';
 import type { Schedule } from './schedule.js';
+
+export interface CompositionsOverview {
+  compositions: { name: string; state: string; error: string | null }[];
+  pending: { composition: string; reason: string; waitingFor: string | null }[];
+  /** Set when the fleet is too large for the lists to be whole. */
+  total?: { compositions: number; pending: number };
+}
 
 // These keep the answer inside one Temporal payload.
 const MAX_ROWS = 2000;

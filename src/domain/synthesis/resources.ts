@@ -1,6 +1,6 @@
 // The two custom resources, in the shape of their CRDs.
-import type { Condition, ObjectMeta } from '../cluster.js';
-import type { Status } from '../result.js';
+import type { Condition, ObjectMeta } from '../common/cluster.js';
+import type { Status } from '../rollout/result.js';
 
 export const API_GROUP = 'slipway.dev';
 export const API_VERSION = 'v1alpha1';

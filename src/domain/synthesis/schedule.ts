@@ -1,7 +1,6 @@
 // The scheduler's whole decision: every op in order, and what each one waits for.
-import { qualify } from '../application.js';
-import { describeLock, lockOn } from '../locks.js';
-import type { Lock } from '../overview.js';
+import { qualify } from '../common/app-id.js';
+import { describeLock, type Lock, lockOn } from '../rollout/locks.js';
 import { classify, isDeferred, retryTime } from './classify.js';
 import { type Gate, gateOf, gateWaitsFor } from './gate.js';
 import { inOrder, type Op } from './order.js';

@@ -1,6 +1,6 @@
 // Each step of a synthesis, as a change to its Composition's status. Undefined leaves the status as it is,
 // so a step that runs twice, or for a synthesis that was replaced, changes nothing.
-import type { Outcome } from '../result.js';
+import type { Outcome } from '../rollout/result.js';
 import { isDeferred } from './classify.js';
 import { isGated } from './gate.js';
 import type { Op } from './order.js';

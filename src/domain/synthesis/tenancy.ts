@@ -1,6 +1,7 @@
-import { settingsOf } from '../annotations.js';
-import { type Application, appId } from '../application.js';
-import { Refusal } from '../errors.js';
+import { appId } from '../common/app-id.js';
+import type { Application } from '../common/application.js';
+import { Refusal } from '../common/errors.js';
+import { settingsOf } from '../rollout/annotations.js';
 
 /** Throws a `Refusal` unless the Application names this Composition as the one that may write to it. */
 export function checkAccepts(app: Application, composition: string): void {

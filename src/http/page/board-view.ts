@@ -1,6 +1,8 @@
-import { argoAppUrl, type LinkBases } from '../../domain/links.js';
-import type { AppRow, CompositionsOverview, InstanceState, Lock, WorkloadRow } from '../../domain/overview.js';
-import { type RolloutResult, STATUSES } from '../../domain/result.js';
+import type { AppRow, InstanceState, WorkloadRow } from '../../domain/observer/rows.js';
+import { argoAppUrl, type LinkBases } from '../../domain/rollout/links.js';
+import type { Lock } from '../../domain/rollout/locks.js';
+import { type RolloutResult, STATUSES } from '../../domain/rollout/result.js';
+import type { CompositionsOverview } from '../../domain/synthesis/overview.js';
 import { type Board, type BoardFilter, PAGE_SIZE, type Part } from './board.js';
 import { type Content, html, type Html } from './html.js';
 import {

@@ -1,10 +1,12 @@
 // Gathers what the front page shows. Every read is bounded, and none counts the ledger's history.
 import { within } from '../../async.js';
-import { qualify } from '../../domain/application.js';
-import { SECOND } from '../../domain/duration.js';
-import { messageOf, Refusal, UsageError } from '../../domain/errors.js';
-import type { AppRow, CompositionsOverview, Lock } from '../../domain/overview.js';
-import { type RolloutResult, type Status, STATUSES } from '../../domain/result.js';
+import { qualify } from '../../domain/common/app-id.js';
+import { SECOND } from '../../domain/common/duration.js';
+import { messageOf, Refusal, UsageError } from '../../domain/common/errors.js';
+import type { AppRow } from '../../domain/observer/rows.js';
+import type { Lock } from '../../domain/rollout/locks.js';
+import { type RolloutResult, type Status, STATUSES } from '../../domain/rollout/result.js';
+import type { CompositionsOverview } from '../../domain/synthesis/overview.js';
 import { problemOf } from '../errors.js';
 import type { Services } from '../types.js';
 

@@ -1,7 +1,7 @@
 // The small pieces that both views are made of.
-import { formatDuration } from '../../domain/duration.js';
-import { formatImage, splitImage } from '../../domain/image.js';
-import type { RolloutResult } from '../../domain/result.js';
+import { formatDuration } from '../../domain/common/duration.js';
+import { formatImage, splitImage } from '../../domain/common/image.js';
+import type { RolloutResult } from '../../domain/rollout/result.js';
 import { type Content, html, type Html } from './html.js';
 
 const TONES = {

@@ -1,5 +1,5 @@
-import { type LinkBases, rolloutLinks } from '../../domain/links.js';
-import type { Evidence, Reason, RolloutResult } from '../../domain/result.js';
+import { type LinkBases, rolloutLinks } from '../../domain/rollout/links.js';
+import type { Evidence, Reason, RolloutResult } from '../../domain/rollout/result.js';
 import { type Content, html, type Html } from './html.js';
 import { appName, badge, lasted, moment, outsideLink, pageUrl, requester, section, toneOf } from './parts.js';
 

@@ -1,10 +1,10 @@
 // The read-only status page. The server renders it, and page.js keeps it current by asking for it again.
 import { readFile } from 'node:fs/promises';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
-import { quoted, UsageError } from '../../domain/errors.js';
-import { checkApp } from '../../domain/checks.js';
-import { STATUSES } from '../../domain/result.js';
-import { identify } from '../access.js';
+import { identify } from '../../auth/access.js';
+import { quoted, UsageError } from '../../domain/common/errors.js';
+import { checkApp } from '../../domain/common/validation.js';
+import { STATUSES } from '../../domain/rollout/result.js';
 import { problemOf } from '../errors.js';
 import { queryOf } from '../query.js';
 import { readRollout } from '../read-rollout.js';

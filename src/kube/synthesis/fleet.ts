@@ -1,6 +1,6 @@
 import { EventEmitter, once } from 'node:events';
+import type { Log } from '../../domain/common/log.js';
 import type { Composition, StoredMeta, Synthesizer } from '../../domain/synthesis/resources.js';
-import type { Log } from '../../domain/telemetry.js';
 import type { Kube } from '../client.js';
 import { resourcePath } from '../paths.js';
 import { WatchCache, type WatchState } from '../watch.js';

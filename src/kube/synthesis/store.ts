@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { ObjectMeta } from '../../domain/cluster.js';
-import { messageOf, Outage, Refusal } from '../../domain/errors.js';
+import type { ObjectMeta } from '../../domain/common/cluster.js';
+import { messageOf, Outage, Refusal } from '../../domain/common/errors.js';
 import type { InputAddress } from '../../domain/synthesis/inputs.js';
 import {
   API_GROUP,
   API_VERSION,
   type Composition,
-  type CompositionStatus,
   compositionId,
+  type CompositionStatus,
   type InputKind,
   type StoredMeta,
   type Synthesizer,

@@ -1,5 +1,5 @@
 // The values that name an image, recognised by their shape.
-import { type ImageRef, parseImage } from '../../domain/image.js';
+import { type ImageRef, parseImage } from '../../domain/common/image.js';
 import {
   changedFields,
   digestKeyIn,

@@ -1,4 +1,4 @@
-import { formatImage, isTag, sameRepository } from '../../domain/image.js';
+import { formatImage, isTag, sameRepository } from '../../domain/common/image.js';
 import type { Place, Scope } from '../place.js';
 import { cannotWrite } from '../repo.js';
 import type { RenderedSource } from '../source.js';

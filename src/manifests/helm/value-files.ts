@@ -1,7 +1,8 @@
 // What the entries of `helm.valueFiles` stand for.
 import picomatch from 'picomatch';
-import { instanceName, sourcesOf } from '../../domain/application.js';
-import { withoutCredentials } from '../../domain/files.js';
+import { instanceName } from '../../domain/common/app-id.js';
+import { sourcesOf } from '../../domain/common/application.js';
+import { withoutCredentials } from '../../domain/common/files.js';
 import type { Scope } from '../place.js';
 import { joinPath, type Repo } from '../repo.js';
 import type { RenderedSource } from '../source.js';

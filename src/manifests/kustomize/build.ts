@@ -1,5 +1,5 @@
 // The images that `kustomize build` would print, and what sets each.
-import { formatImage, type ImageRef } from '../../domain/image.js';
+import { formatImage, type ImageRef } from '../../domain/common/image.js';
 import { containerImages, mayNameImage } from '../containers.js';
 import { chartsIn } from '../helm/charts.js';
 import { imageValues } from '../helm/image-values.js';

@@ -1,5 +1,5 @@
 // The entries of `images`, in a kustomization or in a source.
-import { formatImage, type ImageRef, splitImage } from '../../domain/image.js';
+import { formatImage, type ImageRef, splitImage } from '../../domain/common/image.js';
 import type { Doc } from '../repo.js';
 import { changedFields, type Fields, isKnown, type Version, versionIn, withVersion } from '../version.js';
 import { at, listAt, type Path, textAt } from '../yaml/data.js';

@@ -1,5 +1,5 @@
-import { withoutCredentials } from '../../domain/files.js';
-import { formatImage, type ImageRef, sameRepository, splitImage } from '../../domain/image.js';
+import { withoutCredentials } from '../../domain/common/files.js';
+import { formatImage, type ImageRef, sameRepository, splitImage } from '../../domain/common/image.js';
 import { IMAGES, IN_SPEC, overrideFile, setImage } from '../override-file.js';
 import type { Place, Scope } from '../place.js';
 import { cannotWrite, isWithin, type Repo } from '../repo.js';

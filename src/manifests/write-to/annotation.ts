@@ -1,8 +1,8 @@
 // The annotation `slipway/write-to`: `IMAGE=[REPO_URL//]FILE[?ref=BRANCH]#KEY,…`.
-import { type Application, sourcesOf } from '../../domain/application.js';
-import { quoted, Refusal } from '../../domain/errors.js';
-import { repositoryKey, type Target, withoutCredentials } from '../../domain/files.js';
-import { parseImage } from '../../domain/image.js';
+import { type Application, sourcesOf } from '../../domain/common/application.js';
+import { quoted, Refusal } from '../../domain/common/errors.js';
+import { repositoryKey, type Target, withoutCredentials } from '../../domain/common/files.js';
+import { parseImage } from '../../domain/common/image.js';
 import { cannotWrite, joinPath } from '../repo.js';
 import { isGit, pinOf, targetOf } from '../revisions.js';
 import { parseKey, type Step } from '../yaml/key-path.js';

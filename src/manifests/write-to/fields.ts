@@ -1,6 +1,6 @@
 // The keys that `slipway/write-to` names, found in their files.
 import { isDeepStrictEqual } from 'node:util';
-import { splitImage } from '../../domain/image.js';
+import { splitImage } from '../../domain/common/image.js';
 import { containerImages } from '../containers.js';
 import { imageValues } from '../helm/image-values.js';
 import type { Scope, Sighting } from '../place.js';

@@ -1,5 +1,5 @@
 // The places that `slipway/write-to` names.
-import { formatImage, sameRepository, splitImage } from '../../domain/image.js';
+import { formatImage, sameRepository, splitImage } from '../../domain/common/image.js';
 import type { Place, Scope, Sighting } from '../place.js';
 import { cannotWrite } from '../repo.js';
 import { whyPinned } from '../revisions.js';

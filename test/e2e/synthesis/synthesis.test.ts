@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
-import type { Condition } from '../../../src/domain/cluster.js';
+import type { Condition } from '../../../src/domain/common/cluster.js';
 import { dispatched } from '../../../src/domain/synthesis/status.js';
 import {
   appFiles,

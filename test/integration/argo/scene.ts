@@ -1,6 +1,6 @@
 import { createArgoCd } from '../../../src/argo/connect.js';
-import type { ArgoCd, Sighting } from '../../../src/argo/types.js';
-import type { AppView } from '../../../src/domain/cluster.js';
+import type { AppSnapshot, ArgoCd } from '../../../src/argo/types.js';
+import type { AppView } from '../../../src/domain/common/cluster.js';
 import { type Rig, stoppable, until } from '../../support/index.js';
 import { recordingLog } from '../../support/samples.js';
 import { kubeAt } from '../kube/access.js';
@@ -19,7 +19,7 @@ export function connect(rig: Rig, transport: Transport, access: { url?: string; 
 
 /** Follows an app, and keeps every sighting. */
 export class Witness {
-  readonly sightings: Sighting[] = [];
+  readonly sightings: AppSnapshot[] = [];
   readonly stop: () => void;
 
   constructor(argo: ArgoCd, app: string) {
@@ -30,12 +30,12 @@ export class Witness {
   sees(what: string, holds: (view: AppView) => unknown = () => true): Promise<AppView> {
     return until(what, () => {
       const latest = this.sightings.at(-1);
-      if (latest?.kind === 'blind') throw new Error(latest.why);
+      if (latest?.kind === 'unavailable') throw new Error(latest.why);
       return latest?.kind === 'seen' && Boolean(holds(latest.view)) && latest.view;
     });
   }
 
-  becomes(kind: Sighting['kind']): Promise<Sighting> {
+  becomes(kind: AppSnapshot['kind']): Promise<AppSnapshot> {
     return until(`a sighting that is ${kind}`, () => this.sightings.at(-1)?.kind === kind && this.sightings.at(-1));
   }
 }

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import type { ArgoCd } from '../../../src/argo/types.js';
-import { appId } from '../../../src/domain/application.js';
-import { type AppView, templateImages } from '../../../src/domain/cluster.js';
+import { appId } from '../../../src/domain/common/app-id.js';
+import { type AppView, templateImages } from '../../../src/domain/common/cluster.js';
 import {
   appFiles,
   appsPath,
@@ -92,8 +92,8 @@ describe('Argo CD', () => {
         await witness.sees('the app');
         proxy.stall();
         const isMarked = await mark();
-        await Promise.all([assert.rejects(argo.view(`argocd/${steady}`), OUTAGE), witness.becomes('blind')]);
-        await until('the trouble', () => argo.trouble()?.includes('has not answered'));
+        await Promise.all([assert.rejects(argo.view(`argocd/${steady}`), OUTAGE), witness.becomes('unavailable')]);
+        await until('the trouble', () => argo.whyUnavailable()?.includes('has not answered'));
         proxy.heal();
         await witness.sees('the change', isMarked);
         await argo.stop();
@@ -326,7 +326,7 @@ describe('Argo CD', () => {
         await witness.sees('the app again');
         assert.ok(
           witness.sightings.every(
-            (sighting) => sighting.kind === 'blind' || (sighting.kind === 'seen' && sighting.view.workloads),
+            (sighting) => sighting.kind === 'unavailable' || (sighting.kind === 'seen' && sighting.view.workloads),
           ),
         );
         await argo.stop();

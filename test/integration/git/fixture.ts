@@ -8,7 +8,7 @@ import type { AddressInfo } from 'node:net';
 import { dirname } from 'node:path';
 import { inspect } from 'node:util';
 import { createRepositories } from '../../../src/git/repositories.js';
-import type { Edit, GitOptions, Repositories, Stamp, Update, UpdateOutcome } from '../../../src/git/types.js';
+import type { CommitTrailers, Edit, GitOptions, Repositories, Update, UpdateOutcome } from '../../../src/git/types.js';
 import {
   bareRepo,
   type Files,
@@ -105,7 +105,7 @@ export class Fixture {
 
   /** An update that makes `path` hold `text`. Each is of a newer rollout than the last. */
   set(path: string, text: string, more: Partial<Update<Replacement>> = {}): Update<Replacement> {
-    const stamp: Stamp = {
+    const stamp: CommitTrailers = {
       rollout: `r${String(++rollouts).padStart(4, '0')}`,
       startedAt: new Date().toISOString(),
       step: 'change',

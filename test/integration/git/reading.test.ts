@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { chmodSync, symlinkSync, writeFileSync } from 'node:fs';
-import { MAX_FILE_BYTES } from '../../../src/domain/files.js';
+import { MAX_FILE_BYTES } from '../../../src/domain/common/files.js';
 import { openFiles } from '../../../src/git/open-files.js';
 import { concurrently, git, scratchDir } from '../../support/index.js';
 import { expectKind, Fixture, manyCommits } from './fixture.js';

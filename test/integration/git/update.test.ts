@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { Refusal } from '../../../src/domain/errors.js';
+import { Refusal } from '../../../src/domain/common/errors.js';
 import { concurrently, setGitLatency, until } from '../../support/index.js';
 import { expectKind, Fixture, manyCommits } from './fixture.js';
 

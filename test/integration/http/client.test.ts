@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer, type RequestListener } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { connectHttp } from '../../../src/client/http.js';
-import { Outage } from '../../../src/domain/errors.js';
+import { Outage } from '../../../src/domain/common/errors.js';
 import { DEPLOY_TOKEN, until } from '../../support/index.js';
 import { jwt } from '../../support/jwt.js';
 import { servers } from './served.js';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
-import { Outage } from '../../../src/domain/errors.js';
-import { ended } from '../../../src/domain/result.js';
+import { Outage } from '../../../src/domain/common/errors.js';
+import { outcomeFor } from '../../../src/domain/rollout/result.js';
 import { MAX_LONG_POLLS } from '../../../src/http/long-poll.js';
 import { BEARER, DEPLOY_TOKEN, until } from '../../support/index.js';
 import { jwt } from '../../support/jwt.js';
@@ -137,7 +137,7 @@ describe('the native API', () => {
 
   it("shows logs, and the lines around a change, only to the app's own callers", async () => {
     const served = await serve();
-    const crash = ended('crash-loop', 'It crashed.', [{ pod: 'checkout-1', logs: ['private log'] }]);
+    const crash = outcomeFor('crash-loop', 'It crashed.', [{ pod: 'checkout-1', logs: ['private log'] }]);
     await served.put({ id: 'r', rollback: crash, diff: '@@ -1,2 +1,2 @@\n private line\n-tag: v1\n+tag: v2' }, crash);
     const leaks = async (path: string, headers = {}) =>
       (await served.get(path, headers)).text.match(/private/g)?.length ?? 0;

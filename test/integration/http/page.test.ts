@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
-import { Outage } from '../../../src/domain/errors.js';
-import { ended } from '../../../src/domain/result.js';
+import { Outage } from '../../../src/domain/common/errors.js';
+import { outcomeFor } from '../../../src/domain/rollout/result.js';
 import { PAGE_SIZE } from '../../../src/http/page/board.js';
 import { launchBrowser } from '../../support/browser.js';
 import { concurrently } from '../../support/index.js';
@@ -64,7 +64,7 @@ describe('the status page, in Chromium', () => {
       const commit = { commit: 'abc123', repository: 'git@github.com:acme/gitops.git' };
       await served.put(
         { id: 'bad', app: 'team-a/cart', ...commit },
-        ended('crash-loop', 'It keeps exiting.', evidence),
+        outcomeFor('crash-loop', 'It keeps exiting.', evidence),
       );
       for (let n = 1; n <= PAGE_SIZE + 1; n++) await served.put({ startedAt: secondsIn(n) }, { status: 'deployed' });
       const rows = page.locator('#past tbody tr');
@@ -102,7 +102,7 @@ describe('the status page, in Chromium', () => {
         warnings: [long],
         diff: long,
       };
-      await served.put({ id: 'r', pullRequest, ...fields }, ended('degraded', MARKUP, [{ message: long }]));
+      await served.put({ id: 'r', pullRequest, ...fields }, outcomeFor('degraded', MARKUP, [{ message: long }]));
       await served.services.desk.lock({ reason: long, author: MARKUP });
       served.apps = [APP];
       served.scheduler = {

@@ -1,18 +1,19 @@
 // The real server, ledger and desk on a loopback port. The test plays Temporal and Argo CD; test/e2e has the real ones.
 import { randomUUID } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
-import { createDesk } from '../../../src/activities/desk.js';
+import { createApi } from '../../../src/api/api.js';
 import type { FollowOptions, StartRequest } from '../../../src/client/types.js';
 import { readConfig } from '../../../src/config.js';
-import { qualify } from '../../../src/domain/application.js';
-import { UnknownRollout } from '../../../src/domain/errors.js';
-import type { AppRow, CompositionsOverview } from '../../../src/domain/overview.js';
-import { queuedResult } from '../../../src/domain/queued.js';
-import { finished, type Outcome, type RolloutResult } from '../../../src/domain/result.js';
-import { createMetrics } from '../../../src/http/metrics.js';
+import { qualify } from '../../../src/domain/common/app-id.js';
+import { UnknownRollout } from '../../../src/domain/common/errors.js';
+import type { AppRow } from '../../../src/domain/observer/rows.js';
+import { queuedResult } from '../../../src/domain/rollout/queued.js';
+import { finished, type Outcome, type RolloutResult } from '../../../src/domain/rollout/result.js';
+import type { CompositionsOverview } from '../../../src/domain/synthesis/overview.js';
 import { type HttpServer, startHttp } from '../../../src/http/server.js';
 import type { Services } from '../../../src/http/types.js';
 import { openLedger } from '../../../src/ledger/open.js';
+import { createMetrics } from '../../../src/metrics/metrics.js';
 import { DEPLOY_TOKEN, type Env, scratchDir } from '../../support/index.js';
 import { JWT_SECRET } from '../../support/jwt.js';
 import { recordingLog, sampleResult } from '../../support/samples.js';
@@ -38,13 +39,13 @@ export class Served {
     const config = readConfig({ SLIPWAY_LISTEN: '127.0.0.1:0', ...secrets, ...env });
     const { ledger, log } = this;
     const argoTrouble = () => this.argoTrouble;
-    const desk = createDesk({
+    const desk = createApi({
       ledger,
       log,
       freeze: config.freeze,
       argoNamespace: 'argocd',
       argo: {
-        trouble: argoTrouble,
+        whyUnavailable: argoTrouble,
         application: async (app: string) => (app.endsWith('/nowhere') ? undefined : {}),
       } as any,
       versions: {} as any,

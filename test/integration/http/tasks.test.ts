@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { Outage } from '../../../src/domain/errors.js';
-import { ended } from '../../../src/domain/result.js';
+import { Outage } from '../../../src/domain/common/errors.js';
+import { outcomeFor } from '../../../src/domain/rollout/result.js';
 import { TOKENLESS } from '../../../src/http/flood.js';
 import { BEARER, DEPLOY_TOKEN } from '../../support/index.js';
 import { jwt, JWT_SECRET } from '../../support/jwt.js';
@@ -51,7 +51,7 @@ describe("argo-watcher's API", () => {
     const served = await serve();
     const { id } = (await submit(served, { write: true, sync: true, subject: 'admin' }, {})).json;
     assert.deepEqual(served.started, [{ ...TASK, images: ['ghcr.io/acme/checkout:1.10'], write: false }]);
-    await served.put({ id }, ended('timeout', 'Nothing came.'));
+    await served.put({ id }, outcomeFor('timeout', 'Nothing came.'));
     assert.match(
       (await served.get(`/api/v1/tasks/${id}`)).json.status_reason,
       /Nothing came.*ARGO_WATCHER_DEPLOY_TOKEN/s,
@@ -124,7 +124,7 @@ describe("argo-watcher's API", () => {
       ['superseded', 'failed', 'cancelled'],
       ['cancelled', 'failed', 'cancelled'],
     ] as const;
-    for (const [code] of cases) await served.put({ id: code }, ended(code, 'Why.'));
+    for (const [code] of cases) await served.put({ id: code }, outcomeFor(code, 'Why.'));
     for (const [code, alone, listed] of cases) {
       const task = (await served.get(`/api/v1/tasks/${code}`)).json;
       assert.deepEqual([task.status, task.status_reason.includes(code)], [alone, true]);

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
-import { ended, finished } from '../../../src/domain/result.js';
+import { finished, outcomeFor } from '../../../src/domain/rollout/result.js';
 import { run } from '../../support/index.js';
 import { sampleResult, secondsIn, START } from '../../support/samples.js';
 import { emptyDatabase, ENGINES } from './databases.js';
@@ -24,7 +24,7 @@ for (const engine of ENGINES) {
         { app: 'argocd/checkout', reason: 'stocktaking', by: 'ops', since: secondsIn(0), until: secondsIn(3600) },
       ]);
       assert.equal(await ledger.isWanted('stopped'), false);
-      assert.equal(await ledger.save(finished(listed[0]!, ended('cancelled', '-'), START)), true);
+      assert.equal(await ledger.save(finished(listed[0]!, outcomeFor('cancelled', '-'), START)), true);
       assert.equal(await ledger.save(sampleResult({ id: 'unserved', startedAt: secondsIn(99) })), true);
     });
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { CompiledQuery, type Kysely } from 'kysely';
-import { STATUSES } from '../../../src/domain/result.js';
+import { STATUSES } from '../../../src/domain/rollout/result.js';
 import type { Tables } from '../../../src/ledger/schema.js';
 import { pageQuery } from '../../../src/ledger/search.js';
 import type { LedgerFilter } from '../../../src/ledger/types.js';

@@ -1,14 +1,14 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import {
-  ended,
   entered,
   finished,
   isOlder,
   KINDS,
   type Outcome,
+  outcomeFor,
   type RolloutResult,
-} from '../../../src/domain/result.js';
+} from '../../../src/domain/rollout/result.js';
 import type { Ledger, LedgerFilter } from '../../../src/ledger/types.js';
 import { sampleResult, secondsIn, START } from '../../support/samples.js';
 import { emptyDatabase, type EmptyDatabase, ENGINES } from './databases.js';
@@ -17,8 +17,8 @@ const queued = sampleResult();
 const pushing = entered(queued, 'updating-git', START + 1);
 const verifying = entered(pushing, 'verifying', START + 2);
 const deployed = finished(verifying, { status: 'deployed' }, START + 3);
-const failed = finished(verifying, ended('crash-loop', 'It crashes.'), START + 3);
-const unserved = finished(queued, ended('no-worker', 'No worker.'), START + 3);
+const failed = finished(verifying, outcomeFor('crash-loop', 'It crashes.'), START + 3);
+const unserved = finished(queued, outcomeFor('no-worker', 'No worker.'), START + 3);
 const later = sampleResult({ startedAt: secondsIn(60), app: 'argocd/other' });
 
 for (const engine of ENGINES) {
@@ -36,7 +36,12 @@ for (const engine of ENGINES) {
         ['advances to a later phase', pushing, verifying, true],
         ['takes news within a phase', verifying, { ...verifying, waitingFor: '1 of 3 new pods ready' }, true],
         ['takes a verdict', verifying, deployed, true],
-        ['takes a verdict with a shorter timeline', verifying, finished(queued, ended('terminated', '-'), START), true],
+        [
+          'takes a verdict with a shorter timeline',
+          verifying,
+          finished(queued, outcomeFor('terminated', '-'), START),
+          true,
+        ],
         ['reports a repeat as no change', verifying, verifying, false],
         ['reports a repeated verdict as no change', deployed, deployed, false],
         ['does not go back to an earlier phase', verifying, pushing, false],
@@ -74,7 +79,7 @@ for (const engine of ENGINES) {
       assert.equal(await wantedAfter(ledger.save(pushing)), false);
       const rollingBack = entered(verifying, 'rolling-back', START + 3);
       assert.equal(await wantedAfter(ledger.save(rollingBack)), true);
-      assert.equal(await wantedAfter(ledger.save(finished(rollingBack, ended('cancelled', '-'), START))), false);
+      assert.equal(await wantedAfter(ledger.save(finished(rollingBack, outcomeFor('cancelled', '-'), START))), false);
     });
 
     it('gives back any text as it came, also as an id or app', async () => {
@@ -104,9 +109,9 @@ for (const engine of ENGINES) {
       const outcomes: (Outcome | undefined)[] = [
         undefined,
         { status: 'deployed' },
-        ended('timeout', '-'),
-        ended('locked', '-'),
-        ended('app-not-found', '-'),
+        outcomeFor('timeout', '-'),
+        outcomeFor('locked', '-'),
+        outcomeFor('app-not-found', '-'),
       ];
       const apps = ['argocd/a', 'argocd/b', 'team/a'];
       const time = fc.integer({ min: 0, max: 20 }).map(secondsIn);

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parse } from 'yaml';
-import { sameRepository, satisfies } from '../../../src/domain/image.js';
+import { sameRepository, satisfies } from '../../../src/domain/common/image.js';
 import { imagesSetBy } from '../../../src/manifests/index.js';
 import { needsQuotes, readPlain, writeScalar } from '../../../src/manifests/yaml/scalars.js';
 import { concurrently, output, scratchDir, tool } from '../../support/index.js';

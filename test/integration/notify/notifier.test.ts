@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { inspect } from 'node:util';
-import type { Notice } from '../../../src/domain/notices.js';
+import type { Notice } from '../../../src/domain/rollout/notices.js';
 import { createNotifier, type NotifierSettings } from '../../../src/notify/notifier.js';
 import { startReceiver, URL_TOKEN, WEBHOOK_SECRET } from '../../support/receiver.js';
 import { recordingLog, sampleResult, secondsIn } from '../../support/samples.js';

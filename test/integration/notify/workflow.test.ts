@@ -2,11 +2,11 @@ import assert from 'node:assert/strict';
 import { fileURLToPath } from 'node:url';
 import { Client, Connection } from '@temporalio/client';
 import { bundleWorkflowCode, DefaultLogger, NativeConnection, Worker } from '@temporalio/worker';
-import { forwardChanges } from '../../../src/activities/forward-changes.js';
 import { createNotifyActivities } from '../../../src/activities/notify.js';
-import type { Change } from '../../../src/domain/notices.js';
-import { ended, finished, withoutLogs } from '../../../src/domain/result.js';
-import { TASK_QUEUE } from '../../../src/domain/temporal-names.js';
+import { forwardChanges } from '../../../src/controllers/forward-changes.js';
+import { TASK_QUEUE } from '../../../src/domain/common/temporal-names.js';
+import type { Change } from '../../../src/domain/rollout/notices.js';
+import { finished, outcomeFor, withoutLogs } from '../../../src/domain/rollout/result.js';
 import { createNotifier, type Notifier } from '../../../src/notify/notifier.js';
 import type { Subscriber } from '../../../src/observer/mailbox.js';
 import { concurrently, temporalNamespace, until } from '../../support/index.js';
@@ -68,7 +68,7 @@ describe('the notify workflow', () => {
 
   concurrently({
     async 'outlives its rollout, retries with the same id, and waits for no other channel'() {
-      const outcome = ended('crash-loop', '-', [{ pod: 'p', logs: ['what the pod printed'] }]);
+      const outcome = outcomeFor('crash-loop', '-', [{ pod: 'p', logs: ['what the pod printed'] }]);
       const result = finished(sampleResult({ app: 'flaky' }), outcome, START);
       const parent = await client.workflow.start('announcer', {
         taskQueue: TASK_QUEUE,

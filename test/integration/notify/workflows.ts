@@ -1,5 +1,5 @@
 import { CancellationScope } from '@temporalio/workflow';
-import type { RolloutResult } from '../../../src/domain/result.js';
+import type { RolloutResult } from '../../../src/domain/rollout/result.js';
 import { announce } from '../../../src/workflows/notify.js';
 
 export { notify } from '../../../src/workflows/notify.js';

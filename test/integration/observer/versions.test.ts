@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { renameSync } from 'node:fs';
 import { mock } from 'node:test';
-import type { Application, Source } from '../../../src/domain/application.js';
-import { Outage } from '../../../src/domain/errors.js';
+import type { Application, Source } from '../../../src/domain/common/application.js';
+import { Outage } from '../../../src/domain/common/errors.js';
 import type { Repositories } from '../../../src/git/types.js';
 import { createVersions } from '../../../src/observer/versions.js';
 import { appFiles, concurrently, imageOf, pushFiles, repoUrl, stoppable, until } from '../../support/index.js';

@@ -5,11 +5,11 @@ import { activityInfo, cancelled, heartbeat } from '@temporalio/activity';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { withTemporalFailures } from '../../../src/activities/failures.js';
 import { heartbeating } from '../../../src/activities/heartbeat.js';
-import { temporalClient, temporalSettings } from '../../../src/client/temporal-connection.js';
 import { temporalSlipway } from '../../../src/client/temporal.js';
-import { termsOf } from '../../../src/domain/admission.js';
-import { Outage } from '../../../src/domain/errors.js';
-import { ended } from '../../../src/domain/result.js';
+import { temporalClient, temporalSettings } from '../../../src/client/temporal-connection.js';
+import { Outage } from '../../../src/domain/common/errors.js';
+import { rolloutOptionsOf } from '../../../src/domain/rollout/admission.js';
+import { outcomeFor } from '../../../src/domain/rollout/result.js';
 import { concurrently, expectResult, PROJECT_ROOT, temporalNamespace, until } from '../../support/index.js';
 import '../../support/quiet-temporal.js';
 
@@ -27,7 +27,7 @@ const USUALLY = {
   recordStatus: () => ({ saved: true, app: 'argocd/web', searchable: false, notifies: false }),
   saveStatus: () => undefined,
   markStopping: () => undefined,
-  admit: (request) => ({ terms: termsOf(request, APP, [], { timeout: 60_000, acceptSuspended: false }) }),
+  admit: (request) => ({ terms: rolloutOptionsOf(request, APP, [], { timeout: 60_000, acceptSuspended: false }) }),
   recordBaseline: () => ({}),
   claimImages: () => ({ older: [] }),
   updateGit: ({ step }) => written(step),
@@ -171,7 +171,7 @@ describe('the rollout workflow', () => {
 
     async 'reports a rollback that fails too'() {
       const awaitVerdict = ({ expectation }) =>
-        verdict(ended(expectation.images[0] === 'web:2' ? 'crash-loop' : 'timeout', 'bad'));
+        verdict(outcomeFor(expectation.images[0] === 'web:2' ? 'crash-loop' : 'timeout', 'bad'));
       const { reason, rollback } = await (await start({ awaitVerdict }, { rollback: true })).result();
       assert.deepEqual([reason.code, rollback.status, rollback.reason.code], ['crash-loop', 'failed', 'timeout']);
     },

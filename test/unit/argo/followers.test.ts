@@ -2,12 +2,12 @@ import assert from 'node:assert/strict';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { until } from '../../../dev/rig/wait.js';
 import { Followers } from '../../../src/argo/followers.js';
-import type { Sighting } from '../../../src/argo/types.js';
+import type { AppSnapshot } from '../../../src/argo/types.js';
 import { recordingLog } from '../../support/samples.js';
 
-const SEEN: Sighting = { kind: 'seen', view: { app: { metadata: { name: 'a', namespace: 'argocd' }, spec: {} } } };
+const SEEN: AppSnapshot = { kind: 'seen', view: { app: { metadata: { name: 'a', namespace: 'argocd' }, spec: {} } } };
 
-function scene(cached: Sighting, exists = async () => false) {
+function scene(cached: AppSnapshot, exists = async () => false) {
   const source = { cached, looks: 0, look: () => (source.looks++, source.cached), exists };
   const followers = new Followers(source, recordingLog());
   const heard: string[] = [];
@@ -27,7 +27,7 @@ describe('Followers', () => {
   });
 
   it('spares a new follower the blindness of loading, but no later one', async () => {
-    const blind: Sighting = { kind: 'blind', why: 'loading' };
+    const blind: AppSnapshot = { kind: 'unavailable', why: 'loading' };
     const { source, followers, heard, follow } = scene(blind);
     follow();
     for (const next of [blind, SEEN, blind]) {
@@ -35,7 +35,7 @@ describe('Followers', () => {
       followers.sightChanged();
       await nextTurn();
     }
-    assert.deepEqual(heard, ['seen', 'blind']);
+    assert.deepEqual(heard, ['seen', 'unavailable']);
   });
 
   it('says gone only on the word of the server', async () => {
@@ -46,7 +46,7 @@ describe('Followers', () => {
     for (const stop of stops) stop();
     assert.deepEqual(
       scenes.map(({ heard }) => heard.at(-1)),
-      ['gone', 'blind', 'blind'],
+      ['gone', 'unavailable', 'unavailable'],
     );
   });
 });

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { isOlder, logQuery, prunes, refreshToAsk } from '../../../src/argo/rules.js';
-import type { Application } from '../../../src/domain/application.js';
-import type { ContainerStatus } from '../../../src/domain/cluster.js';
+import type { Application } from '../../../src/domain/common/application.js';
+import type { ContainerStatus } from '../../../src/domain/common/cluster.js';
 
 const metadata = { name: 'checkout', namespace: 'argocd' };
 

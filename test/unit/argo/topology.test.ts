@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { Topology } from '../../../src/argo/kubernetes/topology.js';
 import { workloadRefs } from '../../../src/argo/workloads.js';
-import type { WorkloadKind, WorkloadObject } from '../../../src/domain/cluster.js';
+import type { WorkloadKind, WorkloadObject } from '../../../src/domain/common/cluster.js';
 
 function object(name: string, owner?: [WorkloadKind, string, string?]): WorkloadObject {
   const ownerReferences = owner && [{ kind: owner[0], name: owner[1], uid: owner[2] ?? owner[1] }];

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { type Aftermath, type Commit, type Rollout, violations } from '../../../dev/soak/invariants.js';
 import { FAULTS, planSoak } from '../../../dev/soak/plan.js';
-import { queuedResult } from '../../../src/domain/queued.js';
-import type { RolloutResult } from '../../../src/domain/result.js';
+import { queuedResult } from '../../../src/domain/rollout/queued.js';
+import type { RolloutResult } from '../../../src/domain/rollout/result.js';
 
 describe("the soak's plan", () => {
   it('follows from the seed', () => {

@@ -1,14 +1,14 @@
 import assert from 'node:assert/strict';
-import { termsOf } from '../../../src/domain/admission.js';
-import { parseFreeze } from '../../../src/domain/freeze.js';
-import { lockOn, locksInForce } from '../../../src/domain/locks.js';
+import { rolloutOptionsOf } from '../../../src/domain/rollout/admission.js';
+import { parseFreeze } from '../../../src/domain/rollout/freeze.js';
+import { lockOn, locksInForce } from '../../../src/domain/rollout/locks.js';
 
 const MANAGED = { 'slipway/managed': 'true' };
 const LOCK = { reason: 'stocktaking', by: 'ops', since: '2026-01-01T00:00:00.000Z' };
 
 function terms(request = {}, { annotations = MANAGED, locks = [], ownerReferences } = {}) {
   const app = { metadata: { name: 'web', namespace: 'argocd', annotations, ownerReferences }, spec: {} };
-  return termsOf({ app: 'web', images: ['web:2'], ...request }, app, locks, {
+  return rolloutOptionsOf({ app: 'web', images: ['web:2'], ...request }, app, locks, {
     timeout: 900_000,
     acceptSuspended: false,
   });

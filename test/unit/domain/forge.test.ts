@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { commitUrl, pullRequestUrl } from '../../../src/domain/forge.js';
+import { commitUrl, pullRequestUrl } from '../../../src/domain/common/forge-links.js';
 
 describe('links into a git host', () => {
   const cases: [repoURL: string, home: string, commit: string, pullRequest: string][] = [

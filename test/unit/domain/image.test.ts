@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { conflict, formatImage, parseImage, repositoryOf, satisfies } from '../../../src/domain/image.js';
+import { conflict, formatImage, parseImage, repositoryOf, satisfies } from '../../../src/domain/common/image.js';
 
 const [A, B] = ['a', 'b'].map((digit) => `sha256:${digit.repeat(64)}`);
 

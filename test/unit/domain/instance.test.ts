@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import type { Container, Pod } from '../../../src/domain/cluster.js';
-import { healthCheckDeadline, instanceOf, lastExit, workloadRow } from '../../../src/domain/instance.js';
+import type { Container, Pod } from '../../../src/domain/common/cluster.js';
+import { healthCheckDeadline, instanceOf, lastExit, workloadRow } from '../../../src/domain/observer/instance.js';
 import { crashing, ended, pod, READY, STARTING, stuck, time, V2, workload } from '../judge/builders.js';
 
 const podIn = (status: object, name = 'web-1'): Pod => pod(name, { [V2]: status });

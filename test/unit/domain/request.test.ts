@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { formatDuration, parseDuration } from '../../../src/domain/duration.js';
-import { UsageError } from '../../../src/domain/errors.js';
-import { checkId } from '../../../src/domain/checks.js';
-import { queuedResult, whyNotTheSame } from '../../../src/domain/queued.js';
-import { parseRequest } from '../../../src/domain/request.js';
+import { formatDuration, parseDuration } from '../../../src/domain/common/duration.js';
+import { UsageError } from '../../../src/domain/common/errors.js';
+import { checkId } from '../../../src/domain/common/validation.js';
+import { queuedResult, whyNotTheSame } from '../../../src/domain/rollout/queued.js';
+import { parseRequest } from '../../../src/domain/rollout/request.js';
 
 const good = { app: 'checkout', images: ['web:v2'] };
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { holdsClaim, yieldsTo } from '../../../src/domain/rivals.js';
-import { previousGood, undoing } from '../../../src/domain/rollback.js';
+import { holdsClaim, yieldsTo } from '../../../src/domain/rollout/claims.js';
+import { previousGood, undoing } from '../../../src/domain/rollout/rollback.js';
 
 const DIGEST = `sha256:${'a'.repeat(64)}`;
 let count = 0;

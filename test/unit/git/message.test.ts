@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { identity, stampedMessage, stampOf } from '../../../src/git/message.js';
-import type { Stamp } from '../../../src/git/types.js';
+import type { CommitTrailers } from '../../../src/git/types.js';
 
-const stamp: Stamp = {
+const stamp: CommitTrailers = {
   rollout: 'r1',
   startedAt: '2026-03-02T09:00:00.000Z',
   step: 'change',
@@ -21,7 +21,7 @@ Slipway-Image: proxy:v3
 describe('commit messages', () => {
   it('end in the trailers', () => assert.equal(stampedMessage('Deploy\n', stamp), `Deploy\n\n${TRAILERS}`));
 
-  const cases: [string, string, Stamp | undefined][] = [
+  const cases: [string, string, CommitTrailers | undefined][] = [
     ['with a trailer added', `Deploy\n\n${TRAILERS}Signed-off-by: Someone\n`, stamp],
     ['with CRLF', `Deploy\n\n${TRAILERS}`.replaceAll('\n', '\r\n'), stamp],
     ['quoted in the body', `Revert\n\n${TRAILERS}\nIt broke.`, undefined],

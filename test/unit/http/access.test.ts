@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
+import { identify } from '../../../src/auth/access.js';
 import { readConfig } from '../../../src/config.js';
-import { identify } from '../../../src/http/access.js';
 import { scratchDir } from '../../support/index.js';
 import { jwt, JWT_SECRET } from '../../support/jwt.js';
 

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { HOUR, MINUTE } from '../../../src/domain/duration.js';
+import { HOUR, MINUTE } from '../../../src/domain/common/duration.js';
 import { createFloodGate, tokenless, TOKENLESS } from '../../../src/http/flood.js';
 
 describe('the gate for tasks without a credential', () => {

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { ended, entered, finished, type Outcome, type RolloutResult } from '../../../src/domain/result.js';
-import { createMetrics, MAX_APP_LABELS, type Metrics } from '../../../src/http/metrics.js';
+import { entered, finished, type Outcome, outcomeFor, type RolloutResult } from '../../../src/domain/rollout/result.js';
+import { createMetrics, MAX_APP_LABELS, type Metrics } from '../../../src/metrics/metrics.js';
 import { sampleResult, START } from '../../support/samples.js';
 
 describe('metrics', () => {
@@ -36,7 +36,8 @@ describe('metrics', () => {
 
   it('raises failed_deployment with each failure, until a good rollout', async () => {
     const metrics = fresh();
-    for (const code of ['crash-loop', 'superseded', 'timeout'] as const) metrics.rolloutSaved(done(ended(code, '')));
+    for (const code of ['crash-loop', 'superseded', 'timeout'] as const)
+      metrics.rolloutSaved(done(outcomeFor(code, '')));
     metrics.rolloutSaved(done({ status: 'planned' }, { kind: 'plan' }));
     await expectLines(metrics, 'failed_deployment{app="checkout"} 2', 'processed_deployments{app="checkout"} 3');
     metrics.rolloutSaved(done({ status: 'deployed' }));
@@ -45,14 +46,14 @@ describe('metrics', () => {
 
   it('has no label for an app that was never found', async () => {
     const metrics = fresh();
-    metrics.rolloutSaved(finished(sampleResult({ app: 'argocd/made-up' }), ended('app-not-found', ''), START));
+    metrics.rolloutSaved(finished(sampleResult({ app: 'argocd/made-up' }), outcomeFor('app-not-found', ''), START));
     assert.doesNotMatch(await expectLines(metrics, 'unconfirmed_deployment_failures 1'), /made-up/);
   });
 
   it('counts the apps past its limit together', async () => {
     const metrics = fresh();
     for (let app = 0; app < MAX_APP_LABELS + 5; app++)
-      metrics.rolloutSaved(done(ended('timeout', ''), { app: `team/a${app}` }));
+      metrics.rolloutSaved(done(outcomeFor('timeout', ''), { app: `team/a${app}` }));
     await expectLines(metrics, 'processed_deployments{app="team/a0"} 1', 'processed_deployments{app="_other"} 5');
   });
 

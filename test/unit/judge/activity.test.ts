@@ -4,7 +4,7 @@ import { CancelledFailure } from '@temporalio/common';
 import { MockActivityEnvironment } from '@temporalio/testing';
 import { createVerdictActivities, type VerdictActivities } from '../../../src/activities/await-verdict.js';
 import { isEndedVersion } from '../../../src/activities/verdict/history.js';
-import type { AppView } from '../../../src/domain/cluster.js';
+import type { AppView } from '../../../src/domain/common/cluster.js';
 import { NEW_CLOCKS } from '../../../src/domain/judge/agenda.js';
 import { takeBaseline } from '../../../src/domain/judge/baseline.js';
 import { Refresher } from '../../../src/observer/refresher.js';

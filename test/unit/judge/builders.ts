@@ -6,8 +6,8 @@ import type {
   ResourceStatus,
   SyncedResource,
   SyncStatus,
-} from '../../../src/domain/application.js';
-import type { AppView, ContainerStatus, Pod, Workload, WorkloadKind } from '../../../src/domain/cluster.js';
+} from '../../../src/domain/common/application.js';
+import type { AppView, ContainerStatus, Pod, Workload, WorkloadKind } from '../../../src/domain/common/cluster.js';
 
 export const START = Date.parse('2026-03-01T12:00:00Z');
 export const time = (seconds: number): string => new Date(START + seconds * 1000).toISOString().replace('.000', '');

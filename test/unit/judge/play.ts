@@ -1,16 +1,16 @@
 // Runs the judge through a story in simulated time, standing in for the activity and for Argo CD's refreshes.
 import assert from 'node:assert/strict';
-import type { AppSettings } from '../../../src/domain/annotations.js';
-import type { AppView } from '../../../src/domain/cluster.js';
+import type { AppView } from '../../../src/domain/common/cluster.js';
 import { NEW_CLOCKS } from '../../../src/domain/judge/agenda.js';
 import { takeBaseline } from '../../../src/domain/judge/baseline.js';
+import type { Expectation, Verdict } from '../../../src/domain/judge/expectation.js';
 import { judge } from '../../../src/domain/judge/judge.js';
 import { operationKey } from '../../../src/domain/judge/operation.js';
 import type { Observation, Standing } from '../../../src/domain/judge/types.js';
-import type { Expectation, Judgement } from '../../../src/domain/verdict.js';
+import type { AppSettings } from '../../../src/domain/rollout/annotations.js';
 import { LATER, oldView, OURS, REPO, START, time, V2 } from './builders.js';
 
-type Sight = AppView | 'blind' | 'gone';
+type Sight = AppView | 'unavailable' | 'gone';
 
 export interface Story {
   before?: AppView;
@@ -30,7 +30,7 @@ export interface Story {
   controllerStops?: number;
 }
 
-export interface Ending extends Judgement {
+export interface Ending extends Verdict {
   seconds: number;
   /** `hard refresh`, `nudge`, `sync` and `terminate`, in order. */
   did: string[];
@@ -68,10 +68,10 @@ export function play(story: Story): Ending {
   let head: string | undefined;
 
   for (let turn = 0; turn < 5000; turn++) {
-    const sight = consequence ?? script.findLast(([second]) => START + second * 1000 <= now)?.[1] ?? 'blind';
+    const sight = consequence ?? script.findLast(([second]) => START + second * 1000 <= now)?.[1] ?? 'unavailable';
     const seen = typeof sight === 'string' ? undefined : structuredClone(sight);
     if (seen?.app.status && comparisons > 0) seen.app.status.reconciledAt = time(comparisons);
-    const unseen = sight === 'gone' ? ({ kind: 'gone' } as const) : ({ kind: 'blind', why: 'no route' } as const);
+    const unseen = sight === 'gone' ? ({ kind: 'gone' } as const) : ({ kind: 'unavailable', why: 'no route' } as const);
     const version = { images: story.versions?.[head ?? seen?.app.status?.sync?.revision ?? ''] };
     const sighting = seen ? ({ kind: 'seen', view: seen } as const) : unseen;
     const ruling = judge(expectation, baseline, { version, ...known, sighting }, now);

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import type { AppView } from '../../../src/domain/cluster.js';
+import type { AppView } from '../../../src/domain/common/cluster.js';
 import {
   applied,
   crashing,
@@ -57,7 +57,7 @@ function stories(seen: fc.Arbitrary<AppView>): fc.Arbitrary<Story> {
   return fc.record({
     before: seen,
     sees: fc
-      .array(fc.oneof({ arbitrary: seen, weight: 5 }, { arbitrary: fc.constant('blind' as const), weight: 1 }), {
+      .array(fc.oneof({ arbitrary: seen, weight: 5 }, { arbitrary: fc.constant('unavailable' as const), weight: 1 }), {
         minLength: 1,
         maxLength: 5,
       })

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import type { Application } from '../../../src/domain/application.js';
+import type { Application } from '../../../src/domain/common/application.js';
 import {
   applied,
   crashing,
@@ -453,7 +453,7 @@ describe('judge: errors and outages', () => {
     },
     'outlasts an outage': {
       sees: [
-        [0, 'blind'],
+        [0, 'unavailable'],
         [200, view()],
       ],
       ends: 'deployed',
@@ -462,7 +462,7 @@ describe('judge: errors and outages', () => {
     'is aborted when it cannot see at the deadline': {
       sees: [
         [0, rolling(STARTING)],
-        [200, 'blind'],
+        [200, 'unavailable'],
       ],
       ends: 'argo-unreachable',
       at: TIMEOUT,
@@ -527,7 +527,7 @@ describe('judge: the soak', () => {
       settings,
       sees: [
         [0, view()],
-        [20, 'blind'],
+        [20, 'unavailable'],
         [21, view()],
       ],
       ends: 'deployed',

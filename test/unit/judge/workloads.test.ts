@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import type { Pod, Workload } from '../../../src/domain/cluster.js';
+import type { Pod, Workload } from '../../../src/domain/common/cluster.js';
 import {
   applied,
   crashing,

@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
-import type { Application, Source } from '../../../src/domain/application.js';
-import { Refusal } from '../../../src/domain/errors.js';
-import type { FileChange, Files } from '../../../src/domain/files.js';
-import type { RefusedCode } from '../../../src/domain/result.js';
+import type { Application, Source } from '../../../src/domain/common/application.js';
+import { Refusal } from '../../../src/domain/common/errors.js';
+import type { FileChange, Files } from '../../../src/domain/common/files.js';
+import type { RefusedCode } from '../../../src/domain/rollout/result.js';
 import { planImages } from '../../../src/manifests/index.js';
 
 export const REPO = 'https://git.example.com/acme/deploy.git';

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { MAX_FILE_BYTES } from '../../../src/domain/files.js';
+import { MAX_FILE_BYTES } from '../../../src/domain/common/files.js';
 import { API, chart, deployment, plan, type Tree, values } from './fixture.js';
 
 describe('files as people save them', () => {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { satisfies } from '../../../src/domain/image.js';
+import { satisfies } from '../../../src/domain/common/image.js';
 import { imagesSetBy, writeTargets } from '../../../src/manifests/index.js';
-import { after, contextOf, imagesOf, type Layout, API, plan } from './fixture.js';
+import { after, API, contextOf, imagesOf, type Layout, plan } from './fixture.js';
 import { argoWatcher, writeToLayouts } from './layouts/annotations.js';
 import { directory } from './layouts/directory.js';
 import { helm } from './layouts/helm.js';

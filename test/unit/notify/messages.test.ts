@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { batchesOf, MAX_BATCH_COUNT, MAX_BATCH_SIZE, type Notice } from '../../../src/domain/notices.js';
-import { ended, finished, type RolloutResult, withoutLogs } from '../../../src/domain/result.js';
+import { batchesOf, MAX_BATCH_COUNT, MAX_BATCH_SIZE, type Notice } from '../../../src/domain/rollout/notices.js';
+import { finished, outcomeFor, type RolloutResult, withoutLogs } from '../../../src/domain/rollout/result.js';
 import { slackMessage } from '../../../src/notify/slack.js';
 import { signingKeys, webhookTypes } from '../../../src/notify/webhook.js';
 import { sampleResult, secondsIn, START } from '../../support/samples.js';
@@ -51,7 +51,7 @@ describe('slackMessage', () => {
     });
     const bases = { temporalUiUrl: 'https://t.example', temporalNamespace: 'prod', argoUiUrl: 'https://a.example' };
     const { text, blocks } = parsed(
-      finished(result, ended('crash-loop', 'app restarted 3 times.'), START + 75_000),
+      finished(result, outcomeFor('crash-loop', 'app restarted 3 times.'), START + 75_000),
       bases,
     );
     assert.deepEqual(text.split('\n'), [
@@ -104,7 +104,7 @@ describe('slackMessage', () => {
 
 describe('withoutLogs', () => {
   it('drops the logs of a rollout and of its rollback, and keeps the other evidence', () => {
-    const crash = (more: object) => ended('crash-loop', '-', [{ pod: 'p', ...more }]);
+    const crash = (more: object) => outcomeFor('crash-loop', '-', [{ pod: 'p', ...more }]);
     const result = (more: object) => finished(sampleResult({ rollback: crash(more) }), crash(more), START);
     assert.deepEqual(withoutLogs(result({ logs: ['secret'] })), result({}));
     assert.deepEqual(withoutLogs(sampleResult()), sampleResult());

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { mock } from 'node:test';
-import { Outage } from '../../../src/domain/errors.js';
+import { Outage } from '../../../src/domain/common/errors.js';
 import { appRows, observedRow } from '../../../src/observer/app-rows.js';
 import { scriptedFleet, viewOf } from './scripted-fleet.js';
 
@@ -24,7 +24,7 @@ describe('appRows', () => {
   it('fails when Argo CD does, and asks no further', async () => {
     const fleet = scriptedFleet('api', ...many);
     const view = mock.fn(() => Promise.reject(new Outage('argo-unreachable', 'away')));
-    Object.assign(fleet.argo, { view, trouble: () => 'away' });
+    Object.assign(fleet.argo, { view, whyUnavailable: () => 'away' });
     await assert.rejects(appRows(fleet), { code: 'argo-unreachable' });
     assert.ok(view.mock.callCount() <= 16);
   });

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { mock } from 'node:test';
-import type { AppView } from '../../../src/domain/cluster.js';
-import type { Change } from '../../../src/domain/notices.js';
+import type { AppView } from '../../../src/domain/common/cluster.js';
+import type { Change } from '../../../src/domain/rollout/notices.js';
 import { Mailbox, MAX_WAITING, type Subscriber } from '../../../src/observer/mailbox.js';
 import { createPublisher } from '../../../src/observer/publisher.js';
 import { recordingLog, secondsIn, START } from '../../support/samples.js';

@@ -1,8 +1,8 @@
 // Argo CD and the version dispatcher as a test scripts them. test/e2e/notifications.test.ts has the real ones.
-import type { ArgoCd, Sighting } from '../../../src/argo/types.js';
-import { appId } from '../../../src/domain/application.js';
-import type { AppView, Pod } from '../../../src/domain/cluster.js';
-import { Outage } from '../../../src/domain/errors.js';
+import type { AppSnapshot, ArgoCd } from '../../../src/argo/types.js';
+import { appId } from '../../../src/domain/common/app-id.js';
+import type { AppView, Pod } from '../../../src/domain/common/cluster.js';
+import { Outage } from '../../../src/domain/common/errors.js';
 import type { Version, Versions } from '../../../src/observer/types.js';
 
 export function viewOf(
@@ -47,15 +47,15 @@ export function scriptedFleet(transport: ArgoCd['transport'], ...first: AppView[
     if (state.isDown) throw new Outage('argo-unreachable', 'Argo CD is away.');
     return answer;
   }
-  function sighting(app: string): Sighting {
+  function sighting(app: string): AppSnapshot {
     const view = views.get(app);
-    if (state.isDown) return { kind: 'blind', why: 'away' };
+    if (state.isDown) return { kind: 'unavailable', why: 'away' };
     return view ? { kind: 'seen', view } : { kind: 'gone' };
   }
 
   const argo: Partial<ArgoCd> = {
     transport,
-    trouble: () => (state.isDown ? 'away' : undefined),
+    whyUnavailable: () => (state.isDown ? 'away' : undefined),
     applications: async () =>
       called(
         'list',

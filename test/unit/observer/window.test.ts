@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import type { AppChange, AppRow, Instance, InstanceState } from '../../../src/domain/overview.js';
-import { inherited, MAX_EXITS, observe, observeGone, summarise, WINDOW } from '../../../src/domain/window.js';
+import type { AppChange, AppRow, Instance, InstanceState } from '../../../src/domain/observer/rows.js';
+import { inherited, MAX_EXITS, observe, observeGone, summarise, WINDOW } from '../../../src/domain/observer/window.js';
 import { secondsIn, START } from '../../support/samples.js';
 
 function pod(name: string, state: InstanceState = 'healthy', more: Partial<Instance> = {}): Instance {

@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { MockActivityEnvironment } from '@temporalio/testing';
-import { GeneratedFile } from '../../../src/activities/synthesis/generated-file.js';
 import { createSynthesisActivities } from '../../../src/activities/synthesis/synthesize.js';
-import type { Application } from '../../../src/domain/application.js';
-import type { Files } from '../../../src/domain/files.js';
+import type { Application } from '../../../src/domain/common/application.js';
+import type { Files } from '../../../src/domain/common/files.js';
 import type { Composition, CompositionStatus } from '../../../src/domain/synthesis/resources.js';
 import type { Edit, Update } from '../../../src/git/types.js';
+import { GeneratedFile } from '../../../src/writeback/generated-file.js';
 import { at, composition } from './fixtures.js';
 
 const ACCEPTS = { 'slipway/managed': 'true', 'slipway/composition': 'team/shop' };

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { ended, type Outcome } from '../../../src/domain/result.js';
+import { type Outcome, outcomeFor } from '../../../src/domain/rollout/result.js';
 import { gateOf, gateStatus, isGated } from '../../../src/domain/synthesis/gate.js';
 import { type Composition, type Synthesis, unfinished } from '../../../src/domain/synthesis/resources.js';
 import { committed, concluded, dispatched, holds } from '../../../src/domain/synthesis/status.js';
@@ -153,8 +153,8 @@ describe('the health gate', () => {
         const uuid = unfinished(member)[0]?.uuid ?? '';
         const end = (outcome: Outcome) => (member.status = concluded(member, uuid, outcome, now) ?? member.status);
         if (step === 'edit') member.metadata.generation++;
-        if (step === 'fail') end(ended('crash-loop', 'It crashes.'));
-        if (step === 'abort') end(ended('argo-unreachable', 'No answer.'));
+        if (step === 'fail') end(outcomeFor('crash-loop', 'It crashes.'));
+        if (step === 'abort') end(outcomeFor('argo-unreachable', 'No answer.'));
         if (step === 'commit' && holds(member, uuid)) {
           member.status = committed(member, uuid, 'abc');
           reached.add(member);

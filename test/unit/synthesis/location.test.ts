@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import type { Application, Source } from '../../../src/domain/application.js';
-import type { Files } from '../../../src/domain/files.js';
+import type { Application, Source } from '../../../src/domain/common/application.js';
+import type { Files } from '../../../src/domain/common/files.js';
 import { checkAccepts } from '../../../src/domain/synthesis/tenancy.js';
 import { locateGenerated } from '../../../src/manifests/index.js';
 

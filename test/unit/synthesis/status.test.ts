@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { ended } from '../../../src/domain/result.js';
+import { outcomeFor } from '../../../src/domain/rollout/result.js';
 import { type Composition, unfinished } from '../../../src/domain/synthesis/resources.js';
 import { committed, concluded, dispatched, holds } from '../../../src/domain/synthesis/status.js';
 import { at, composition, inputs, plan, T } from './fixtures.js';
@@ -27,7 +27,7 @@ describe("a Composition's status", () => {
       ['U2', true, false],
     );
     assert.equal(committed(replaced, 'U2', 'abc'), undefined);
-    assert.equal(concluded(replaced, 'U2', ended('manifest-error', 'late'), T), undefined);
+    assert.equal(concluded(replaced, 'U2', outcomeFor('manifest-error', 'late'), T), undefined);
   });
 
   it('takes the right to write away at an edit or a deletion', () => {
@@ -42,7 +42,7 @@ describe("a Composition's status", () => {
   });
 
   it('keeps the current synthesis when a render fails, and says why', () => {
-    const status = concluded(running, 'U2', ended('manifest-error', 'no output'), T);
+    const status = concluded(running, 'U2', outcomeFor('manifest-error', 'no output'), T);
     assert.deepEqual([status?.currentSynthesis, status?.error], [running.status?.currentSynthesis, 'no output']);
     assert.deepEqual(unfinished({ ...running, status }), []);
   });
@@ -50,6 +50,6 @@ describe("a Composition's status", () => {
   it('never changes a verdict', () => {
     const deployed = { ...verifying, status: concluded(verifying, 'U2', { status: 'deployed' }, T) };
     assert.equal(deployed.status?.lastDeployedCommit, 'abc');
-    assert.equal(concluded(deployed, 'U2', ended('terminated', 'late'), T), undefined);
+    assert.equal(concluded(deployed, 'U2', outcomeFor('terminated', 'late'), T), undefined);
   });
 });

@@ -1,7 +1,0 @@
-/** One finding of `slipway doctor`. */
-export interface Check {
-  name: string;
-  ok: boolean;
-  /** What it found; for a failure, also how to fix it. */
-  detail: string;
-}

@@ -1,0 +1,45 @@
+import type { AbortedCode, RefusedCode } from '../rollout/result.js';
+
+/** The caller asked for something malformed. Nothing was started. */
+export class UsageError extends Error {
+  override readonly name: string = 'UsageError';
+}
+
+export class UnknownRollout extends UsageError {
+  override readonly name = 'UnknownRollout';
+  constructor(id: string) {
+    super(`There is no rollout ${id}: "slipway list" shows the ids.`);
+  }
+}
+
+/** slipway will not do this, and a retry would not help. The message names the cause and the way out. */
+export class Refusal extends Error {
+  override readonly name = 'Refusal';
+  constructor(
+    readonly code: RefusedCode,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** Something that slipway depends on did not answer. A retry may help. */
+export class Outage extends Error {
+  override readonly name = 'Outage';
+  constructor(
+    readonly code: AbortedCode,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Users' text for a message: quoted, on one line, and short. */
+export function quoted(value: unknown): string {
+  const text = JSON.stringify(value) ?? String(value);
+  return text.length > 120 ? `${text.slice(0, 119)}…` : text;
+}

@@ -1,0 +1,32 @@
+import type { Target } from '../common/files.js';
+import type { AppSettings } from '../rollout/annotations.js';
+import type { Outcome } from '../rollout/result.js';
+
+/** What a rollout wants to see. Fixed before the wait begins. Times are epoch milliseconds. */
+export interface Expectation {
+  /** The rollout's id. */
+  rollout: string;
+  app: string;
+  /** For rendered manifests, the images in them, which may be none. */
+  images: string[];
+  /**
+   * Where the change is in git: the rollout's commit, or the head that already held it (`committed: false`).
+   * Absent for a rollout that only watches. The repository may be that of a parent Application (`slipway/write-to`).
+   */
+  change?: Target & { commit: string; committed: boolean };
+  /** Set for rendered manifests: git asks for this change for as long as that file stays as it is in `change.commit`. */
+  file?: string;
+  /** `never`: it only watches. `stalled`: only in place of an auto-sync that does not start. `always`: `--sync`. */
+  startsSync: 'never' | 'stalled' | 'always';
+  /** The soak comes on top. */
+  deadline: number;
+  /** With the request's and the worker's overrides applied. */
+  settings: AppSettings;
+  /** A prefix that images may have in the cluster. The worker that judges fills it in from its own settings. */
+  registryProxy?: string;
+}
+
+/** A verdict, with what the judge let pass. */
+export interface Verdict extends Outcome {
+  warnings: string[];
+}

@@ -1,0 +1,52 @@
+// What runs where, as `slipway apps` shows it and the observer publishes it.
+import type { ExitStage } from '../rollout/result.js';
+
+export type InstanceState = 'starting' | 'healthy' | 'unhealthy' | 'finished' | 'failed' | 'killed';
+
+export interface Exit {
+  container: string;
+  exitCode: number;
+  reason?: string;
+  stage: ExitStage;
+  at?: string;
+}
+
+export interface Instance {
+  /** The pod's. */
+  name: string;
+  state: InstanceState;
+  ip?: string;
+  images: string[];
+  restarts: number;
+  lastExit?: Exit;
+}
+
+export interface WorkloadRow {
+  kind: string;
+  name: string;
+  status: 'healthy' | 'unhealthy' | 'deleted';
+  replicas: number;
+  instances: Instance[];
+}
+
+export interface AppRow {
+  app: string;
+  /** Null until Argo CD has compared it. */
+  revision: string | null;
+  images: string[];
+  /** The rollout that set `images`; null if something else did. */
+  rollout: string | null;
+  sync: string;
+  health: string;
+  workloads: WorkloadRow[];
+}
+
+/** What the observer publishes. An app's `exits` are those since its last change. */
+export type AppChange = AppRow & {
+  exits: (Exit & { pod: string })[];
+  /** The Application is gone. */
+  deleted?: true;
+  /** It was too large to send whole, so its workloads list no instances. */
+  truncated?: true;
+};
+export type InstanceChange = Instance & { app: string; workload: string };

@@ -1,0 +1,44 @@
+import { sameRepository, splitImage } from '../common/image.js';
+
+export interface ChangeNote {
+  app: string;
+  images: string[];
+  previousImages: string[];
+  isRollback: boolean;
+  author?: string;
+  subject?: string;
+  breakGlass?: string;
+}
+
+function shortVersion(image: string): string {
+  const { tag, digest = '' } = splitImage(image);
+  return tag ?? digest.slice(0, 'sha256:'.length + 12);
+}
+
+/** Subject and body. Users' text never starts a line, where it could pass for a trailer. */
+export function commitMessage({
+  app,
+  images,
+  previousImages,
+  isRollback,
+  author,
+  subject,
+  breakGlass,
+}: ChangeNote): string {
+  const versions = [...new Set(images.map(shortVersion))];
+  const what = versions.length > 3 ? `${images.length} images` : versions.join(', ');
+  const moves = images.map((image) => {
+    const before = previousImages.find((previous) => sameRepository(previous, image));
+    return before && before !== image ? `${before} -> ${image}` : image;
+  });
+  const people = [
+    author && `Asked for by ${author}`,
+    subject && `Authenticated as ${subject}`,
+    breakGlass && `Break-glass reason is ${breakGlass}`,
+  ];
+  const paragraphs = [[isRollback ? `Roll ${app} back to ${what}` : `Deploy ${what} to ${app}`], moves, people];
+  return paragraphs
+    .map((lines) => lines.filter(Boolean).join('\n'))
+    .filter(Boolean)
+    .join('\n\n');
+}

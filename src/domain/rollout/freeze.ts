@@ -1,0 +1,67 @@
+import { MINUTE } from '../common/duration.js';
+import { quoted, UsageError } from '../common/errors.js';
+import type { Lock } from './locks.js';
+
+/** A weekly window, in minutes from Sunday 00:00. The start is inside it and the end is not. */
+export interface FreezeWindow {
+  text: string;
+  start: number;
+  end: number;
+}
+
+const DAYS = ['sun', 'mon', 'tue', 'wed', 'thu', 'fri', 'sat'];
+const WEEK = 7 * 24 * 60;
+
+function minuteOfWeek(text: string): number | undefined {
+  const [, day = '', hour, minute] =
+    /^([a-z]{3}),?\s+([01]?\d|2[0-3]):([0-5]\d)$/.exec(text.trim().toLowerCase()) ?? [];
+  return DAYS.includes(day) ? (DAYS.indexOf(day) * 24 + Number(hour)) * 60 + Number(minute) : undefined;
+}
+
+/** Parses `Fri 16:00 - Mon 08:00, Wed 12:00 - Wed 13:00`. */
+export function parseFreeze(schedule: string): FreezeWindow[] {
+  const texts = schedule.split(',').map((text) => text.trim());
+  return texts.filter(Boolean).map((text) => {
+    const [start, end, ...more] = text.split('-').map(minuteOfWeek);
+    if (start === undefined || end === undefined || more.length > 0) {
+      throw new UsageError(`${quoted(text)} is not a weekly window: write it like "Fri 16:00 - Mon 08:00".`);
+    }
+    // argo-watcher never matches such a window, and wrapping it would freeze almost the whole week.
+    if (end <= start && Math.floor(end / 1440) === Math.floor(start / 1440)) {
+      throw new UsageError(`The window ${quoted(text)} ends before it starts: name the day on which it ends.`);
+    }
+    return { text, start, end };
+  });
+}
+
+const forward = (from: number, to: number): number => (to - from + WEEK) % WEEK;
+
+/** The open window as a lock, which ends once no window is open. */
+export function freezeLock(windows: FreezeWindow[], timeZone: string, now: number): Lock | undefined {
+  if (windows.length === 0) return undefined;
+  const clock = new Intl.DateTimeFormat('en-US', {
+    timeZone,
+    weekday: 'short',
+    hour: '2-digit',
+    minute: '2-digit',
+    hourCycle: 'h23',
+  });
+  const localMinute = (time: number): number => minuteOfWeek(clock.format(time)) ?? 0;
+  const openAt = (time: number): FreezeWindow | undefined =>
+    windows.find(({ start, end }) => forward(start, localMinute(time)) < forward(start, end));
+  const thisMinute = now - (now % MINUTE);
+  const open = openAt(thisMinute);
+  if (!open) return undefined;
+
+  // In steps of at most an hour, so that a change to or from summer time cannot carry it past the end.
+  let until = thisMinute;
+  for (let window: FreezeWindow | undefined = open; window && until < now + WEEK * MINUTE; window = openAt(until)) {
+    until += Math.min(forward(localMinute(until), window.end), 60 - (localMinute(until) % 60)) * MINUTE;
+  }
+  return {
+    reason: `the weekly freeze ${open.text} (${timeZone})`,
+    by: 'SLIPWAY_FREEZE',
+    since: new Date(thisMinute - forward(open.start, localMinute(thisMinute)) * MINUTE).toISOString(),
+    until: new Date(until).toISOString(),
+  };
+}

@@ -1,0 +1,33 @@
+import { commitUrl } from '../common/forge-links.js';
+import type { RolloutResult } from './result.js';
+
+/** Without a trailing slash. */
+export interface LinkBases {
+  temporalUiUrl?: string;
+  temporalNamespace?: string;
+  argoUiUrl?: string;
+}
+
+export interface Link {
+  label: string;
+  url: string;
+}
+
+/** Half a surrogate pair, which a refused request may hold, would make `encodeURIComponent` throw. */
+const segment = (text: string): string => encodeURIComponent(text.replace(/\p{Cs}/gu, '\uFFFD'));
+
+export function argoAppUrl(argoUiUrl: string, app: string): string {
+  return `${argoUiUrl}/applications/${app.split('/').map(segment).join('/')}`;
+}
+
+/** Where a person can read more about a rollout. */
+export function rolloutLinks({ id, app, repository, commit, pullRequest }: RolloutResult, bases: LinkBases): Link[] {
+  const { temporalUiUrl, temporalNamespace = 'default', argoUiUrl } = bases;
+  const urls = {
+    Temporal: temporalUiUrl && `${temporalUiUrl}/namespaces/${segment(temporalNamespace)}/workflows/${segment(id)}`,
+    'Argo CD': argoUiUrl && argoAppUrl(argoUiUrl, app),
+    Commit: repository && commit && commitUrl(repository, commit),
+    'Pull request': pullRequest?.url,
+  };
+  return Object.entries(urls).flatMap(([label, url]) => (url ? { label, url } : []));
+}

@@ -1,0 +1,49 @@
+// What notifications are made of. A notice is an input of the `notify` workflow, so its shape must stay readable.
+import type { AppChange, InstanceChange } from '../observer/rows.js';
+import type { RolloutResult } from './result.js';
+
+export const CHANNELS = ['webhook', 'slack'] as const;
+export type Channel = (typeof CHANNELS)[number];
+
+export type RolloutEvent = { type: 'rollout.started' | 'rollout.finished'; time: string; data: RolloutResult };
+/** What the observer publishes. */
+export type Change =
+  | { type: 'app.status'; time: string; data: AppChange }
+  | { type: 'instance.changed'; time: string; data: InstanceChange };
+
+/** The id stays the same at every delivery. */
+export type Notice = (RolloutEvent | Change) & { id: string };
+export type NoticeType = Notice['type'];
+
+export function notifyWorkflowId(first: Notice): string {
+  return `slipway-notify-${first.id}`;
+}
+
+/** In characters of JSON, which is nearly all ASCII here. Temporal warns of a payload over 512 KB, and refuses 2 MB. */
+export const MAX_BATCH_SIZE = 400_000;
+export const MAX_BATCH_COUNT = 100;
+
+const sizeOf = (notice: Notice): number => JSON.stringify(notice).length;
+
+function fitted(notice: Notice): Notice {
+  if (notice.type !== 'app.status' || sizeOf(notice) <= MAX_BATCH_SIZE) return notice;
+  const workloads = notice.data.workloads.map((workload) => ({ ...workload, instances: [] }));
+  return { ...notice, data: { ...notice.data, workloads, truncated: true } };
+}
+
+/** Splits notices, in order, into inputs for `notify`. */
+export function batchesOf(notices: Notice[]): [Notice, ...Notice[]][] {
+  const batches: [Notice, ...Notice[]][] = [];
+  let room = 0;
+  for (const notice of notices.map(fitted)) {
+    const [last, size] = [batches.at(-1), sizeOf(notice)];
+    if (last && last.length < MAX_BATCH_COUNT && size <= room) {
+      last.push(notice);
+      room -= size;
+    } else {
+      batches.push([notice]);
+      room = MAX_BATCH_SIZE - size;
+    }
+  }
+  return batches;
+}

@@ -1,0 +1,174 @@
+export const STATUSES = [
+  'running',
+  'deployed',
+  'planned',
+  'failed',
+  'aborted',
+  'cancelled',
+  'superseded',
+  'refused',
+] as const;
+export type Status = (typeof STATUSES)[number];
+
+export const PHASES = ['queued', 'admitting', 'updating-git', 'verifying', 'soaking', 'rolling-back', 'done'] as const;
+export type Phase = (typeof PHASES)[number];
+
+export const FAILED_CODES = [
+  'crash-loop',
+  'oom-killed',
+  'probe-failed',
+  'image-pull',
+  'config-error',
+  'sync-failed',
+  'manifest-error',
+  'degraded',
+  'not-applied',
+  'timeout',
+] as const;
+export const ABORTED_CODES = [
+  'argo-unreachable',
+  'git-unreachable',
+  'git-rejected',
+  'no-worker',
+  'temporal-unreachable',
+  'ledger-unreachable',
+  'app-deleted',
+  'terminated',
+  'internal-error',
+] as const;
+export const REFUSED_CODES = [
+  'app-not-found',
+  'not-managed',
+  'locked',
+  'invalid-request',
+  'image-not-found',
+  'cannot-write',
+] as const;
+export type FailedCode = (typeof FAILED_CODES)[number];
+export type AbortedCode = (typeof ABORTED_CODES)[number];
+export type RefusedCode = (typeof REFUSED_CODES)[number];
+export type ReasonCode = FailedCode | AbortedCode | RefusedCode | 'cancelled' | 'superseded';
+
+export const EXIT_CODES: Record<Status | 'usage', number> = {
+  running: 0,
+  deployed: 0,
+  planned: 0,
+  failed: 1,
+  usage: 2,
+  aborted: 3,
+  cancelled: 4,
+  superseded: 4,
+  refused: 5,
+};
+
+export type ExitStage = 'before-health-check-timeout' | 'health-check-timeout' | 'after-health-check-timeout';
+
+export interface Evidence {
+  /** `Kind/name` of a workload, hook or other resource. */
+  resource?: string;
+  pod?: string;
+  container?: string;
+  restarts?: number;
+  exitCode?: number;
+  stage?: ExitStage;
+  message?: string;
+  /** A crashed container's last lines, only under `slipway/show-logs`. */
+  logs?: string[];
+}
+
+export interface Reason {
+  code: ReasonCode;
+  message: string;
+  evidence?: Evidence[];
+}
+
+/** How a rollout, or its rollback, ended. */
+export interface Outcome {
+  status: Exclude<Status, 'running'>;
+  reason?: Reason;
+}
+
+export interface RollbackResult extends Outcome {
+  images?: string[];
+  commit?: string;
+}
+
+/** `deploy` writes images, `watch` nothing, `branch` a branch of its own; `restore` is `slipway rollback`, `plan` a dry run. */
+export const KINDS = ['deploy', 'watch', 'branch', 'restore', 'plan', 'synthesis'] as const;
+export type RolloutKind = (typeof KINDS)[number];
+
+/** What users see of a rollout, and what the ledger keeps. Times are ISO 8601. */
+export interface RolloutResult {
+  id: string;
+  /** `namespace/name`; as it was asked for until a worker has admitted the rollout. */
+  app: string;
+  kind: RolloutKind;
+  status: Status;
+  phase: Phase;
+  author?: string;
+  /** The `sub` of the JWT that started it. */
+  subject?: string;
+  /** argo-watcher's label for a task. */
+  project?: string;
+  images: string[];
+  previousImages: string[];
+  commit?: string;
+  /** Where `commit` is, without credentials. */
+  repository?: string;
+  /** Set when the commit went to a branch of its own, to be merged by a person. */
+  pullRequest?: { branch: string; base: string; url?: string };
+  diff?: string;
+  breakGlass?: string;
+  /** Set under `argo-watcher/fire-and-forget`, where `deployed` rests on no evidence. */
+  unverified?: true;
+  /** While it runs: "1 of 3 new pods ready". */
+  waitingFor?: string;
+  reason?: Reason;
+  warnings: string[];
+  rollback?: RollbackResult;
+  /** Each phase that it entered. Only grows. */
+  timeline: { phase: Phase; at: string }[];
+  startedAt: string;
+  finishedAt?: string;
+}
+
+const STATUS_OF_CODE: [readonly ReasonCode[], Outcome['status']][] = [
+  [ABORTED_CODES, 'aborted'],
+  [REFUSED_CODES, 'refused'],
+  [['cancelled'], 'cancelled'],
+  [['superseded'], 'superseded'],
+];
+
+/** The outcome that a reason implies. */
+export function outcomeFor(code: ReasonCode, message: string, evidence?: Evidence[]): Outcome {
+  const status = STATUS_OF_CODE.find(([codes]) => codes.includes(code))?.[1] ?? 'failed';
+  return { status, reason: { code, message, ...(evidence?.length && { evidence }) } };
+}
+
+/** `result`, having entered `phase` at `now`. */
+export function entered(result: RolloutResult, phase: Phase, now: number): RolloutResult {
+  return { ...result, phase, timeline: [...result.timeline, { phase, at: new Date(now).toISOString() }] };
+}
+
+/** `result`, having come to `outcome` at `now`. */
+export function finished(result: RolloutResult, outcome: Outcome, now: number): RolloutResult {
+  const { waitingFor, ...rest } = entered(result, 'done', now);
+  return { ...rest, ...outcome, finishedAt: new Date(now).toISOString() };
+}
+
+/** `result` for readers who may not see what a pod printed. */
+export function withoutLogs(result: RolloutResult): RolloutResult {
+  function cleared<T extends { reason?: Reason }>(outcome: T): T {
+    const evidence = outcome.reason?.evidence?.map(({ logs, ...rest }) => rest);
+    return evidence ? { ...outcome, reason: { ...outcome.reason, evidence } } : outcome;
+  }
+  return { ...cleared(result), ...(result.rollback && { rollback: cleared(result.rollback) }) };
+}
+
+/** Rollouts are ordered by Temporal's start time, then by id. */
+export function isOlder(
+  one: Pick<RolloutResult, 'id' | 'startedAt'>,
+  other: Pick<RolloutResult, 'id' | 'startedAt'>,
+): boolean {
+  return one.startedAt === other.startedAt ? one.id < other.id : one.startedAt < other.startedAt;
+}
