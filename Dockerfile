@@ -4,7 +4,7 @@ FROM ${NODE_IMAGE} AS build
 WORKDIR /opt/slipway
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts
-COPY tsconfig.json ./
+COPY tsconfig*.json ./
 COPY scripts scripts
 COPY src src
 RUN npm run build && npm prune --omit=dev --ignore-scripts

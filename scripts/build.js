@@ -13,9 +13,16 @@ process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 rmSync('dist', { recursive: true, force: true });
 cpSync('src', 'dist', { recursive: true, filter: (path) => statSync(path).isDirectory() || !/\.c?ts$/.test(path) });
 
-// `npm run typecheck` checks the types.
+const node = { platform: 'node', target: 'node20', logLevel: 'error' };
 const compile = () =>
-  promisify(execFile)(process.execPath, [createRequire(import.meta.url).resolve('typescript/bin/tsc'), '--noCheck']);
+  Promise.all([
+    build({ ...node, entryPoints: ['src/**/*.ts'], outdir: 'dist', format: 'esm' }),
+    build({ ...node, entryPoints: ['src/bin.cts'], outfile: 'dist/bin.cjs', format: 'cjs' }),
+  ]);
+
+// Only the package's entry needs declarations. `npm run typecheck` checks the types.
+const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
+const declareTypes = () => promisify(execFile)(process.execPath, [tsc, '--project', 'tsconfig.build.json']);
 
 async function bundleWorkflows() {
   const { code } = await bundleWorkflowCode({
@@ -37,7 +44,7 @@ const bundleCli = () =>
     logLevel: 'error',
   });
 
-await Promise.all([compile(), bundleWorkflows(), bundleCli()]);
+await Promise.all([compile(), declareTypes(), bundleWorkflows(), bundleCli()]);
 chmodSync('dist/bin.cjs', 0o755);
 spawnSync(process.execPath, ['dist/bin.cjs', 'deploy', 'app', '--image', 'untagged'], {
   env: { SLIPWAY_BUILD_CODE_CACHE: '1' },
