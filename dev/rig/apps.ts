@@ -12,13 +12,14 @@ export interface AppOptions {
   repo?: string;
   /** Of the Application. Its workloads go to `default`. */
   namespace?: string;
-  /** Default: `MANAGED`. */
-  annotations?: Record<string, string>;
+  /** Default: `MANAGED`. `slipway/settle` is 1s unless these set it; `DEFAULT_SETTLE` leaves it to slipway. */
+  annotations?: Record<string, string | undefined>;
   /** Replaces top-level fields of the Application's spec. */
   spec?: object;
 }
 
 export const MANAGED = { 'slipway/managed': 'true' };
+export const DEFAULT_SETTLE = { 'slipway/settle': undefined };
 export const uniqueName = (prefix = 'app'): string => `${prefix}-${randomBytes(3).toString('hex')}`;
 export const imageOf = (name: string): string => `registry.example.com/shop/${name}`;
 export const appsPath = (namespace = 'argocd'): string =>
@@ -39,6 +40,7 @@ spec:
       containers:
         - name: app
           image: ${image}
+          readinessProbe: {httpGet: {path: /readyz, port: 8080}, periodSeconds: 1, timeoutSeconds: 5}
           livenessProbe:
             httpGet: {path: /healthz, port: 8080}
 `;
@@ -66,7 +68,7 @@ export function createApp(rig: Rig, name: string, options: AppOptions = {}): Pro
   return rig.kube.create(appsPath(namespace), {
     apiVersion: 'argoproj.io/v1alpha1',
     kind: 'Application',
-    metadata: { name, annotations },
+    metadata: { name, annotations: { 'slipway/settle': '1s', ...annotations } },
     spec: {
       project: 'default',
       source: { repoURL: repoUrl(rig, repo), path: `apps/${name}`, targetRevision: 'main' },

@@ -166,7 +166,7 @@ export const moreCases: Record<string, Case> = {
         'deployment',
         web(name)
           .replace('      containers:', '      containers: [{name: main, image: "nginx:1"}]\n      initContainers:')
-          .replace(/ +livenessProbe:\n.*\n/, ''),
+          .replace(/ +readinessProbe:.*\n +livenessProbe:\n.*\n/, ''),
       ),
   }),
   'a missing Secret': ends('config-error', 'v2-noconfig', { annotations: SHORT_GRACE }),
