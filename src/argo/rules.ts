@@ -1,9 +1,6 @@
 // What both transports must decide alike.
 import type { Application } from '../domain/common/application.js';
-import type { Pod, PodEvent } from '../domain/common/cluster.js';
 import type { RefreshType } from './types.js';
-
-const MAX_LOG_LINE = 1000;
 
 /** resourceVersions are compared as numbers, as Argo CD does. If one is not a number, neither is older. */
 export function isOlder(one: Application, other: Application): boolean {
@@ -33,30 +30,4 @@ export function prunes({ spec, status }: Application): boolean {
   const { prune = false, allowEmpty = false } = spec.syncPolicy?.automated ?? {};
   const keepsSomething = status?.resources?.some(({ requiresPruning, hook }) => !requiresPruning && !hook) ?? false;
   return prune && (allowEmpty || keepsSomething);
-}
-
-export interface KubeEvent {
-  reason?: string;
-  message?: string;
-  involvedObject?: { fieldPath?: string };
-}
-
-export function toPodEvent({ reason = '', message = '', involvedObject }: KubeEvent): PodEvent {
-  const container = /\{(.+)\}/.exec(involvedObject?.fieldPath ?? '')?.[1];
-  return { reason, message, ...(container && { container }) };
-}
-
-/** A crashed run is the container's previous one, unless it has not been replaced yet. */
-export function logQuery(
-  { status }: Pod,
-  container: string,
-  tailLines: number,
-): Record<string, string | number | boolean> {
-  const statuses = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
-  const { state, lastState } = statuses.find(({ name }) => name === container) ?? {};
-  return { container, tailLines, previous: !state?.terminated && Boolean(lastState?.terminated) };
-}
-
-export function lastLines(lines: string[], count: number): string[] {
-  return lines.slice(-count).map((line) => (line.length > MAX_LOG_LINE ? `${line.slice(0, MAX_LOG_LINE)}…` : line));
 }

@@ -45,8 +45,9 @@ export interface ArgoCd {
   terminate(app: Application): Promise<void>;
   /** Describes the sync window that blocks this kind of sync now, if one does. */
   closedWindow(app: Application, kind: 'auto' | 'manual'): Promise<string | undefined>;
+  /** Oldest first. */
   podEvents(app: Application, pod: Pod): Promise<PodEvent[]>;
-  /** The last lines of the container's crashed run. */
+  /** The last lines of the container's crashed run, within 2.5 s. Empty only if that run printed nothing. */
   podLogs(app: Application, pod: Pod, container: string, lines: number): Promise<string[]>;
   /** For the doctor: each permission that slipway needs and lacks, with how to grant it. */
   missingPermissions(app?: string): Promise<string[]>;

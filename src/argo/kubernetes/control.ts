@@ -4,24 +4,16 @@ import type { Pod, PodEvent } from '../../domain/common/cluster.js';
 import type { Kube } from '../../kube/client.js';
 import { CALL_TIMEOUT, hasCode } from '../../kube/http.js';
 import { resourcePath } from '../../kube/paths.js';
-import {
-  isFreeToSync,
-  type KubeEvent,
-  lastLines,
-  logQuery,
-  prunes,
-  refreshToAsk,
-  showsSameOperation,
-  toPodEvent,
-} from '../rules.js';
+import { crashLogs } from '../crash-logs.js';
+import { type KubeEvent, toPodEvents } from '../pod-events.js';
+import { isFreeToSync, prunes, refreshToAsk, showsSameOperation } from '../rules.js';
 import { closedAt, type SyncKind, type SyncWindow } from '../sync-windows.js';
 import type { Control, RefreshType } from '../types.js';
-import { WORKLOAD_KINDS } from '../workloads.js';
+import { containerLogs } from './logs.js';
 import { applicationPath, APPLICATIONS, type KubernetesObservation } from './observation.js';
 import { missingPermissions } from './permissions.js';
 
 const MAX_CONFLICTS = 10;
-const MAX_LOG_BYTES = 2 ** 20;
 
 /** Acts on Argo CD by writing to the Application, as its own server does. */
 export class KubernetesControl implements Control {
@@ -75,15 +67,11 @@ export class KubernetesControl implements Control {
       query: { fieldSelector: `involvedObject.uid=${uid}` },
       timeout: CALL_TIMEOUT,
     });
-    return items.map(toPodEvent);
+    return toPodEvents(items);
   }
 
-  async podLogs(_app: Application, pod: Pod, container: string, lines: number): Promise<string[]> {
-    const path = `${resourcePath(WORKLOAD_KINDS.Pod, pod.metadata.namespace, pod.metadata.name)}/log`;
-    const text = await this.kube.http.text(path, {
-      query: { ...logQuery(pod, container, lines), limitBytes: MAX_LOG_BYTES },
-    });
-    return text ? lastLines(text.trimEnd().split(/\r?\n/), lines) : [];
+  podLogs(_app: Application, pod: Pod, container: string, lines: number): Promise<string[]> {
+    return crashLogs(containerLogs(this.kube, pod, container, lines), container, lines);
   }
 
   missingPermissions(app?: string): Promise<string[]> {

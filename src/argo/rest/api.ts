@@ -51,8 +51,8 @@ export class ArgoApi {
   }
 
   /** For an answer that is a finite stream. */
-  async results<T>({ path, query }: Route): Promise<T[]> {
-    const text = await this.http.text(`/api/v1${path}`, { query });
+  async results<T>({ path, query }: Route, call: Call = {}): Promise<T[]> {
+    const text = await this.http.text(`/api/v1${path}`, { ...call, query });
     return text.split('\n').flatMap((line) => resultIn<T>(line) ?? []);
   }
 

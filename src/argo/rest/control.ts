@@ -3,19 +3,13 @@ import { appId } from '../../domain/common/app-id.js';
 import { type Application, REFRESH_ANNOTATION } from '../../domain/common/application.js';
 import type { Pod, PodEvent } from '../../domain/common/cluster.js';
 import { CALL_TIMEOUT, hasCode } from '../../kube/http.js';
-import {
-  isFreeToSync,
-  type KubeEvent,
-  lastLines,
-  logQuery,
-  prunes,
-  refreshToAsk,
-  showsSameOperation,
-  toPodEvent,
-} from '../rules.js';
+import { crashLogs } from '../crash-logs.js';
+import { type KubeEvent, toPodEvents } from '../pod-events.js';
+import { isFreeToSync, prunes, refreshToAsk, showsSameOperation } from '../rules.js';
 import { describeClosed, type SyncKind, type SyncWindow } from '../sync-windows.js';
 import type { Control, RefreshType } from '../types.js';
 import { appRoute, type ArgoApi } from './api.js';
+import { containerLogs } from './logs.js';
 import type { RestObservation } from './observation.js';
 
 /** Acts on Argo CD through its REST API. */
@@ -74,16 +68,11 @@ export class RestControl implements Control {
   async podEvents(app: Application, { metadata }: Pod): Promise<PodEvent[]> {
     const query = { resourceNamespace: metadata.namespace, resourceName: metadata.name, resourceUID: metadata.uid };
     const { items } = await this.api.call<{ items: KubeEvent[] | null }>(appRoute(appId(app), '/events', query));
-    return (items ?? []).map(toPodEvent);
+    return toPodEvents(items ?? []);
   }
 
-  async podLogs(app: Application, pod: Pod, container: string, lines: number): Promise<string[]> {
-    const query = { ...logQuery(pod, container, lines), namespace: pod.metadata.namespace, podName: pod.metadata.name };
-    const entries = await this.api.results<{ content?: string; last?: boolean }>(appRoute(appId(app), '/logs', query));
-    return lastLines(
-      entries.flatMap(({ content = '', last }) => (last ? [] : content)),
-      lines,
-    );
+  podLogs(app: Application, pod: Pod, container: string, lines: number): Promise<string[]> {
+    return crashLogs(containerLogs(this.api, appId(app), pod, container, lines), container, lines);
   }
 
   async missingPermissions(id?: string): Promise<string[]> {

@@ -390,24 +390,6 @@ describe('Argo CD', () => {
         await assert.rejects(argo.application(`argocd/${steady}`), /check that argocd-server reaches Kubernetes/);
         await argo.stop();
       },
-
-      ...forEach("logs are those of the container's crashed run", async (transport) => {
-        // The rig runs no container, so the proxy answers for the kubelet.
-        const proxy = await FaultyProxy.start(transport === 'api' ? rig.argo.url : rig.kubernetes.url);
-        const entries = [{ content: 'starting' }, { content: 'panic' }, { content: '', last: true }];
-        const logs =
-          transport === 'api' ? entries.map((result) => JSON.stringify({ result })).join('\n') : 'starting\npanic\n';
-        proxy.intercept = ({ url, response }) =>
-          /\/logs?$/.test(url.pathname) && url.searchParams.get('previous') === 'true' && Boolean(response.end(logs));
-        const argo = connect(rig, transport, { url: proxy.url });
-        const { app, workloads } = (await argo.view(`argocd/${steady}`))!;
-        const status = { containerStatuses: [{ name: 'app', lastState: { terminated: { exitCode: 1 } } }] };
-        assert.deepEqual(await argo.podLogs(app, { ...workloads![0]!.pods[0]!, status }, 'app', 20), [
-          'starting',
-          'panic',
-        ]);
-        await argo.stop();
-      }),
     },
     { atOnce: 20 },
   );

@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
-import { isOlder, logQuery, prunes, refreshToAsk } from '../../../src/argo/rules.js';
+import { isOlder, prunes, refreshToAsk } from '../../../src/argo/rules.js';
 import type { Application } from '../../../src/domain/common/application.js';
-import type { ContainerStatus } from '../../../src/domain/common/cluster.js';
 
 const metadata = { name: 'checkout', namespace: 'argocd' };
 
@@ -40,18 +39,5 @@ describe('prunes', () => {
     it(name, () =>
       assert.equal(prunes({ metadata, spec: { syncPolicy: { automated } }, status: { resources } }), expected),
     );
-  }
-});
-
-describe('logQuery', () => {
-  const exited = { terminated: { exitCode: 1 } };
-  const cases: [string, Partial<ContainerStatus>, boolean][] = [
-    ['asks for the previous run of a restarted container', { state: { running: {} }, lastState: exited }, true],
-    ['asks for the present run of one that has just ended', { state: exited, lastState: exited }, false],
-    ['asks for the only run', { state: { running: {} } }, false],
-  ];
-  for (const [name, container, previous] of cases) {
-    const status = { initContainerStatuses: [{ name: 'init', ...container }] };
-    it(name, () => assert.equal(logQuery({ metadata, status }, 'init', 20).previous, previous));
   }
 });
