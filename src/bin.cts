@@ -26,4 +26,5 @@ void cli.exports.main(process.argv.slice(2), {
   runWorker: async (options) => (await import('./worker.js')).runWorker(options),
   examine: async (app) => (await import('./doctor.js')).examine(app),
   crdsYaml: async () => (await import('./kube/synthesis/crds.js')).crdsYaml(),
+  configSchema: async () => (await import('./config/json-schema.js')).configJsonSchema(),
 });

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { Diagnosis } from '../domain/common/diagnosis.js';
 import { command, type JsonFlag, plainCommand } from './command.js';
 import { describeChecks } from './tables.js';
-import { print, printAnswer } from './terminal.js';
+import { print, printAnswer, printJson } from './terminal.js';
 
 /** The server's side of the package, which the executable loads only when one of these is called. */
 export interface Server {
@@ -10,10 +10,11 @@ export interface Server {
   runWorker(options: { embedded?: boolean }): Promise<void>;
   examine(app?: string): Promise<Diagnosis[]>;
   crdsYaml(): Promise<string>;
+  configSchema(): Promise<object>;
 }
 
 export function addServerCommands(program: Command, server: Server): void {
-  plainCommand(program, 'worker', 'run the server; its settings are environment variables', [
+  plainCommand(program, 'worker', 'run the server; its settings are environment variables and SLIPWAY_CONFIG', [
     'worker',
     'worker --embedded',
   ])
@@ -32,4 +33,8 @@ export function addServerCommands(program: Command, server: Server): void {
   plainCommand(program, 'crds', 'print the Synthesizer and Composition CRDs', ['crds | kubectl apply -f -']).action(
     async () => print((await server.crdsYaml()).trimEnd()),
   );
+
+  command(program, 'config-schema', 'print the JSON Schema of the configuration file', [
+    'config-schema > slipway.schema.json',
+  ]).action(async () => printJson(await server.configSchema()));
 }

@@ -14,9 +14,13 @@ export function printAside(text: string): void {
   process.stderr.write(`${plain(text)}\n`);
 }
 
+export function printJson(value: unknown): void {
+  process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+}
+
 /** The one JSON value of `--json`, or else the text for people. */
 export function printAnswer<T>(value: T, json: boolean | undefined, describe: (value: T) => string): void {
-  if (json) process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+  if (json) printJson(value);
   else print(describe(value));
 }
 

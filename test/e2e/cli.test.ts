@@ -41,6 +41,12 @@ describe('the CLI by itself', () => {
         assert.match((await slipway(['deploy', '--help'])).stdout, /Examples:\n {2}slipway deploy/);
       },
 
+      async "prints the configuration file's schema, with or without --json"() {
+        const [plain, asJson] = [await slipway(['config-schema']), await slipway(['config-schema', '--json'])];
+        assert.deepEqual([plain.code, plain.stdout], [0, asJson.stdout]);
+        assert.equal(asJson.json.properties.repositories.type, 'array');
+      },
+
       async 'is aborted when Temporal is not there'() {
         const { code, json } = await slipway(['deploy', 'web', '--image', 'web:v2', '--json'], await nowhere());
         assert.deepEqual([code, json.status, json.reason.code], [3, 'aborted', 'temporal-unreachable']);
