@@ -1,21 +1,21 @@
 import { Context } from '@temporalio/activity';
-import { HOUR, SECOND } from '../domain/common/duration.js';
-import { NEW_CLOCKS } from '../domain/judge/agenda.js';
+import { startTimer } from '../async.js';
+import { SECOND } from '../domain/common/duration.js';
 import type { Baseline } from '../domain/judge/baseline.js';
 import type { Expectation, Verdict } from '../domain/judge/expectation.js';
-import { judge } from '../domain/judge/judge.js';
-import type { Clocks, Observation } from '../domain/judge/types.js';
+import { type Decision, judge } from '../domain/judge/judge.js';
+import type { Observation } from '../domain/judge/observation.js';
+import { INITIAL_STATE, type JudgeState } from '../domain/judge/state.js';
 import { Refresher } from '../observer/refresher.js';
 import { withEvidence } from './verdict/evidence.js';
-import { Lookout, type Surroundings } from './verdict/lookout.js';
+import { type CollectorDependencies, ObservationCollector } from './verdict/observation-collector.js';
 
-/** What one stretch of waiting leaves to the next, and when. */
+/** What one `awaitVerdict` leaves to the next, and when. `clocks` is the name that histories have recorded. */
 export interface Handover {
-  clocks: Clocks;
+  clocks: JudgeState;
   at: number;
 }
 
-/** One stretch of waiting. */
 export interface Watch {
   expectation: Expectation;
   baseline: Baseline;
@@ -25,44 +25,44 @@ export interface Watch {
 }
 
 export interface VerdictActivities {
-  /** Returns the verdict, or the clocks when the soak first begins or `until` has come. */
+  /** Returns the verdict, or the judge's state when the soak first begins or `until` has come. */
   awaitVerdict(watch: Watch): Promise<{ judgement: Verdict } | Handover>;
 }
 
 /** The CLI reads `waitingFor`. */
-type Heartbeat = Clocks & { waitingFor?: string };
+type Heartbeat = JudgeState & { waitingFor?: string };
 
 /** What a worker that takes over, perhaps after the deadline, gets to find out how things stand. */
-const TAKEOVER_PATIENCE = 15 * SECOND;
+const TAKEOVER_GRACE = 15 * SECOND;
 
 /** A handover that takes longer is a gap in observation. */
-const SEAMLESS = 5 * SECOND;
+const MAX_HANDOVER_TIME = 5 * SECOND;
 
-/** A sleep that any change cuts short. */
-class Alarm {
-  private hasRung = false;
+/** A sleep that any change cuts short, even one that came before it began. */
+class InterruptibleSleep {
+  private isInterrupted = false;
   private wake?: () => void;
 
-  readonly ring = (): void => {
-    this.hasRung = true;
+  readonly interrupt = (): void => {
+    this.isInterrupted = true;
     this.wake?.();
   };
 
-  async sleepUntil(time: number): Promise<void> {
-    const timer = setTimeout(this.ring, Math.min(time - Date.now(), HOUR));
-    if (!this.hasRung) await new Promise<void>((resolve) => (this.wake = resolve));
-    clearTimeout(timer);
-    this.hasRung = false;
+  async until(time: number): Promise<void> {
+    const cancelTimer = startTimer(time - Date.now(), this.interrupt);
+    if (!this.isInterrupted) await new Promise<void>((resolve) => (this.wake = resolve));
+    cancelTimer();
+    this.isInterrupted = false;
   }
 }
 
-function resume({ info }: Context, { expectation, handover }: Watch): Heartbeat {
-  const given = handover?.clocks ?? NEW_CLOCKS;
-  const isLate = Date.now() > (handover ? handover.at + SEAMLESS : expectation.deadline);
+function resumedState({ info }: Context, { expectation, handover }: Watch): Heartbeat {
+  const given = handover?.clocks ?? INITIAL_STATE;
+  const isLate = Date.now() > (handover ? handover.at + MAX_HANDOVER_TIME : expectation.deadline);
   if (info.attempt === 1 && !isLate) return given;
   // Nobody was watching in between, so the soak starts again.
-  const { soak, ...clocks } = (info.heartbeatDetails as Heartbeat | undefined) ?? given;
-  return { ...clocks, patientUntil: Date.now() + TAKEOVER_PATIENCE };
+  const { soak, ...state } = (info.heartbeatDetails as Heartbeat | undefined) ?? given;
+  return { ...state, patientUntil: Date.now() + TAKEOVER_GRACE };
 }
 
 /** As rare as the timeout allows: the heartbeats of a thousand waiting rollouts load Temporal. */
@@ -73,55 +73,62 @@ function heartbeatInterval({ info: { heartbeatTimeoutMs = 0 } }: Context): numbe
 export function createVerdictActivities({
   registryProxy,
   ...adapters
-}: Omit<Surroundings, 'refresher'> & { registryProxy?: string }): VerdictActivities {
-  const world = { ...adapters, refresher: new Refresher(adapters.argo) };
+}: Omit<CollectorDependencies, 'refresher'> & { registryProxy?: string }): VerdictActivities {
+  const { argo } = adapters;
+  const refresher = new Refresher({ refresh: (app, type) => argo.for(app).refresh(app, type) });
 
-  function explain(watch: Watch, observation: Observation, now: number, judgement: Verdict): Promise<Verdict> {
-    const { expectation, baseline } = watch;
-    const { sighting } = observation;
-    if (sighting.kind !== 'seen') return Promise.resolve(judgement);
-    return withEvidence(world.argo, sighting.view, judgement, expectation.settings.showLogs, (events) => {
-      const ruling = judge(expectation, baseline, { ...observation, events }, now);
-      return ruling.kind === 'verdict' ? ruling.judgement : judgement;
+  async function explain(
+    { app, settings }: Expectation,
+    observation: Observation,
+    verdict: Verdict,
+    decide: (observation: Observation) => Decision,
+  ): Promise<Verdict> {
+    const { snapshot } = observation;
+    if (snapshot.kind !== 'seen') return verdict;
+    return withEvidence(argo.for(app), snapshot.view, verdict, settings.showLogs, (events) => {
+      const decision = decide({ ...observation, events: { ...observation.events, ...events } });
+      return decision.kind === 'verdict' ? decision.verdict : verdict;
     });
   }
 
   return {
-    async awaitVerdict(given) {
+    async awaitVerdict(watch) {
       const context = Context.current();
-      const expectation = { ...given.expectation, registryProxy };
-      const { baseline, until = Infinity } = given;
-      let { waitingFor, ...clocks } = resume(context, given);
-      const beat = (): void => context.heartbeat({ waitingFor, ...clocks });
-      const alarm = new Alarm();
-      const lookout = new Lookout(world, expectation, alarm.ring);
-      const pulse = setInterval(beat, heartbeatInterval(context));
-      context.cancellationSignal.addEventListener('abort', alarm.ring);
+      const expectation = { ...watch.expectation, registryProxy };
+      const { baseline, until = Infinity } = watch;
+      let { waitingFor, ...state } = resumedState(context, watch);
+      const heartbeat = (): void => context.heartbeat({ waitingFor, ...state });
+      const sleep = new InterruptibleSleep();
+      const collector = new ObservationCollector({ ...adapters, refresher }, expectation, sleep.interrupt);
+      const heartbeats = setInterval(heartbeat, heartbeatInterval(context));
+      context.cancellationSignal.addEventListener('abort', sleep.interrupt);
       try {
         while (!context.cancellationSignal.aborted) {
           const now = Date.now();
-          const observation = { ...lookout.observe(), clocks };
-          const ruling = judge(expectation, baseline, observation, now);
-          if (ruling.kind === 'verdict')
-            return { judgement: await explain({ expectation, baseline }, observation, now, ruling.judgement) };
+          const decide = (observation: Observation): Decision => judge(expectation, baseline, observation, state, now);
+          const observation = collector.observe();
+          const decision = decide(observation);
+          if (decision.kind === 'verdict')
+            return { judgement: await explain(expectation, observation, decision.verdict, decide) };
 
-          const { sighting } = observation;
-          for (const action of ruling.actions)
-            lookout.perform(action, sighting.kind === 'seen' ? sighting.view.app : undefined);
-          clocks = ruling.clocks;
-          if (now >= until || (clocks.reached.soak && !given.handover?.clocks.reached.soak)) return { clocks, at: now };
-          if (lookout.hasSighting && ruling.waitingFor !== waitingFor) {
-            waitingFor = ruling.waitingFor;
-            beat();
+          const { snapshot } = observation;
+          for (const action of decision.actions)
+            collector.start(action, snapshot.kind === 'seen' ? snapshot.view : undefined);
+          state = decision.state;
+          const hasBegunSoak = state.reached.soak && !watch.handover?.clocks.reached.soak;
+          if (now >= until || hasBegunSoak) return { clocks: state, at: now };
+          if (collector.hasLoaded && decision.waitingFor !== waitingFor) {
+            waitingFor = decision.waitingFor;
+            heartbeat();
           }
-          await alarm.sleepUntil(Math.min(ruling.wakeAt, until));
+          await sleep.until(Math.min(decision.wakeAt, until));
         }
         // For the worker that takes over, if this one is shutting down.
-        beat();
+        heartbeat();
         return await context.cancelled;
       } finally {
-        clearInterval(pulse);
-        lookout.close();
+        clearInterval(heartbeats);
+        collector.close();
       }
     },
   };

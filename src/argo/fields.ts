@@ -1,4 +1,5 @@
 // Which fields of an object are kept. The rest, managedFields and environments above all, is most of its size.
+import { createHash } from 'node:crypto';
 import type { Application } from '../domain/common/application.js';
 import type {
   Condition,
@@ -41,7 +42,7 @@ const metadata = {
   creationTimestamp: true,
   labels: /(pod-template|controller-revision)-hash$|^pod-template-generation$/,
   annotations:
-    /^(argocd\.argoproj\.io\/(?!tracking-id)|rollout\.argoproj\.io\/|deployment\.kubernetes\.io\/|slipway\/)/,
+    /^(argocd\.argoproj\.io\/(?!tracking-id)|rollout\.argoproj\.io\/|deployment\.kubernetes\.io\/|deprecated\.daemonset\.|slipway\/)/,
 } satisfies Fields<ObjectMeta>;
 
 const conditions = {
@@ -109,7 +110,7 @@ const WORKLOAD = {
     workloadRef: true,
   },
   status: true,
-} satisfies Fields<WorkloadObject>;
+} satisfies Fields<Omit<WorkloadObject, 'templateHash'>>;
 
 const APPLICATION = {
   metadata: { ...identity, labels: true, annotations: /^(?!kubectl\.kubernetes\.io\/last-applied-configuration$)/ },
@@ -132,5 +133,20 @@ export function trimApplication(app: Application): Application {
 }
 
 export function trimWorkload(kind: string, object: WorkloadObject): WorkloadObject {
-  return pick(object, kind === 'Pod' ? POD : WORKLOAD) as WorkloadObject;
+  if (kind === 'Pod') return pick(object, POD) as WorkloadObject;
+  // A Deployment keeps many ReplicaSets, whose templates nothing compares.
+  const isOwnedReplicaSet = kind === 'ReplicaSet' && Boolean(object.metadata.ownerReferences?.length);
+  const template = isOwnedReplicaSet ? undefined : (object.spec?.template ?? object.spec?.jobTemplate);
+  return { ...(pick(object, WORKLOAD) as WorkloadObject), ...(template && { templateHash: hashOf(template) }) };
+}
+
+/** The two transports order keys differently, and may keep or drop a null. */
+function hashOf(template: object): string {
+  const normalize = (_key: string, value: unknown): unknown => {
+    if (typeof value !== 'object' || Array.isArray(value)) return value;
+    return value === null
+      ? undefined
+      : Object.fromEntries(Object.entries(value).sort(([one], [other]) => (one < other ? -1 : 1)));
+  };
+  return createHash('sha256').update(JSON.stringify(template, normalize)).digest('base64url').slice(0, 12);
 }

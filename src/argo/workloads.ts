@@ -30,6 +30,8 @@ export interface WorkloadRef {
 export interface LiveObjects {
   get(key: string): WorkloadObject | undefined;
   podsOf(key: string): Pod[];
+  /** The ReplicaSets or Jobs through which the workload owns pods. */
+  podOwnersOf(key: string): WorkloadObject[];
 }
 
 export function keyOf(kind: string, { namespace, name }: { namespace?: string; name: string }): string {
@@ -63,10 +65,10 @@ export function workloadsOf(refs: WorkloadRef[], live: LiveObjects): Workload[] 
   return refs.flatMap(({ key, kind, hook }) => {
     const own = live.get(key);
     if (!own) return [];
-    const lender = templateKey(own);
-    const template = lender && live.get(lender)?.spec?.template;
-    const object = template ? { ...own, spec: { ...own.spec, template } } : own;
+    const lenderKey = templateKey(own);
+    const lender = lenderKey === undefined ? undefined : live.get(lenderKey);
+    const object = lender ? { ...own, spec: { ...own.spec, template: lender.spec?.template } } : own;
     const pods = live.podsOf(key).sort((one, other) => (one.metadata.name < other.metadata.name ? -1 : 1));
-    return [{ kind, hook, object, pods }];
+    return [{ kind, hook, object, pods, owners: live.podOwnersOf(key), ...(lender && { lender }) }];
   });
 }

@@ -1,57 +1,79 @@
 // What only the pods' events and logs can add to a failure.
 import type { ArgoCd } from '../../argo/types.js';
-import { orElse } from '../../async.js';
-import type { AppView, Pod, PodEvent } from '../../domain/common/cluster.js';
+import { orElse, within } from '../../async.js';
+import type { AppView, Pod } from '../../domain/common/cluster.js';
 import { SECOND } from '../../domain/common/duration.js';
+import { messageOf } from '../../domain/common/errors.js';
 import type { Verdict } from '../../domain/judge/expectation.js';
+import { cleanMessage, sentence } from '../../domain/judge/messages.js';
+import type { Observation } from '../../domain/judge/observation.js';
 import type { Evidence } from '../../domain/rollout/result.js';
 
 /** The verdict goes out without whatever takes longer. */
-const PATIENCE = 3 * SECOND;
+const READ_TIMEOUT = 3 * SECOND;
 const LOG_LINES = 20;
 const MAX_LINE_LENGTH = 500;
 
-function podOf({ workloads = [] }: AppView, { pod }: Evidence): Pod | undefined {
-  return workloads.flatMap(({ pods }) => pods).find(({ metadata }) => metadata.name === pod);
+type EventsByPod = NonNullable<Observation['events']>;
+type CrashLogs = { kind: 'read'; of: Evidence; logs: string[] } | { kind: 'missing'; warning: string };
+
+function podNamed({ workloads = [] }: AppView, name: string | undefined): Pod | undefined {
+  return workloads.flatMap(({ pods }) => pods).find(({ metadata }) => metadata.name === name);
 }
 
-async function eventsOf(argo: ArgoCd, view: AppView, evidence: Evidence[]): Promise<Record<string, PodEvent[]>> {
-  const pods = new Set(evidence.flatMap((entry) => podOf(view, entry) ?? []));
-  const read = async (pod: Pod): Promise<[string, PodEvent[]]> => [
-    pod.metadata.name,
-    await orElse(argo.podEvents(view.app, pod), PATIENCE, []),
-  ];
-  return Object.fromEntries(await Promise.all([...pods].map(read)));
+export async function readEvents(argo: ArgoCd, view: AppView, podNames: string[]): Promise<EventsByPod> {
+  const at = Date.now();
+  const pods = [...new Set(podNames)].flatMap((name) => podNamed(view, name) ?? []);
+  const entries = pods.map(async (pod) => {
+    const items = await orElse(argo.podEvents(view.app, pod), READ_TIMEOUT, []);
+    return [pod.metadata.name, { at, items }] as const;
+  });
+  return Object.fromEntries(await Promise.all(entries));
 }
 
 /** Of the first container that crashed: its replicas would say the same. */
-async function crashLogs(argo: ArgoCd, view: AppView, evidence: Evidence[]): Promise<Evidence | undefined> {
+async function readCrashLogs(argo: ArgoCd, view: AppView, evidence: Evidence[]): Promise<CrashLogs | undefined> {
   const crashed = evidence.find(({ exitCode }) => exitCode !== undefined);
-  const pod = crashed && podOf(view, crashed);
-  if (!pod || !crashed.container) return undefined;
-  const lines = await orElse(argo.podLogs(view.app, pod, crashed.container, LOG_LINES), PATIENCE, []);
-  const logs = lines.slice(-LOG_LINES).map((line) => line.slice(0, MAX_LINE_LENGTH));
-  return logs.length > 0 ? { ...crashed, logs } : undefined;
+  const pod = podNamed(view, crashed?.pod);
+  if (!pod || !crashed?.container) return undefined;
+  const subject = `container ${crashed.container} of pod ${pod.metadata.name}`;
+  try {
+    const lines = await within(READ_TIMEOUT, argo.podLogs(view.app, pod, crashed.container, LOG_LINES));
+    if (lines.length === 0)
+      return { kind: 'missing', warning: `There are no logs to show: ${subject} printed nothing.` };
+    return { kind: 'read', of: crashed, logs: lines.slice(-LOG_LINES).map((line) => line.slice(0, MAX_LINE_LENGTH)) };
+  } catch (error) {
+    return {
+      kind: 'missing',
+      warning: sentence(`The logs of ${subject} could not be read: ${cleanMessage(messageOf(error))}`),
+    };
+  }
 }
 
-/** `rejudge` gives the same verdict, with a code and evidence that take the events into account. */
+function withLogs(verdict: Verdict, crash: CrashLogs): Verdict {
+  if (crash.kind === 'missing') return { ...verdict, warnings: [...verdict.warnings, crash.warning] };
+  const { reason } = verdict;
+  const evidence = reason?.evidence?.map((entry) =>
+    entry.pod === crash.of.pod && entry.container === crash.of.container ? { ...entry, logs: crash.logs } : entry,
+  );
+  return { ...verdict, reason: reason && { ...reason, evidence } };
+}
+
+/** `judgeWith` gives the same verdict, with a code and evidence that take the events into account. */
 export async function withEvidence(
   argo: ArgoCd,
   view: AppView,
-  judgement: Verdict,
+  verdict: Verdict,
   showLogs: boolean,
-  rejudge: (events: Record<string, PodEvent[]>) => Verdict,
+  judgeWith: (events: EventsByPod) => Verdict,
 ): Promise<Verdict> {
-  const first = judgement.reason?.evidence ?? [];
-  if (!first.some(({ pod }) => pod)) return judgement;
-  const [events, logged] = await Promise.all([
-    eventsOf(argo, view, first),
-    showLogs ? crashLogs(argo, view, first) : undefined,
+  const evidence = verdict.reason?.evidence ?? [];
+  const podNames = evidence.flatMap(({ pod }) => pod ?? []);
+  if (podNames.length === 0) return verdict;
+  const [events, crashLogs] = await Promise.all([
+    readEvents(argo, view, podNames),
+    showLogs ? readCrashLogs(argo, view, evidence) : undefined,
   ]);
-  const { reason, ...rest } = rejudge(events);
-  const addLogs = (entry: Evidence): Evidence =>
-    logged && entry.pod === logged.pod && entry.container === logged.container
-      ? { ...entry, logs: logged.logs }
-      : entry;
-  return { ...rest, reason: reason && { ...reason, evidence: reason.evidence?.map(addLogs) } };
+  const explained = judgeWith(events);
+  return crashLogs ? withLogs(explained, crashLogs) : explained;
 }

@@ -41,6 +41,13 @@ export class Topology implements LiveObjects {
     return children.flatMap((child) => this.podsOf(child, depth - 1));
   }
 
+  podOwnersOf(key: string): WorkloadObject[] {
+    const children = this.childrenByUid.get(this.objects.get(key)?.metadata.uid ?? '');
+    return children
+      .filter((child) => !child.startsWith('Pod/') && this.podsOf(child, 1).length > 0)
+      .flatMap((child) => this.objects.get(child) ?? []);
+  }
+
   /** Says which workloads are this Application's. */
   claim(app: string, keys: string[]): void {
     for (const key of this.keysByApp.get(app) ?? []) this.appsByKey.delete(key, app);

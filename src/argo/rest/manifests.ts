@@ -33,15 +33,18 @@ export class Manifests {
     const nodes = tree.filter((node) => node.uid && isWorkload(node));
     const byKey = new Map(nodes.map((node) => [keyOf(node.kind, node), node]));
     const workloads = new Set(refs.flatMap(({ key }) => byKey.get(key) ?? []));
-    const podsUnder = podFinder(nodes);
-    const wanted = new Set([...workloads].flatMap((node) => [node, ...podsUnder(node)]));
+    const descendants = new Descendants(nodes);
+    const wanted = new Set(
+      [...workloads].flatMap((node) => [node, ...descendants.podOwners(node), ...descendants.pods(node)]),
+    );
     await this.load(appId(app), [...wanted], (node) => rereadWorkloads && workloads.has(node));
     const objectOf = (node?: TreeNode): WorkloadObject | undefined => this.byUid.get(node?.uid)?.object;
     return {
       app: withHealth(app, tree),
       workloads: workloadsOf(refs, {
         get: (key) => objectOf(byKey.get(key)),
-        podsOf: (key) => podsUnder(byKey.get(key)).flatMap((pod) => objectOf(pod) ?? []),
+        podsOf: (key) => descendants.pods(byKey.get(key)).flatMap((pod) => objectOf(pod) ?? []),
+        podOwnersOf: (key) => descendants.podOwners(byKey.get(key)).flatMap((owner) => objectOf(owner) ?? []),
       }),
     };
   }
@@ -75,18 +78,37 @@ export class Manifests {
   }
 }
 
-function podFinder(nodes: TreeNode[]): (node: TreeNode | undefined) => TreeNode[] {
-  const children = new Map<string | undefined, TreeNode[]>();
-  for (const node of nodes) {
-    for (const { uid } of node.parentRefs ?? []) {
-      if (!children.has(uid)) children.set(uid, []);
-      children.get(uid)?.push(node);
+/** Follows the tree's owner references downward. */
+class Descendants {
+  private readonly childrenByUid = new Map<string | undefined, TreeNode[]>();
+
+  constructor(nodes: TreeNode[]) {
+    for (const node of nodes) {
+      for (const { uid } of node.parentRefs ?? []) {
+        if (!this.childrenByUid.has(uid)) this.childrenByUid.set(uid, []);
+        this.childrenByUid.get(uid)?.push(node);
+      }
     }
   }
-  const below = (node: TreeNode): TreeNode[] => children.get(node.uid) ?? [];
-  return (node) =>
-    node ? [node, ...below(node), ...below(node).flatMap(below)].filter(({ kind }) => kind === 'Pod') : [];
+
+  /** A bare Pod is its own. */
+  pods(node: TreeNode | undefined): TreeNode[] {
+    if (!node) return [];
+    const children = this.children(node);
+    return [node, ...children, ...children.flatMap((child) => this.children(child))].filter(isPod);
+  }
+
+  /** The ReplicaSets or Jobs that have pods. */
+  podOwners(node: TreeNode | undefined): TreeNode[] {
+    return node ? this.children(node).filter((child) => !isPod(child) && this.children(child).some(isPod)) : [];
+  }
+
+  private children({ uid }: TreeNode): TreeNode[] {
+    return this.childrenByUid.get(uid) ?? [];
+  }
 }
+
+const isPod = ({ kind }: TreeNode): boolean => kind === 'Pod';
 
 function withHealth(app: Application, tree: TreeNode[]): Application {
   if (!app.status?.resources) return app;

@@ -80,6 +80,8 @@ export type WorkloadKind =
 /** The fields of every workload kind in one type; each kind has only its own. */
 export interface WorkloadObject {
   metadata: ObjectMeta;
+  /** Added by slipway: a hash of the whole pod template, most of which is not kept. */
+  templateHash?: string;
   /** A bare Pod has its containers right here. */
   spec?: PodSpec & {
     replicas?: number;
@@ -121,12 +123,18 @@ export interface Workload {
   object: WorkloadObject;
   /** Found through owner references; a bare Pod is its own. Old, finished and terminating ones included. */
   pods: Pod[];
+  /** The ReplicaSets or Jobs through which it owns those pods. */
+  owners?: WorkloadObject[];
+  /** The Deployment whose template an Argo Rollout borrows. */
+  lender?: WorkloadObject;
 }
 
 export interface PodEvent {
   reason: string;
   message: string;
   container?: string;
+  /** ISO 8601. Kubernetes counts the repeats of an event in one object. */
+  lastSeenAt?: string;
 }
 
 /** One Application and what runs for it, as last seen. */
@@ -140,8 +148,11 @@ export function containersOf(spec: PodSpec | undefined): Container[] {
   return [...(spec?.initContainers ?? []), ...(spec?.containers ?? [])];
 }
 
-/** The images that a workload's new pods get. */
-export function templateImages({ spec }: WorkloadObject): string[] {
-  const pod = spec?.template?.spec ?? spec?.jobTemplate?.spec?.template?.spec ?? spec;
-  return containersOf(pod).flatMap(({ image }) => image ?? []);
+/** The spec that a workload's new pods get. */
+export function podSpecOf({ spec }: WorkloadObject): PodSpec | undefined {
+  return spec?.template?.spec ?? spec?.jobTemplate?.spec?.template?.spec ?? spec;
+}
+
+export function templateImages(object: WorkloadObject): string[] {
+  return containersOf(podSpecOf(object)).flatMap(({ image }) => image ?? []);
 }

@@ -2,11 +2,12 @@ import { type HealthStatus, revisionsOf } from '../common/application.js';
 import { type AppView, type Pod, templateImages, type Workload } from '../common/cluster.js';
 import { MINUTE } from '../common/duration.js';
 import { isActive, lastExit, startError, statusesOf } from '../observer/instance.js';
+import { progressOf, templateOwnerOf } from './kinds/index.js';
 import { isRunning, operationKey, operationOf } from './operation.js';
-import { keyOf, progressOf, refOf, templateOwner } from './workload.js';
+import { keyOf, refOf } from './resources.js';
 
 /** A container that had restarted or could not start. */
-export interface Trouble {
+export interface ContainerBefore {
   /** The pod's uid: a StatefulSet uses names again. */
   pod: string;
   container: string;
@@ -17,9 +18,12 @@ export interface Trouble {
 
 export interface WorkloadBefore {
   generation?: number;
+  templateHash?: string;
+  /** When its newest pod was created, by the API server's clock. */
+  newestPodAt?: string;
   images: string[];
   health: HealthStatus;
-  troubles?: Trouble[];
+  troubles?: ContainerBefore[];
 }
 
 /** An app before the push, so that what was already wrong is not held against the new version. Stored in histories. */
@@ -39,13 +43,14 @@ export interface Baseline {
 
 /** These bound a baseline's size. What lies beyond them is not excused. */
 const MAX_RESOURCES = 1000;
-const MAX_TROUBLES = 1000;
+const MAX_CONTAINERS = 1000;
 /** A container in a crash loop is ready for moments; Kubernetes too forgets a crash after this long. */
 const RECENT_CRASH = 10 * MINUTE;
 
 export const podId = ({ metadata }: Pod): string => metadata.uid ?? metadata.name;
+export const createdAt = ({ metadata }: Pick<Pod, 'metadata'>): string => metadata.creationTimestamp ?? '';
 
-function troublesOf({ pods }: Workload, now: number): Trouble[] {
+function troubledContainers({ pods }: Workload, now: number): ContainerBefore[] {
   return pods.filter(isActive).flatMap((pod) =>
     statusesOf(pod).flatMap((status) => {
       const { name: container, restartCount: restarts = 0, ready } = status;
@@ -60,16 +65,18 @@ export function takeBaseline({ app, workloads = [] }: AppView, now: number): Bas
   const resources = app.status?.resources ?? [];
   const unhealthy = new Set(resources.filter(({ health }) => (health?.status ?? 'Healthy') !== 'Healthy').map(keyOf));
   const before: Record<string, WorkloadBefore> = {};
-  let room = MAX_TROUBLES;
+  let remaining = MAX_CONTAINERS;
   for (const workload of workloads.slice(0, MAX_RESOURCES)) {
     const key = keyOf(refOf(workload));
-    const template = templateOwner(workload, workloads);
-    const { health } = progressOf(workload, workloads);
-    const troubles = troublesOf(workload, now).slice(0, room);
-    room -= troubles.length;
+    const template = templateOwnerOf(workload, workloads);
+    const { health } = progressOf(workload, template);
+    const troubles = troubledContainers(workload, now).slice(0, remaining);
+    remaining -= troubles.length;
     if (health !== 'Healthy' || troubles.some(({ ailing }) => ailing)) unhealthy.add(key);
     before[key] = {
       generation: template.metadata.generation,
+      templateHash: template.templateHash,
+      newestPodAt: workload.pods.map(createdAt).sort().at(-1),
       images: templateImages(template),
       health,
       ...(troubles.length > 0 && { troubles }),

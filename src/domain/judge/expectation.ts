@@ -26,7 +26,7 @@ export interface Expectation {
   registryProxy?: string;
 }
 
-/** A verdict, with what the judge let pass. */
+/** The judge's final answer. `warnings` say what it let pass. */
 export interface Verdict extends Outcome {
   warnings: string[];
 }

@@ -35,3 +35,8 @@ export function failedResources(operation: OperationState): SyncedResource[] {
     ({ status, hookPhase }) => status === 'SyncFailed' || hookPhase === 'Failed' || hookPhase === 'Error',
   );
 }
+
+/** Whether the operation is of the revision that the app was last compared to. */
+export function isOfComparedRevision({ status }: Application, operation: OperationState): boolean {
+  return revisionsOfOperation(operation).join() === revisionsOf(status?.sync).join();
+}

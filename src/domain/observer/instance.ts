@@ -15,6 +15,8 @@ import type { Exit, Instance, InstanceState, WorkloadRow } from './rows.js';
 const MIN_HEALTH_CHECK_DEADLINE = 30 * SECOND;
 const EARLIEST_PROBE_KILL = -20 * SECOND;
 const LATEST_PROBE_KILL = 40 * SECOND;
+/** What a program takes to exit on SIGTERM, and the rounding of Kubernetes' times. */
+const SHUTDOWN_TIME = 2 * SECOND;
 /** 128 plus SIGKILL or SIGTERM. */
 const KILLED_EXIT_CODES = [137, 143];
 const PULL_ERROR = /ImagePull|ImageNeverPull|InvalidImageName|ImageInspect|RegistryUnavailable|SignatureValidation/;
@@ -31,7 +33,7 @@ export function specOf(pod: Pod, container: string): Container | undefined {
 export const isReady = ({ status }: Pod): boolean =>
   status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false;
 
-/** Neither ended nor on its way out. */
+/** Neither ended nor being deleted. */
 export const isActive = ({ metadata, status }: Pod): boolean =>
   !metadata.deletionTimestamp && status?.phase !== 'Succeeded' && status?.phase !== 'Failed';
 
@@ -42,27 +44,50 @@ export function startError({ state }: ContainerStatus): 'image-pull' | 'config-e
   return CONFIG_ERROR.test(reason) ? 'config-error' : undefined;
 }
 
+/** How long after a container's start a probe gives up on it, in milliseconds. */
+function probeDeadline({ initialDelaySeconds = 0, periodSeconds = 10, failureThreshold = 3 }: Probe): number {
+  return (initialDelaySeconds + periodSeconds * failureThreshold) * SECOND;
+}
+
 /** How long after its start the container's probes give up on it, in milliseconds. */
 export function healthCheckDeadline(container: Container | undefined): number {
-  const patience = (probe: Probe | undefined): number =>
-    probe ? (probe.initialDelaySeconds ?? 0) + (probe.periodSeconds ?? 10) * (probe.failureThreshold ?? 3) : 0;
   // Until the startup probe passes, the others do not run.
   const probe = container?.startupProbe ?? container?.livenessProbe ?? container?.readinessProbe;
-  return Math.max(MIN_HEALTH_CHECK_DEADLINE, patience(probe) * SECOND);
+  return Math.max(MIN_HEALTH_CHECK_DEADLINE, probe ? probeDeadline(probe) : 0);
 }
 
 const wasKilled = ({ exitCode, reason }: { exitCode: number; reason?: string }): boolean =>
   KILLED_EXIT_CODES.includes(exitCode) || reason === 'OOMKilled';
 
-/** The container's latest exit. `wasHealthy` is whether that run had been seen healthy. */
-export function lastExit(pod: Pod, status: ContainerStatus, wasHealthy = false): Exit | undefined {
+/** A program that handles SIGTERM exits with 0, so without the pod's events only its timing shows a probe's kill. */
+function endedAtProbeDeadline(container: Container | undefined, lifetime: number): boolean {
+  const probe = container?.startupProbe ?? container?.livenessProbe;
+  if (!probe) return false;
+  const margin = (probe.periodSeconds ?? 10) * SECOND + SHUTDOWN_TIME;
+  return Math.abs(lifetime - probeDeadline(probe)) <= margin;
+}
+
+export interface ExitContext {
+  /** Whether that run had been seen healthy. */
+  wasHealthy?: boolean;
+  /** Whether an event says that a probe had it killed. */
+  killedByProbe?: boolean;
+}
+
+/** The container's latest exit. */
+export function lastExit(pod: Pod, status: ContainerStatus, context: ExitContext = {}): Exit | undefined {
   const exit = status.state?.terminated ?? status.lastState?.terminated;
   if (!exit) return undefined;
+  const container = specOf(pod, status.name);
   const lifetime = Date.parse(exit.finishedAt ?? '') - Date.parse(exit.startedAt ?? '') || 0;
-  const late = lifetime - healthCheckDeadline(specOf(pod, status.name));
+  const hasCompleted = pod.status?.phase === 'Succeeded';
+  const isCleanKill = exit.exitCode === 0 && !hasCompleted && endedAtProbeDeadline(container, lifetime);
+  const isKill = wasKilled(exit) || context.killedByProbe || isCleanKill;
+
+  const pastDeadline = lifetime - healthCheckDeadline(container);
   let stage: ExitStage = 'after-health-check-timeout';
-  if (!wasKilled(exit) || late < EARLIEST_PROBE_KILL) stage = 'before-health-check-timeout';
-  else if (late <= LATEST_PROBE_KILL && !wasHealthy) stage = 'health-check-timeout';
+  if (!isKill || pastDeadline < EARLIEST_PROBE_KILL) stage = 'before-health-check-timeout';
+  else if (pastDeadline <= LATEST_PROBE_KILL && !context.wasHealthy) stage = 'health-check-timeout';
   return { container: status.name, exitCode: exit.exitCode, reason: exit.reason, stage, at: exit.finishedAt };
 }
 
@@ -82,11 +107,12 @@ function stateOf(pod: Pod, wasUp: boolean): InstanceState {
 }
 
 function latestExit(pod: Pod, previous: Instance | undefined): Exit | undefined {
-  const initialised = (exit: Exit): boolean =>
+  const isInitCompletion = (exit: Exit): boolean =>
     exit.exitCode === 0 && (pod.spec?.initContainers ?? []).some(({ name }) => name === exit.container);
+  const wasHealthy = previous?.state === 'healthy' || previous?.state === 'unhealthy';
   const [exit] = statusesOf(pod)
-    .flatMap((status) => lastExit(pod, status, previous?.state === 'healthy' || previous?.state === 'unhealthy') ?? [])
-    .filter((candidate) => !initialised(candidate))
+    .flatMap((status) => lastExit(pod, status, { wasHealthy }) ?? [])
+    .filter((candidate) => !isInitCompletion(candidate))
     .sort((one, other) => (other.at ?? '').localeCompare(one.at ?? ''));
   // An exit keeps the stage that it got when it was new.
   const known = previous?.lastExit;

@@ -1,6 +1,8 @@
 import type { Application } from '../common/application.js';
-import { MINUTE, parseDuration } from '../common/duration.js';
+import { MINUTE, parseDuration, SECOND } from '../common/duration.js';
 import { quoted, Refusal } from '../common/errors.js';
+
+export const DEFAULT_SETTLE = 10 * SECOND;
 
 /** What an Application's annotations say about its rollouts. Durations are milliseconds. */
 export interface AppSettings {
@@ -8,6 +10,8 @@ export interface AppSettings {
   overrideFile: boolean;
   grace: number;
   maxRestarts: number;
+  /** Absent for a rollout that version 0.1.0 admitted. */
+  settle?: number;
   soak: number;
   rollback: boolean;
   /** Undefined leaves it to the worker's setting. */
@@ -39,6 +43,7 @@ export function settingsOf({ metadata }: Application): AppSettings {
     overrideFile: flag('override-file') ?? false,
     grace: duration('grace') ?? MINUTE,
     maxRestarts: read('max-restarts', parseCount, 'a whole number from 1 to 9999') ?? 3,
+    settle: duration('settle') ?? DEFAULT_SETTLE,
     soak: duration('soak') ?? 0,
     rollback: flag('rollback') ?? false,
     acceptSuspended: flag('accept-suspended'),

@@ -61,7 +61,7 @@ describe('exit stages', () => {
   ];
   for (const [exitCode, seconds, wasHealthy, stage] of rows) {
     it(`puts exit ${exitCode} after ${seconds} of 100 s${wasHealthy ? ', once healthy,' : ''} at ${stage}`, () =>
-      assert.equal(lastExit(probed, exited(exitCode, seconds), wasHealthy)?.stage, stage));
+      assert.equal(lastExit(probed, exited(exitCode, seconds), { wasHealthy })?.stage, stage));
   }
 
   it("keeps an exit's stage when the next run turns healthy", () => {

@@ -3,10 +3,10 @@ import assert from 'node:assert/strict';
 import { CancelledFailure } from '@temporalio/common';
 import { MockActivityEnvironment } from '@temporalio/testing';
 import { createVerdictActivities, type VerdictActivities } from '../../../src/activities/await-verdict.js';
-import { isEndedVersion } from '../../../src/activities/verdict/history.js';
+import { isAbandonedVersion } from '../../../src/activities/verdict/git-queries.js';
 import type { AppView } from '../../../src/domain/common/cluster.js';
-import { NEW_CLOCKS } from '../../../src/domain/judge/agenda.js';
 import { takeBaseline } from '../../../src/domain/judge/baseline.js';
+import { INITIAL_STATE } from '../../../src/domain/judge/state.js';
 import { Refresher } from '../../../src/observer/refresher.js';
 import { until } from '../../support/index.js';
 import { applied, crashing, OLD, oldView, OURS, rolling, START, STARTING, sync, V1, V3, view } from './builders.js';
@@ -18,20 +18,21 @@ function start(seen: AppView, story: Partial<Story> = {}, { isWanted = true, inf
   const calls: string[] = [];
   const beats: any[] = [];
   const recording = (call: string, answer?: unknown) => async () => (calls.push(call), answer);
+  const connection = {
+    follow: (_app: string, listener: (snapshot: object) => void) => (
+      queueMicrotask(() => listener({ kind: 'seen', view: seen })),
+      recording('unfollow')
+    ),
+    refresh: recording('refresh'),
+    view: recording('view', seen),
+    closedWindow: recording('window'),
+    sync: recording('sync', true),
+    podEvents: recording('events', []),
+    podLogs: recording('logs', ['panic: no database']),
+    ...argo,
+  };
   const { awaitVerdict } = createVerdictActivities({
-    argo: {
-      follow: (_app: string, listener: (sighting: object) => void) => (
-        queueMicrotask(() => listener({ kind: 'seen', view: seen })),
-        recording('unfollow')
-      ),
-      refresh: recording('refresh'),
-      view: recording('view', seen),
-      closedWindow: recording('window'),
-      sync: recording('sync', true),
-      podEvents: recording('events', []),
-      podLogs: recording('logs', ['panic: no database']),
-      ...argo,
-    },
+    argo: { for: () => connection },
     versions: { onChange: () => nothing },
     ledger: { isWanted: recording('isWanted', isWanted) },
     log: { info: nothing, warn: nothing },
@@ -75,22 +76,36 @@ describe('awaitVerdict', () => {
     });
   }
 
+  for (const [what, podLogs, warning] of [
+    [
+      'cannot be read',
+      () => Promise.reject(new Error('forbidden')),
+      /logs of container app of pod web-2 .*: forbidden/,
+    ],
+    ['are empty', async () => [], /printed nothing/],
+  ] as const) {
+    it(`warns when the logs ${what}`, async () => {
+      const { answer } = start(rolling(crashing(3)), { settings: { showLogs: true } }, { argo: { podLogs } });
+      assert.match(((await answer) as any).judgement.warnings.join(), warning);
+    });
+  }
+
   it("keeps a dead worker's grace clock", async () => {
     const since = { 'image-pull Deployment/shop/web app': Date.now() - 60_000 };
-    const info = { attempt: 2, heartbeatDetails: { ...NEW_CLOCKS, since } };
+    const info = { attempt: 2, heartbeatDetails: { ...INITIAL_STATE, since } };
     const { answer } = start(rolling({ state: { waiting: { reason: 'ErrImagePull' } } }), {}, { info });
     assert.equal(((await answer) as any).judgement.reason.code, 'image-pull');
   });
 
   it('but not its soak', async () => {
     const began = Date.now();
-    const info = { attempt: 2, heartbeatDetails: { ...NEW_CLOCKS, soak: { since: began - 60_000, restarts: 0 } } };
+    const info = { attempt: 2, heartbeatDetails: { ...INITIAL_STATE, soak: { since: began - 60_000, restarts: 0 } } };
     const { clocks }: any = await start(view(), { settings: { soak: 30_000 } }, { info }).answer;
     assert.ok(clocks.soak.since >= began);
   });
 });
 
-describe('isEndedVersion', () => {
+describe('isAbandonedVersion', () => {
   const stamp = { rollout: 'r0', step: 'change', images: [V1] };
   const rows: [string, object | undefined, object | undefined, boolean][] = [
     ['a failed rollout', stamp, { status: 'failed' }, true],
@@ -115,7 +130,7 @@ describe('isEndedVersion', () => {
         ledger: { get: async () => row, list: async () => (row ? [row] : []), isWanted: async () => true },
       };
       assert.equal(
-        await isEndedVersion(world, expectationOf({}), sync(OLD, 'Running', [applied([V1])]), OLD),
+        await isAbandonedVersion(world, expectationOf({}), sync(OLD, 'Running', [applied([V1])]), OLD),
         expected,
       );
     });

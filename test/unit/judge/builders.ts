@@ -7,7 +7,17 @@ import type {
   SyncedResource,
   SyncStatus,
 } from '../../../src/domain/common/application.js';
-import type { AppView, ContainerStatus, Pod, Workload, WorkloadKind } from '../../../src/domain/common/cluster.js';
+import type {
+  AppView,
+  ContainerStatus,
+  Pod,
+  PodEvent,
+  Workload,
+  WorkloadKind,
+} from '../../../src/domain/common/cluster.js';
+import { isActive } from '../../../src/domain/observer/instance.js';
+
+const REVISION = 'deployment.kubernetes.io/revision';
 
 export const START = Date.parse('2026-03-01T12:00:00Z');
 export const time = (seconds: number): string => new Date(START + seconds * 1000).toISOString().replace('.000', '');
@@ -18,6 +28,10 @@ export const [V1, V2, V3] = [1, 2, 3].map((n) => `ghcr.io/acme/web:v${n}`) as [s
 
 type Status = Partial<ContainerStatus>;
 export const READY: Status = { ready: true, state: { running: {} } };
+export const runningSince = (seconds: number): Status => ({
+  ready: true,
+  state: { running: { startedAt: time(seconds) } },
+});
 export const STARTING: Status = { ready: false, state: { running: {} } };
 export const stuck = (reason: string, message?: string): Status => ({ state: { waiting: { reason, message } } });
 export const crashing = (restartCount: number, exitCode = 1, reason = 'Error'): Status => ({
@@ -25,6 +39,37 @@ export const crashing = (restartCount: number, exitCode = 1, reason = 'Error'): 
   restartCount,
   lastState: { terminated: { exitCode, reason, startedAt: time(-2), finishedAt: time(-1) } },
 });
+
+/** Marks a pod as every kind of controller would. A template is named after its images, unless a row needs two alike. */
+export function ofTemplate(template: string, given: Pod): Pod {
+  const labels = {
+    'controller-revision-hash': template,
+    'rollouts-pod-template-hash': template,
+    'pod-template-generation': template,
+  };
+  return {
+    ...given,
+    metadata: { ...given.metadata, labels, ownerReferences: [{ kind: 'ReplicaSet', name: template, uid: template }] },
+  };
+}
+
+const templateOf = ({ metadata }: Pod): string => metadata.labels['controller-revision-hash'];
+
+/** The pod after admission has given its containers these images. */
+export function admitted(given: Pod, ...images: string[]): Pod {
+  const containers = given.spec.containers.map((container, i) => ({
+    ...container,
+    image: images[i] ?? container.image,
+  }));
+  return { ...given, spec: { containers } };
+}
+
+export function unprobed(given: Pod): Pod {
+  return { ...given, spec: { containers: given.spec.containers.map(({ name, image }) => ({ name, image })) } };
+}
+
+/** As if the events of the pod `web-2` had just been read. */
+export const eventsRead = (...items: PodEvent[]) => ({ 'web-2': { at: START, items } });
 
 /** `containers` maps each image to its status; the first is named `app`. A pod of V1 is an hour old, any other new. */
 export function pod(name: string, containers: Record<string, Status>, born?: number): Pod {
@@ -34,15 +79,15 @@ export function pod(name: string, containers: Record<string, Status>, born?: num
     status,
   }));
   const ready = entries.every(({ status }) => status.ready);
-  return {
+  return ofTemplate(Object.keys(containers).join(), {
     metadata: { name, uid: name, creationTimestamp: time(born ?? (V1 in containers ? -3600 : 1)) },
-    spec: { containers: entries.map(({ name, image }) => ({ name, image })) },
+    spec: { containers: entries.map(({ name, image }) => ({ name, image, readinessProbe: {} })) },
     status: {
       phase: 'Running',
       conditions: [{ type: 'Ready', status: ready ? 'True' : 'False' }],
       containerStatuses: entries.map(({ name, image, status }) => ({ name, image, ...status })),
     },
-  };
+  });
 }
 
 export const ended = (given: Pod, phase: string): Pod => ({ ...given, status: { ...given.status, phase } });
@@ -52,6 +97,8 @@ interface WorkloadOptions {
   name?: string;
   generation?: number;
   hook?: boolean;
+  /** See `ofTemplate`. */
+  template?: string;
   spec?: Workload['object']['spec'];
   status?: Workload['object']['status'];
 }
@@ -61,20 +108,39 @@ export function workload(image: string | string[], pods?: Pod[], options: Worklo
   const images = [image].flat();
   const { kind = 'Deployment', name = 'web', generation = images.includes(V2) ? 2 : 1, hook = false } = options;
   pods ??= [pod(`${name}-${generation}`, Object.fromEntries(images.map((one) => [one, READY])))];
-  const template = { spec: { containers: images.map((one, i) => ({ name: i ? `side${i}` : 'app', image: one })) } };
-  const updated = pods.filter(({ spec }) => spec?.containers?.map((one) => one.image).join() === images.join()).length;
+  const template = {
+    spec: { containers: images.map((one, i) => ({ name: i ? `side${i}` : 'app', image: one, readinessProbe: {} })) },
+  };
+  const hash = options.template ?? images.join();
+  const updated = pods.filter((one) => templateOf(one) === hash && isActive(one)).length;
   const ready = pods.filter(({ status }) => status?.conditions?.[0]?.status === 'True').length;
   const counts =
     kind === 'DaemonSet'
       ? { desiredNumberScheduled: pods.length, updatedNumberScheduled: updated, numberAvailable: ready }
-      : { replicas: pods.length, updatedReplicas: updated, availableReplicas: ready };
+      : { replicas: pods.filter(isActive).length, updatedReplicas: updated, availableReplicas: ready };
   const spec = kind === 'CronJob' ? { jobTemplate: { spec: { template } } } : { replicas: 1, template };
   const object = {
-    metadata: { name, namespace: 'shop', generation },
+    metadata: {
+      name,
+      namespace: 'shop',
+      generation,
+      annotations: { [REVISION]: hash, 'deprecated.daemonset.template.generation': hash },
+    },
+    templateHash: hash,
     spec: { ...spec, ...options.spec },
-    status: { observedGeneration: generation, ...counts, ...options.status },
+    status: {
+      observedGeneration: generation,
+      updateRevision: hash,
+      currentPodHash: hash,
+      ...counts,
+      ...options.status,
+    },
   };
-  return { kind, hook, object, pods };
+  const owners = [...new Set(pods.map(templateOf))].map((uid) => ({
+    metadata: { name: uid, uid, annotations: { [REVISION]: uid } },
+    spec: { template: { spec: { containers: uid.split(',').map((one) => ({ name: 'app', image: one })) } } },
+  }));
+  return { kind, hook, object, pods, owners };
 }
 
 export const applied = (images: string[], more: Partial<SyncedResource> = {}): SyncedResource => ({

@@ -1,21 +1,21 @@
-// Runs the judge through a story in simulated time, standing in for the activity and for Argo CD's refreshes.
+// Runs the judge through a story in simulated time, position in for the activity and for Argo CD's refreshes.
 import assert from 'node:assert/strict';
-import type { AppView } from '../../../src/domain/common/cluster.js';
-import { NEW_CLOCKS } from '../../../src/domain/judge/agenda.js';
+import type { AppView, PodEvent } from '../../../src/domain/common/cluster.js';
 import { takeBaseline } from '../../../src/domain/judge/baseline.js';
 import type { Expectation, Verdict } from '../../../src/domain/judge/expectation.js';
 import { judge } from '../../../src/domain/judge/judge.js';
+import type { Observation, RevisionPosition } from '../../../src/domain/judge/observation.js';
 import { operationKey } from '../../../src/domain/judge/operation.js';
-import type { Observation, Standing } from '../../../src/domain/judge/types.js';
+import { INITIAL_STATE } from '../../../src/domain/judge/state.js';
 import type { AppSettings } from '../../../src/domain/rollout/annotations.js';
 import { LATER, oldView, OURS, REPO, START, time, V2 } from './builders.js';
 
-type Sight = AppView | 'unavailable' | 'gone';
+type Shown = AppView | 'unavailable' | 'gone';
 
 export interface Story {
   before?: AppView;
   /** What is seen from the start, or from each second on. */
-  sees: Sight | [number, Sight][];
+  sees: Shown | [number, Shown][];
   /** What is seen once the judge has asked for this. */
   after?: Partial<Record<'hard refresh' | 'nudge' | 'sync' | 'terminate', AppView>>;
   expectation?: Partial<Expectation>;
@@ -23,7 +23,9 @@ export interface Story {
   observation?: Partial<Observation>;
   /** What git says of the revisions' images. */
   versions?: Record<string, string[]>;
-  standings?: Record<string, Standing>;
+  positions?: Record<string, RevisionPosition>;
+  /** By pod, its events from the start or from each second on. */
+  events?: Record<string, PodEvent[] | [number, PodEvent[]][]>;
   closedWindow?: string;
   blockerHasEnded?: boolean;
   /** From this second on, Argo CD's controller answers no refresh. */
@@ -57,51 +59,67 @@ export function expectationOf({ expectation, settings }: Partial<Story>): Expect
   };
 }
 
+/** The judge must leave its input as it is. */
+function deepFreeze(value) {
+  if (typeof value === 'object' && value !== null) Object.values(Object.freeze(value)).forEach(deepFreeze);
+  return value;
+}
+
+function current(events, now: number): PodEvent[] {
+  return Array.isArray(events[0]) ? events.findLast(([second]) => START + second * 1000 <= now)[1] : events;
+}
+
 export function play(story: Story): Ending {
   const expectation = expectationOf(story);
   const baseline = takeBaseline(story.before ?? oldView(), START);
-  const script: [number, Sight][] = Array.isArray(story.sees) ? story.sees : [[0, story.sees]];
+  const script: [number, Shown][] = Array.isArray(story.sees) ? story.sees : [[0, story.sees]];
   const record = { did: [] as string[], refreshes: 0, waits: [] as string[] };
-  let known: Omit<Observation, 'sighting'> = { clocks: NEW_CLOCKS, ...story.observation };
+  let known: Omit<Observation, 'snapshot'> = { ...story.observation };
+  let state = INITIAL_STATE;
   let [now, comparisons] = [START, 0];
   let consequence: AppView | undefined;
   let head: string | undefined;
 
   for (let turn = 0; turn < 5000; turn++) {
-    const sight = consequence ?? script.findLast(([second]) => START + second * 1000 <= now)?.[1] ?? 'unavailable';
-    const seen = typeof sight === 'string' ? undefined : structuredClone(sight);
+    const shown = consequence ?? script.findLast(([second]) => START + second * 1000 <= now)?.[1] ?? 'unavailable';
+    const seen = typeof shown === 'string' ? undefined : structuredClone(shown);
     if (seen?.app.status && comparisons > 0) seen.app.status.reconciledAt = time(comparisons);
-    const unseen = sight === 'gone' ? ({ kind: 'gone' } as const) : ({ kind: 'unavailable', why: 'no route' } as const);
+    const unseen = shown === 'gone' ? ({ kind: 'gone' } as const) : ({ kind: 'unavailable', why: 'no route' } as const);
     const version = { images: story.versions?.[head ?? seen?.app.status?.sync?.revision ?? ''] };
-    const sighting = seen ? ({ kind: 'seen', view: seen } as const) : unseen;
-    const ruling = judge(expectation, baseline, { version, ...known, sighting }, now);
-    if (ruling.kind === 'verdict') return { ...ruling.judgement, ...record, seconds: (now - START) / 1000 };
+    const snapshot = seen ? ({ kind: 'seen', view: seen } as const) : unseen;
+    const decision = judge(expectation, baseline, { version, ...known, snapshot }, deepFreeze(state), now);
+    if (decision.kind === 'verdict') return { ...decision.verdict, ...record, seconds: (now - START) / 1000 };
 
     // As through a heartbeat.
-    known = { ...known, fresh: false, clocks: JSON.parse(JSON.stringify(ruling.clocks)) };
-    if (record.waits.at(-1) !== ruling.waitingFor) record.waits.push(ruling.waitingFor);
-    for (const action of ruling.actions) {
+    state = JSON.parse(JSON.stringify(decision.state));
+    known = { ...known, fresh: false };
+    if (record.waits.at(-1) !== decision.waitingFor) record.waits.push(decision.waitingFor);
+    for (const action of decision.actions) {
       if (action.kind === 'refresh') record.refreshes++;
       if (action.kind === 'refresh' && now < START + (story.controllerStops ?? Infinity) * 1000) comparisons++;
       if (action.kind === 'read-heads') head = OURS;
-      if (action.kind === 'look') known.fresh = true;
+      if (action.kind === 'read-app') known.fresh = true;
+      if (action.kind === 'read-events') {
+        const items = current(story.events?.[action.pod] ?? [], now);
+        known.events = { ...known.events, [action.pod]: { at: now, items } };
+      }
       if (action.kind === 'check-window') known.window = { at: now, closed: story.closedWindow };
       if (action.kind === 'check-blocker' && story.blockerHasEnded)
-        known.endedOperation = operationKey(seen?.app.status?.operationState);
-      if (action.kind === 'place') {
-        const standing = { [LATER]: 'later' as const, ...story.standings }[action.revision] ?? 'earlier';
-        known.standings = { ...known.standings, [action.revision]: standing };
+        known.abandonedOperation = operationKey(seen?.app.status?.operationState);
+      if (action.kind === 'locate-revision') {
+        const position = { [LATER]: 'later' as const, ...story.positions }[action.revision] ?? 'earlier';
+        known.positions = { ...known.positions, [action.revision]: position };
       }
-      const deed = action.kind === 'refresh' && action.hard ? 'hard refresh' : action.kind;
-      if (deed !== 'hard refresh' && deed !== 'nudge' && deed !== 'sync' && deed !== 'terminate') continue;
-      record.did.push(deed);
-      consequence = story.after?.[deed] ?? consequence;
+      const done = action.kind === 'refresh' && action.hard ? 'hard refresh' : action.kind;
+      if (done !== 'hard refresh' && done !== 'nudge' && done !== 'sync' && done !== 'terminate') continue;
+      record.did.push(done);
+      consequence = story.after?.[done] ?? consequence;
     }
     const changes = script.map(([second]) => START + second * 1000).filter((at) => at > now);
-    const next = Math.min(ruling.wakeAt, ...changes, ruling.actions.length > 0 ? now + ANSWER_TIME : Infinity);
+    const next = Math.min(decision.wakeAt, ...changes, decision.actions.length > 0 ? now + ANSWER_TIME : Infinity);
     assert.ok(
       next > now && next < Infinity,
-      `the judge would ${next > now ? 'never wake' : 'spin'}: ${ruling.waitingFor}`,
+      `the judge would ${next > now ? 'never wake' : 'spin'}: ${decision.waitingFor}`,
     );
     now = next;
   }
@@ -128,7 +146,7 @@ export function table(rows: Record<string, Row>): void {
       assert.ok(seconds >= earliest && seconds <= earliest + 3, `after ${seconds} s, not ${earliest}`);
       if (row.says) assert.match(reason?.message ?? '', row.says);
       assert.match(warnings.join('\n'), row.warns ?? /^$/);
-      assert.deepEqual(row.does ? did : did.filter((deed) => deed !== 'hard refresh'), row.does ?? []);
+      assert.deepEqual(row.does ? did : did.filter((done) => done !== 'hard refresh'), row.does ?? []);
     });
   }
 }

@@ -128,7 +128,7 @@ describe('judge: revisions', () => {
     },
     'is superseded by a force push': {
       sees: oldView(),
-      standings: { [OLD]: 'later' },
+      positions: { [OLD]: 'later' },
       versions: { [OLD]: [V1] },
       ends: 'superseded',
       at: 10,
@@ -140,12 +140,12 @@ describe('judge: revisions', () => {
     },
     'passes on the workloads while git is down': {
       sees: view({ revision: LATER }),
-      standings: { [LATER]: 'unknown' },
+      positions: { [LATER]: 'unknown' },
       ends: 'deployed',
     },
     'is aborted if only git could tell': {
       sees: oldView({ revision: LATER }),
-      standings: { [LATER]: 'unknown' },
+      positions: { [LATER]: 'unknown' },
       ends: 'git-unreachable',
       at: TIMEOUT,
     },

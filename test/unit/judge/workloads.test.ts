@@ -1,16 +1,20 @@
 import assert from 'node:assert/strict';
 import type { Pod, Workload } from '../../../src/domain/common/cluster.js';
 import {
+  admitted,
   applied,
   crashing,
   ended,
+  eventsRead,
   LATER,
+  ofTemplate,
   OLD,
   oldView,
   OURS,
   pod,
   READY,
   rolling,
+  runningSince,
   STARTING,
   stuck,
   sync,
@@ -32,7 +36,7 @@ const unwell = (...workloads: Workload[]) => view({ workloads, health: 'Progress
 describe('judge: the pods of the new version', () => {
   const resent = { change: { ...CHANGE, committed: false } };
   const withRestarts = (restartCount: number) =>
-    live(workload(V2, [pod('web-2', { [V2]: { ...READY, restartCount } }, -60)]));
+    live(workload(V2, [pod('web-2', { [V2]: { ...runningSince(-50), restartCount } }, -60)]));
   const looping = unwell(workload(V2, [oldPod, pod('web-2', { [V2]: crashing(5) }, -60)]));
   const withSidecar = (image: string, status: object) =>
     workload([image, PROXY], [pod(image, { [image]: READY, [PROXY]: status })]);
@@ -43,7 +47,7 @@ describe('judge: the pods of the new version', () => {
   };
   const stale = `${V2}@sha256:${'0'.repeat(64)}`;
   const stalePod = pod('web-1', { [stale]: crashing(5) }, -60);
-  const mirrored = pod('web-2', { 'mirror.example.com/acme/web:v2': crashing(3) });
+  const mirrored = admitted(pod('web-2', { [V2]: crashing(3) }), 'mirror.example.com/acme/web:v2');
 
   table({
     'passes once they are ready': {
@@ -61,7 +65,7 @@ describe('judge: the pods of the new version', () => {
         [5, live(workload(V2, [pod('web-2', { [V2]: { ...READY, restartCount: 2 } })]))],
       ],
       ends: 'deployed',
-      at: 5,
+      at: 15,
     },
     'fails on the third': { sees: rolling(crashing(3)), ends: 'crash-loop', says: /exited with code 1.*3 times/ },
     'obeys max-restarts': { sees: rolling(crashing(1)), settings: { maxRestarts: 1 }, ends: 'crash-loop' },
@@ -69,13 +73,13 @@ describe('judge: the pods of the new version', () => {
     'names a probe that kills, even if the container then exits cleanly': {
       sees: rolling(crashing(3, 0, 'Completed')),
       observation: {
-        events: { 'web-2': [{ reason: 'Killing', message: 'Container app failed liveness probe, will be restarted' }] },
+        events: eventsRead({ reason: 'Killing', message: 'Container app failed liveness probe, will be restarted' }),
       },
       ends: 'probe-failed',
     },
     'does not blame a probe that failed beside a crash': {
       sees: rolling(crashing(3)),
-      observation: { events: { 'web-2': [{ reason: 'Unhealthy', message: 'Liveness probe failed: refused' }] } },
+      observation: { events: eventsRead({ reason: 'Unhealthy', message: 'Liveness probe failed: refused' }) },
       ends: 'crash-loop',
     },
     'fails a pull error after the grace, whichever form it has': {
@@ -549,11 +553,11 @@ describe('judge: rendered manifests', () => {
   const synced = sync(OURS, 'Succeeded', [applied([V1])]);
   const reconfigured = (pods: Pod[], updatedReplicas: number) =>
     view({
-      workloads: [workload(V1, pods, { generation: 2, status: { updatedReplicas } })],
+      workloads: [workload(V1, pods, { generation: 2, template: 'new settings', status: { updatedReplicas } })],
       operation: synced,
       health: pods.length > 1 ? 'Progressing' : 'Healthy',
     });
-  const fresh = (status: object) => pod('web-2', { [V1]: status }, 1);
+  const fresh = (status: object) => ofTemplate('new settings', pod('web-2', { [V1]: status }, 1));
   const sick = (restarts: number) => pod('web-1', { [V1]: crashing(restarts) });
 
   table({
@@ -593,7 +597,7 @@ describe('judge: rendered manifests', () => {
     'is superseded when the file changes': {
       expectation,
       sees: oldView({ revision: 'd'.repeat(40) }),
-      standings: { ['d'.repeat(40)]: 'replaced' },
+      positions: { ['d'.repeat(40)]: 'replaced' },
       ends: 'superseded',
     },
     'is not passed by an older sync': {

@@ -1,0 +1,53 @@
+// What the judge is shown, and what it can ask to have done.
+import type { Application } from '../common/application.js';
+import type { AppView, PodEvent } from '../common/cluster.js';
+
+/**
+ * Where a revision lies, seen from the rollout's commit. `later` includes a branch that was rewritten;
+ * `replaced` is later with another rendered file; `unknown` means that git did not answer.
+ */
+export type RevisionPosition = 'earlier' | 'own' | 'later' | 'replaced' | 'unknown';
+
+export type AppSnapshot = { kind: 'seen'; view: AppView } | { kind: 'gone' } | { kind: 'unavailable'; why: string };
+
+export interface Observation {
+  snapshot: AppSnapshot;
+  /** Whether `snapshot` is the answer to `read-app`, and not the cache's. */
+  fresh?: boolean;
+  /** The Application that holds this one's manifest, under `slipway/write-to`. */
+  parent?: Application;
+  /** The answers to `locate-revision`. */
+  positions?: Record<string, RevisionPosition>;
+  /** What the compared revision sets, once git has been asked; `images` is absent if git cannot tell. */
+  version?: { images?: string[] };
+  /** The answer to the latest `check-window`, and when it was asked. */
+  window?: { at: number; closed?: string };
+  /** The answer to `check-blocker`: the key of an operation whose version slipway has given up. */
+  abandonedOperation?: string;
+  /** The answers to `read-events`, by pod name, and when they were asked. Oldest first; empty if they cannot be read. */
+  events?: Record<string, { at: number; items: PodEvent[] }>;
+  /** The error of each kind of action whose latest try failed. */
+  failures?: Partial<Record<Action['kind'], string>>;
+}
+
+export type Action =
+  /** A refresh that anyone asked for within `maxAge` serves as well. */
+  | { kind: 'refresh'; hard: boolean; maxAge: number }
+  /** Change the type of the pending refresh, so that Argo CD notices it. */
+  | { kind: 'nudge' }
+  /** Ask the server for the app, past the cache. */
+  | { kind: 'read-app' }
+  | { kind: 'read-events'; pod: string }
+  /** With `mayBeHead`, find out too whether the branch was rewritten and now ends at this revision. */
+  | { kind: 'locate-revision'; revision: string; mayBeHead: boolean }
+  /** From now on, observe the compared revision's `version`. */
+  | { kind: 'read-version' }
+  /** While Argo CD names no revision, observe the `version` at the heads of the app's branches. */
+  | { kind: 'read-heads' }
+  | { kind: 'check-window'; of: 'auto' | 'manual' }
+  | { kind: 'check-blocker'; revision?: string }
+  | { kind: 'sync' }
+  | { kind: 'terminate' };
+
+/** Equal for two actions that do the same. */
+export const actionKey = (action: Action): string => Object.values(action).join(' ');

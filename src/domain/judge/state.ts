@@ -1,0 +1,80 @@
+// What the judge remembers between two observations. It is stored in heartbeats and histories, so its fields keep their names.
+
+/** A request that Argo CD compare the app again. */
+export interface RefreshRequest {
+  at: number;
+  hard: boolean;
+  /** The app's latest comparison when the request was made. */
+  reconciledAt?: string;
+  /** Whether the refresh annotation has been seen since. */
+  pending?: boolean;
+}
+
+export interface RefreshState {
+  firstAskedAt?: number;
+  /** The request that Argo CD has yet to answer. */
+  open?: RefreshRequest;
+  /** Urgent requests in a row, for the backoff. */
+  tries: number;
+  /** When the latest request that Argo CD has answered was made. */
+  answered?: number;
+  answeredHard?: number;
+  nudged?: true;
+}
+
+/** Each is set once it has been true, and stays set. */
+export interface Milestones {
+  /** Argo CD compared a revision that has the change. */
+  arrived?: true;
+  /** The workloads had the change. */
+  applied?: true;
+  /** Every image was in a template that slipway could read. */
+  templated?: true;
+  /** The change's own sync succeeded. */
+  synced?: true;
+  /** A soak began. */
+  soak?: true;
+}
+
+export interface Soak {
+  since: number;
+  /** The restarts of the version's containers so far. */
+  restarts: number;
+}
+
+/** The version's pods since the first soak began. */
+export interface SoakedPods {
+  /** Short ids of those that run now. */
+  ids: string[];
+  /** How many were deleted while their workload still wanted them. */
+  deleted: number;
+}
+
+/** A workload without a requested image whose pod template the change's sync altered. */
+export interface AlteredWorkload {
+  /** Identifies the template that the sync gave it. */
+  template: string;
+  /** Whether that sync was of the rollout's own commit, and not of a later one. */
+  byOwnCommit: boolean;
+}
+
+/** Times are epoch milliseconds. */
+export interface JudgeState {
+  /** By condition, since when it has held without a break. */
+  since: Record<string, number>;
+  /** By repeated action, when it was last due. */
+  did: Record<string, number>;
+  refresh: RefreshState;
+  reached: Milestones;
+  /** The soak under way. */
+  soak?: Soak;
+  soakedPods?: SoakedPods;
+  /** By workload key. A later sync replaces Argo CD's record of the one that altered them. */
+  altered?: Record<string, AlteredWorkload>;
+  /** The sync that slipway last started, and the key of the operation that the app showed then. */
+  sync?: { revision: string; after: string; at: number };
+  /** No timeout before this time, for a worker that has only just taken over. */
+  patientUntil?: number;
+}
+
+export const INITIAL_STATE: JudgeState = { since: {}, did: {}, refresh: { tries: 0 }, reached: {} };
