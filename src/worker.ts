@@ -4,7 +4,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import type { Client } from '@temporalio/client';
 import { call, temporalClient, type TemporalSettings, temporalSettings } from './client/temporal-connection.js';
-import { type Config, readConfig } from './config.js';
+import { readConfig } from './config.js';
+import { CONFIG_POLL_INTERVAL, type LiveConfig, ReloadingConfig } from './config/live.js';
 import { SECOND } from './domain/common/duration.js';
 import { messageOf } from './domain/common/errors.js';
 import type { Log } from './domain/common/log.js';
@@ -19,10 +20,11 @@ import { HOW_TO_ADD_SEARCH_ATTRIBUTES, registerSearchAttributes } from './worker
 import { startServices } from './worker/services.js';
 import { createTemporalWorker } from './worker/temporal-worker.js';
 
-/** What has not been handed over by then is taken over by another worker, as after a crash. */
-const SHUTDOWN_TIME = 8 * SECOND;
+/** Work that has not been handed over by then is taken over by another worker, as after a crash. */
+const SHUTDOWN_TIMEOUT = 8 * SECOND;
+const PUBLISHER_CHECK_INTERVAL = 3 * SECOND;
 
-/** Starts the singleton unless it runs, so that it comes back if it is terminated. */
+/** Starts the publisher workflow unless it runs, so that it comes back if it is terminated. */
 async function ensurePublisher(temporal: Client): Promise<void> {
   const options = {
     taskQueue: TASK_QUEUE,
@@ -32,21 +34,27 @@ async function ensurePublisher(temporal: Client): Promise<void> {
   await call(temporal, () => temporal.workflow.start('publisher', options));
 }
 
-async function serve(config: Config, settings: TemporalSettings, stopping: AbortSignal, log: Log): Promise<void> {
+async function serve(
+  liveConfig: LiveConfig,
+  settings: TemporalSettings,
+  stopping: AbortSignal,
+  log: Log,
+): Promise<void> {
+  const config = liveConfig.current();
   const temporal = temporalClient(settings);
-  const services = startServices(config, temporal, log);
+  const services = startServices(liveConfig, temporal, log);
   const { argo, ledger } = services;
   await services.notifier.check();
-  let polling = false;
-  async function notReady(): Promise<string | undefined> {
+  let isPolling = false;
+  async function whyNotReady(): Promise<string | undefined> {
     if (stopping.aborted) return 'shutting down';
-    if (!polling) return 'not connected to Temporal yet';
+    if (!isPolling) return 'not connected to Temporal yet';
     return ledger.ping().then(
       () => undefined,
       () => 'state backend unreachable',
     );
   }
-  const api = await serveApi(config, services, notReady);
+  const api = await serveApi(config, services, whyNotReady);
 
   const [worker] = await Promise.all([
     persist('connect to Temporal', stopping, log, async () => {
@@ -59,21 +67,24 @@ async function serve(config: Config, settings: TemporalSettings, stopping: Abort
         log,
       );
     }),
-    // Warm before the first rollout; an outage of either is for the rollouts to report.
-    Promise.allSettled([argo.applications(), ledger.ping()]),
+    // Loaded now, so that the first rollout need not wait. If one is unavailable, the rollouts report that.
+    Promise.allSettled([...argo.all().map((connection) => connection.applications()), ledger.ping()]),
   ]);
   if (worker && !stopping.aborted) {
-    polling = true;
+    isPolling = true;
     log.info(
       {
         version,
         listen: `${config.http.host}:${config.http.port}`,
-        argo: argo.transport,
+        argo: argo
+          .all()
+          .map(({ transport }) => transport)
+          .join(', '),
         temporalUi: config.temporalUiUrl,
       },
       'ready',
     );
-    void repeat('start the publisher', 3 * SECOND, stopping, log, () => ensurePublisher(temporal));
+    void repeat('start the publisher', PUBLISHER_CHECK_INTERVAL, stopping, log, () => ensurePublisher(temporal));
     await worker.run();
   }
   await Promise.all([api.close(), services.close()]);
@@ -81,28 +92,26 @@ async function serve(config: Config, settings: TemporalSettings, stopping: Abort
 
 /** Runs until SIGTERM or SIGINT. */
 export async function runWorker({ embedded }: { embedded?: boolean }): Promise<void> {
-  // On a large machine V8 lets a heap grow to four times its live data before it collects, which a burst then leaves behind.
+  // On a large machine V8 lets the heap grow to four times its live data, so memory would stay high after a burst.
   setFlagsFromString('--heap-growing-percent=40');
-  const [config, settings] = [readConfig(), temporalSettings()];
-  const log = createLog(config.logLevel);
+  const { logLevel, dataDirectory, temporalUiUrl } = readConfig();
+  const settings = temporalSettings();
+  const log = createLog(logLevel);
   installTemporalRuntime(log);
   process.on('unhandledRejection', (error) => log.error({ error: messageOf(error) }, 'a background task failed'));
   const stop = new AbortController();
   for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => stop.abort());
-  const overdue = once(stop.signal, 'abort').then(() => {
+  const shutdownTimedOut = once(stop.signal, 'abort').then(() => {
     log.info({}, 'shutting down');
-    return sleep(SHUTDOWN_TIME);
+    return sleep(SHUTDOWN_TIMEOUT);
   });
 
-  const devServer = embedded ? await startEmbeddedTemporal(settings, config.dataDirectory) : undefined;
+  const devServer = embedded ? await startEmbeddedTemporal(settings, dataDirectory) : undefined;
   try {
-    const serving = serve(
-      { ...config, temporalUiUrl: config.temporalUiUrl ?? devServer?.uiUrl },
-      settings,
-      stop.signal,
-      log,
-    );
-    await Promise.race([serving, overdue, ...(devServer ? [devServer.running] : [])]);
+    const config = new ReloadingConfig({ ...process.env, TEMPORAL_UI_URL: temporalUiUrl ?? devServer?.uiUrl }, log);
+    void repeat('read the configuration file', CONFIG_POLL_INTERVAL, stop.signal, log, async () => config.poll());
+    const serving = serve(config, settings, stop.signal, log);
+    await Promise.race([serving, shutdownTimedOut, ...(devServer ? [devServer.running] : [])]);
   } finally {
     await devServer?.stop();
   }

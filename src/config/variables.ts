@@ -1,72 +1,84 @@
-import { readFileSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
-import { messageOf, quoted, UsageError } from '../domain/common/errors.js';
-import type { Secret, Secrets } from '../domain/common/secret.js';
+// Which environment variable fills which setting. docs/settings.md describes each.
+import type { Env } from './context.js';
+import type { VariableSettings } from './schema.js';
+import type { SecretListVariable, SecretVariable, Variable } from './variable-fields.js';
 
-export type Env = Record<string, string | undefined>;
-
-/** Reads variables by name; a later name is an alias of the first. An empty variable counts as unset. */
-export class Variables {
-  constructor(private readonly env: Env) {}
-
-  text(...names: string[]): string | undefined {
-    return this.parsed(names, (text) => text);
+/** A variable that has no effect is left out, and so is not checked: it may be set for another program. */
+export function readVariables(env: Env): VariableSettings {
+  /** The first that is set. A later name is an alias, and an empty variable counts as unset. */
+  function variable(...names: string[]): Variable | undefined {
+    return names.map((name) => ({ name, text: env[name]?.trim() ?? '' })).find(({ text }) => text);
   }
 
-  parsed<T>(names: string[], parse: (text: string) => T): T | undefined {
-    const name = names.find((candidate) => this.env[candidate]?.trim());
-    try {
-      return name === undefined ? undefined : parse(this.env[name]?.trim() ?? '');
-    } catch (error) {
-      throw new UsageError(`${name}: ${messageOf(error)}`);
-    }
+  /** Each name also has a `_FILE` form, which comes first. */
+  function secret(...names: string[]): SecretVariable | undefined {
+    const found = variable(...names.flatMap((name) => [`${name}_FILE`, name]));
+    return found && { ...found, isPath: !names.includes(found.name) };
   }
 
-  list(name: string): string[] {
-    return (this.text(name) ?? '').split(',').flatMap((entry) => entry.trim() || []);
+  /** Only `listName` is split at commas. Split, the one secret of `singleName` would become two weak ones. */
+  function secretList(listName: string, singleName: string): SecretListVariable | undefined {
+    const list = secret(listName);
+    const found = list ?? secret(singleName);
+    return found && { ...found, isList: found === list };
   }
 
-  flag(...names: string[]): boolean {
-    return (
-      this.parsed(names, (text) => /^(true|1)$/i.test(matching(text, /^(true|false|1|0)$/i, 'true or false'))) ?? false
-    );
-  }
+  const argoUrl = variable('ARGO_URL');
+  const timeout = variable('SLIPWAY_TIMEOUT');
+  const freezeWindows = variable('SLIPWAY_FREEZE', 'LOCKDOWN_SCHEDULE');
+  const functionsDirectory = variable('SLIPWAY_FUNCTIONS_DIR');
+  const synthesisFlag = functionsDirectory ? undefined : variable('SLIPWAY_SYNTHESIS');
+  const wantsSynthesis = functionsDirectory ?? (synthesisFlag && !/^(false|0)$/i.test(synthesisFlag.text));
 
-  count(...names: string[]): number | undefined {
-    return this.parsed(names, (text) => Number(matching(text, /^[1-9]\d{0,6}$/, 'a whole number above 0')));
-  }
-
-  url(...names: string[]): string | undefined {
-    return this.parsed(names, (text) => {
-      // Not quoted: a URL may hold a password.
-      if (!/^https?:\/\/[^@]+$/.test(text) || !URL.canParse(text))
-        throw new Error('give an http:// or https:// URL, without credentials.');
-      return text.replace(/\/+$/, '');
-    });
-  }
-
-  secret(...names: string[]): Secret | undefined {
-    const [name, ...aliases] = names;
-    if (name === undefined) return undefined;
-    const path = this.parsed([`${name}_FILE`], (file) => (readFileSync(file), file));
-    if (path) return async () => (await readFile(path, 'utf8')).trim();
-    const value = this.text(name);
-    return value ? () => Promise.resolve(value) : this.secret(...aliases);
-  }
-
-  /** `name` is a comma-separated list. `single` is not: cut at a comma, a secret would become two weak ones. */
-  secrets(name: string, single: string): Secrets | undefined {
-    const list = this.secret(name);
-    const secret = list ?? this.secret(single);
-    if (!secret) return undefined;
-    return async () => {
-      const text = await secret();
-      return (list ? text.split(',') : [text]).flatMap((entry) => entry.trim() || []);
-    };
-  }
-}
-
-export function matching(text: string, pattern: RegExp, wanted: string): string {
-  if (!pattern.test(text)) throw new Error(`${quoted(text)} must be ${wanted}.`);
-  return text;
+  return {
+    dataDirectory: { path: variable('SLIPWAY_DATA_DIR'), stateHome: variable('XDG_STATE_HOME') },
+    logLevel: variable('SLIPWAY_LOG_LEVEL', 'LOG_LEVEL'),
+    databaseUrl: secret('SLIPWAY_DATABASE_URL'),
+    temporalUiUrl: variable('TEMPORAL_UI_URL'),
+    argo: {
+      namespace: variable('ARGO_NAMESPACE'),
+      url: argoUrl,
+      token: secret('ARGO_TOKEN'),
+      skipTlsVerify: argoUrl && variable('SKIP_TLS_VERIFY'),
+      uiUrl: variable('ARGO_UI_URL', 'ARGO_URL_ALIAS'),
+    },
+    git: {
+      allowedUrls: variable('SLIPWAY_GIT_URL'),
+      username: variable('SLIPWAY_GIT_USERNAME'),
+      password: secret('SLIPWAY_GIT_PASSWORD'),
+      sshKeyPath: variable('SLIPWAY_GIT_SSH_KEY', 'SSH_KEY_PATH'),
+      sshKeyPassphrase: secret('SLIPWAY_GIT_SSH_KEY_PASSPHRASE', 'SSH_KEY_PASS'),
+      knownHostsPath: variable('SLIPWAY_GIT_KNOWN_HOSTS', 'SSH_KNOWN_HOSTS'),
+      committer: {
+        name: variable('SLIPWAY_GIT_COMMIT_NAME', 'SSH_COMMIT_USER'),
+        email: variable('SLIPWAY_GIT_COMMIT_EMAIL', 'SSH_COMMIT_MAIL'),
+      },
+    },
+    rollouts: {
+      timeout,
+      timeoutSeconds: timeout ? undefined : variable('DEPLOYMENT_TIMEOUT'),
+      acceptSuspended: variable('SLIPWAY_ACCEPT_SUSPENDED', 'ACCEPT_SUSPENDED_APP'),
+      registryProxy: variable('SLIPWAY_REGISTRY_PROXY', 'DOCKER_IMAGES_PROXY'),
+    },
+    freeze: { windows: freezeWindows, timeZone: freezeWindows && variable('TZ') },
+    http: {
+      listen: variable('SLIPWAY_LISTEN'),
+      deployTokens: secretList('SLIPWAY_DEPLOY_TOKEN', 'ARGO_WATCHER_DEPLOY_TOKEN'),
+      jwtSecrets: secretList('SLIPWAY_JWT_SECRET', 'JWT_SECRET'),
+    },
+    notify: {
+      webhookUrl: secret('SLIPWAY_WEBHOOK_URL'),
+      webhookSecret: secret('SLIPWAY_WEBHOOK_SECRET'),
+      webhookEvents: variable('SLIPWAY_WEBHOOK_EVENTS'),
+      slackUrl: secret('SLIPWAY_SLACK_URL'),
+    },
+    synthesis: wantsSynthesis
+      ? {
+          flag: synthesisFlag,
+          functionsDirectory,
+          concurrency: variable('SLIPWAY_SYNTHESIS_CONCURRENCY'),
+          cooldown: variable('SLIPWAY_SYNTHESIS_COOLDOWN'),
+        }
+      : undefined,
+  };
 }

@@ -1,143 +1,147 @@
-// What one push would carry, and what each update in it would be told.
+// The commits of one push, and the outcome of each update if that push is accepted.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { within } from '../async.js';
 import { backoff, SECOND } from '../domain/common/duration.js';
 import { messageOf, Outage } from '../domain/common/errors.js';
 import type { Files, OpenFiles } from '../domain/common/files.js';
+import type { BranchTarget, CommitBase, Heads } from './branch-target.js';
 import { Draft } from './draft.js';
 import { isDenial } from './failure.js';
 import type { Commit } from './history.js';
-import type { Footing, Heads, Lane } from './lane.js';
 import { isSameStep } from './message.js';
-import type { Ticket } from './ticket.js';
+import type { PendingUpdate } from './pending-update.js';
 import { treeFiles } from './tree-files.js';
-import type { Edit, GitOptions, UpdateOutcome } from './types.js';
+import type { Committer, Edit, UpdateOutcome } from './types.js';
 
-/** How long an update's own code may hold up the others, the first time. */
-const FIRST_PATIENCE = 5 * SECOND;
+/** How long an update's `edit` or `stillWanted` may hold up the others. It doubles with each postponement. */
+const FIRST_CALLBACK_TIMEOUT = 5 * SECOND;
+const MAX_CALLBACK_TIMEOUT = 80 * SECOND;
 
-interface Services {
-  committer: GitOptions['committer'];
+interface BatchOptions {
+  committer: Committer;
   open: OpenFiles;
-  /** Takes the ticket out of the queue until `until` settles. */
-  setAside(ticket: Ticket, until: Promise<unknown>): void;
+  /** Takes the update out of the queue until `until` settles. */
+  postpone(pending: PendingUpdate, until: Promise<unknown>): void;
 }
 
-/** Given where the pushed branch is now. */
-type Answer = (tip: string | undefined) => void;
+/** Settles one update, given where the branch that is pushed to is now. */
+type Settlement = (tip: string | undefined) => void;
 
-class Slow extends Error {
+class SlowCallbackError extends Error {
   constructor(readonly work: Promise<unknown>) {
     super('it took too long');
   }
 }
 
-/** An edit may read another repository, whose silence must not become this one's. */
-async function unlessSlow<T>(ticket: Ticket, work: Promise<T>): Promise<T> {
-  let timer: NodeJS.Timeout | undefined;
-  const late = new Promise<never>((_, reject) => {
-    timer = setTimeout(() => reject(new Slow(work)), FIRST_PATIENCE * 2 ** Math.min(ticket.delays, 4)).unref();
-  });
-  return Promise.race([work, late]).finally(() => clearTimeout(timer));
+/** An edit may read another repository, whose outage must not stall this one's queue. */
+function withCallbackTimeout<T>({ postponements }: PendingUpdate, work: Promise<T>): Promise<T> {
+  const timeoutMs = Math.min(FIRST_CALLBACK_TIMEOUT * 2 ** postponements, MAX_CALLBACK_TIMEOUT);
+  return within(timeoutMs, work, new SlowCallbackError(work));
 }
 
 export class Batch {
   readonly draft: Draft;
-  /** The tickets that have a commit in the draft. */
-  readonly writers: Ticket[] = [];
-  /** Answers that hold only if the heads are current and the draft lands. */
-  private readonly answers = new Map<Ticket, Answer>();
+  /** The updates that have a commit in the draft. */
+  readonly committed: PendingUpdate[] = [];
+  /** These are right only if the heads are current and the push is accepted. */
+  private readonly deferredSettlements: Settlement[] = [];
 
   constructor(
-    private readonly lane: Lane,
+    private readonly target: BranchTarget,
     private readonly heads: Heads,
-    private readonly footing: Footing,
-    private readonly services: Services,
+    private readonly base: CommitBase,
+    private readonly options: BatchOptions,
   ) {
-    this.draft = new Draft(footing.start, lane.mirror.objectsOf(footing.start, lane.pushTo), services.committer);
+    this.draft = new Draft(base.parent, target.mirror.objectsOf(base.parent, target.pushTo), options.committer);
   }
 
-  async add(ticket: Ticket): Promise<void> {
-    if (ticket.isSettled) return;
-    let answer: Answer;
+  async add(pending: PendingUpdate): Promise<void> {
+    if (pending.isSettled) return;
+    let settlement: Settlement;
     try {
-      answer = await this.decide(ticket);
+      settlement = await this.apply(pending);
     } catch (error) {
-      if (isDenial(error)) answer = () => ticket.settle({ kind: 'rejected', message: error.message });
-      else if (error instanceof Slow || (error instanceof Outage && error.code === 'git-unreachable'))
-        return this.delay(ticket, 'The edit could not be made', error);
-      else answer = () => ticket.fail(error);
+      const isUnavailable = error instanceof Outage && error.code === 'git-unreachable';
+      if (isUnavailable || error instanceof SlowCallbackError)
+        return this.postpone(pending, 'The edit could not be made', error);
+      if (isDenial(error)) settlement = () => pending.settle({ kind: 'rejected', message: error.message });
+      else settlement = () => pending.fail(error);
     }
-    const isCertain = this.draft.commits.length === 0 && this.heads.asOf >= ticket.needsHeadAfter;
-    if (isCertain) answer(this.heads.tip);
-    else this.answers.set(ticket, answer);
+    const needsNoPush = this.draft.commits.length === 0 && this.heads.fetchedAt >= pending.needsFetchAfter;
+    if (needsNoPush) settlement(this.heads.pushTip);
+    else this.deferredSettlements.push(settlement);
   }
 
-  /** Whether every writer still wants its commit. One that cannot say is asked again later. */
-  async isWanted(): Promise<boolean> {
-    const answers = this.writers.map(async (ticket) => {
+  /** Whether every commit is still wanted. An update that cannot say is postponed. */
+  async isStillWanted(): Promise<boolean> {
+    const answers = this.committed.map(async (pending) => {
       try {
-        if (await unlessSlow(ticket, ticket.update.stillWanted())) return true;
-        ticket.end('withdrawn', true);
+        if (await withCallbackTimeout(pending, pending.update.stillWanted())) return true;
+        pending.stop('withdrawn', { searchFirst: true });
       } catch (error) {
-        this.delay(ticket, 'slipway could not check that the change is still wanted', error);
+        this.postpone(pending, 'slipway could not check that the change is still wanted', error);
       }
       return false;
     });
     return (await Promise.all(answers)).every(Boolean);
   }
 
-  get hasOpenAnswers(): boolean {
-    return this.answers.size > 0;
+  get hasUnsettledUpdates(): boolean {
+    return this.deferredSettlements.length > 0;
   }
 
-  landed(): void {
-    for (const answer of this.answers.values()) answer(this.draft.tip.id);
+  onPushAccepted(): void {
+    for (const settlement of this.deferredSettlements) settlement(this.draft.tip.id);
   }
 
-  private async decide(ticket: Ticket): Promise<Answer> {
-    const { update } = ticket;
-    const { draft, footing, lane } = this;
-    const says = (outcome: UpdateOutcome<Edit>): Answer => ticket.settle.bind(ticket, outcome);
-    const holds = (kind: 'pushed' | 'unchanged', { id }: Commit, edit: Edit): Answer =>
-      says({ kind, commit: id, branch: lane.branch, edit });
-    const editAt = (commit: Commit): Promise<Edit> => this.edit(ticket, draft.filesAt(commit));
+  /** Adds the update's commit to the draft, if it needs one. */
+  private async apply(pending: PendingUpdate): Promise<Settlement> {
+    const { update } = pending;
+    const { draft, base, target } = this;
+    const settleAs = (outcome: UpdateOutcome<Edit>): Settlement => pending.settle.bind(pending, outcome);
+    const settleAt = (kind: 'pushed' | 'unchanged', { id }: Commit, edit: Edit): Settlement =>
+      settleAs({ kind, commit: id, branch: target.branch, edit });
+    const editAt = (commit: Commit): Promise<Edit> => this.edit(pending, draft.filesAt(commit));
 
-    const known = [...draft.commits.toReversed(), ...footing.earlier];
-    const own = known.findLast(({ stamp }) => isSameStep(stamp, update.stamp));
-    if (own) return holds('pushed', own, await this.editBefore(own, known, ticket));
-    if (!ticket.mayPush) return (tip) => ticket.giveUp({ tip });
+    const history = [...draft.commits.toReversed(), ...base.history];
+    const earlierTry = history.findLast(({ trailers }) => isSameStep(trailers, update.stamp));
+    if (earlierTry) return settleAt('pushed', earlierTry, await this.repeatEdit(earlierTry, history, pending));
+    if (!pending.mayPush()) return (tip) => pending.giveUp({ tip });
 
     // Commit times have whole seconds.
     const started = Date.parse(update.stamp.startedAt) - SECOND;
-    const by = known.find(({ stamp, time }) => stamp && time > started && update.yieldsTo(stamp))?.stamp;
-    if (by) return says({ kind: 'overtaken', by });
+    const newer = history.find(({ trailers, time }) => trailers && time > started && update.yieldsTo(trailers));
+    if (newer?.trailers) return settleAs({ kind: 'overtaken', by: newer.trailers });
 
-    const isProposal = lane.pushTo !== lane.branch && draft.tip !== footing.base;
-    const onTarget = isProposal ? await editAt(footing.base) : undefined;
-    if (onTarget?.changes.length === 0) return holds('unchanged', footing.base, onTarget);
+    const isOnUnmergedCommits = !target.isDirect && draft.tip !== base.targetHead;
+    if (isOnUnmergedCommits) {
+      const editOfTarget = await editAt(base.targetHead);
+      if (editOfTarget.changes.length === 0) return settleAt('unchanged', base.targetHead, editOfTarget);
+    }
 
     const edit = await editAt(draft.tip);
     const commit = await draft.commit(update, edit);
-    if (commit) this.writers.push(ticket);
-    return holds(commit || isProposal ? 'pushed' : 'unchanged', draft.tip, edit);
+    if (commit) this.committed.push(pending);
+    return settleAt(commit || isOnUnmergedCommits ? 'pushed' : 'unchanged', draft.tip, edit);
   }
 
-  /** The edit that an earlier try made. */
-  private async editBefore(own: Commit, known: Commit[], ticket: Ticket): Promise<Edit> {
-    const parent = known.find(({ id }) => id === own.parents[0]) ?? own;
+  /** The edit that made `commit`, found by making it again on that commit's parent. */
+  private async repeatEdit(commit: Commit, history: Commit[], pending: PendingUpdate): Promise<Edit> {
+    const parent = history.find(({ id }) => id === commit.parents[0]) ?? commit;
     const files = this.draft.commits.includes(parent)
       ? this.draft.filesAt(parent)
-      : treeFiles(this.lane.mirror.objectsOf(parent, this.lane.pushTo), parent.tree);
-    return this.edit(ticket, files);
+      : treeFiles(this.target.mirror.objectsOf(parent, this.target.pushTo), parent.tree);
+    return this.edit(pending, files);
   }
 
-  private edit(ticket: Ticket, files: Files): Promise<Edit> {
-    return unlessSlow(ticket, ticket.update.edit(files, this.services.open));
+  private edit(pending: PendingUpdate, files: Files): Promise<Edit> {
+    return withCallbackTimeout(pending, pending.update.edit(files, this.options.open));
   }
 
-  private delay(ticket: Ticket, what: string, error: unknown): void {
-    ticket.trouble = `${what}: ${messageOf(error)}`;
-    const pause = backoff(++ticket.delays, SECOND / 4, 5 * SECOND, Math.random());
-    this.services.setAside(ticket, error instanceof Slow ? error.work : sleep(pause, undefined, { ref: false }));
+  private postpone(pending: PendingUpdate, problem: string, error: unknown): void {
+    pending.lastProblem = `${problem}: ${messageOf(error)}`;
+    const delay = backoff(++pending.postponements, SECOND / 4, 5 * SECOND, Math.random());
+    const until = error instanceof SlowCallbackError ? error.work : sleep(delay, undefined, { ref: false });
+    this.options.postpone(pending, until);
   }
 }

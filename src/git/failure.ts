@@ -1,22 +1,32 @@
-// What a failed git command means.
+// What a failed git command means, and the error to report for it.
 import { Outage } from '../domain/common/errors.js';
-import type { Ran } from './command.js';
+import { type RepositoryEntry, settingName } from './credentials.js';
+import type { CommandFailure } from './process-group.js';
 
-/** The mirror cannot be trusted. It is only a cache, so the cure is a new one. */
-export class Damage extends Error {
-  override readonly name = 'Damage';
+/** The mirror on disk cannot be trusted. It is only a cache, so it is replaced. */
+export class CorruptMirrorError extends Error {
+  override readonly name = 'CorruptMirrorError';
 }
 
-export type Cause = 'damage' | 'no-such-ref' | 'redirect' | 'denied' | 'outage';
+export interface RemoteFailure extends CommandFailure {
+  url: string;
+  /** Whose credentials the command had. */
+  entry: RepositoryEntry;
+}
 
-// The first match decides. Damage comes first, since it also makes the other side hang up.
+export type Cause = 'corrupt-mirror' | 'no-such-ref' | 'redirect' | 'denied' | 'unavailable';
+
+// The first match decides. A corrupt mirror comes first, since it also makes the server hang up.
 const CAUSES: [Cause, RegExp][] = [
-  ['damage', /\.lock': File exists|bad (tree )?object|is corrupt|object file .* is empty|packfile .* (index|accessed)/],
-  ['damage', /(unable to|could not) (read|unpack) (tree )?[0-9a-f]{40}/i],
-  ['damage', /insufficient permission for adding|Unable to create temporary file|No space left/i],
+  [
+    'corrupt-mirror',
+    /\.lock': File exists|bad (tree )?object|is corrupt|object file .* is empty|packfile .* (index|accessed)/,
+  ],
+  ['corrupt-mirror', /(unable to|could not) (read|unpack) (tree )?[0-9a-f]{40}/i],
+  ['corrupt-mirror', /insufficient permission for adding|Unable to create temporary file|No space left/i],
   ['no-such-ref', /couldn't find remote ref|not our ref|unadvertised object|no such remote ref/],
   ['redirect', /(returned error:|HTTP) 30\d/],
-  ['outage', /(returned error:|HTTP) (408|425|429|5\d\d)/],
+  ['unavailable', /(returned error:|HTTP) (408|425|429|5\d\d)/],
   [
     'denied',
     /(returned error:|HTTP) 4\d\d|Authentication failed|could not read (Username|Password)|repository '.*' not found/,
@@ -24,33 +34,34 @@ const CAUSES: [Cause, RegExp][] = [
   ['denied', /Host key verification failed|Permission denied \(|Too many authentication failures|no matching .* found/],
   ['denied', /certificate (problem|verif)|certificate subject name|error setting certificate|mismatched algorithms/i],
   [
-    'outage',
+    'unavailable',
     /unable to access|RPC failed|^ssh: |^kex_|Connection (closed|reset|timed out|to .* closed)|not responding|Broken pipe/m,
   ],
-  // Over SSH a host refuses in words of its own choosing.
+  // Over SSH there is no status code, and each host words a refusal in its own way.
   [
     'denied',
     /does not appear to be a git repository|not found|not be found|not exist|denied|not allowed|permission|read.only|unauthorized|is this a git repository/i,
   ],
   [
-    'outage',
+    'unavailable',
     /Could not read from remote|hung up|early EOF|unexpected disconnect|remote error|protocol error|expected flush/,
   ],
 ];
 
-export function causeOf({ stderr, stopped }: Ran): Cause {
-  if (stopped) return 'outage';
-  const ours = stderr.replace(/^remote: .*$/gm, '');
-  const [cause = 'damage'] = CAUSES.find(([kind, pattern]) => pattern.test(kind === 'denied' ? stderr : ours)) ?? [];
-  return cause;
+export function causeOf({ stderr, wasStopped }: CommandFailure): Cause {
+  if (wasStopped) return 'unavailable';
+  // What the server says may show a denial, but nothing about the mirror or the connection.
+  const fromGit = stderr.replace(/^remote: .*$/gm, '');
+  const match = CAUSES.find(([cause, pattern]) => pattern.test(cause === 'denied' ? stderr : fromGit));
+  return match?.[0] ?? 'corrupt-mirror';
 }
 
 const NOISE =
   /^(remote: )?((Enumerating|Counting|Compressing|Writing|Receiving|Resolving|Unpacking) (objects|deltas)|Delta compression|Total \d)|^(remote:$|hint:|error: failed to push some refs|Please make sure you have|and the repository exists|Everything up-to-date|@+$)/;
-const MAX_WORDS = 1500;
+const MAX_SUMMARY_LENGTH = 1500;
 
 /** What git and the server said, on one line, without progress reports and terminal colours. */
-export function wordsOf(stderr: string): string {
+export function summarize(stderr: string): string {
   const lines = stderr
     .split(/[\r\n]+/)
     .map((line) =>
@@ -61,36 +72,49 @@ export function wordsOf(stderr: string): string {
     )
     .filter((line) => line && !NOISE.test(line))
     .map((line) => line.replace(/^(remote|fatal): /, ''));
-  const words = [...new Set(lines)].join(' ');
-  return words.length > MAX_WORDS ? `${words.slice(0, MAX_WORDS)}…` : words;
+  const summary = [...new Set(lines)].join(' ');
+  return summary.length > MAX_SUMMARY_LENGTH ? `${summary.slice(0, MAX_SUMMARY_LENGTH)}…` : summary;
 }
 
-/** The error for a failed command that talked to `url`. */
-export function failureOf(ran: Ran, url: string): Error {
+export function toError(failure: RemoteFailure): Error {
+  const { url, entry, stderr } = failure;
   // After a 401 git looks for other credentials, and complains only of finding none.
-  const words = wordsOf(ran.stderr.replace(/could not read Username.*/, 'It did not accept the credentials.'));
-  switch (causeOf(ran)) {
-    case 'damage':
-      return new Damage(words);
+  const summary = summarize(stderr.replace(/could not read Username.*/, 'It did not accept the credentials.'));
+  switch (causeOf(failure)) {
+    case 'corrupt-mirror':
+      return new CorruptMirrorError(summary);
     case 'redirect':
       return new Outage(
         'git-rejected',
         `${url} redirects, and slipway does not take its credentials along: set the repoURL to the repository's present address.`,
       );
     case 'denied':
-      return new Outage('git-rejected', `${url} refused slipway: ${words} (${adviceFor(words)})`);
+      return new Outage('git-rejected', `${url} refused slipway: ${summary} (${adviceFor(summary, entry)})`);
     default:
-      return new Outage('git-unreachable', `${url} did not answer${words ? `: ${words}` : '.'}`);
+      return new Outage('git-unreachable', `${url} did not answer${summary ? `: ${summary}` : '.'}`);
   }
 }
 
-function adviceFor(words: string): string {
-  if (/host key/i.test(words)) return "put the host's key in the file that SLIPWAY_GIT_KNOWN_HOSTS names";
-  if (/certificate/i.test(words)) return 'set GIT_SSL_CAINFO to the certificate of its authority';
-  if (/publickey/.test(words)) return 'check SLIPWAY_GIT_SSH_KEY, its passphrase, and that the host knows this key';
-  return "check the address, slipway's git credentials, and that they may read and write this repository";
+function adviceFor(summary: string, entry: RepositoryEntry): string {
+  const { protocol } = entry.prefix;
+  if (/host key/i.test(summary)) return `put the host's key in the file named by ${settingName(entry, 'knownHosts')}`;
+  if (/certificate/i.test(summary)) return 'set GIT_SSL_CAINFO to the certificate of its authority';
+  if (/publickey/.test(summary))
+    return `check ${settingName(entry, 'sshKey')}, its passphrase, and that the host knows this key`;
+  if (protocol === 'file') return "check the path, and that the worker's user may read and write it";
+  const credential = settingName(entry, protocol === 'ssh' ? 'sshKey' : 'password');
+  return `check the address and ${credential}, whose account must be allowed to read and write this repository`;
 }
 
-export const isDenial = (error: unknown): error is Outage => error instanceof Outage && error.code === 'git-rejected';
+export function isDenial(error: unknown): error is Outage {
+  return error instanceof Outage && error.code === 'git-rejected';
+}
 
-export const shuttingDown = (): Outage => new Outage('git-unreachable', 'This worker is shutting down.');
+/** Whether another try may succeed. */
+export function isTransient(error: unknown): boolean {
+  return error instanceof CorruptMirrorError || (error instanceof Outage && !isDenial(error));
+}
+
+export function shuttingDown(): Outage {
+  return new Outage('git-unreachable', 'This worker is shutting down.');
+}

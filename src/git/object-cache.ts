@@ -1,33 +1,17 @@
+import { LRUCache } from 'lru-cache';
 import type { Tree } from './objects.js';
 
 const MAX_BYTES = 48 * 1024 * 1024;
 /** Roughly what a tree's entry, or a blob apart from its content, takes on the heap. */
-const OVERHEAD = 400;
-
-const weightOf = (object: Tree | Buffer): number =>
-  OVERHEAD + (Buffer.isBuffer(object) ? object.length : object.entries.length * OVERHEAD);
+const OVERHEAD_BYTES = 400;
 
 /** The most recently used trees and blobs of all repositories. An id names its content, so nothing here goes stale. */
-export class ObjectCache {
-  private readonly objects = new Map<string, Tree | Buffer>();
-  private bytes = 0;
+export type ObjectCache = LRUCache<string, Tree | Buffer>;
 
-  constructor(private readonly maxBytes = MAX_BYTES) {}
+export function createObjectCache(maxBytes = MAX_BYTES): ObjectCache {
+  return new LRUCache({ maxSize: maxBytes, sizeCalculation: bytesOf });
+}
 
-  get(id: string): Tree | Buffer | undefined {
-    const object = this.objects.get(id);
-    if (object && this.objects.delete(id)) this.objects.set(id, object);
-    return object;
-  }
-
-  set(id: string, object: Tree | Buffer): void {
-    if (this.get(id)) return;
-    this.objects.set(id, object);
-    this.bytes += weightOf(object);
-    for (const [oldest, evicted] of this.objects) {
-      if (this.bytes <= this.maxBytes) return;
-      this.objects.delete(oldest);
-      this.bytes -= weightOf(evicted);
-    }
-  }
+function bytesOf(object: Tree | Buffer): number {
+  return OVERHEAD_BYTES + (Buffer.isBuffer(object) ? object.length : object.entries.length * OVERHEAD_BYTES);
 }

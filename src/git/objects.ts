@@ -4,25 +4,25 @@ import { deflateSync } from 'node:zlib';
 
 export const MODES = { file: '100644', directory: '40000', symlink: '120000', submodule: '160000' };
 
-export interface Entry {
+export interface TreeEntry {
   name: string;
   /** As stored, which need not be UTF-8. */
   rawName: Buffer;
   mode: string;
   id: string;
-  /** Of a blob. */
+  /** In bytes, for a blob. */
   size: number;
 }
 
 export class Tree {
-  readonly byName: ReadonlyMap<string, Entry>;
+  readonly byName: ReadonlyMap<string, TreeEntry>;
 
-  constructor(readonly entries: readonly Entry[]) {
+  constructor(readonly entries: readonly TreeEntry[]) {
     this.byName = new Map(entries.map((entry) => [entry.name, entry]));
   }
 
-  /** With `entry` in place of the one of its name. */
-  with(entry: Entry): Tree {
+  /** A copy with `entry` added, or in place of the entry of that name. */
+  with(entry: TreeEntry): Tree {
     const old = this.byName.get(entry.name);
     if (old) return new Tree(this.entries.map((other) => (other === old ? { ...entry, rawName: old.rawName } : other)));
     const next = this.entries.findIndex((other) => sortKey(other).compare(sortKey(entry)) > 0);
@@ -41,14 +41,14 @@ export class Tree {
 }
 
 /** Git sorts a directory as if its name ended in a slash. */
-const sortKey = ({ mode, rawName }: Entry): Buffer =>
+const sortKey = ({ mode, rawName }: TreeEntry): Buffer =>
   mode === MODES.directory ? Buffer.concat([rawName, Buffer.from('/')]) : rawName;
 
 /** Where trees and blobs come from. */
 export interface ObjectSource {
   tree(id: string): Promise<Tree>;
   /** `parent` tells which blobs are likely to be read next. */
-  blob(entry: Entry, parent: Tree): Promise<Buffer>;
+  blob(entry: TreeEntry, parent: Tree): Promise<Buffer>;
 }
 
 export interface GitObject {
@@ -58,11 +58,11 @@ export interface GitObject {
 
 const headerOf = ({ type, content }: GitObject): Buffer => Buffer.from(`${type} ${content.length}\0`);
 
-export function idOf(object: GitObject): string {
+export function objectId(object: GitObject): string {
   return createHash('sha1').update(headerOf(object)).update(object.content).digest('hex');
 }
 
-/** The file that holds an object outside a pack. */
-export function looseForm(object: GitObject): Buffer {
+/** The content of the file that holds an object outside a pack. */
+export function encodeLooseObject(object: GitObject): Buffer {
   return deflateSync(Buffer.concat([headerOf(object), object.content]), { level: 1 });
 }

@@ -17,7 +17,7 @@ export function openFiles(
     const key = JSON.stringify([repoURL, pin]);
     const files = opened.get(key) ?? repositories.snapshot(repoURL, pin);
     opened.set(key, files);
-    // A failure is not remembered: the next try may find git back.
+    // A failure is not remembered: git may answer the next try.
     files.catch(() => opened.delete(key));
     return files;
   };

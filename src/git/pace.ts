@@ -1,26 +1,26 @@
 import { SECOND } from '../domain/common/duration.js';
 
-const STEP = SECOND / 2;
-const LONGEST = 2 * SECOND;
+const DELAY_STEP = SECOND / 2;
+const MAX_DELAY = 2 * SECOND;
 /** A burst is over once nothing has arrived for this long after a push. */
-const QUIET = SECOND;
+const BURST_GAP = SECOND;
 
 /**
- * How long a push waits for company. Each push makes Argo CD compare every app in the repository, so in a burst
- * pushes linger, the longer the more of them there have been. A lone update never does.
+ * How long a push waits for more updates. Each push makes Argo CD compare every app in the repository, so during a
+ * burst each push waits longer than the last. An update that comes alone never waits.
  */
-export class Pace {
-  private streak = 0;
-  private burstEnds = -Infinity;
+export class PushPace {
+  private pushesInBurst = 0;
+  private burstEndsAt = -Infinity;
 
   /** `updates` counts those in the push and those that arrived during it. */
-  pushed(updates: number, now: number): void {
-    this.streak = updates > 1 ? this.streak + 1 : 0;
-    this.burstEnds = now + QUIET;
+  recordPush(updates: number, now: number): void {
+    this.pushesInBurst = updates > 1 ? this.pushesInBurst + 1 : 0;
+    this.burstEndsAt = now + BURST_GAP;
   }
 
-  linger(now: number): number {
-    if (now > this.burstEnds) this.streak = 0;
-    return Math.min(LONGEST, this.streak * STEP);
+  nextDelay(now: number): number {
+    if (now > this.burstEndsAt) this.pushesInBurst = 0;
+    return Math.min(MAX_DELAY, this.pushesInBurst * DELAY_STEP);
   }
 }

@@ -1,69 +1,80 @@
-// One push: its command, how far it got, and what the server made of it.
-import type { Command, Ran } from './command.js';
-import { failureOf, isDenial, wordsOf } from './failure.js';
+// One push: its command, how far it got, and why it failed.
+import { isDenial, type RemoteFailure, summarize, toError } from './failure.js';
+import type { Command } from './process-group.js';
 
-export type PushResult =
-  | { kind: 'accepted' }
+/** The server got the push and did not take it. */
+export type RejectedPush =
   /** The branch was not where the push expected it. */
   | { kind: 'stale' }
-  /** `scope` is what the refusal is known to be about: the branch, the server's present state, or perhaps one commit. */
-  | { kind: 'declined'; words: string; scope: 'branch' | 'moment' | 'unknown' }
-  | { kind: 'failed'; error: Error };
+  /** `cause` is `branch` if any commit would be declined, and `unknown` if it may be the fault of one commit. */
+  | { kind: 'declined'; message: string; cause: 'branch' | 'transient' | 'unknown' };
 
-/** git packs objects only once the server has told its refs, and the server can take nothing without the pack. */
+export type PushResult = { kind: 'accepted' } | RejectedPush | { kind: 'failed'; error: Error };
+
+/** git packs objects only once the server has listed its refs, and the server can take nothing without the pack. */
 const PACKING = /(Enumerating|Counting|Writing) objects|^Total \d/m;
-const MOMENTARY =
+const TRANSIENT_REASON =
   /failed to (update|lock|write)|cannot lock|incorrect old value|unpacker error|internal (server )?error|try again/i;
-const PROTECTED = /protected branch|GH006|through a pull request|can only be modified through pull requests/i;
-/** A server's hooks may work for long without a word. */
-const HOOK_PATIENCE_FACTOR = 3;
+const PROTECTED_BRANCH = /protected branch|GH006|through a pull request|can only be modified through pull requests/i;
+const PAYLOAD_TOO_LARGE = /\b413\b/;
+/** The line of `--porcelain` for a ref that was not updated. simple-git's result leaves those out. */
+const REJECTED_REF = /^!\t\S+\t\[(?<status>.*?)\](?: \((?<reason>.*)\))?$/m;
+/** A server's hooks may run for long without any output. */
+const HOOK_TIMEOUT_FACTOR = 3;
 
 export class Push {
   /** Until this is set, stopping the push is sure to leave the server as it was. */
   mayHaveSent = false;
-  private readonly stopper = new AbortController();
+  private readonly stopping = new AbortController();
 
   constructor(
     readonly branch: string,
     readonly commit: string,
     /** Where the branch must be; undefined if it must not exist. An ancestor of `commit`. */
-    readonly expected: string | undefined,
-    private readonly dryRun = false,
+    readonly expectedTip: string | undefined,
+    private readonly options: { dryRun?: boolean } = {},
   ) {}
 
   stop(): void {
-    this.stopper.abort();
+    this.stopping.abort();
   }
 
-  command(url: string, patience: number): Command {
+  command(url: string, timeoutMs: number): Command<unknown> {
     const ref = `refs/heads/${this.branch}`;
     // The lease forces nothing, since the commit descends from what it names. It makes the push a strict
     // compare-and-swap: a plain one would also succeed on a rewound branch, and bring back what was removed.
-    const lease = `--force-with-lease=${ref}:${this.expected ?? ''}`;
-    const options = ['--porcelain', '--progress', lease, ...(this.dryRun ? ['--dry-run'] : [])];
+    const lease = `--force-with-lease=${ref}:${this.expectedTip ?? ''}`;
+    // Unless it is there, simple-git appends `--verbose`, whose lines would end up in error messages.
+    const quiet = ['--verbose', '--no-verbose'];
+    const options = ['--porcelain', '--progress', ...quiet, lease, ...(this.options.dryRun ? ['--dry-run'] : [])];
     return {
-      args: ['push', ...options, url, `${this.commit}:${ref}`],
-      signal: this.stopper.signal,
-      patience: (stderr) => {
+      run: (git) => git.push(url, `${this.commit}:${ref}`, options),
+      signal: this.stopping.signal,
+      timeoutMs: (stderr) => {
         this.mayHaveSent ||= PACKING.test(stderr);
-        return this.mayHaveSent ? patience * HOOK_PATIENCE_FACTOR : patience;
+        return this.mayHaveSent ? timeoutMs * HOOK_TIMEOUT_FACTOR : timeoutMs;
       },
     };
   }
 
-  resultOf(ran: Ran, url: string): PushResult {
-    if (ran.ok) return { kind: 'accepted' };
-    const [, verdict, reason = ''] = /^!\t\S+\t\[(.*?)\](?: \((.*)\))?$/m.exec(ran.stdout.toString()) ?? [];
-    if (verdict === 'rejected') return { kind: 'stale' };
-    if (verdict === 'remote rejected') {
-      const said = wordsOf(`${ran.stderr}\n(${reason})`);
-      const scope = MOMENTARY.test(reason) ? 'moment' : PROTECTED.test(said) ? 'branch' : 'unknown';
-      const advice =
-        scope === 'moment' ? '' : `\nIf the branch is protected, let slipway's user push to it, or use --branch NAME.`;
-      return { kind: 'declined', words: `${url} declined the push to ${this.branch}: ${said}${advice}`, scope };
-    }
-    const error = failureOf(ran, url);
+  explain(failure: RemoteFailure): PushResult {
+    const { status, reason = '' } = REJECTED_REF.exec(failure.stdout)?.groups ?? {};
+    if (status === 'rejected') return { kind: 'stale' };
+    if (status === 'remote rejected') return this.declined(failure, reason);
+    const error = toError(failure);
     if (!isDenial(error)) return { kind: 'failed', error };
-    return { kind: 'declined', words: error.message, scope: /\b413\b/.test(ran.stderr) ? 'unknown' : 'branch' };
+    const cause = PAYLOAD_TOO_LARGE.test(failure.stderr) ? 'unknown' : 'branch';
+    return { kind: 'declined', message: error.message, cause };
+  }
+
+  private declined({ url, stderr }: RemoteFailure, reason: string): RejectedPush {
+    const summary = summarize(`${stderr}\n(${reason})`);
+    const message = `${url} declined the push to ${this.branch}: ${summary}`;
+    if (TRANSIENT_REASON.test(reason)) return { kind: 'declined', message, cause: 'transient' };
+    return {
+      kind: 'declined',
+      message: `${message}\nIf the branch is protected, let slipway's user push to it, or use --branch NAME.`,
+      cause: PROTECTED_BRANCH.test(summary) ? 'branch' : 'unknown',
+    };
   }
 }

@@ -1,66 +1,60 @@
 // Group commit: the updates of one branch, pushed together.
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { pause } from '../async.js';
 import { backoff, SECOND } from '../domain/common/duration.js';
 import { messageOf, Outage } from '../domain/common/errors.js';
 import type { OpenFiles } from '../domain/common/files.js';
 import { isOlder } from '../domain/rollout/result.js';
 import { Batch } from './batch.js';
-import { Damage, isDenial } from './failure.js';
-import type { Heads, Lane } from './lane.js';
-import { Pace } from './pace.js';
-import { Push, type PushResult } from './push.js';
-import type { Ticket } from './ticket.js';
+import type { BranchTarget, Heads } from './branch-target.js';
+import { CorruptMirrorError, isTransient } from './failure.js';
+import { PushPace } from './pace.js';
+import type { PendingUpdate } from './pending-update.js';
+import { Push, type PushResult, type RejectedPush } from './push.js';
 import type { GitOptions } from './types.js';
 
-const MAX_BATCH = 200;
-/** How often a refusal that may pass, such as a ref locked on the server, is tried before it counts. */
-const MOMENTARY_TRIES = 4;
-/** No update lingers this close to its deadline. */
-const URGENT = 10 * SECOND;
+const MAX_BATCH_SIZE = 200;
+/** How often a push is tried again that the server declines for a transient cause, such as a locked ref. */
+const MAX_TRANSIENT_REJECTIONS = 4;
+/** An update that is this close to its deadline does not wait for others. */
+const URGENT_TIME_LEFT = 10 * SECOND;
 
-export const retryPause = (failures: number): number => backoff(failures, SECOND / 4, 4 * SECOND, Math.random());
+export const FIRST_RETRY_DELAY = SECOND / 4;
+export const MAX_RETRY_DELAY = 4 * SECOND;
 
-/** Ends the tickets that a retry would not help, and says whether it would. */
-export function mayRetry(error: unknown, tickets: Ticket[]): boolean {
-  const isPassing = error instanceof Damage || (error instanceof Outage && !isDenial(error));
-  for (const ticket of tickets) {
-    if (isPassing) ticket.trouble = messageOf(error);
-    else if (ticket.ending) ticket.giveUp();
-    else if (isDenial(error)) ticket.shutOut(error.message);
-    else ticket.fail(error);
-  }
-  return isPassing;
+/** Stopped updates come first, since their outcome is due. Then the oldest, so that the newest commit ends up on top. */
+function inCommitOrder(one: PendingUpdate, other: PendingUpdate): number {
+  if (Boolean(one.stopReason) !== Boolean(other.stopReason)) return one.stopReason ? -1 : 1;
+  return Number(isOlder(rolloutOf(other), rolloutOf(one))) - Number(isOlder(rolloutOf(one), rolloutOf(other)));
 }
 
-/** Those that are over come first, since their answer is due; then the oldest, so that the newest has the last word. */
-function inOrder(one: Ticket, other: Ticket): number {
-  const rank = ({ update: { stamp } }: Ticket): { id: string; startedAt: string } => ({ ...stamp, id: stamp.rollout });
-  if (Boolean(one.ending) !== Boolean(other.ending)) return one.ending ? -1 : 1;
-  return Number(isOlder(rank(other), rank(one))) - Number(isOlder(rank(one), rank(other)));
+function rolloutOf({ update: { stamp: trailers } }: PendingUpdate): { id: string; startedAt: string } {
+  return { id: trailers.rollout, startedAt: trailers.startedAt };
 }
 
-export class Queue {
-  private readonly tickets = new Set<Ticket>();
-  private readonly pace = new Pace();
+export class PushQueue {
+  private readonly updates = new Set<PendingUpdate>();
+  private readonly pace = new PushPace();
   private running?: Promise<void>;
-  /** Fetched by the last round, for the next. */
-  private heads?: Heads;
+  /** Fetched after a rejected push, for the next batch. */
+  private fetchedHeads?: Heads;
   private mustFetch = false;
+  /** Both count since the last accepted push. */
   private failures = 0;
   private lostRaces = 0;
-  /** Shrinks while the server declines, until the commit that it objects to stands alone. */
-  private batchSize = MAX_BATCH;
+  /** Halved while the server declines, until the commit that it objects to is pushed alone. */
+  private batchSize = MAX_BATCH_SIZE;
 
   constructor(
-    private readonly lane: Lane,
-    private readonly options: GitOptions,
+    private readonly target: BranchTarget,
+    private readonly options: Pick<GitOptions, 'committer' | 'log' | 'onPush'>,
     private readonly closing: AbortSignal,
-    private readonly openAfresh: () => OpenFiles,
+    /** Called for each batch, so that its edits see other repositories as they are then. */
+    private readonly createOpenFiles: () => OpenFiles,
   ) {}
 
-  add(ticket: Ticket): void {
-    this.tickets.add(ticket);
+  add(pending: PendingUpdate): void {
+    this.updates.add(pending);
     this.running ??= this.run();
   }
 
@@ -68,116 +62,151 @@ export class Queue {
     await this.running;
   }
 
-  private waiting(): Ticket[] {
-    for (const ticket of this.tickets) if (ticket.isSettled) this.tickets.delete(ticket);
-    return [...this.tickets];
+  private unsettled(): PendingUpdate[] {
+    for (const pending of this.updates) if (pending.isSettled) this.updates.delete(pending);
+    return [...this.updates];
   }
 
   private async run(): Promise<void> {
-    await this.linger();
-    while (!this.closing.aborted && this.waiting().length > 0) {
+    await this.waitForMoreUpdates();
+    while (!this.closing.aborted && this.unsettled().length > 0) {
       try {
-        await this.round();
+        await this.processBatch();
       } catch (error) {
-        this.mustFetch = true;
-        if (this.closing.aborted || !mayRetry(error, this.waiting())) continue;
-        const { url } = this.lane.mirror.remote;
-        this.options.log.warn({ repository: url, error: messageOf(error) }, 'git failed, and will be tried again');
-        // The first retry is at once: it may have a lost reply to look into.
-        if (this.failures++ > 0) await pause(retryPause(this.failures - 1), this.closing);
+        await this.handleError(error);
       }
     }
-    [this.running, this.heads] = [undefined, undefined];
-    [this.failures, this.lostRaces, this.batchSize] = [0, 0, MAX_BATCH];
+    this.running = undefined;
+    this.fetchedHeads = undefined;
+    this.failures = 0;
+    this.lostRaces = 0;
+    this.batchSize = MAX_BATCH_SIZE;
   }
 
-  private async round(): Promise<void> {
+  private async processBatch(): Promise<void> {
     const heads = await this.currentHeads();
-    const tickets = this.waiting().sort(inOrder).slice(0, this.batchSize);
-    const since = Math.min(...tickets.map(({ update }) => Date.parse(update.stamp.startedAt)));
-    const batch = new Batch(this.lane, heads, await this.lane.footing(heads, since), {
-      committer: this.options.committer,
-      open: this.openAfresh(),
-      setAside: (ticket, until) => {
-        this.tickets.delete(ticket);
-        void Promise.allSettled([until]).then(() => this.add(ticket));
-      },
-    });
-    // Edits from the cache never wait, and would keep the event loop to themselves.
-    for (const ticket of tickets) await batch.add(ticket).then(() => nextTurn());
-    if (batch.writers.length === 0) {
-      this.mustFetch = batch.hasOpenAnswers;
+    const batch = await this.buildBatch(heads);
+    if (batch.committed.length === 0) {
+      // With no push to confirm the heads, only a fetch can.
+      this.mustFetch = batch.hasUnsettledUpdates;
       return;
     }
-
     const result = await this.push(batch, heads);
-    if (result?.kind === 'accepted') {
-      [this.failures, this.lostRaces] = [0, 0];
-      const wasWhole = this.batchSize === MAX_BATCH;
-      this.batchSize = Math.min(MAX_BATCH, this.batchSize * 2);
-      this.options.onPush?.(batch.writers.length);
-      this.pace.pushed(batch.writers.length + this.waiting().length, performance.now());
-      if (wasWhole) await this.linger();
-    } else if (result?.kind === 'failed') {
-      if (result.error instanceof Damage) this.lane.mirror.discard(heads.store, result.error);
-      throw result.error;
-    } else if (result) await this.turnedAway(result, batch.writers, heads);
+    switch (result.kind) {
+      case 'outdated':
+        return;
+      case 'accepted':
+        return this.handleAcceptedPush(batch.committed.length);
+      case 'stale':
+      case 'declined':
+        return this.handleRejectedPush(result, batch.committed, heads);
+      case 'failed':
+        if (result.error instanceof CorruptMirrorError) this.target.mirror.discard(heads.bare, result.error);
+        throw result.error;
+    }
   }
 
-  /** Trying the remembered head first saves a fetch. It is safe, since only an accepted push lets its answers out. */
+  /** Trying the last known heads first saves a fetch. That is safe: only an accepted push settles an update from them. */
   private async currentHeads(): Promise<Heads> {
-    const fetched = this.heads;
-    this.heads = undefined;
-    const needsFetch = this.mustFetch || (!fetched && this.waiting().some(({ ending }) => ending));
-    const known = needsFetch ? undefined : (fetched ?? (await this.lane.guess()));
-    const heads = known ?? (await this.lane.fetch());
+    const fetched = this.fetchedHeads;
+    this.fetchedHeads = undefined;
+    const needsFetch = this.mustFetch || (!fetched && this.unsettled().some(({ stopReason }) => stopReason));
+    const known = needsFetch ? undefined : (fetched ?? (await this.target.lastKnownHeads()));
+    const heads = known ?? (await this.target.fetchHeads());
     this.mustFetch = false;
     return heads;
   }
 
-  /** Undefined if the batch has lost a writer, and must be made again. */
-  private async push(batch: Batch, { store, tip }: Heads): Promise<PushResult | undefined> {
-    const { draft, writers } = batch;
-    const push = new Push(this.lane.pushTo, draft.tip.id, tip);
-    let result: PushResult | undefined;
+  private async buildBatch(heads: Heads): Promise<Batch> {
+    const updates = this.unsettled().sort(inCommitOrder).slice(0, this.batchSize);
+    const earliestStart = Math.min(...updates.map((pending) => Date.parse(rolloutOf(pending).startedAt)));
+    const batch = new Batch(this.target, heads, await this.target.commitBase(heads, earliestStart), {
+      committer: this.options.committer,
+      open: this.createOpenFiles(),
+      postpone: (pending, until) => {
+        this.updates.delete(pending);
+        void Promise.allSettled([until]).then(() => this.add(pending));
+      },
+    });
+    for (const pending of updates) {
+      await batch.add(pending);
+      // An edit that reads only cached files never waits, so a large batch would block everything else.
+      await yieldToEventLoop();
+    }
+    return batch;
+  }
+
+  /** `outdated` means that one of the commits may no longer be pushed, so the batch must be built again. */
+  private async push(batch: Batch, { bare, pushTip }: Heads): Promise<PushResult | { kind: 'outdated' }> {
+    const { draft, committed } = batch;
+    const push = new Push(this.target.pushTo, draft.tip.id, pushTip);
+    let result: PushResult;
     try {
-      const [isWanted] = await Promise.all([batch.isWanted(), store.write(draft)]);
-      if (!isWanted || !writers.every((ticket) => ticket.mayPush)) return undefined;
-      for (const ticket of writers) ticket.joinPush(push);
-      result = await store.push(push, draft);
+      const [isWanted] = await Promise.all([batch.isStillWanted(), bare.writeObjects(draft)]);
+      if (!isWanted || !committed.every((pending) => pending.mayPush())) return { kind: 'outdated' };
+      for (const pending of committed) pending.onPushStarted(push);
+      result = await bare.push(push, draft);
     } catch (error) {
       result = { kind: 'failed', error: error as Error };
     }
-    if (result.kind === 'accepted') batch.landed();
-    for (const ticket of writers) ticket.leavePush(result.kind === 'failed' && push.mayHaveSent);
+    if (result.kind === 'accepted') batch.onPushAccepted();
+    const isReplyLost = result.kind === 'failed' && push.mayHaveSent;
+    for (const pending of committed) pending.onPushEnded({ isReplyLost });
     return result;
   }
 
-  /** Servers word a lost race in many ways, so only the head tells it from a refusal. */
-  private async turnedAway(
-    result: Extract<PushResult, { kind: 'stale' | 'declined' }>,
-    writers: Ticket[],
-    tried: Heads,
-  ): Promise<void> {
-    const { pushTo, mirror } = this.lane;
-    const words =
-      result.kind === 'stale' ? `Other pushes to ${pushTo} of ${mirror.remote.url} kept coming first.` : result.words;
-    for (const ticket of writers) ticket.trouble = words;
+  private async handleAcceptedPush(commits: number): Promise<void> {
+    this.failures = 0;
+    this.lostRaces = 0;
+    const wasSplit = this.batchSize < MAX_BATCH_SIZE;
+    this.batchSize = Math.min(MAX_BATCH_SIZE, this.batchSize * 2);
+    this.options.onPush?.(commits);
+    this.pace.recordPush(commits + this.unsettled().length, performance.now());
+    if (!wasSplit) await this.waitForMoreUpdates();
+  }
+
+  /** Servers word a lost race in many ways, so only a moved head tells it from a refusal. */
+  private async handleRejectedPush(result: RejectedPush, committed: PendingUpdate[], tried: Heads): Promise<void> {
+    const { pushTo, mirror } = this.target;
+    const message =
+      result.kind === 'stale' ? `Other pushes to ${pushTo} of ${mirror.remote.url} kept coming first.` : result.message;
+    for (const pending of committed) pending.lastProblem = message;
     // Two workers that retry in step would keep colliding.
     if (this.lostRaces > 1)
       await pause(backoff(this.lostRaces - 1, SECOND / 20, SECOND / 2) * Math.random(), this.closing);
-    this.heads = await this.lane.fetch();
-    if (this.heads.tip !== tried.tip) this.lostRaces++;
-    else if (result.kind === 'stale' || (result.scope === 'moment' && this.failures < MOMENTARY_TRIES))
-      throw new Outage('git-unreachable', words);
-    else if (writers.length > 1 && result.scope !== 'branch') this.batchSize = Math.ceil(writers.length / 2);
-    else for (const ticket of writers) ticket.settle({ kind: 'rejected', message: words });
+
+    this.fetchedHeads = await this.target.fetchHeads();
+    if (this.fetchedHeads.pushTip !== tried.pushTip) {
+      this.lostRaces++;
+    } else if (result.kind === 'stale' || (result.cause === 'transient' && this.failures < MAX_TRANSIENT_REJECTIONS)) {
+      throw new Outage('git-unreachable', message);
+    } else if (committed.length > 1 && result.cause !== 'branch') {
+      this.batchSize = Math.ceil(committed.length / 2);
+    } else {
+      for (const pending of committed) pending.settle({ kind: 'rejected', message });
+    }
   }
 
-  private async linger(): Promise<void> {
-    const waiting = this.waiting();
-    const isUrgent = waiting.some(({ ending, update }) => ending || update.deadline - Date.now() < URGENT);
-    const time = this.pace.linger(performance.now());
-    if (time > 0 && waiting.length > 0 && !isUrgent) await pause(time, this.closing);
+  /** Not `retry`: updates come and go between the tries, and each has a deadline of its own. */
+  private async handleError(error: unknown): Promise<void> {
+    this.mustFetch = true;
+    if (this.closing.aborted) return;
+    for (const pending of this.unsettled()) pending.onGitError(error);
+    if (!isTransient(error)) return;
+    const { url } = this.target.mirror.remote;
+    this.options.log.warn({ repository: url, error: messageOf(error) }, 'git failed, and will be tried again');
+    const earlierFailures = this.failures++;
+    // The first retry is at once, since it may have to find out what became of a push.
+    if (earlierFailures > 0)
+      await pause(backoff(earlierFailures, FIRST_RETRY_DELAY, MAX_RETRY_DELAY, Math.random()), this.closing);
+  }
+
+  private async waitForMoreUpdates(): Promise<void> {
+    const updates = this.unsettled();
+    const isUrgent = updates.some(
+      ({ stopReason, update }) => stopReason || update.deadline - Date.now() < URGENT_TIME_LEFT,
+    );
+    const delay = this.pace.nextDelay(performance.now());
+    if (delay > 0 && updates.length > 0 && !isUrgent) await pause(delay, this.closing);
   }
 }

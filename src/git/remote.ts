@@ -1,4 +1,4 @@
-// Which repositories slipway may use, and so where its credentials go.
+// Git URLs and ref names: parsing them, and matching a URL against a prefix.
 
 /** A repository's address, taken apart so strictly that git, curl and the server cannot read it another way. */
 export interface Remote {
@@ -25,6 +25,10 @@ const DEFAULT_PORTS = { http: '80', https: '443', ssh: '22', file: '' };
 
 /** Nothing that a server could resolve or decode into another path: no dot segments, and no encoded `.`, `/`, `\` or `%`. */
 const SEGMENT = /^(?!\.+$|-)(?:[\p{L}\p{N}_.~+@=,()-]|%(?![01]|2[ef5]|3b|5c|c[01])[0-9a-f]{2})+$/iu;
+
+/** Continues a sentence about a prefix that `parseRemote` does not take. */
+export const NOT_A_PREFIX =
+  'is not the start of a git URL: give one such as https://github.com/acme or git@github.com:acme.';
 
 export function parseRemote(text: string): Remote | undefined {
   const address = text.startsWith('/') ? `file://${text}` : text;
@@ -54,6 +58,10 @@ export function isUnder(remote: Remote, prefix: Remote): boolean {
       i === last ? withoutSuffix(segment) === withoutSuffix(remote.path[i]) : segment === remote.path[i],
     )
   );
+}
+
+export function isSamePrefix(one: Remote, other: Remote): boolean {
+  return isUnder(one, other) && isUnder(other, one);
 }
 
 // The rules of git-check-ref-format.

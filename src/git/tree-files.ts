@@ -1,15 +1,15 @@
 // A git tree as files, with symlinks followed as a checkout would follow them.
 import { quoted, Refusal } from '../domain/common/errors.js';
 import { type Files, MAX_FILE_BYTES } from '../domain/common/files.js';
-import { type Entry, MODES, type ObjectSource, type Tree } from './objects.js';
+import { MODES, type ObjectSource, type Tree, type TreeEntry } from './objects.js';
 
 const MAX_LINKS = 40;
 const MAX_LINK_BYTES = 4096;
 
 /** One part of a resolved path. It has no entry if it does not exist. */
-interface Step {
+interface PathPart {
   name: string;
-  entry?: Entry;
+  entry?: TreeEntry;
   parent?: Tree;
 }
 
@@ -20,36 +20,38 @@ export function refuseIfTooLarge(path: string, bytes: number): void {
 }
 
 export function treeFiles(objects: ObjectSource, root: string): Files {
-  async function directoryAt(steps: Step[]): Promise<Tree | undefined> {
-    if (steps.length === 0) return objects.tree(root);
-    const entry = steps.at(-1)?.entry;
+  async function directoryAt(resolved: PathPart[]): Promise<Tree | undefined> {
+    if (resolved.length === 0) return objects.tree(root);
+    const entry = resolved.at(-1)?.entry;
     return entry?.mode === MODES.directory ? objects.tree(entry.id) : undefined;
   }
 
-  async function resolve(path: string): Promise<Step[]> {
-    const refusal = (fault: string): Refusal =>
-      new Refusal('cannot-write', `The path ${quoted(path)} ${fault}: point it at a file inside the repository.`);
-    const partsOf = (relative: string): string[] => {
+  async function resolve(path: string): Promise<PathPart[]> {
+    const refusal = (problem: string): Refusal =>
+      new Refusal('cannot-write', `The path ${quoted(path)} ${problem}: point it at a file inside the repository.`);
+    const split = (relative: string): string[] => {
       if (relative.startsWith('/')) throw refusal('leads outside the repository');
       return relative.split('/').filter((part) => part && part !== '.');
     };
-    const [steps, ahead]: [Step[], string[]] = [[], partsOf(path)];
-    for (let links = 0, name = ahead.shift(); name !== undefined; name = ahead.shift()) {
+    const resolved: PathPart[] = [];
+    const remaining = split(path);
+    let links = 0;
+    for (let name = remaining.shift(); name !== undefined; name = remaining.shift()) {
       if (name === '..') {
-        if (!steps.pop()) throw refusal('leads outside the repository');
+        if (!resolved.pop()) throw refusal('leads outside the repository');
         continue;
       }
-      const parent = await directoryAt(steps);
+      const parent = await directoryAt(resolved);
       const entry = parent?.byName.get(name);
       if (parent && entry?.mode === MODES.symlink) {
         if (++links > MAX_LINKS || entry.size > MAX_LINK_BYTES) throw refusal('goes through symlinks without end');
-        ahead.unshift(...partsOf((await objects.blob(entry, parent)).toString()));
-      } else steps.push({ name, entry, parent });
+        remaining.unshift(...split((await objects.blob(entry, parent)).toString()));
+      } else resolved.push({ name, entry, parent });
     }
-    return steps;
+    return resolved;
   }
 
-  /** A link that leads nowhere spoils no listing: reading it tells what is wrong. */
+  /** A bad link does not fail a listing. It is listed as a file, and reading it says what is wrong. */
   async function linksToDirectory(path: string): Promise<boolean> {
     try {
       return (await directoryAt(await resolve(path))) !== undefined;

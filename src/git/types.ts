@@ -1,21 +1,20 @@
 import type { FileChange, Files, OpenFiles, Target } from '../domain/common/files.js';
 import type { Log } from '../domain/common/log.js';
-import type { Secret } from '../domain/common/secret.js';
+import type { Credentials } from './credentials.js';
+
+export interface Committer {
+  name: string;
+  email: string;
+}
 
 export interface GitOptions {
   /** Where the mirrors live. */
   directory: string;
-  /** URL prefixes of the repositories that slipway may use. */
-  allowedUrls: string[];
-  username?: string;
-  password?: Secret;
-  sshKeyPath?: string;
-  sshKeyPassphrase?: Secret;
-  knownHostsPath?: string;
-  committer: { name: string; email: string };
+  credentials: Credentials;
+  committer: Committer;
   log: Log;
-  /** For how many milliseconds a server may be silent. */
-  patience?: number;
+  /** For how long a server may be silent. */
+  timeoutMs?: number;
   /** Called after each successful push, with the number of updates in it. */
   onPush?: (updates: number) => void;
 }
@@ -25,7 +24,7 @@ export interface CommitTrailers {
   rollout: string;
   /** Temporal's start time of the rollout, ISO 8601. With `rollout` and `step` it identifies the commit. */
   startedAt: string;
-  /** `rollback` is a rollout's own undoing. */
+  /** `rollback` marks the commit by which a rollout rolls itself back. */
   step: 'change' | 'rollback';
   app: string;
   images: string[];
@@ -40,20 +39,21 @@ export interface Edit {
 
 export interface Update<E extends Edit> {
   target: Target;
-  /** Commit on top of the target, but push to this branch; on top of this branch, if it has unmerged commits. */
+  /** Another branch to push to. The commit goes on top of the target, or of this branch if it has unmerged commits. */
   pushTo?: string;
+  /** The trailers of the commit. */
   stamp: CommitTrailers;
   author?: string;
   /**
    * Runs again for each new head, and on the parent of a commit that an earlier try made. What it throws fails this update alone.
-   * `open` gives any other source, fetched once for all the updates of a push.
+   * `open` gives any other repository or revision, fetched once for all the updates of a push.
    */
   edit(files: Files, open: OpenFiles): Promise<E>;
   /** Whether a commit made since this rollout started takes precedence over it. */
   yieldsTo(other: CommitTrailers): boolean;
   /** Asked just before each push. If it throws, it is asked again later. */
   stillWanted(): Promise<boolean>;
-  /** Epoch milliseconds. No push starts later, and the answer comes soon after. */
+  /** Epoch milliseconds. No push starts later, and the outcome is known soon after. */
   deadline: number;
   /** Takes the update out of the queue, but never interrupts a push. */
   signal: AbortSignal;
@@ -62,10 +62,13 @@ export interface Update<E extends Edit> {
 export type UpdateOutcome<E extends Edit> =
   /** `branch` is the target's, with `HEAD` resolved. `unchanged` has the head as its commit. */
   | { kind: 'pushed' | 'unchanged'; commit: string; branch: string; edit: E }
+  /** The branch has a commit that `yieldsTo` gives precedence. */
   | { kind: 'overtaken'; by: CommitTrailers }
+  /** `signal` fired, or `stillWanted` said no. */
   | { kind: 'withdrawn'; mayHaveLanded: boolean }
-  /** The server said no, in these words. */
+  /** The server refused the push or the credentials. `message` quotes it. */
   | { kind: 'rejected'; message: string }
+  /** The deadline passed. `mayHaveLanded` means that a push was sent, and its reply was lost. */
   | { kind: 'unreachable'; message: string; mayHaveLanded: boolean };
 
 export interface Snapshot extends Files {
@@ -73,7 +76,7 @@ export interface Snapshot extends Files {
 }
 
 /**
- * Reads throw an `Outage` when git does not answer ('git-unreachable') or turns slipway away ('git-rejected'),
+ * Reads throw an `Outage` when git does not answer ('git-unreachable') or denies access ('git-rejected'),
  * and a `Refusal` for a forbidden repository or an unknown revision.
  */
 export interface Repositories {
@@ -84,12 +87,12 @@ export interface Repositories {
   defaultBranch(repoURL: string): Promise<string | undefined>;
   /** Whether `commit` is `revision` or one of its ancestors. Both are commit ids of `target`. */
   contains(target: Target, revision: string, commit: string): Promise<boolean>;
-  /** The stamped commits of `app` at or before `revision`, newest first, as far back as the mirror reaches. */
+  /** The trailers of slipway's commits for `app` at or before `revision`, newest first, as far back as the mirror reaches. */
   stamps(target: Target, revision: string, app: string): Promise<(CommitTrailers & { commit: string })[]>;
   /** Joins the next push to the target, and keeps trying through outages and lost races until the deadline. */
   update<E extends Edit>(update: Update<E>): Promise<UpdateOutcome<E>>;
   /** The commit that an earlier `update` made, as of a fresh fetch. */
-  find(target: Target, stamp: CommitTrailers): Promise<string | undefined>;
+  find(target: Target, trailers: CommitTrailers): Promise<string | undefined>;
   /** Throws a `Refusal` if the target is a tag, which only git can tell from a branch. */
   checkBranch(target: Target): Promise<void>;
   /** Throws unless the credentials may push. Writes nothing. */

@@ -12,7 +12,7 @@ export interface EmbeddedTemporal {
   stop(): Promise<void>;
 }
 
-/** A Temporal dev server where the clients will look for it, with its UI 1000 ports above, kept in `directory`. */
+/** Starts a Temporal dev server at the clients' address, with its UI 1000 ports above and its data in `directory`. */
 export async function startEmbeddedTemporal(
   { connection, namespace }: TemporalSettings,
   directory: string,
@@ -22,7 +22,7 @@ export async function startEmbeddedTemporal(
   const uiPort = Number(port) + (Number(port) < 64536 ? 1000 : -1000);
   const logFile = join(directory, 'temporal.log');
   mkdirSync(directory, { recursive: true });
-  const log = openSync(logFile, 'w');
+  const logDescriptor = openSync(logFile, 'w');
   const flags = [
     `--ip=${ip}`,
     `--port=${port}`,
@@ -32,7 +32,7 @@ export async function startEmbeddedTemporal(
   ];
   // In a process group of its own, so that Ctrl-C stops the worker first and the server after it.
   const server = spawn('temporal', ['server', 'start-dev', ...flags], {
-    stdio: ['ignore', log, log],
+    stdio: ['ignore', logDescriptor, logDescriptor],
     env: { PATH: process.env.PATH, HOME: directory },
     detached: true,
   });

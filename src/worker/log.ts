@@ -13,11 +13,11 @@ export function createLog(level: string): Log {
   });
 }
 
-/** Sends the SDK's warnings to `log`, and leaves signals to the worker. */
+/** Sends the Temporal SDK's warnings to `log`, and keeps the SDK from handling SIGTERM and SIGINT itself. */
 export function installTemporalRuntime(log: Log): void {
   const logger = new DefaultLogger('WARN', ({ level, message, meta = {} }) => {
     const { workflowId, activityType, error } = meta as Record<string, unknown>;
-    // A refusal and an outage are failures to Temporal, but are logged where they are understood.
+    // Temporal counts a `Refusal` or an `Outage` as a failure, but slipway logs those itself.
     const isExpected = /^(Activity|Workflow) failed$/.test(message) && error instanceof Error && 'type' in error;
     const fields = {
       source: 'temporal',
@@ -25,7 +25,9 @@ export function installTemporalRuntime(log: Log): void {
       activity: activityType,
       error: error && messageOf(error),
     };
-    log[isExpected ? 'debug' : level === 'ERROR' ? 'error' : 'warn'](fields, message);
+    if (isExpected) log.debug(fields, message);
+    else if (level === 'ERROR') log.error(fields, message);
+    else log.warn(fields, message);
   });
   const filter = makeTelemetryFilterString({ core: 'ERROR', other: 'ERROR' });
   Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging: { filter, forward: {} } } });

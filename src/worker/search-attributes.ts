@@ -9,6 +9,7 @@ export const HOW_TO_ADD_SEARCH_ATTRIBUTES = `add the search attributes ${Object.
   .map(([name, type]) => `${name} (${type === 'KEYWORD' ? 'Keyword' : 'KeywordList'})`)
   .join(', ')} to the namespace, to filter by them`;
 
+/** Asks with a query, which fails for an unknown attribute. That needs no operator's rights. */
 export function hasSearchAttributes(client: Client): Promise<boolean> {
   const query = Object.keys(SEARCH_ATTRIBUTES)
     .map((name) => `${name}="x"`)
@@ -22,7 +23,7 @@ export function hasSearchAttributes(client: Client): Promise<boolean> {
   return call(client, count);
 }
 
-/** False where that is forbidden, as on Temporal Cloud, and nobody has added them. Rollouts then run without. */
+/** False if they are missing and may not be added, as on Temporal Cloud. Rollouts then run without them. */
 export async function registerSearchAttributes(client: Client): Promise<boolean> {
   if (await hasSearchAttributes(client)) return true;
   const searchAttributes = Object.fromEntries(

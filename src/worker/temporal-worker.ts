@@ -30,7 +30,7 @@ export async function createTemporalWorker(
     // In a burst, starting the new rollouts comes first: one that waits for a minute ends as `no-worker`.
     workflowTaskPollerBehavior: { type: 'simple-maximum', maximum: 16 },
     nonStickyToStickyPollRatio: 0.75,
-    // Heartbeats carry what a rollout waits for, and bring its cancel. The activities keep them rare themselves.
+    // A heartbeat reports what a rollout waits for, and its reply brings a cancel. The activities limit their own rate.
     maxHeartbeatThrottleInterval: '1s',
     // How long a killed worker holds up a workflow that it had cached.
     stickyQueueScheduleToStartTimeout: '2s',

@@ -1,7 +1,7 @@
-/** One finding of `slipway doctor`. */
+/** The result of one check of `slipway doctor`. */
 export interface Diagnosis {
   name: string;
   ok: boolean;
-  /** What it found; for a failure, also how to fix it. */
+  /** What the check found; for a failure, also how to fix it. */
   detail: string;
 }

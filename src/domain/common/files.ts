@@ -1,5 +1,8 @@
 export const MAX_FILE_BYTES = 5 * 1024 * 1024;
 
+/** For a message about a repository that slipway may not use: the two places that allow one. */
+export const REPOSITORY_SETTINGS = "the worker's SLIPWAY_GIT_URL, or the repositories of its configuration file";
+
 /**
  * A repository's files at one commit. Paths start at its root, without a leading slash; '' is the root.
  * Symlinks are followed. One that leaves the repository, a path that does, and a file over `MAX_FILE_BYTES` throw a `Refusal`.
@@ -12,7 +15,7 @@ export interface Files {
   realPath(path: string): Promise<string>;
 }
 
-/** The files of any source. Undefined for a repository that slipway may not use. */
+/** Opens any repository at any revision. Undefined for a repository that slipway may not use. */
 export type OpenFiles = (repoURL: string, revision: string) => Promise<Files | undefined>;
 
 /** `branch` may be `HEAD`, for the repository's default branch. */

@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, connect } from 'node:net';
 import { pipeline } from 'node:stream';
 import { createServer } from 'node:tls';
-import { output, scratchDir, stoppable } from '../../support/index.js';
+import { output, run, scratchDir, stoppable } from '../../support/index.js';
 import { expectKind, Fixture } from './fixture.js';
 
 describe("git: the worker's environment", () => {
@@ -31,6 +31,38 @@ describe("git: the worker's environment", () => {
     });
     expectKind(await repo.worker().update(repo.set('a.yaml', 'v2')), 'pushed');
     assert.equal(existsSync(`${home}/ran`), false);
+  });
+
+  it("keeps the password out of simple-git's debug log, which has every argument and variable", async () => {
+    const repo = await Fixture.start();
+    const { username, password } = repo.server.git;
+    const program = `
+      const { createRepositories } = await import('${new URL('../../../src/git/repositories.ts', import.meta.url)}');
+      const { URL: repoURL, DIRECTORY: directory, PASSWORD } = process.env;
+      const login = { allowedUrls: [repoURL], username: '${username}', password: async () => PASSWORD };
+      await createRepositories({ directory, ...login }).checkPush({ repoURL, branch: 'HEAD' });`;
+    const env = {
+      DEBUG: '*',
+      PATH: process.env.PATH,
+      URL: repo.url,
+      DIRECTORY: scratchDir('mirrors'),
+      PASSWORD: password,
+    };
+    const { code, stderr } = await run(process.execPath, ['--import=tsx', '--input-type=module', '-e', program], {
+      env,
+    });
+    assert.equal(code, 0, stderr);
+    assert.match(stderr, /GIT_CONFIG_KEY_0/);
+    assert.doesNotMatch(stderr, /SIMPLE_GIT_UNLISTED_CONFIG/);
+    for (const secret of [password, btoa(`${username}:${password}`)]) assert.ok(!stderr.includes(secret));
+  });
+
+  it('says so when git is not installed', async () => {
+    const repo = await Fixture.start();
+    const worker = repo.worker();
+    process.env.PATH = scratchDir('empty');
+    await assert.rejects(worker.snapshot(repo.url, 'main'), /ENOENT.*that git is installed/);
+    assert.deepEqual(worker.folders(), []);
   });
 
   it('goes through a proxy', async () => {

@@ -15,7 +15,7 @@ function overwrite(path: string, text: string): void {
   writeFileSync(path, text);
 }
 
-const DAMAGES: Record<string, (mirror: string) => void> = {
+const CORRUPTIONS: Record<string, (mirror: string) => void> = {
   'deleted objects': (mirror) => filesIn(`${mirror}/objects`).forEach((path) => rmSync(path)),
   'garbage in its objects': (mirror) => filesIn(`${mirror}/objects`).forEach((path) => overwrite(path, 'garbage')),
   'every file emptied': (mirror) => filesIn(mirror).forEach((path) => overwrite(path, '')),
@@ -25,18 +25,18 @@ const DAMAGES: Record<string, (mirror: string) => void> = {
   'its whole directory gone': (mirror) => rmSync(`${mirror}/..`, { recursive: true }),
 };
 
-const healing = Object.entries(DAMAGES).map(([name, damage]) => [
+const healing = Object.entries(CORRUPTIONS).map(([name, corrupt]) => [
   `a mirror heals after ${name}`,
   async () => {
     const repo = await Fixture.start({ 'a.yaml': 'v1', 'deep/b.yaml': 'b' });
     const worker = await repo.warmWorker();
     const snapshot = await worker.snapshot(repo.url, repo.head());
-    damage(worker.folders()[0]!);
+    corrupt(worker.folders()[0]!);
     expectKind(await worker.update(repo.set('a.yaml', 'v2')), 'pushed');
     repo.commit({ 'c.yaml': 'v1' });
     expectKind(await worker.update(repo.set('a.yaml', 'v3')), 'pushed');
     await until('the old mirror to go', () => worker.folders().length === 1);
-    damage(worker.folders()[0]!);
+    corrupt(worker.folders()[0]!);
     assert.equal((await snapshot.read('deep/b.yaml'))?.toString(), 'b');
   },
 ]);
@@ -93,7 +93,7 @@ describe('git: faults', () => {
       const repo = await Fixture.start();
       const server = await silence(repo);
       server.isSilent = true;
-      await assert.rejects(repo.worker({ patience: 500 }).snapshot(repo.url, 'main'), { code: 'git-unreachable' });
+      await assert.rejects(repo.worker({ timeoutMs: 500 }).snapshot(repo.url, 'main'), { code: 'git-unreachable' });
       await hungUp(server.held);
     },
 
@@ -104,6 +104,14 @@ describe('git: faults', () => {
       const worker = repo.worker();
       expectKind(await worker.update(repo.set('a.yaml', 'v2')), 'pushed');
       assert.doesNotMatch(worker.logged.join('\n'), /replacing/);
+    },
+
+    async 'an outage is waited out while HEAD is being resolved'() {
+      const repo = await Fixture.start();
+      let refusals = 2;
+      await repo.intercept((_, response, forward) => (refusals-- > 0 ? response.writeHead(503).end() : forward()));
+      const target = { repoURL: repo.url, branch: 'HEAD' };
+      expectKind(await repo.worker().update(repo.set('a.yaml', 'v2', { target })), 'pushed');
     },
 
     async 'a lost reply is made good from the trailer'() {

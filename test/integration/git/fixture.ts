@@ -7,6 +7,7 @@ import { createServer, type IncomingMessage, request as send, type ServerRespons
 import type { AddressInfo } from 'node:net';
 import { dirname } from 'node:path';
 import { inspect } from 'node:util';
+import type { DefaultCredentials } from '../../../src/git/credentials.js';
 import { createRepositories } from '../../../src/git/repositories.js';
 import type { CommitTrailers, Edit, GitOptions, Repositories, Update, UpdateOutcome } from '../../../src/git/types.js';
 import {
@@ -22,6 +23,8 @@ import {
 } from '../../support/index.js';
 
 export type Replacement = Edit & { before?: string };
+
+export type WorkerOptions = Partial<GitOptions & DefaultCredentials>;
 
 export interface Worker extends Repositories {
   directory: string;
@@ -76,7 +79,7 @@ export class Fixture {
     writeFileSync(`${this.bare}/hooks/${name}`, `#!/bin/sh\n${script}\n`, { mode: 0o755 });
   }
 
-  worker(options: Partial<GitOptions> = {}): Worker {
+  worker(options: WorkerOptions = {}): Worker {
     const { directory = scratchDir('mirrors') } = options;
     const [pushes, logged]: [number[], string[]] = [[], []];
     const line = (fields: object, message: string): void => void logged.push(`${message} ${JSON.stringify(fields)}`);
@@ -96,7 +99,7 @@ export class Fixture {
   }
 
   /** A worker that knows the head, and has the files in memory. */
-  async warmWorker(options?: Partial<GitOptions>): Promise<Worker> {
+  async warmWorker(options?: WorkerOptions): Promise<Worker> {
     const worker = this.worker(options);
     await (await worker.snapshot(this.url, 'main')).read('a.yaml');
     this.server.requests.length = 0;

@@ -3,7 +3,8 @@ import { once } from 'node:events';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { userInfo } from 'node:os';
-import type { GitOptions } from '../../../src/git/types.js';
+import { readConfig } from '../../../src/config.js';
+import { createCredentials } from '../../../src/git/credentials.js';
 import {
   concurrently,
   freePort,
@@ -14,7 +15,7 @@ import {
   tool,
   until,
 } from '../../support/index.js';
-import { expectKind, Fixture } from './fixture.js';
+import { expectKind, Fixture, type WorkerOptions } from './fixture.js';
 
 const PASSPHRASE = `it's a "$ecret" \\ `.trim();
 
@@ -53,7 +54,7 @@ describe('git: SSH', () => {
     await sshd.ready(() => sshd.log().includes('Server listening'));
   });
 
-  async function deploy(options: Partial<GitOptions>, name = 'repo') {
+  async function deploy(options: WorkerOptions, name = 'repo') {
     const repo = await Fixture.start();
     repo.url = `ssh://${userInfo().username}@127.0.0.1:${port}${repo.bare.replace('repo.git', `${name}.git`)}`;
     const worker = repo.worker({ sshKeyPath: `${folder}/plain`, knownHostsPath: `${folder}/known`, ...options });
@@ -61,12 +62,41 @@ describe('git: SSH', () => {
     assert.equal(repo.git('show', 'main:a.yaml'), outcome.kind === 'pushed' ? 'v2' : 'v1');
     return outcome;
   }
-  const pushes = async (options: Partial<GitOptions>) => expectKind(await deploy(options), 'pushed');
-  const isRejected = async (options: Partial<GitOptions>, words: RegExp, name?: string) =>
+  const pushes = async (options: WorkerOptions) => expectKind(await deploy(options), 'pushed');
+  const isRejected = async (options: WorkerOptions, words: RegExp, name?: string) =>
     assert.match(expectKind(await deploy(options, name), 'rejected').message, words);
   const locked = (passphrase: string) => ({ sshKeyPath: `${folder}/locked`, sshKeyPassphrase: async () => passphrase });
 
+  /** The variables would do for every repository, but the file's entry is the one that counts. */
+  function fromFile(entry: object, env = {}): WorkerOptions {
+    const path = `${scratchDir('config')}/slipway.yaml`;
+    const url = `ssh://127.0.0.1:${port}`;
+    writeFileSync(path, JSON.stringify({ repositories: [{ url, ...entry }] }));
+    const { repositories } = readConfig({
+      SLIPWAY_CONFIG: path,
+      SLIPWAY_GIT_URL: url,
+      SLIPWAY_GIT_SSH_KEY: `${folder}/plain`,
+      SLIPWAY_GIT_KNOWN_HOSTS: `${folder}/known`,
+      ...env,
+    });
+    return { credentials: createCredentials(() => repositories) };
+  }
+
   concurrently({
+    'pushes with the key and host keys of an entry': () =>
+      pushes(fromFile({ sshKey: { file: `${folder}/plain` }, knownHosts: `${folder}/known` })),
+    'pushes with a key, passphrase and host keys from variables that an entry names': () =>
+      pushes(
+        fromFile(
+          { sshKey: { env: 'KEY' }, sshKeyPassphrase: { env: 'PASSPHRASE' }, knownHosts: { env: 'HOSTS' } },
+          { KEY: readFileSync(`${folder}/locked`, 'utf8'), PASSPHRASE, HOSTS: readFileSync(`${folder}/known`, 'utf8') },
+        ),
+      ),
+    "an entry's unknown key is rejected, and the entry is named": () =>
+      isRejected(
+        fromFile({ sshKey: { file: `${folder}/stranger` }, knownHosts: { file: `${folder}/known` } }),
+        /Permission denied.*check the sshKey of ssh:\S+ in the configuration file/,
+      ),
     'pushes with a key': () => pushes({}),
     'pushes with a key and its passphrase': () => pushes(locked(PASSPHRASE)),
     'pushes with a key as a secret is often mounted': () => pushes({ sshKeyPath: `${folder}/mounted` }),
@@ -87,7 +117,7 @@ describe('git: SSH', () => {
       stoppable(() => silent.close());
       const repo = await Fixture.start();
       repo.url = `ssh://git@127.0.0.1:${(silent.address() as AddressInfo).port}/repo.git`;
-      const worker = repo.worker({ sshKeyPath: `${folder}/plain`, knownHostsPath: `${folder}/known`, patience: 1000 });
+      const worker = repo.worker({ sshKeyPath: `${folder}/plain`, knownHostsPath: `${folder}/known`, timeoutMs: 1000 });
       await assert.rejects(worker.snapshot(repo.url, 'main'), { code: 'git-unreachable' });
       await until('ssh to hang up', () => sockets.every(({ destroyed }) => destroyed));
     },

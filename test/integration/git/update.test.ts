@@ -103,12 +103,12 @@ describe('git: updates', () => {
     async 'a race lost on the server is retried, whatever its words'() {
       const repo = await Fixture.start();
       const worker = await repo.warmWorker();
-      const rival = repo.commit({ 'b.yaml': 'theirs' });
+      const theirs = repo.commit({ 'b.yaml': 'theirs' });
       repo.git('update-ref', 'refs/heads/main', 'main^');
-      const move = `env -u GIT_QUARANTINE_PATH git update-ref refs/heads/main ${rival}`;
+      const move = `env -u GIT_QUARANTINE_PATH git update-ref refs/heads/main ${theirs}`;
       repo.hook('pre-receive', `rm "$0"; ${move}; echo protected branch >&2; exit 1`);
       expectKind(await worker.update(repo.set('a.yaml', 'v2')), 'pushed');
-      assert.equal(repo.git('rev-parse', 'main^'), rival);
+      assert.equal(repo.git('rev-parse', 'main^'), theirs);
     },
 
     async 'a stale head answers nothing'() {
@@ -181,7 +181,10 @@ describe('git: updates', () => {
         outcomes.map(({ kind }) => kind),
         ['pushed', 'pushed', 'rejected', 'pushed', 'pushed'],
       );
-      assert.match(expectKind(outcomes[2]!, 'rejected').message, /Set 2.yaml to forbidden .*pre-receive hook declined/);
+      assert.match(
+        expectKind(outcomes[2]!, 'rejected').message,
+        /main: Set 2.yaml to forbidden \(pre-receive hook declined/,
+      );
     },
 
     async 'a protected branch rejects a whole batch in one try, and spares what needs no commit'() {

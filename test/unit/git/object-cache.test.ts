@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import { ObjectCache } from '../../../src/git/object-cache.js';
+import { createObjectCache } from '../../../src/git/object-cache.js';
 
 describe('the object cache', () => {
   it('drops the least recently used past its size', () => {
-    const cache = new ObjectCache(25_000);
+    const cache = createObjectCache(25_000);
     for (const id of ['a', 'b', 'a', 'c']) cache.set(id, Buffer.alloc(10_000));
     assert.deepEqual(
       ['a', 'b', 'c'].filter((id) => cache.get(id)),

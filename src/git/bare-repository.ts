@@ -1,0 +1,204 @@
+// One bare, shallow repository on disk, and the git commands that work on it.
+import { createHash } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
+import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import pLimit from 'p-limit';
+import type { SimpleGit } from 'simple-git';
+import { mapBounded } from '../async.js';
+import { messageOf } from '../domain/common/errors.js';
+import type { Draft } from './draft.js';
+import { causeOf, CorruptMirrorError, summarize, toError } from './failure.js';
+import { type Folder, writeObject } from './folders.js';
+import { History } from './history.js';
+import { createGit, LOCAL_TIMEOUT } from './local-command.js';
+import type { ObjectCache } from './object-cache.js';
+import { ObjectReader } from './object-reader.js';
+import { runInProcessGroup } from './process-group.js';
+import type { Push, PushResult } from './push.js';
+import type { RemoteResult, Transport } from './transport.js';
+
+/** How many commits the first fetch of a ref brings. */
+export const INITIAL_DEPTH = 200;
+const CONCURRENT_WRITES = 8;
+const WRITES_BETWEEN_REPACKS = 50;
+
+/** `--progress` is how a slow fetch is told from a stalled one. */
+const FETCH_OPTIONS = ['--progress', '--no-tags', '--no-auto-gc', '--no-write-fetch-head', '--no-recurse-submodules'];
+
+export class BareRepository {
+  readonly objects: ObjectReader;
+  /** Where each ref was last seen. It may have moved since, so this is good only for trying a push. */
+  readonly lastKnownTips = new Map<string, string>();
+  private history = new History();
+  private readonly oneAtATime = pLimit(1);
+  private readonly queuedWork = new Map<string, Promise<unknown>>();
+  private readonly runningWork = new Set<Promise<unknown>>();
+  private readonly closing = new AbortController();
+  private writes = 0;
+
+  constructor(
+    readonly folder: Folder,
+    private readonly transport: Transport,
+    private readonly cache: ObjectCache,
+    /** For how long the server may be silent. */
+    private readonly timeoutMs: number,
+  ) {
+    this.objects = new ObjectReader(cache, (command, input) => this.runLocal(command, input));
+    setMaxListeners(0, this.closing.signal);
+  }
+
+  /** A history that holds the commit, if this repository does. */
+  async historyWith(id: string): Promise<History | undefined> {
+    if (this.history.get(id)) return this.history;
+    return this.serialized(`load ${id}`, async () => {
+      // For a missing commit `log` would print nothing, after which simple-git waits 50 ms.
+      const isPresent = this.history.get(id) !== undefined || (await this.hasObject(id));
+      return isPresent ? this.loadHistory(id) : undefined;
+    });
+  }
+
+  /**
+   * The commit that a ref or commit id names on the server, as of a fetch that starts after this call.
+   * Undefined if the server has no such thing. With `depth`, that many commits of its history are fetched.
+   */
+  fetch(ref: string, depth?: number): Promise<string | undefined> {
+    return this.serialized(`fetch ${ref} ${depth}`, () => this.fetchNow(ref, depth));
+  }
+
+  async defaultBranch(): Promise<string | undefined> {
+    const result = await this.runRemote((git, url) => git.listRemote(['--symref', url, 'HEAD']));
+    if (result.kind === 'failed') throw toError(result);
+    return /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(result.value)?.[1];
+  }
+
+  async writeObjects(draft: Draft): Promise<void> {
+    const writeAll = (): Promise<unknown> =>
+      mapBounded([...draft.objects], CONCURRENT_WRITES, ([id, object]) => writeObject(this.folder, id, object));
+    await this.track(writeAll).catch((error: unknown) => {
+      throw new CorruptMirrorError(messageOf(error));
+    });
+    for (const [id, { parsed }] of draft.objects) if (parsed) this.cache.set(id, parsed);
+    this.repackIfDue();
+  }
+
+  async push(push: Push, draft?: Draft): Promise<PushResult> {
+    const result = await this.track(() =>
+      this.transport.run(this.folder.path, (url) => push.command(url, this.timeoutMs)),
+    );
+    if (result.kind === 'failed') return push.explain(result);
+    if (draft) {
+      if (this.history.get(draft.start.id)) for (const commit of draft.commits) this.history.add(commit);
+      this.lastKnownTips.set(`refs/heads/${push.branch}`, push.commit);
+    }
+    return { kind: 'accepted' };
+  }
+
+  get isClosed(): boolean {
+    return this.closing.signal.aborted;
+  }
+
+  /** Stops every command but a push, and waits for all of them to end. */
+  async close(): Promise<void> {
+    this.closing.abort();
+    await Promise.allSettled(this.runningWork);
+  }
+
+  /** Runs fetches and reads of the history one at a time, since a fetch changes it. Queued work of one `key` runs once. */
+  private serialized<T>(key: string, work: () => Promise<T>): Promise<T> {
+    const queued = this.queuedWork.get(key) as Promise<T> | undefined;
+    if (queued) return queued;
+    const result = this.oneAtATime(() => {
+      this.queuedWork.delete(key);
+      return work();
+    });
+    this.queuedWork.set(key, result);
+    return result;
+  }
+
+  private async fetchNow(ref: string, wantedDepth?: number): Promise<string | undefined> {
+    // Hashed: under their own names, a deleted branch `a` would stand in the way of a new `a/b`.
+    const localRef = `refs/seen/${createHash('sha1').update(ref).digest('hex')}`;
+    const isFirstFetch = !existsSync(join(this.folder.path, localRef));
+    const depth = wantedDepth ?? (isFirstFetch ? INITIAL_DEPTH : undefined);
+    const options = depth ? [...FETCH_OPTIONS, `--depth=${depth}`] : FETCH_OPTIONS;
+    const tipBefore = this.lastKnownTips.get(ref);
+
+    // Not `git.fetch`, whose parser blocks the event loop for about 0.1 s on each long line of progress.
+    const result = await this.runRemote((git, url) => git.raw(['fetch', ...options, url, `+${ref}:${localRef}`]));
+    if (result.kind === 'failed') {
+      if (causeOf(result) !== 'no-such-ref') throw toError(result);
+      this.lastKnownTips.delete(ref);
+      return undefined;
+    }
+    if (depth) this.history = new History();
+    const tip = await this.fetchedCommit(ref, localRef);
+    if (!tip || !(await this.loadHistory(tip)))
+      throw new CorruptMirrorError(`${ref} was fetched, but is not in the mirror.`);
+    // If a push has ended meanwhile, the tip that it recorded is the newer one.
+    if (this.lastKnownTips.get(ref) === tipBefore) this.lastKnownTips.set(ref, tip);
+    if (tip !== tipBefore) this.repackIfDue();
+    return tip;
+  }
+
+  private async fetchedCommit(ref: string, localRef: string): Promise<string> {
+    const isBranch = ref === 'HEAD' || ref.startsWith('refs/heads/');
+    if (!isBranch) return this.runLocal((git) => git.revparse(['--verify', `${localRef}^{commit}`]));
+    // A branch names its commit directly, so reading the file saves each deploy a process.
+    return (await readFile(join(this.folder.path, localRef), 'utf8').catch(() => '')).trim();
+  }
+
+  private async hasObject(id: string): Promise<boolean> {
+    const answer = await this.runLocal((git) => git.catFile(['--batch-check']), Buffer.from(`${id}\n`));
+    return !answer.trimEnd().endsWith(' missing');
+  }
+
+  private async loadHistory(id: string): Promise<History | undefined> {
+    const { history } = this;
+    if (history.get(id)) return history;
+    const log = await this.runLocal((git) => git.raw(history.logArguments(id)));
+    history.addLog(log, await readFile(join(this.folder.path, 'shallow'), 'utf8').catch(() => ''));
+    return history.get(id) && history;
+  }
+
+  /** Small packs and loose objects slow every command. A failed repack is ignored: the next command shows any damage. */
+  private repackIfDue(): void {
+    if (++this.writes % WRITES_BETWEEN_REPACKS > 0 || this.isClosed) return;
+    void this.track(() =>
+      runInProcessGroup(this.folder.path, {
+        run: (git) => git.raw(['repack', '-d', '-q', '-n', '--geometric=2']),
+        timeoutMs: () => LOCAL_TIMEOUT,
+        signal: this.closing.signal,
+      }),
+    );
+  }
+
+  private runLocal<T>(command: (git: SimpleGit) => Promise<T>, input?: Buffer): Promise<T> {
+    return this.track(async () => {
+      try {
+        return await command(createGit(this.folder.path, { abort: this.closing.signal, input: () => input }));
+      } catch (error) {
+        throw new CorruptMirrorError(summarize(messageOf(error)));
+      }
+    });
+  }
+
+  private runRemote<T>(command: (git: SimpleGit, url: string) => Promise<T>): Promise<RemoteResult<T>> {
+    return this.track(() =>
+      this.transport.run(this.folder.path, (url) => ({
+        run: (git) => command(git, url),
+        timeoutMs: () => this.timeoutMs,
+        signal: this.closing.signal,
+      })),
+    );
+  }
+
+  /** Makes `close` wait for the work. */
+  private async track<T>(start: () => Promise<T>): Promise<T> {
+    if (this.isClosed) throw new CorruptMirrorError('The mirror was replaced.');
+    const running = start();
+    this.runningWork.add(running);
+    return running.finally(() => this.runningWork.delete(running));
+  }
+}
