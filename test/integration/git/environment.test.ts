@@ -65,6 +65,13 @@ describe("git: the worker's environment", () => {
     assert.deepEqual(worker.folders(), []);
   });
 
+  it("leaves the hooks of a repository on the worker's own disk in force", async () => {
+    const repo = await Fixture.start();
+    repo.hook('pre-receive', 'echo not today >&2; exit 1');
+    repo.url = repo.bare;
+    assert.match(expectKind(await repo.worker().update(repo.set('a.yaml', 'v2')), 'rejected').message, /not today/);
+  });
+
   it('goes through a proxy', async () => {
     const repo = await Fixture.start();
     const [direct, proxied] = [repo.url, [] as string[]];
