@@ -1,55 +1,56 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import ts from 'typescript-eslint';
 
 const ADAPTERS = ['git', 'kube', 'argo', 'ledger', 'render', 'notify', 'metrics'];
-const ROOMS = [
-  'domain',
-  'manifests',
-  'workflows',
-  'activities',
-  'observer',
-  'api',
-  'auth',
-  'controllers',
-  'writeback',
-  'http',
-  'client',
-  'cli',
-  'config',
-  'worker',
-  'doctor',
-  ...ADAPTERS,
-];
 
-/** Which other rooms each folder of `src/` may import. docs/architecture.md says why. */
+/** They wire the program together, and may import anything. */
+const WIRING = ['config', 'worker', 'doctor'];
+
+const SOURCE_FILES = readdirSync(join(import.meta.dirname, 'src'), { recursive: true })
+  .filter((path) => path.endsWith('.ts'))
+  .map((path) => path.split(/[\\/]/));
+const FOLDERS = [...new Set(SOURCE_FILES.filter((parts) => parts.length > 1).map(([folder]) => folder))];
+const MAX_DEPTH = Math.max(...SOURCE_FILES.map((parts) => parts.length - 1));
+
+/**
+ * What each folder of `src/` may import besides `domain`: `rooms` are other folders, `types` those whose types alone it
+ * may use, and `packages` its only packages. A folder without a row may import no other. docs/architecture.md says why.
+ */
 const MAY_IMPORT = {
   domain: { packages: [] },
   manifests: { packages: ['yaml', 'diff', 'picomatch', 'node:path', 'node:timers/promises', 'node:util'] },
   workflows: { types: ['activities', 'writeback'], packages: ['@temporalio/workflow', '@temporalio/common'] },
-  activities: { rooms: ['api', 'writeback', 'manifests', 'observer', ...ADAPTERS], types: ['controllers'] },
-  api: { rooms: ['auth', 'client', 'observer', ...ADAPTERS] },
+  activities: { rooms: ['api', 'auth', 'writeback', 'manifests', 'observer', ...ADAPTERS], types: ['controllers'] },
+  api: { rooms: ['auth', 'observer', ...ADAPTERS] },
   auth: {},
   controllers: { rooms: ['observer', ...ADAPTERS] },
   writeback: { rooms: ['manifests', ...ADAPTERS] },
-  metrics: { rooms: ['http'], types: ['ledger'] },
+  metrics: { types: ['ledger'] },
   observer: { rooms: ['manifests', ...ADAPTERS] },
-  git: {},
-  kube: {},
-  argo: { rooms: ['kube'] },
+  net: {},
+  git: { rooms: ['net'] },
+  kube: { rooms: ['net'] },
+  argo: { rooms: ['kube', 'net'] },
   ledger: {},
   render: {},
-  notify: {},
-  http: { rooms: ['api', 'auth', 'client', 'ledger', 'metrics'] },
-  client: {},
-  // `worker`, `doctor` and `crds` load their code with import(), so that `deploy` starts fast.
+  notify: { rooms: ['net'] },
+  // A route gets its data from `api` alone, and so through the permission check.
+  http: { rooms: ['api', 'auth'], types: ['ledger'] },
+  // The CLI loads the client at each start, so the handlers stay out of it. bin.cts gives the CLI the server's commands.
+  client: { types: ['api'] },
   cli: { rooms: ['client'] },
   action: { rooms: ['cli'] },
 };
 
 /** For the files `depth` folders below `src/`: deeper down, `../client.js` is a file of the same room. */
 function importRules(room, { rooms = [], types = [], packages }, depth) {
-  const patterns = ROOMS.filter((other) => !['domain', room, ...rooms].includes(other)).map((other) => ({
+  const forbidden = [...new Set([...FOLDERS, ...WIRING])].filter(
+    (other) => !['domain', room, ...rooms].includes(other),
+  );
+  const patterns = forbidden.map((other) => ({
     regex: `^(\\.\\./){${depth},}${other}(/|\\.js$)`,
     allowTypeImports: types.includes(other),
     message: `src/${room} may not import src/${other}.`,
@@ -101,5 +102,9 @@ export default defineConfig(
       ],
     },
   },
-  Object.entries(MAY_IMPORT).flatMap(([room, allowed]) => [1, 2, 3].map((depth) => importRules(room, allowed, depth))),
+  FOLDERS.filter((room) => !WIRING.includes(room)).flatMap((room) =>
+    Array.from({ length: MAX_DEPTH }, (_, index) => importRules(room, MAY_IMPORT[room] ?? {}, index + 1)),
+  ),
+  // The build replaces this module by its value.
+  { ...importRules('client', { rooms: ['api'] }, 1), files: ['src/client/operations.ts'] },
 );

@@ -1,5 +1,5 @@
-// Builds dist/: the compiled source, the workflow bundle, and the CLI as one file with its code cache.
-import { execFile, spawnSync } from 'node:child_process';
+// Builds dist/: the compiled source, the workflow bundle and the CLI's bundle.
+import { execFile } from 'node:child_process';
 import { chmodSync, cpSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { resolve } from 'node:path';
@@ -7,7 +7,6 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { build } from 'esbuild';
-import { slimSchema } from './slim-schema.js';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 rmSync('dist', { recursive: true, force: true });
@@ -32,20 +31,26 @@ async function bundleWorkflows() {
   writeFileSync('dist/workflows.bundle.js', code);
 }
 
+/** Replaces the client's table of operations by its value, so that a client loads neither zod nor a handler. */
+async function inlineClientOperations() {
+  const { CLIENT_OPERATIONS } = await import('../dist/client/operations.js');
+  const table = JSON.stringify(CLIENT_OPERATIONS, null, 2);
+  writeFileSync('dist/client/operations.js', `export const CLIENT_OPERATIONS = ${table};\n`);
+}
+
+/** Splitting puts Temporal's SDK into a file of its own, which a command over HTTP never reads. */
 const bundleCli = () =>
   build({
-    entryPoints: ['src/cli/main.ts'],
-    outfile: 'dist/cli.bundle.cjs',
+    ...node,
+    entryPoints: ['dist/cli/main.js'],
+    outdir: 'dist/cli.bundle',
     bundle: true,
-    platform: 'node',
-    target: 'node20',
+    splitting: true,
+    format: 'esm',
     minifyWhitespace: true,
-    plugins: [slimSchema],
-    logLevel: 'error',
+    // The bundled CommonJS packages call `require` for Node's own modules.
+    banner: { js: "import { createRequire } from 'node:module'; const require = createRequire(import.meta.url);" },
   });
 
-await Promise.all([compile(), declareTypes(), bundleWorkflows(), bundleCli()]);
+await Promise.all([compile().then(inlineClientOperations).then(bundleCli), declareTypes(), bundleWorkflows()]);
 chmodSync('dist/bin.cjs', 0o755);
-spawnSync(process.execPath, ['dist/bin.cjs', 'deploy', 'app', '--image', 'untagged'], {
-  env: { SLIPWAY_BUILD_CODE_CACHE: '1' },
-});

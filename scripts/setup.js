@@ -10,8 +10,8 @@ const { dependencies, devDependencies } = JSON.parse(readFileSync('package.json'
 const expected = ['.package-lock.json', ...Object.keys({ ...dependencies, ...devDependencies })];
 if (!expected.every((name) => existsSync(`node_modules/${name}`))) {
   // `npm install -g` and `npm pack --dry-run` hand their flags down through the environment.
-  const here = ['--global=false', '--location=project', '--prefix=.', '--dry-run=false'];
-  const args = ['install', '--no-save', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund', ...here];
+  const localFlags = ['--global=false', '--location=project', '--prefix=.', '--dry-run=false'];
+  const args = ['install', '--no-save', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund', ...localFlags];
   if (spawnSync('npm', args, { stdio: ['ignore', 2, 2] }).status !== 0) process.exit(1);
 }
 await import('./build.js');

@@ -15,7 +15,7 @@ export type { RolloutRequest } from './domain/rollout/request.js';
 export { EXIT_CODES } from './domain/rollout/result.js';
 export type { Evidence, Phase, Reason, ReasonCode, RolloutResult, Status } from './domain/rollout/result.js';
 
-async function once<T>(use: (slipway: Slipway) => Promise<T>): Promise<T> {
+async function withNewClient<T>(use: (slipway: Slipway) => Promise<T>): Promise<T> {
   const slipway = connect();
   try {
     return await use(slipway);
@@ -24,20 +24,20 @@ async function once<T>(use: (slipway: Slipway) => Promise<T>): Promise<T> {
   }
 }
 
-/** Starts a rollout and resolves with its verdict. */
+/** Starts a rollout and resolves with its final result. */
 export function deploy(request: StartRequest, options?: FollowOptions): Promise<RolloutResult> {
-  return once((slipway) => slipway.deploy(request, options));
+  return withNewClient((slipway) => slipway.deploy(request, options));
 }
 
 export function status(id: string): Promise<RolloutResult> {
-  return once((slipway) => slipway.status(id));
+  return withNewClient((slipway) => slipway.status(id));
 }
 
 export function cancel(id: string, options?: { rollback?: boolean }): Promise<RolloutResult> {
-  return once((slipway) => slipway.cancel(id, options));
+  return withNewClient((slipway) => slipway.cancel(id, options));
 }
 
 /** Newest first. */
 export function list(filter: ListFilter = {}): Promise<RolloutResult[]> {
-  return once((slipway) => slipway.list(filter));
+  return withNewClient((slipway) => slipway.list(filter));
 }

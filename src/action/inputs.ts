@@ -3,8 +3,9 @@ import { quoted, UsageError } from '../domain/common/errors.js';
 /** The inputs of action.yml. One that was not given is empty. */
 export type Inputs = Partial<Record<string, string>>;
 
-const TEXTS = ['timeout', 'soak', 'branch', 'break-glass', 'id', 'author'];
-const SWITCHES: Record<string, Record<string, string[]>> = {
+const TEXT_INPUTS = ['timeout', 'soak', 'branch', 'break-glass', 'id', 'author'];
+/** The flags that each value stands for. */
+const BOOLEAN_INPUTS: Record<string, Record<string, string[]>> = {
   rollback: { true: ['--rollback'], false: ['--no-rollback'] },
   write: { true: [], false: ['--no-write'] },
   sync: { true: ['--sync'], false: [] },
@@ -13,13 +14,13 @@ const SWITCHES: Record<string, Record<string, string[]>> = {
 
 /** The CLI's arguments. Each value is joined to its flag, so that none can pass for a flag itself. */
 export function deployArguments(inputs: Inputs): string[] {
-  const given = (name: string): string => inputs[name]?.trim() ?? '';
-  const images = given('images')
+  const valueOf = (name: string): string => inputs[name]?.trim() ?? '';
+  const images = valueOf('images')
     .split(/[\s,]+/)
     .filter(Boolean);
-  if (!given('app') || !images.length) throw new UsageError('The inputs app and images are required.');
-  const switches = Object.entries(SWITCHES).flatMap(([name, flags]) => {
-    const value = given(name).toLowerCase();
+  if (!valueOf('app') || !images.length) throw new UsageError('The inputs app and images are required.');
+  const booleanFlags = Object.entries(BOOLEAN_INPUTS).flatMap(([name, flags]) => {
+    const value = valueOf(name).toLowerCase();
     if (!/^(true|false|)$/.test(value))
       throw new UsageError(`The input ${name} must be true or false, not ${quoted(value)}.`);
     return flags[value] ?? [];
@@ -28,9 +29,9 @@ export function deployArguments(inputs: Inputs): string[] {
     'deploy',
     '--json',
     ...images.map((image) => `--image=${image}`),
-    ...TEXTS.filter(given).map((name) => `--${name}=${given(name)}`),
-    ...switches,
+    ...TEXT_INPUTS.filter(valueOf).map((name) => `--${name}=${valueOf(name)}`),
+    ...booleanFlags,
     '--',
-    given('app'),
+    valueOf('app'),
   ];
 }

@@ -11,13 +11,15 @@ import { EXIT_CODES, type RolloutResult } from '../domain/rollout/result.js';
 import { deployArguments, type Inputs } from './inputs.js';
 import { errorAnnotation, outputs, summary } from './summary.js';
 
-interface Ending {
+interface CliRun {
   code: number;
+  /** For people. */
   report: string;
+  /** Absent if no rollout was started. */
   result?: RolloutResult;
 }
 
-async function deploy(inputs: Inputs): Promise<Ending> {
+async function runDeploy(inputs: Inputs): Promise<CliRun> {
   const { url, token } = inputs;
   const cli = spawn(
     process.execPath,
@@ -42,7 +44,7 @@ async function deploy(inputs: Inputs): Promise<Ending> {
   return { code, report, result };
 }
 
-function asUsageError(error: unknown): Ending {
+function usageErrorAsRun(error: unknown): CliRun {
   if (!(error instanceof UsageError)) throw error;
   return { code: EXIT_CODES.usage, report: error.message };
 }
@@ -51,11 +53,11 @@ const { SLIPWAY_ACTION_INPUTS = '{}', GITHUB_STEP_SUMMARY, GITHUB_OUTPUT } = pro
 const inputs = JSON.parse(SLIPWAY_ACTION_INPUTS) as Inputs;
 
 // The runner obeys log lines that start with `::`, and a report may quote a container's log.
-const resume = randomUUID();
-console.log(`::stop-commands::${resume}`);
-const { code, report, result } = await deploy(inputs)
-  .catch(asUsageError)
-  .finally(() => console.log(`\n::${resume}::`));
+const resumeToken = randomUUID();
+console.log(`::stop-commands::${resumeToken}`);
+const { code, report, result } = await runDeploy(inputs)
+  .catch(usageErrorAsRun)
+  .finally(() => console.log(`\n::${resumeToken}::`));
 
 if (GITHUB_STEP_SUMMARY) appendFileSync(GITHUB_STEP_SUMMARY, summary(result?.status ?? 'not started', report));
 if (GITHUB_OUTPUT && result) appendFileSync(GITHUB_OUTPUT, outputs(result));

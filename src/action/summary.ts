@@ -2,7 +2,7 @@
 import type { RolloutResult } from '../domain/rollout/result.js';
 
 /** GitHub drops a summary over 1 MiB. */
-const MAX_REPORT = 100_000;
+const MAX_REPORT_LENGTH = 100_000;
 
 function codeBlock(text: string): string {
   const longestRun = (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 2);
@@ -11,7 +11,8 @@ function codeBlock(text: string): string {
 }
 
 export function summary(heading: string, report: string): string {
-  const shown = report.length > MAX_REPORT ? `${report.slice(0, MAX_REPORT)}\n(the job's log has the rest)` : report;
+  const shown =
+    report.length > MAX_REPORT_LENGTH ? `${report.slice(0, MAX_REPORT_LENGTH)}\n(the job's log has the rest)` : report;
   return `### slipway: ${heading}\n\n${codeBlock(shown.trim())}\n`;
 }
 
@@ -21,6 +22,7 @@ export function outputs(result: RolloutResult): string {
   return `id=${id}\nstatus=${status}\ncommit=${commit}\nresult=${JSON.stringify(result)}\n`;
 }
 
+/** The runner decodes these three characters again. */
 export function errorAnnotation(message: string): string {
   return `::error title=slipway::${message.trim().replace(/[%\r\n]/g, encodeURIComponent)}`;
 }

@@ -1,29 +1,49 @@
+// The API's adapter for the `request` workflow.
 import { gzipSync } from 'node:zlib';
-import { type Answer, type Api, type ApiCall, QUESTIONS } from '../domain/common/api.js';
+import { activityInfo } from '@temporalio/activity';
+import type { Api } from '../api/api.js';
+import { isObject, withoutNulls } from '../api/input.js';
+import type { Operation } from '../api/operation.js';
+import { TEMPORAL_CALLER } from '../auth/caller.js';
+import type { Answer, ApiCall } from '../domain/common/api.js';
 import { quoted, UsageError } from '../domain/common/errors.js';
 
 export interface AnswerActivities {
-  answer(question: ApiCall): Promise<Answer>;
+  answer(call: ApiCall): Promise<Answer>;
 }
 
-const PLAIN_LIMIT = 200_000;
-const PAYLOAD_LIMIT = 1_800_000;
+const MAX_PLAIN_LENGTH = 200_000;
+/** Below Temporal's limit of 2 MB on a payload. */
+const MAX_GZIPPED_LENGTH = 1_800_000;
 
-export function createAnswerActivities(desk: Api): AnswerActivities {
+function inputOf({ positional, generatesId }: Operation, about: unknown): unknown {
+  if (about === undefined || about === null) return {};
+  const fields = isObject(about) ? withoutNulls(about) : {};
+  // An object with no field counts as a bad value, so that `{"app": null}` does not unlock every app.
+  if (positional && Object.keys(fields).length === 0) return { [positional]: about };
+  // The run's id is the same in each attempt of this activity.
+  if (generatesId) return { id: activityInfo().workflowExecution?.runId, ...fields };
+  return about;
+}
+
+function encode(value: unknown): Answer {
+  const json = JSON.stringify(value);
+  if (json.length <= MAX_PLAIN_LENGTH) return { value };
+  const gzipped = gzipSync(json).toString('base64');
+  if (gzipped.length <= MAX_GZIPPED_LENGTH) return { gzipped };
+  throw new UsageError(
+    'The answer is too large for Temporal: name an app, lower the limit, or ask through SLIPWAY_URL.',
+  );
+}
+
+export function createAnswerActivities(api: Api): AnswerActivities {
+  const operations = new Map(Object.entries(api.operations));
   return {
-    async answer(question) {
-      if (!QUESTIONS.includes(question?.ask))
-        throw new UsageError(`This worker cannot answer ${quoted(question?.ask)}: upgrade it.`);
-      // The desk checks its arguments.
-      const value = await desk[question.ask]((question.about ?? undefined) as never);
-      const json = JSON.stringify(value);
-      if (json.length <= PLAIN_LIMIT) return { value };
-      const gzipped = gzipSync(json).toString('base64');
-      if (gzipped.length > PAYLOAD_LIMIT)
-        throw new UsageError(
-          'The answer is too large for Temporal: name an app, lower the limit, or ask through SLIPWAY_URL.',
-        );
-      return { gzipped };
+    async answer(call) {
+      // Any Temporal SDK can start the workflow, with any input or none.
+      const operation = operations.get(call?.ask);
+      if (!operation) throw new UsageError(`This worker cannot answer ${quoted(call?.ask)}: upgrade it.`);
+      return encode(await api.run(TEMPORAL_CALLER, operation, inputOf(operation, call.about)));
     },
   };
 }

@@ -1,26 +1,29 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Slipway } from '../client/types.js';
 import { backoff, SECOND } from '../domain/common/duration.js';
 import type { Ledger } from '../ledger/types.js';
+import type { Rollouts } from './types.js';
 
-const LONGEST_WAIT = 3 * SECOND;
+const MAX_WAIT_MS = 3 * SECOND;
 
 /**
  * `start` answers once a worker has recorded the rollout, or after a few seconds. Temporal accepts rollouts faster than
  * workers begin them, and a caller that is not slowed down builds a backlog whose tail ends as `no-worker`.
  */
-export function withBackpressure(slipway: Slipway, ledger: Pick<Ledger, 'get'>): Slipway {
+export function withBackpressure(rollouts: Rollouts, ledger: Pick<Ledger, 'get'>): Rollouts {
+  async function waitUntilRecorded(id: string): Promise<void> {
+    const deadline = Date.now() + MAX_WAIT_MS;
+    for (let attempt = 1; Date.now() < deadline; attempt++) {
+      await sleep(backoff(attempt, 25, 200));
+      // An unavailable ledger ends the wait: the rollout itself reports that.
+      if (await ledger.get(id).catch(() => true)) return;
+    }
+  }
+
   return {
-    ...slipway,
+    ...rollouts,
     async start(request) {
-      const started = await slipway.start(request);
-      if (started.phase !== 'queued') return started;
-      const until = Date.now() + LONGEST_WAIT;
-      for (let tries = 1; Date.now() < until; tries++) {
-        await sleep(backoff(tries, 25, 200));
-        // A ledger that is away is for the rollout to report.
-        if (await ledger.get(started.id).catch(() => true)) break;
-      }
+      const started = await rollouts.start(request);
+      if (started.phase === 'queued') await waitUntilRecorded(started.id);
       return started;
     },
   };

@@ -7,10 +7,10 @@ export interface JsonFlag {
 
 /** A subcommand that takes `--json` and shows examples under its help. */
 export function command(program: Command, usage: string, description: string, examples: string[]): Command {
-  return plainCommand(program, usage, description, examples).option('--json', 'print one JSON value on stdout');
+  return commandWithoutJson(program, usage, description, examples).option('--json', 'print one JSON value on stdout');
 }
 
-export function plainCommand(program: Command, usage: string, description: string, examples: string[]): Command {
+export function commandWithoutJson(program: Command, usage: string, description: string, examples: string[]): Command {
   return program.command(usage).description(description).addHelpText('after', exampleSection(examples));
 }
 

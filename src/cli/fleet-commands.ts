@@ -6,15 +6,15 @@ import { command, type JsonFlag, withClient } from './command.js';
 import { appsTable, compositionsTables, describeLocks } from './tables.js';
 import { printAnswer } from './terminal.js';
 
-type App = string | undefined;
+type OptionalApp = string | undefined;
 
-// Checked here too, so that a typo needs no worker to be told. An empty variable in a script must not come to mean every app.
-const checked = (app: App): App => (app === undefined ? app : checkApp(app));
+/** Reports a typo without asking a worker, and keeps a script's empty variable from meaning every app. */
+const checkOptionalApp = (app: OptionalApp): OptionalApp => (app === undefined ? app : checkApp(app));
 
 export function addFleetCommands(program: Command): void {
   command(program, 'apps [app]', 'show what runs where', ['apps', 'apps checkout --json']).action(
-    withClient(async (slipway, app: App, { json }: JsonFlag) =>
-      printAnswer(await slipway.apps(checked(app)), json, appsTable),
+    withClient(async (slipway, app: OptionalApp, { json }: JsonFlag) =>
+      printAnswer(await slipway.apps(checkOptionalApp(app)), json, appsTable),
     ),
   );
 
@@ -26,20 +26,27 @@ export function addFleetCommands(program: Command): void {
     .option('--for <duration>', 'how long (default: until it is unlocked)')
     .option('--author <name>', 'who to record (default: the CI user, or your login)')
     .action(
-      withClient(async (slipway, app: App, flags: JsonFlag & { reason: string; for?: string; author?: string }) => {
-        const { json, reason, author = defaultAuthor() } = flags;
-        if (flags.for !== undefined) checkDuration('length of a lock', flags.for);
-        printAnswer(
-          await slipway.lock({ app: checked(app), reason: checkText('reason', reason), for: flags.for, author }),
-          json,
-          describeLock,
-        );
-      }),
+      withClient(
+        async (slipway, app: OptionalApp, flags: JsonFlag & { reason: string; for?: string; author?: string }) => {
+          const { json, reason, author = defaultAuthor() } = flags;
+          if (flags.for !== undefined) checkDuration('length of a lock', flags.for);
+          printAnswer(
+            await slipway.lock({
+              app: checkOptionalApp(app),
+              reason: checkText('reason', reason),
+              for: flags.for,
+              author,
+            }),
+            json,
+            describeLock,
+          );
+        },
+      ),
     );
 
   command(program, 'unlock [app]', "lift one app's lock, or the lock on all", ['unlock checkout', 'unlock']).action(
-    withClient(async (slipway, app: App, { json }: JsonFlag) =>
-      printAnswer(await slipway.unlock(checked(app)), json, ({ removed, remaining }) =>
+    withClient(async (slipway, app: OptionalApp, { json }: JsonFlag) =>
+      printAnswer(await slipway.unlock(checkOptionalApp(app)), json, ({ removed, remaining }) =>
         [
           removed ? 'The lock is lifted.' : 'There was no such lock.',
           ...remaining.map((lock) => `Still: ${describeLock(lock)}`),

@@ -5,7 +5,7 @@ import { exampleSection } from './command.js';
 import { addFleetCommands } from './fleet-commands.js';
 import { addRolloutCommands } from './rollout-commands.js';
 import { addServerCommands, type Server } from './server-commands.js';
-import { oneLine, printAnswer, printAside } from './terminal.js';
+import { oneLine, printJson, printToStderr } from './terminal.js';
 
 const EPILOGUE = `
 Exit codes: 0 deployed, 1 failed, 2 usage error, 3 aborted, 4 cancelled or superseded, 5 refused.
@@ -36,26 +36,31 @@ function createProgram(server: Server): Command {
 }
 
 /** Says what went wrong in one sentence, and returns the exit code. */
-function explain(error: unknown, json: boolean): number {
-  const isUsage = error instanceof CommanderError;
-  if (isUsage && error.code.match(/help|version/)) return error.exitCode && EXIT_CODES.usage;
-  const message = isUsage ? `${oneLine(error.message).replace(/^error: /, '')}; see --help.` : messageOf(error);
-  printAside(`slipway: ${message}`);
-  if (json) printAnswer({ error: message }, true, String);
-  return isUsage
-    ? EXIT_CODES.usage
-    : (EXIT_CODE_OF_ERROR[error instanceof Error ? error.name : ''] ?? EXIT_CODES.aborted);
+function reportError(error: unknown, json: boolean): number {
+  function printError(message: string): void {
+    printToStderr(`slipway: ${message}`);
+    if (json) printJson({ error: message });
+  }
+
+  if (!(error instanceof CommanderError)) {
+    printError(messageOf(error));
+    return EXIT_CODE_OF_ERROR[error instanceof Error ? error.name : ''] ?? EXIT_CODES.aborted;
+  }
+  // Commander also throws once it has printed the help or the version.
+  if (/help|version/.test(error.code)) return error.exitCode === 0 ? 0 : EXIT_CODES.usage;
+  printError(`${oneLine(error.message).replace(/^error: /, '')}; see --help.`);
+  return EXIT_CODES.usage;
 }
 
 const flushed = (stream: NodeJS.WriteStream): Promise<unknown> => new Promise((resolve) => stream.write('', resolve));
 
 export async function main(args: string[], server: Server): Promise<never> {
-  // A reader such as `head` may close the pipe; the exit code must still tell the verdict.
+  // A reader such as `head` may close the pipe; the exit code must still tell the outcome.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
   try {
     await createProgram(server).parseAsync(args, { from: 'user' });
   } catch (error) {
-    process.exitCode = explain(error, args.includes('--json'));
+    process.exitCode = reportError(error, args.includes('--json'));
   }
   await Promise.all([flushed(process.stdout), flushed(process.stderr)]);
   // Closing connections gracefully would only add to a deploy's time.

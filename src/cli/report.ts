@@ -15,7 +15,9 @@ const ADVICE: Partial<Record<ReasonCode, string>> = {
   'not-applied': 'Check that the templates use the value that was written, or name the place with slipway/write-to.',
 };
 
-const indent = (text: string, by: string): string => text.replace(/^/gm, by);
+const indent = (text: string, prefix: string): string => text.replace(/^/gm, prefix);
+
+/** No row if there is no text. */
 const row = (label: string, text: string | undefined): string[] =>
   text ? [`  ${label.padEnd(10)}${indent(text, ' '.repeat(12)).trimStart()}`] : [];
 

@@ -5,11 +5,11 @@ import { checkListFilter } from '../domain/rollout/list-filter.js';
 import type { Status } from '../domain/rollout/result.js';
 import { defaultAuthor } from './author.js';
 import { command, type JsonFlag, withClient } from './command.js';
-import { conclude, follow, type Following, startAndFollow } from './following.js';
+import { follow, type FollowFlags, printResult, startAndFollow } from './follow.js';
 import { rolloutsTable } from './tables.js';
 import { printAnswer } from './terminal.js';
 
-type RolloutFlags = Following & Omit<StartRequest, 'app' | 'images' | 'restore'>;
+type RolloutFlags = FollowFlags & Omit<StartRequest, 'app' | 'images' | 'restore'>;
 
 function withRolloutFlags(rollout: Command): Command {
   return rollout
@@ -20,7 +20,7 @@ function withRolloutFlags(rollout: Command): Command {
     .option('--branch <name>', 'push to this branch for a pull request, then watch for the merge')
     .option('--id <id>', "the rollout's id; the same id again attaches to that rollout")
     .option('--author <name>', 'who to record (default: the CI user, or your login)')
-    .option('--detach', 'do not wait for the verdict')
+    .option('--detach', 'do not wait for its end')
     .option('--cancel-on-interrupt', 'an interrupt cancels the rollout, instead of only ending this command');
 }
 
@@ -43,7 +43,7 @@ function addDeploy(program: Command): void {
     ],
   )
     .option('--image <ref...>', 'an image with its tag or digest; repeat it for several')
-    .option('--rollback', 'if it fails, restore the previous images and verify those (default: slipway/rollback)')
+    .option('--rollback', 'if it fails, roll back to the previous images and verify those (default: slipway/rollback)')
     .option('--no-rollback', 'do not, whatever slipway/rollback says')
     .option('--no-write', 'only watch, until something else puts the images in git')
     .option('--break-glass <reason>', 'pass a lock; the reason is recorded');
@@ -75,11 +75,11 @@ export function addRolloutCommands(program: Command): void {
     'status job-1742',
     'status job-1742 --follow',
   ])
-    .option('--follow', 'wait for the verdict')
+    .option('--follow', 'wait for its end')
     .action(
       withClient(async (slipway, id: string, flags: JsonFlag & { follow?: boolean }) => {
         const result = await slipway.status(id);
-        return flags.follow ? follow(slipway, result, flags) : conclude(result, flags);
+        return flags.follow ? follow(slipway, result, flags) : printResult(result, flags);
       }),
     );
 
@@ -97,7 +97,7 @@ export function addRolloutCommands(program: Command): void {
     'cancel job-1742',
     'cancel job-1742 --rollback',
   ])
-    .option('--rollback', 'also restore the previous images')
+    .option('--rollback', 'also roll back to the previous images')
     .action(
       withClient(async (slipway, id: string, { json, rollback }: JsonFlag & { rollback?: boolean }) =>
         printAnswer(await slipway.cancel(id, { rollback }), json, ({ app, status }) =>

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { Diagnosis } from '../domain/common/diagnosis.js';
-import { command, type JsonFlag, plainCommand } from './command.js';
+import { command, commandWithoutJson, type JsonFlag } from './command.js';
 import { describeChecks } from './tables.js';
 import { print, printAnswer, printJson } from './terminal.js';
 
@@ -14,7 +14,7 @@ export interface Server {
 }
 
 export function addServerCommands(program: Command, server: Server): void {
-  plainCommand(program, 'worker', 'run the server; its settings are environment variables and SLIPWAY_CONFIG', [
+  commandWithoutJson(program, 'worker', 'run the server; its settings are environment variables and SLIPWAY_CONFIG', [
     'worker',
     'worker --embedded',
   ])
@@ -30,9 +30,9 @@ export function addServerCommands(program: Command, server: Server): void {
     process.exitCode = checks.every(({ ok }) => ok) ? 0 : 1;
   });
 
-  plainCommand(program, 'crds', 'print the Synthesizer and Composition CRDs', ['crds | kubectl apply -f -']).action(
-    async () => print((await server.crdsYaml()).trimEnd()),
-  );
+  commandWithoutJson(program, 'crds', 'print the Synthesizer and Composition CRDs', [
+    'crds | kubectl apply -f -',
+  ]).action(async () => print((await server.crdsYaml()).trimEnd()));
 
   command(program, 'config-schema', 'print the JSON Schema of the configuration file', [
     'config-schema > slipway.schema.json',

@@ -1,17 +1,18 @@
-// Writing for people. Text from clusters, git servers and other users passes through `plain` on its way to a terminal.
+// Writing for people. Text from clusters, git servers and other users passes through `printable` on its way to a terminal.
 
-export function plain(text: string): string {
+/** Replaces control characters, with which a text could take over the terminal. */
+export function printable(text: string): string {
   return text.replace(/\r\n/g, '\n').replace(/(?![\n\t])\p{Cc}/gu, '\uFFFD');
 }
 
-export const oneLine = (text: string): string => plain(text).replace(/\s+/g, ' ');
+export const oneLine = (text: string): string => printable(text).replace(/\s+/g, ' ');
 
 export function print(text: string): void {
-  process.stdout.write(`${plain(text)}\n`);
+  process.stdout.write(`${printable(text)}\n`);
 }
 
-export function printAside(text: string): void {
-  process.stderr.write(`${plain(text)}\n`);
+export function printToStderr(text: string): void {
+  process.stderr.write(`${printable(text)}\n`);
 }
 
 export function printJson(value: unknown): void {
@@ -24,8 +25,8 @@ export function printAnswer<T>(value: T, json: boolean | undefined, describe: (v
   else print(describe(value));
 }
 
-export function table(header: string[], rows: string[][], empty: string): string {
-  if (rows.length === 0) return empty;
+export function table(header: string[], rows: string[][], emptyText: string): string {
+  if (rows.length === 0) return emptyText;
   const lines = [header, ...rows].map((cells) => cells.map((cell) => oneLine(cell) || '-'));
   const widths = header.map((_, column) =>
     lines.reduce((width, cells) => Math.max(width, cells[column]?.length ?? 0), 0),

@@ -2,10 +2,8 @@ import { readFile } from 'node:fs/promises';
 import { messageOf, UsageError } from '../domain/common/errors.js';
 import type { Secret } from '../domain/common/secret.js';
 import { connectHttp } from './http.js';
-import { remoteDesk } from './remote-desk.js';
-import { temporalSlipway } from './temporal.js';
-import { type Env, temporalClient, temporalSettings } from './temporal-connection.js';
-import type { Slipway } from './types.js';
+import { CLIENT_OPERATIONS } from './operations.js';
+import type { Env, Slipway } from './types.js';
 
 function tokenOf({ SLIPWAY_TOKEN: token, SLIPWAY_TOKEN_FILE: file }: Env): Secret | undefined {
   if (!file) return token ? () => Promise.resolve(token.trim()) : undefined;
@@ -16,12 +14,29 @@ function tokenOf({ SLIPWAY_TOKEN: token, SLIPWAY_TOKEN_FILE: file }: Env): Secre
     );
 }
 
+/** Temporal's SDK takes several times as long to load as Node does to start, so only a call that needs it loads it. */
+function connectTemporalLazily(env: Env): Slipway {
+  let loading: Promise<Slipway> | undefined;
+  const load = (): Promise<Slipway> =>
+    (loading ??= import('./temporal.js').then(({ connectTemporal }) => connectTemporal(env)));
+
+  const names = ['follow', 'deploy', ...CLIENT_OPERATIONS.map(({ name }) => name)] as (keyof Slipway)[];
+  const methods = names.map((name) => [
+    name,
+    async (...parameters: unknown[]) => Reflect.apply((await load())[name], undefined, parameters) as unknown,
+  ]);
+  async function close(): Promise<void> {
+    const client = await loading?.catch(() => undefined);
+    await client?.close();
+  }
+  return { ...Object.fromEntries(methods), close } as Slipway;
+}
+
 /**
  * A client by the same settings as the CLI: through a worker's HTTP API if `SLIPWAY_URL` is set, otherwise through Temporal.
  * It connects on first use. Close it when done.
  */
 export function connect(env: Env = process.env): Slipway {
   if (env.SLIPWAY_URL) return connectHttp({ url: env.SLIPWAY_URL, token: tokenOf(env) });
-  const client = temporalClient(temporalSettings(env));
-  return temporalSlipway(client, remoteDesk(client), env.ARGO_NAMESPACE || 'argocd');
+  return connectTemporalLazily({ ...env });
 }

@@ -1,43 +1,57 @@
-import { type Client, WorkflowNotFoundError } from '@temporalio/client';
+import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
 import { optionalTsToDate } from '@temporalio/common/time';
 import { RESULT_MEMO } from '../domain/common/temporal-names.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
-import { decode, HistoryReader } from './history.js';
+import { decodePayload, HistoryReader } from './history.js';
 import { call } from './temporal-connection.js';
 
-export interface Description {
+export interface RolloutDescription {
   result: RolloutResult;
-  /** How long a step has been waiting for a worker to take it, in milliseconds. */
-  unattended: number;
+  /** How long the next step has been waiting for a worker to take it. */
+  queuedMs: number;
 }
 
-/** Taking longer than this to be picked up means that something is wrong with the workers. */
-const WORKER_PATIENCE = 5000;
+/** A step that is queued for longer means that something is wrong with the workers. */
+const MAX_NORMAL_QUEUED_MS = 5000;
+/** `PENDING_ACTIVITY_STATE_SCHEDULED` in Temporal's API. */
 const ACTIVITY_SCHEDULED = 1;
 
+function queuedMsOf({ raw }: WorkflowExecutionDescription): number {
+  const [activity] = raw.pendingActivities ?? [];
+  const activityQueuedSince =
+    activity?.state === ACTIVITY_SCHEDULED ? (activity.nextAttemptScheduleTime ?? activity.scheduledTime) : undefined;
+  const queuedSince = optionalTsToDate(raw.pendingWorkflowTask?.scheduledTime ?? activityQueuedSince);
+  return queuedSince ? Date.now() - queuedSince.getTime() : 0;
+}
+
+/** What the running activity waits for, by its last heartbeat or else its last failure. */
+function activityWaitingFor({ raw }: WorkflowExecutionDescription): string | undefined {
+  const [activity] = raw.pendingActivities ?? [];
+  const heartbeat = decodePayload(activity?.heartbeatDetails?.payloads?.[0]) as { waitingFor?: string } | undefined;
+  const failure = activity?.lastFailure;
+  const isOutage = failure?.applicationFailureInfo?.type?.endsWith('-unreachable');
+  return heartbeat?.waitingFor ?? (isOutage ? `an outage to end (${failure?.message})` : undefined);
+}
+
+/** Undefined if the memo is not written yet, or still says `running` of a workflow that has closed. */
+function resultInMemo({ memo, status }: WorkflowExecutionDescription): RolloutResult | undefined {
+  const result = memo?.[RESULT_MEMO] as RolloutResult | undefined;
+  return result?.status === 'running' && status.name !== 'RUNNING' ? undefined : result;
+}
+
 /** A rollout as Temporal has it now, with what it is waiting for. Needs no worker. */
-export async function describeRollout(client: Client, id: string): Promise<Description | undefined> {
-  const described = await call(client, () => client.workflow.getHandle(id).describe()).catch((error: unknown) => {
+export async function describeRollout(client: Client, id: string): Promise<RolloutDescription | undefined> {
+  const workflow = await call(client, () => client.workflow.getHandle(id).describe()).catch((error: unknown) => {
     if (!(error instanceof WorkflowNotFoundError)) throw error;
   });
-  if (!described) return undefined;
-  const shown = described.memo?.[RESULT_MEMO] as RolloutResult | undefined;
-  const isCurrent = shown && (shown.status !== 'running' || described.status.name === 'RUNNING');
-  const result = isCurrent ? shown : await new HistoryReader(client, id).readAll();
-  if (result?.status !== 'running') return result && { result, unattended: 0 };
+  if (!workflow) return undefined;
+  const result = resultInMemo(workflow) ?? (await new HistoryReader(client, id).readAll());
+  if (result?.status !== 'running') return result && { result, queuedMs: 0 };
 
-  const [activity] = described.raw.pendingActivities ?? [];
-  const queuedSince =
-    described.raw.pendingWorkflowTask?.scheduledTime ??
-    (activity?.state === ACTIVITY_SCHEDULED ? (activity.nextAttemptScheduleTime ?? activity.scheduledTime) : undefined);
-  const unattended = Date.now() - (optionalTsToDate(queuedSince)?.getTime() ?? Date.now());
-  const progress = decode(activity?.heartbeatDetails?.payloads?.[0]) as { waitingFor?: string } | undefined;
-  const outage = activity?.lastFailure?.applicationFailureInfo?.type?.endsWith('-unreachable')
-    ? `an outage to end (${activity.lastFailure.message})`
-    : undefined;
+  const queuedMs = queuedMsOf(workflow);
   const waitingFor =
-    unattended > WORKER_PATIENCE
+    queuedMs > MAX_NORMAL_QUEUED_MS
       ? 'a worker, but no worker has taken it: is "slipway worker" running?'
-      : (progress?.waitingFor ?? outage);
-  return { result: waitingFor ? { ...result, waitingFor } : result, unattended };
+      : activityWaitingFor(workflow);
+  return { result: waitingFor ? { ...result, waitingFor } : result, queuedMs };
 }

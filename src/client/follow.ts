@@ -11,14 +11,14 @@ import { call } from './temporal-connection.js';
 import type { FollowOptions } from './types.js';
 
 /**
- * Follows one rollout. Phases and the verdict come from a long poll of its history, within milliseconds.
- * What it waits for is in its heartbeats, which add no events, so that is asked for each second.
+ * Follows one rollout. Its phases and its outcome come from a long poll of its history, within milliseconds.
+ * What it waits for is in its heartbeats, which add no events, so `pollHeartbeats` asks for that each second.
  */
-class Follower {
+class RolloutFollower {
   private readonly history: HistoryReader;
   private readonly done = new AbortController();
   private readonly signal: AbortSignal;
-  private told?: string;
+  private lastReported?: string;
 
   constructor(
     private readonly client: Client,
@@ -30,9 +30,9 @@ class Follower {
   }
 
   async run(): Promise<RolloutResult | undefined> {
-    await this.history.read(true);
+    await this.history.readPage({ wait: true });
     try {
-      await Promise.race([this.readToTheEnd(), this.watchProgress()]);
+      await Promise.race([this.readUntilEnd(), this.pollHeartbeats()]);
     } catch (error) {
       if (!this.signal.aborted) throw error;
     } finally {
@@ -41,64 +41,62 @@ class Follower {
     return this.history.result;
   }
 
-  private async readToTheEnd(): Promise<void> {
+  private async readUntilEnd(): Promise<void> {
     let answeredAt = Date.now();
     let phase: string | undefined;
-    while (this.history.result?.status === 'running' && !this.history.exhausted && !this.signal.aborted) {
-      if (phase !== this.history.result.phase) this.tell(this.history.result);
+    while (this.history.result?.status === 'running' && !this.history.isExhausted && !this.signal.aborted) {
+      if (phase !== this.history.result.phase) this.report(this.history.result);
       phase = this.history.result.phase;
       try {
         // The SDK never removes its listener, so each call gets a signal of its own.
-        await this.client.withAbortSignal(AbortSignal.any([this.signal]), () => this.history.read(true));
+        await this.client.withAbortSignal(AbortSignal.any([this.signal]), () => this.history.readPage({ wait: true }));
         answeredAt = Date.now();
       } catch (error) {
-        if (!(error instanceof Outage) || this.signal.aborted || this.isHopeless(Date.now() - answeredAt)) throw error;
-        this.tell({
-          ...this.history.result,
-          waitingFor: 'Temporal to answer',
-        });
+        if (!(error instanceof Outage) || this.signal.aborted) throw error;
+        if (this.shouldGiveUp(Date.now() - answeredAt)) throw error;
+        this.report({ ...this.history.result, waitingFor: 'Temporal to answer' });
         await sleep(SECOND, undefined, { signal: this.signal });
       }
     }
     if (this.history.result?.status === 'running')
       throw new Outage(
         'temporal-unreachable',
-        `Temporal has lost rollout ${this.id} before its verdict: "slipway apps" shows what runs.`,
+        `Temporal has lost rollout ${this.id} before its end: "slipway apps" shows what runs.`,
       );
   }
 
-  private async watchProgress(): Promise<never> {
+  private async pollHeartbeats(): Promise<never> {
     for (;;) {
       await sleep(this.options.onProgress ? SECOND : 5 * SECOND, undefined, { signal: this.signal });
       const described = await describeRollout(this.client, this.id).catch(() => undefined);
       if (described?.result.status !== 'running') continue;
-      if (described.result.phase === this.history.result?.phase) this.tell(described.result);
-      if (!this.history.taken && described.unattended >= LATEST_START) {
-        // It would do nothing from now on anyway; terminating tells everyone so, and frees the id.
+      if (described.result.phase === this.history.result?.phase) this.report(described.result);
+      if (!this.history.isTaken && described.queuedMs >= LATEST_START) {
+        // A worker would not run the rollout any more. Terminating it shows that to every reader, and frees the id.
         await call(this.client, () => this.client.workflow.getHandle(this.id).terminate(NO_WORKER_REASON)).catch(
           () => undefined,
         );
-      } else if (this.isHopeless(described.unattended)) {
+      } else if (this.shouldGiveUp(described.queuedMs)) {
         throw new Outage(
           'no-worker',
-          `The workers went away during the rollout, and its timeout has passed. It goes on when one is back: see "slipway status ${this.id}".`,
+          `The workers stopped answering during the rollout, and its timeout has passed. It goes on when one is back: see "slipway status ${this.id}".`,
         );
       }
     }
   }
 
-  /** A silence is ridden out for as long as the present phase may take, and for a minute at least. */
-  private isHopeless(silence: number): boolean {
+  /** It waits for Temporal or a worker as long as the present phase may take, and for a minute at least. */
+  private shouldGiveUp(silentMs: number): boolean {
     const { timeout, soak } = (this.history.input ?? {}) as Partial<RolloutRequest>;
-    const phaseBegan = Date.parse(this.history.result?.timeline.at(-1)?.at ?? '');
-    const mayTake = (parseDuration(String(timeout)) ?? DEFAULT_TIMEOUT) + (parseDuration(String(soak)) ?? 0);
-    return silence > LATEST_START && Date.now() > phaseBegan + mayTake;
+    const phaseStartedAt = Date.parse(this.history.result?.timeline.at(-1)?.at ?? '');
+    const phaseTimeoutMs = (parseDuration(String(timeout)) ?? DEFAULT_TIMEOUT) + (parseDuration(String(soak)) ?? 0);
+    return silentMs > LATEST_START && Date.now() > phaseStartedAt + phaseTimeoutMs;
   }
 
-  private tell(result: RolloutResult): void {
-    const news = `${result.phase} ${result.waitingFor}`;
-    if (news !== this.told && !this.signal.aborted) this.options.onProgress?.(result);
-    this.told = news;
+  private report(result: RolloutResult): void {
+    const progress = `${result.phase} ${result.waitingFor}`;
+    if (progress !== this.lastReported && !this.signal.aborted) this.options.onProgress?.(result);
+    this.lastReported = progress;
   }
 }
 
@@ -108,5 +106,5 @@ export function followRollout(
   id: string,
   options: FollowOptions = {},
 ): Promise<RolloutResult | undefined> {
-  return new Follower(client, id, options).run();
+  return new RolloutFollower(client, id, options).run();
 }

@@ -7,16 +7,16 @@ import { NO_WORKER, queuedFromInput } from '../domain/rollout/queued.js';
 import { finished, outcomeFor, type RolloutResult } from '../domain/rollout/result.js';
 import { call } from './temporal-connection.js';
 
-type Event = NonNullable<Awaited<ReturnType<WorkflowHandle['fetchHistory']>>['events']>[number];
+type HistoryEvent = NonNullable<Awaited<ReturnType<WorkflowHandle['fetchHistory']>>['events']>[number];
 
 /** The reason with which a client terminates a rollout that no worker took. */
 export const NO_WORKER_REASON = 'no-worker';
 
 /** The server answers a long poll within 20 s. */
-const POLL_TIMEOUT = 30_000;
+const POLL_TIMEOUT_MS = 30_000;
 const GRPC_NOT_FOUND = 5;
 
-export function decode(payload: Payload | null | undefined): unknown {
+export function decodePayload(payload: Payload | null | undefined): unknown {
   try {
     return payload ? defaultPayloadConverter.fromPayload(payload) : undefined;
   } catch {
@@ -24,10 +24,10 @@ export function decode(payload: Payload | null | undefined): unknown {
   }
 }
 
-const timeOf = ({ eventTime }: Event): Date => tsToDate(eventTime ?? {});
+const timeOf = ({ eventTime }: HistoryEvent): Date => tsToDate(eventTime ?? {});
 
 /** Why the workflow closed without returning, if this event says that it did. */
-function abruptEnd(event: Event): string | undefined {
+function whyClosedEarly(event: HistoryEvent): string | undefined {
   if (event.workflowExecutionTerminatedEventAttributes)
     return event.workflowExecutionTerminatedEventAttributes.reason || 'terminated';
   if (event.workflowExecutionTimedOutEventAttributes) return "Temporal's execution timeout";
@@ -40,10 +40,10 @@ export class HistoryReader {
   /** Undefined while nothing is read, and for a workflow that is no rollout. */
   result?: RolloutResult;
   input: unknown;
-  /** Whether a worker has begun it. */
-  taken = false;
+  /** Whether a worker has begun the workflow. */
+  isTaken = false;
   /** Whether no further event can be read. */
-  exhausted = false;
+  isExhausted = false;
   private nextPageToken?: Uint8Array;
 
   constructor(
@@ -52,7 +52,7 @@ export class HistoryReader {
   ) {}
 
   /** Reads the next events. With `wait`, the server holds the call until there are some. */
-  async read(wait: boolean): Promise<void> {
+  async readPage({ wait = false } = {}): Promise<void> {
     const { workflowService, options } = this.client;
     const request = {
       namespace: options.namespace,
@@ -66,36 +66,36 @@ export class HistoryReader {
         workflowService.getWorkflowExecutionHistory(request).catch((error: { code?: number; details?: string }) => {
           if (error.code !== GRPC_NOT_FOUND || /^namespace/i.test(error.details ?? '')) throw error;
         }),
-      wait ? POLL_TIMEOUT : undefined,
+      wait ? POLL_TIMEOUT_MS : undefined,
     );
     for (const event of page?.history?.events ?? []) this.apply(event);
     this.nextPageToken = page?.nextPageToken;
-    this.exhausted = !this.nextPageToken?.length || !this.result;
+    this.isExhausted = !this.nextPageToken?.length || !this.result;
   }
 
   async readAll(): Promise<RolloutResult | undefined> {
-    while (!this.exhausted) await this.read(false);
+    while (!this.isExhausted) await this.readPage();
     return this.result;
   }
 
-  private apply(event: Event): void {
+  private apply(event: HistoryEvent): void {
     const started = event.workflowExecutionStartedEventAttributes;
     if (started && ['rollout', 'synthesis'].includes(started.workflowType?.name ?? '')) {
-      this.input = decode(started.input?.payloads?.[0]);
+      this.input = decodePayload(started.input?.payloads?.[0]);
       this.result = queuedFromInput(this.id, this.input, timeOf(event));
     }
     if (!this.result) return;
-    this.taken ||= Boolean(event.workflowTaskStartedEventAttributes);
-    const shown = decode(event.workflowPropertiesModifiedEventAttributes?.upsertedMemo?.fields?.[RESULT_MEMO]);
-    this.result = (shown as RolloutResult | undefined) ?? this.result;
-    const end = abruptEnd(event);
-    if (end === undefined || this.result.status !== 'running') return;
+    this.isTaken ||= Boolean(event.workflowTaskStartedEventAttributes);
+    const memo = decodePayload(event.workflowPropertiesModifiedEventAttributes?.upsertedMemo?.fields?.[RESULT_MEMO]);
+    this.result = (memo as RolloutResult | undefined) ?? this.result;
+    const cause = whyClosedEarly(event);
+    if (cause === undefined || this.result.status !== 'running') return;
     const outcome =
-      end === NO_WORKER_REASON
+      cause === NO_WORKER_REASON
         ? NO_WORKER
         : outcomeFor(
             'terminated',
-            `The workflow was ended in Temporal (${end}), so git may or may not hold the change: "slipway apps" shows what runs.`,
+            `The workflow was ended in Temporal (${cause}), so git may or may not hold the change: "slipway apps" shows what runs.`,
           );
     this.result = finished(this.result, outcome, timeOf(event).getTime());
   }

@@ -2,34 +2,33 @@
 import { SECOND } from '../domain/common/duration.js';
 import { messageOf, Outage, Refusal, UnknownRollout, UsageError } from '../domain/common/errors.js';
 import type { Secret } from '../domain/common/secret.js';
+import { checkKnownId } from '../domain/common/validation.js';
 import { ABORTED_CODES, REFUSED_CODES } from '../domain/rollout/result.js';
+import type { Input } from './methods.js';
+import type { ClientOperation } from './types.js';
 
-export interface HttpRequest {
-  method: 'GET' | 'POST' | 'DELETE';
-  /** Below `/api/v1/`. */
-  path: string;
-  query?: Record<string, string | number | undefined>;
-  body?: object;
-  /** The rollout that it is about. */
-  id?: string;
-  signal?: AbortSignal;
+export interface HttpAnswer {
+  /** Undefined if it is not JSON. */
+  body: unknown;
+  status: number;
+  headers: Headers;
 }
 
-export type Send = <Value>(request: HttpRequest) => Promise<{ value: Value; headers: Headers }>;
+export type HttpSender = (operation: ClientOperation, input: Input, signal?: AbortSignal) => Promise<HttpAnswer>;
 
 /** Longer than a long poll. */
-const REQUEST_TIMEOUT = 40 * SECOND;
+const REQUEST_TIMEOUT_MS = 40 * SECOND;
 
-function baseOf(url: string): string {
+function parseBaseUrl(url: string): string {
   // Not quoted: a URL may hold a password.
   if (!/^https?:\/\/[^@?#]+$/i.test(url.trim()) || !URL.canParse(url))
     throw new UsageError('SLIPWAY_URL must be like https://slipway.example.com, with the token in SLIPWAY_TOKEN.');
   return url.trim().replace(/\/+$/, '');
 }
 
-async function authorization(token: Secret | undefined): Promise<{ authorization?: string }> {
+async function authorizationHeader(token: Secret | undefined): Promise<{ authorization?: string }> {
   const text = ((await token?.()) ?? '').trim().replace(/^bearer\s+/i, '');
-  // fetch would refuse it too, but quote it in its error.
+  // fetch would refuse such a token too, but its error would quote the token.
   if (/[^\x20-\x7e]/.test(text))
     throw new UsageError('SLIPWAY_TOKEN has a line break or a character outside ASCII: set it to the token alone.');
   return text ? { authorization: `Bearer ${text}` } : {};
@@ -43,7 +42,18 @@ function parseJson(text: string): unknown {
   }
 }
 
-function errorOf(base: string, { status, headers }: Response, body: unknown, id: string, hasToken: boolean): Error {
+/** Puts each field of the input where the route expects it: in the path, and else in the body or the query. */
+function requestFor(base: string, { method, path }: ClientOperation, input: Input): { url: URL; body?: string } {
+  const { id, ...withoutId } = input;
+  const fields = path.includes(':id') ? withoutId : input;
+  const url = new URL(base + path.replace(':id', () => checkKnownId(id)));
+  if (method === 'POST') return { url, body: JSON.stringify(fields) };
+  for (const [name, value] of Object.entries(fields))
+    if (value !== undefined) url.searchParams.set(name, String(value));
+  return { url };
+}
+
+function errorOf(base: string, { status, headers, body }: HttpAnswer, input: Input, hasToken: boolean): Error {
   const { code, error } = (body ?? {}) as { code?: unknown; error?: unknown };
   if (status >= 300 && status < 400)
     return new UsageError(
@@ -52,8 +62,9 @@ function errorOf(base: string, { status, headers }: Response, body: unknown, id:
   // A proxy with no worker behind it answers in many ways.
   if (typeof code !== 'string' || typeof error !== 'string')
     return new Outage('no-worker', `${base} answered HTTP ${status}, and not as slipway does: check SLIPWAY_URL.`);
-  if (code === 'unknown-rollout') return new UnknownRollout(id);
-  if (code === 'unknown-route') return new UsageError(`${base} has no such route: check the path in SLIPWAY_URL.`);
+  if (code === 'unknown-rollout') return new UnknownRollout(String(input.id));
+  if (code === 'unknown-route')
+    return new UsageError(`${base} has no such route: check the path in SLIPWAY_URL, or upgrade the worker.`);
   if (status === 401) {
     return new UsageError(
       hasToken
@@ -67,37 +78,37 @@ function errorOf(base: string, { status, headers }: Response, body: unknown, id:
   return refused ? new Refusal(refused, error) : new UsageError(error);
 }
 
-async function exchange(url: URL, init: RequestInit, signal?: AbortSignal): Promise<[Response, unknown]> {
+async function fetchJson(url: URL, init: RequestInit, signal?: AbortSignal): Promise<HttpAnswer> {
   const request = new AbortController();
   const abort = (): void => request.abort(new Error('no answer in time'));
-  const timer = setTimeout(abort, REQUEST_TIMEOUT);
+  const timer = setTimeout(abort, REQUEST_TIMEOUT_MS);
   signal?.addEventListener('abort', abort);
   if (signal?.aborted) abort();
   try {
     // A redirect would turn a POST into a GET, or drop the token.
     const response = await fetch(url, { ...init, redirect: 'manual', signal: request.signal });
-    return [response, parseJson(await response.text())];
+    return { status: response.status, headers: response.headers, body: parseJson(await response.text()) };
   } finally {
     clearTimeout(timer);
     signal?.removeEventListener('abort', abort);
   }
 }
 
-export function createSend(url: string, token?: Secret): Send {
-  const base = baseOf(url);
-  return async <Value>({ method, path, query = {}, body, id = '', signal }: HttpRequest) => {
-    const target = new URL(`${base}/api/v1/${path}`);
-    for (const [name, value] of Object.entries(query))
-      if (value !== undefined) target.searchParams.set(name, `${value}`);
-    const headers = { ...(await authorization(token)), ...(body && { 'content-type': 'application/json' }) };
-    const [response, value] = await exchange(target, { method, headers, body: JSON.stringify(body) }, signal).catch(
-      (error: Error) => {
-        const cause = messageOf(error.cause ?? error) || 'no connection';
-        throw new Outage('no-worker', `Cannot reach ${base} (${cause}): check SLIPWAY_URL, and that a worker runs.`);
-      },
-    );
-    if (!response.ok || value === undefined || !response.headers.has('slipway-version'))
-      throw errorOf(base, response, value, id, 'authorization' in headers);
-    return { value: value as Value, headers: response.headers };
+/** A proxy's login page is a 200 too, but lacks the `slipway-version` header. */
+function isSuccess({ status, headers, body }: HttpAnswer): boolean {
+  return status >= 200 && status < 300 && body !== undefined && headers.has('slipway-version');
+}
+
+export function createHttpSender(workerUrl: string, token?: Secret): HttpSender {
+  const base = parseBaseUrl(workerUrl);
+  return async (operation, input, signal) => {
+    const { url, body } = requestFor(base, operation, input);
+    const headers = { ...(await authorizationHeader(token)), ...(body && { 'content-type': 'application/json' }) };
+    const answer = await fetchJson(url, { method: operation.method, headers, body }, signal).catch((error: Error) => {
+      const cause = messageOf(error.cause ?? error) || 'no connection';
+      throw new Outage('no-worker', `Cannot reach ${base} (${cause}): check SLIPWAY_URL, and that a worker runs.`);
+    });
+    if (!isSuccess(answer)) throw errorOf(base, answer, input, 'authorization' in headers);
+    return answer;
   };
 }

@@ -1,87 +1,85 @@
 // slipway through a worker's HTTP API, for callers who have no access to Temporal.
-import { randomUUID } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { backoff, formatDuration, MINUTE, SECOND } from '../domain/common/duration.js';
+import { retry } from '../async.js';
+import { formatDuration, MINUTE, SECOND } from '../domain/common/duration.js';
 import { Outage } from '../domain/common/errors.js';
 import type { Secret } from '../domain/common/secret.js';
-import { checkKnownId } from '../domain/common/validation.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
-import { createSend, type HttpRequest } from './http-transport.js';
-import type { FollowOptions, Slipway, StartRequest } from './types.js';
+import { createHttpSender, type HttpAnswer } from './http-transport.js';
+import { operationMethods } from './methods.js';
+import { CLIENT_OPERATIONS } from './operations.js';
+import type { ClientOperation, FollowOptions, Slipway } from './types.js';
 
 export interface HttpOptions {
   url: string;
   /** A deploy token or a JWT. Reads need none. */
   token?: Secret;
-  /** For how many milliseconds an outage is ridden out: in one request, and while following. */
-  patience?: { request: number; following: number };
+  /** For how long it tries again during an outage: in one request, and while following. */
+  retryTimeoutMs?: { request: number; following: number };
 }
 
 /** Below the 30 s after which many proxies cut a silent request. */
 const POLL_SECONDS = 25;
 
-async function persist<T>(patience: number, attempt: () => Promise<T>, signal?: AbortSignal): Promise<T> {
-  const deadline = Date.now() + patience;
-  for (let failures = 1; ; failures++) {
-    try {
-      return await attempt();
-    } catch (error) {
-      if (!(error instanceof Outage) || Date.now() >= deadline) throw error;
-    }
-    await sleep(backoff(failures, 200, 2 * SECOND, Math.random()), undefined, { signal });
-  }
+/** Differs from every real progress mark, so the first poll answers at once. */
+const NO_PROGRESS_SEEN = 'nothing';
+
+const STATUS_OPERATION = CLIENT_OPERATIONS.find(({ name }) => name === 'status') as ClientOperation;
+
+function retryOutages<T>(attempt: () => Promise<T>, timeoutMs: number, signal?: AbortSignal): Promise<T> {
+  return retry(attempt, {
+    shouldRetry: ({ error }) => error instanceof Outage,
+    minTimeout: 100,
+    maxTimeout: 2 * SECOND,
+    maxRetryTime: timeoutMs,
+    signal,
+  });
 }
 
 export function connectHttp({
   url,
   token,
-  patience = { request: 5 * SECOND, following: 5 * MINUTE },
+  retryTimeoutMs = { request: 5 * SECOND, following: 5 * MINUTE },
 }: HttpOptions): Slipway {
-  const send = createSend(url, token);
-  // Every request can be sent twice, since a start carries its id.
-  const ask = async <Value>(request: HttpRequest): Promise<Value> =>
-    (await persist(patience.request, () => send<Value>(request))).value;
-  const pathOf = (id: string): string => `rollouts/${checkKnownId(id)}`;
+  const send = createHttpSender(url, token);
+  const methods = operationMethods(async (operation, input) => {
+    const { body } = await retryOutages(() => send(operation, input), retryTimeoutMs.request);
+    return body;
+  });
 
-  const status = async (id: string): Promise<RolloutResult> => ask({ method: 'GET', path: pathOf(id), id });
-
-  const start = ({ id = randomUUID(), ...request }: StartRequest): Promise<RolloutResult> =>
-    ask({ method: 'POST', path: 'rollouts', body: { ...request, id } });
+  /** Undefined once `signal` has fired. */
+  async function longPoll(id: string, after: string, signal?: AbortSignal): Promise<HttpAnswer | undefined> {
+    const input = { id, wait: POLL_SECONDS, after };
+    try {
+      return await retryOutages(() => send(STATUS_OPERATION, input, signal), retryTimeoutMs.following, signal);
+    } catch (error) {
+      if (signal?.aborted) return undefined;
+      if (!(error instanceof Outage)) throw error;
+      const silence = formatDuration(retryTimeoutMs.following);
+      throw new Outage(
+        error.code,
+        `No answer about rollout ${id} for ${silence}. It goes on: see "slipway status ${id}". ${error.message}`,
+      );
+    }
+  }
 
   async function followFrom(first: RolloutResult, { onProgress, signal }: FollowOptions = {}): Promise<RolloutResult> {
-    const { id } = first;
-    let [result, after] = [first, 'nothing'];
-    const poll = (): ReturnType<typeof send<RolloutResult>> =>
-      send({ method: 'GET', path: pathOf(id), query: { wait: POLL_SECONDS, after }, id, signal });
-
+    let result = first;
+    let seenMark = NO_PROGRESS_SEEN;
     while (result.status === 'running') {
-      const answer = await persist(patience.following, poll, signal).catch((error: unknown) => {
-        if (signal?.aborted) return undefined;
-        if (!(error instanceof Outage)) throw error;
-        const lost = `Lost sight of rollout ${id} for ${formatDuration(patience.following)}. It goes on: see "slipway status ${id}".`;
-        throw new Outage(error.code, `${lost} ${error.message}`);
-      });
+      const answer = await longPoll(first.id, seenMark, signal);
       if (!answer) break;
-      const mark = answer.headers.get('slipway-progress') ?? 'nothing';
-      result = answer.value;
-      if (mark !== after && result.status === 'running') onProgress?.(result);
-      after = mark;
+      const mark = answer.headers.get('slipway-progress') ?? NO_PROGRESS_SEEN;
+      result = answer.body as RolloutResult;
+      if (mark !== seenMark && result.status === 'running') onProgress?.(result);
+      seenMark = mark;
     }
     return result;
   }
 
   return {
-    start,
-    status,
-    follow: async (id, options) => followFrom(await status(id), options),
-    deploy: async (request, options) => followFrom(await start(request), options),
-    cancel: async (id, options = {}) => ask({ method: 'POST', path: `${pathOf(id)}/cancel`, body: options, id }),
-    list: (filter) => ask({ method: 'GET', path: 'rollouts', query: { ...filter } }),
-    apps: (app) => ask({ method: 'GET', path: 'apps', query: { app } }),
-    locks: () => ask({ method: 'GET', path: 'locks' }),
-    lock: (request) => ask({ method: 'POST', path: 'locks', body: request }),
-    unlock: (app) => ask({ method: 'DELETE', path: 'locks', query: { app } }),
-    compositions: () => ask({ method: 'GET', path: 'compositions' }),
+    ...methods,
+    follow: async (id, options) => followFrom(await methods.status(id), options),
+    deploy: async (request, options) => followFrom(await methods.start(request), options),
     close: () => Promise.resolve(),
   };
 }

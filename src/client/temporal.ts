@@ -1,6 +1,6 @@
+// slipway through Temporal. Rollouts are started, read and cancelled directly, so that these need no worker.
 import { randomUUID } from 'node:crypto';
 import { type Client, WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
-import type { Api } from '../domain/common/api.js';
 import { qualify } from '../domain/common/app-id.js';
 import { UnknownRollout, UsageError } from '../domain/common/errors.js';
 import { TASK_QUEUE } from '../domain/common/temporal-names.js';
@@ -11,95 +11,124 @@ import type { RolloutResult } from '../domain/rollout/result.js';
 import { describeRollout } from './describe.js';
 import { followRollout } from './follow.js';
 import { HistoryReader } from './history.js';
-import { call } from './temporal-connection.js';
-import type { Slipway } from './types.js';
+import { operationMethods } from './methods.js';
+import { apiCallOf, askWorker } from './request-workflow.js';
+import { call, temporalClient, temporalSettings } from './temporal-connection.js';
+import type { Env, RolloutClient, Slipway } from './types.js';
 
-/** slipway through Temporal. `desk` answers what only a worker knows. */
-export function temporalSlipway(client: Client, { recorded, ...desk }: Api, argoNamespace: string): Slipway {
-  const inTemporal = async (id: string): Promise<RolloutResult | undefined> =>
-    (await describeRollout(client, id))?.result;
+interface LedgerReader {
+  /** For a rollout that is past Temporal's retention. */
+  recorded(id: string): Promise<RolloutResult | null | undefined>;
+}
+
+/** For the Temporal UI, in Markdown. */
+function summaryOf({ app, images = [] }: RolloutRequest): string {
+  const [first = 'the previous good images', ...others] = images;
+  const andMore = others.length > 0 ? ` and ${others.length} more` : '';
+  return `\`${app}\` to \`${first.slice(0, 120)}\`${andMore}`;
+}
+
+/** False if the id is taken. */
+async function startWorkflow(
+  client: Client,
+  workflowId: string,
+  request: RolloutRequest,
+  workflowIdReusePolicy: 'REJECT_DUPLICATE' | 'ALLOW_DUPLICATE',
+): Promise<boolean> {
+  const options = {
+    taskQueue: TASK_QUEUE,
+    workflowId,
+    args: [request],
+    workflowIdReusePolicy,
+    staticSummary: summaryOf(request),
+  };
+  try {
+    await call(client, () => client.workflow.start('rollout', options));
+    return true;
+  } catch (error) {
+    if (error instanceof WorkflowExecutionAlreadyStartedError) return false;
+    throw error;
+  }
+}
+
+async function appInWorkflowInput(client: Client, id: string): Promise<unknown> {
+  const history = new HistoryReader(client, id);
+  await history.readPage();
+  return (history.input as Partial<RolloutRequest> | undefined)?.app;
+}
+
+export function temporalSlipway(client: Client, ledger: LedgerReader, argoNamespace: string): RolloutClient {
   const qualified = (result: RolloutResult): RolloutResult => ({ ...result, app: qualify(result.app, argoNamespace) });
+  const fromTemporal = async (id: string): Promise<RolloutResult | undefined> =>
+    (await describeRollout(client, id))?.result;
 
-  /** False if the id is taken. */
-  async function launch(
-    id: string,
-    request: RolloutRequest,
-    workflowIdReusePolicy: 'REJECT_DUPLICATE' | 'ALLOW_DUPLICATE',
-  ): Promise<boolean> {
-    const [first = 'the previous good images', ...more] = request.images ?? [];
-    const staticSummary = `\`${request.app}\` to \`${first.slice(0, 120)}\`${more.length > 0 ? ` and ${more.length} more` : ''}`;
-    try {
-      await call(client, () =>
-        client.workflow.start('rollout', {
-          taskQueue: TASK_QUEUE,
-          workflowId: id,
-          args: [request],
-          workflowIdReusePolicy,
-          staticSummary,
-        }),
-      );
-      return true;
-    } catch (error) {
-      if (error instanceof WorkflowExecutionAlreadyStartedError) return false;
-      throw error;
-    }
-  }
-
-  async function appAskedFor(id: string): Promise<unknown> {
-    const history = new HistoryReader(client, id);
-    await history.read(false);
-    return (history.input as Partial<RolloutRequest> | undefined)?.app;
-  }
-
-  async function pastRetention(id: string): Promise<RolloutResult> {
-    const result = await recorded(id);
+  async function fromLedger(id: string): Promise<RolloutResult> {
+    const result = await ledger.recorded(id);
     if (!result) throw new UnknownRollout(id);
     return result;
   }
 
-  const slipway: Slipway = {
-    ...desk,
+  /** Returns `existing` if it is the rollout that `request` asks for. */
+  async function attach(
+    existing: RolloutResult,
+    request: RolloutRequest,
+    asked: RolloutResult,
+  ): Promise<RolloutResult> {
+    // The same text names the same app, even if the worker knows Argo CD's namespace better than this client does.
+    const namesSameApp = request.app === (await appInWorkflowInput(client, asked.id));
+    const mismatch = whyNotTheSame(namesSameApp ? { ...asked, app: existing.app } : asked, existing);
+    if (mismatch) throw new UsageError(mismatch);
+    return existing;
+  }
 
-    async start({ id = randomUUID(), ...input }) {
-      const request = parseRequest(input);
-      const asked = qualified(queuedResult(checkId(id), request, new Date()));
-      if (await launch(id, request, 'REJECT_DUPLICATE')) return asked;
-      let existing = await inTemporal(id);
+  const rollouts: RolloutClient = {
+    async start({ id = randomUUID(), ...fields }) {
+      const request = parseRequest(fields);
+      const queued = qualified(queuedResult(checkId(id), request, new Date()));
+      if (await startWorkflow(client, id, request, 'REJECT_DUPLICATE')) return queued;
+      let existing = await fromTemporal(id);
+      // A rollout that no worker took has freed its id.
       if (existing?.reason?.code === 'no-worker') {
-        if (await launch(id, request, 'ALLOW_DUPLICATE')) return asked;
-        existing = await inTemporal(id);
+        if (await startWorkflow(client, id, request, 'ALLOW_DUPLICATE')) return queued;
+        existing = await fromTemporal(id);
       }
       if (!existing) throw new UsageError(`The id ${id} belongs to a workflow that is not a rollout: choose a new id.`);
-      // The worker may know the app's namespace better than this client does.
-      const app = request.app === (await appAskedFor(id)) ? qualified(existing).app : asked.app;
-      const mismatch = whyNotTheSame({ ...asked, app }, qualified(existing));
-      if (mismatch) throw new UsageError(mismatch);
-      return qualified(existing);
+      return attach(qualified(existing), request, queued);
     },
 
     follow: async (id, options) =>
-      qualified((await followRollout(client, checkKnownId(id), options)) ?? (await pastRetention(id))),
+      qualified((await followRollout(client, checkKnownId(id), options)) ?? (await fromLedger(id))),
 
     async deploy(request, options) {
-      const started = await slipway.start(request);
-      return started.status === 'running' ? slipway.follow(started.id, options) : started;
+      const started = await rollouts.start(request);
+      return started.status === 'running' ? rollouts.follow(started.id, options) : started;
     },
 
-    status: async (id) => qualified((await inTemporal(checkKnownId(id))) ?? (await pastRetention(id))),
+    status: async (id) => qualified((await fromTemporal(checkKnownId(id))) ?? (await fromLedger(id))),
 
     async cancel(id, { rollback = false } = {}) {
-      const result = await slipway.status(id);
+      const result = await rollouts.status(id);
       if (result.status !== 'running') return result;
       try {
         await call(client, () => client.workflow.getHandle(id).signal('cancel', { rollback }));
         return result;
       } catch (error) {
-        if (error instanceof WorkflowNotFoundError) return slipway.status(id);
+        if (error instanceof WorkflowNotFoundError) return rollouts.status(id);
         throw error;
       }
     },
 
     close: () => client.connection.close(),
   };
-  return slipway;
+  return rollouts;
+}
+
+export function connectTemporal(env: Env): Slipway {
+  const client = temporalClient(temporalSettings(env));
+  const recorded = (id: string): Promise<RolloutResult | null> =>
+    askWorker(client, { ask: 'recorded', about: id }) as Promise<RolloutResult | null>;
+  return {
+    ...operationMethods((operation, input) => askWorker(client, apiCallOf(operation, input))),
+    ...temporalSlipway(client, { recorded }, env.ARGO_NAMESPACE || 'argocd'),
+  };
 }

@@ -1,32 +1,55 @@
-import type { Api } from '../domain/common/api.js';
-import type { RolloutRequest } from '../domain/rollout/request.js';
+import type { z } from 'zod';
+import type { Route, RoutedOperation } from '../api/operation.js';
+import type { Operations } from '../api/operations/index.js';
+import type { FollowOptions, Rollouts, StartRequest } from '../api/types.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 
-export interface StartRequest extends RolloutRequest {
-  /** The same id again attaches to that rollout. Without one, a UUID. */
-  id?: string;
+export type { FollowOptions, StartRequest };
+
+export type Env = Record<string, string | undefined>;
+
+/** What a client needs of an operation's declaration. */
+export interface ClientOperation extends Pick<Route, 'method' | 'path'> {
+  name: string;
+  positional?: string;
+  generatesId?: true;
 }
 
-export interface FollowOptions {
-  /** Called when the phase or what the rollout waits for has changed. */
-  onProgress?: (result: RolloutResult) => void;
-  /** Stops following, and resolves with the result so far. The rollout goes on. */
-  signal?: AbortSignal;
+/** The parameter for these fields: none if there are none, and optional if all of them are. */
+type FieldsParameter<Fields> =
+  Required<Fields> extends Record<string, never>
+    ? []
+    : Partial<Fields> extends Fields
+      ? [input?: Fields]
+      : [input: Fields];
+
+type ParametersFor<Input, Positional extends keyof Input> = [Positional] extends [never]
+  ? FieldsParameter<Input>
+  : Partial<Input> extends Input
+    ? [value?: Input[Positional], ...FieldsParameter<Omit<Input, Positional>>]
+    : [value: Input[Positional], ...FieldsParameter<Omit<Input, Positional>>];
+
+/** Written as a method, whose parameters TypeScript compares more leniently, as it does for the rest of `Slipway`. */
+type Method<Parameters extends unknown[], Output> = { method(...parameters: Parameters): Promise<Output> }['method'];
+
+type MethodFor<Operation> =
+  Operation extends RoutedOperation<infer Input, infer Output, infer Positional>
+    ? Method<ParametersFor<z.input<Input>, Positional & keyof z.input<Input>>, Output>
+    : never;
+
+/** A method for each operation that has a route. */
+export type OperationMethods = {
+  [Name in keyof Operations as Operations[Name] extends { route: object } ? Name : never]: MethodFor<Operations[Name]>;
+};
+
+export interface RolloutClient extends Rollouts {
+  /** `start`, then `follow`. */
+  deploy(request: StartRequest, options?: FollowOptions): Promise<RolloutResult>;
+  close(): Promise<void>;
 }
 
 /**
- * slipway, through Temporal or a worker's HTTP API. A bad verdict is a result, not an error.
+ * slipway, through Temporal or a worker's HTTP API. A rollout that ends badly is a result, not an error.
  * Bad input and an unknown id throw a `UsageError`; a server that does not answer, an `Outage`.
  */
-export interface Slipway extends Omit<Api, 'recorded'> {
-  /** Starts a rollout, or attaches to it, and resolves with the result so far. */
-  start(request: StartRequest): Promise<RolloutResult>;
-  /** Resolves with the verdict. */
-  follow(id: string, options?: FollowOptions): Promise<RolloutResult>;
-  /** `start`, then `follow`. */
-  deploy(request: StartRequest, options?: FollowOptions): Promise<RolloutResult>;
-  status(id: string): Promise<RolloutResult>;
-  /** Asks it to stop, and resolves with the result so far. A finished rollout stays as it is. */
-  cancel(id: string, options?: { rollback?: boolean }): Promise<RolloutResult>;
-  close(): Promise<void>;
-}
+export interface Slipway extends RolloutClient, Omit<OperationMethods, keyof RolloutClient> {}

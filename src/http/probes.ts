@@ -1,37 +1,25 @@
 import type { FastifyInstance } from 'fastify';
-import { within } from '../async.js';
-import { SECOND } from '../domain/common/duration.js';
-import type { Services } from './types.js';
+import { UNIDENTIFIED_CALLER } from '../auth/caller.js';
+import type { HttpContext } from './types.js';
 
-const PATIENCE = 3 * SECOND;
 const UP = { status: 'up' };
 
-/** No probe looks at Argo CD: restarting slipway would not bring it back. */
-export function serveProbes(server: FastifyInstance, { health, ledger, metrics }: Services): void {
-  const ledgerAnswers = (): Promise<boolean> =>
-    within(PATIENCE, ledger.ping()).then(
-      () => true,
-      () => false,
-    );
-
+/** No probe fails for Argo CD: restarting slipway would not bring it back. */
+export function serveProbes(server: FastifyInstance, { api }: HttpContext): void {
   server.get('/livez', () => UP);
 
   server.get('/readyz', async (_request, reply) => {
-    const reason = await within(PATIENCE, health.notReady()).catch(() => 'state backend unreachable');
+    const { reason } = await api.call(UNIDENTIFIED_CALLER, 'readiness');
     return reason === undefined ? UP : reply.code(503).send({ status: 'down', reason });
   });
 
-  server.get('/healthz', async (_request, reply) =>
-    (await ledgerAnswers()) ? UP : reply.code(503).send({ status: 'down' }),
-  );
-
-  server.get('/api/v1/reachability', async () => {
-    const down = [health.argoTrouble() && 'argocd', !(await ledgerAnswers()) && 'database'].filter(Boolean);
-    return { available: down.length === 0, reason: down.length > 1 ? 'both' : down[0] };
+  server.get('/healthz', async (_request, reply) => {
+    const available = await api.call(UNIDENTIFIED_CALLER, 'availability');
+    return available.ledger ? UP : reply.code(503).send({ status: 'down' });
   });
 
   server.get('/metrics', async (_request, reply) => {
-    const { contentType, text } = await metrics.scrape();
+    const { contentType, text } = await api.call(UNIDENTIFIED_CALLER, 'metrics');
     return reply.type(contentType).send(text);
   });
 }

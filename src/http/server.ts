@@ -3,22 +3,23 @@ import type { AddressInfo } from 'node:net';
 import { fastify, type FastifyInstance } from 'fastify';
 import { SECOND } from '../domain/common/duration.js';
 import { messageOf, quoted, UsageError } from '../domain/common/errors.js';
-import { MAX_BODY_BYTES, problemOf, sendProblem } from './errors.js';
-import { serveNativeApi } from './native-api.js';
+import { serveArgoWatcherApi } from './argo-watcher/routes.js';
+import { serveNativeApi } from './native/routes.js';
 import { servePage } from './page/routes.js';
 import { serveProbes } from './probes.js';
-import { serveTasks } from './tasks-api.js';
-import type { Services } from './types.js';
-import { serveWatcherApi } from './watcher-api.js';
+import { MAX_BODY_BYTES, problemOf, sendProblem } from './problems.js';
+import type { HttpContext } from './types.js';
 
 export interface HttpServer {
-  /** The one that it listens on, which the system chooses when the setting is 0. */
+  /** The port that it listens on, which the system chooses when the setting is 0. */
   port: number;
-  /** Answers those who wait, lets other requests finish for a moment, and stops. */
+  /** Answers the long polls, gives other requests `DRAIN_TIMEOUT_MS` to finish, and stops. */
   close(): Promise<void>;
 }
 
-const HEADERS = {
+const DRAIN_TIMEOUT_MS = 2 * SECOND;
+
+const SECURITY_HEADERS = {
   'content-security-policy':
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -36,19 +37,23 @@ function parseBody(text: string): unknown {
   }
 }
 
-function createServer({ log, settings }: Services, closing: AbortSignal): FastifyInstance {
+function createServer({ log, settings }: HttpContext, closing: AbortSignal): FastifyInstance {
   const server = fastify({
     bodyLimit: MAX_BODY_BYTES,
     requestTimeout: 30 * SECOND,
     routerOptions: { ignoreTrailingSlash: true, maxParamLength: 1000 },
     frameworkErrors: (error, _request, reply) => void sendProblem(reply, problemOf(error, log)),
   });
-  // Whatever its content type: `curl -d` calls JSON a form, and argo-watcher accepts that.
+  // A body is JSON whatever its content type: `curl -d` calls JSON a form, and argo-watcher accepts that.
   server.removeAllContentTypeParsers();
   server.addContentTypeParser('*', { parseAs: 'string' }, async (_request: unknown, text: string) => parseBody(text));
   server.addHook('onSend', async (_request, reply) => {
     // The version tells a client that this is slipway's answer, and not a proxy's.
-    reply.headers({ ...HEADERS, 'slipway-version': settings.version, ...(closing.aborted && { connection: 'close' }) });
+    reply.headers({
+      ...SECURITY_HEADERS,
+      'slipway-version': settings.version,
+      ...(closing.aborted && { connection: 'close' }),
+    });
   });
   server.setErrorHandler((error, _request, reply) => sendProblem(reply, problemOf(error, log)));
   server.setNotFoundHandler(({ method, url }, reply) => {
@@ -58,17 +63,16 @@ function createServer({ log, settings }: Services, closing: AbortSignal): Fastif
   return server;
 }
 
-export async function startHttp(services: Services): Promise<HttpServer> {
+export async function startHttp(context: HttpContext): Promise<HttpServer> {
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
-  const server = createServer(services, closing.signal);
-  serveProbes(server, services);
-  serveNativeApi(server, services, closing.signal);
-  serveTasks(server, services);
-  serveWatcherApi(server, services);
-  await servePage(server, services);
+  const server = createServer(context, closing.signal);
+  serveProbes(server, context);
+  await serveNativeApi(server, context, closing.signal);
+  serveArgoWatcherApi(server, context);
+  await servePage(server, context);
 
-  const { host, port } = services.settings.http;
+  const { host, port } = context.settings.http;
   await server.ready();
   await server.listen({ host, port }).catch((error: unknown) => {
     throw new UsageError(
@@ -79,9 +83,9 @@ export async function startHttp(services: Services): Promise<HttpServer> {
     port: (server.server.address() as AddressInfo).port,
     async close() {
       closing.abort();
-      const impatient = setTimeout(() => server.server.closeAllConnections(), 2 * SECOND);
+      const drainTimer = setTimeout(() => server.server.closeAllConnections(), DRAIN_TIMEOUT_MS);
       await server.close();
-      clearTimeout(impatient);
+      clearTimeout(drainTimer);
     },
   };
 }

@@ -1,13 +1,11 @@
-import type { Slipway } from '../client/types.js';
-import type { Api } from '../domain/common/api.js';
+import type { Api } from '../api/api.js';
+import type { AuthSettings } from '../auth/identify.js';
 import type { Log } from '../domain/common/log.js';
-import type { Secret, Secrets } from '../domain/common/secret.js';
+import type { Secret } from '../domain/common/secret.js';
 import type { Freeze } from '../domain/rollout/locks.js';
-import type { Ledger } from '../ledger/types.js';
-import type { Metrics } from '../metrics/metrics.js';
 
 /** The part of the worker's settings that the HTTP server reads. */
-export interface HttpSettings {
+export interface HttpSettings extends AuthSettings {
   version: string;
   logLevel: string;
   databaseUrl?: Secret;
@@ -16,18 +14,13 @@ export interface HttpSettings {
   argo: { namespace: string; api?: { url: string; skipTlsVerify: boolean }; uiUrl?: string };
   rollouts: { timeout: number; acceptSuspended: boolean; registryProxy?: string };
   freeze: Freeze;
-  /** The two secrets are comma-separated lists. */
-  http: { host: string; port: number; deployTokens?: Secrets; jwtSecrets?: Secrets };
+  http: AuthSettings['http'] & { host: string; port: number };
   notify: { webhookUrl?: Secret };
 }
 
-export interface Services {
+/** A route gets all its data from `api`, and so through the permission check. */
+export interface HttpContext {
+  api: Api;
   settings: HttpSettings;
-  slipway: Pick<Slipway, 'start' | 'follow' | 'status' | 'cancel'>;
-  desk: Api;
-  ledger: Pick<Ledger, 'list' | 'count' | 'ping'>;
-  metrics: Pick<Metrics, 'scrape'>;
   log: Log;
-  /** Each says what is wrong, or nothing. */
-  health: { notReady(): Promise<string | undefined>; argoTrouble(): string | undefined };
 }

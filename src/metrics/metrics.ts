@@ -1,13 +1,15 @@
 // Prometheus metrics: slipway's own, and argo-watcher's under their old names. docs/api.md describes each.
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
-import { within } from '../async.js';
+import { orElse } from '../async.js';
+import { shortName } from '../domain/common/app-name.js';
 import { SECOND } from '../domain/common/duration.js';
 import { type Phase, type RolloutResult, STATUSES } from '../domain/rollout/result.js';
-import { shortName, taskStatus } from '../http/task.js';
+import { taskStatus } from '../domain/rollout/task-status.js';
 import type { Ledger } from '../ledger/types.js';
 
 export interface MetricsSources {
   ledger: Pick<Ledger, 'count'>;
+  /** Read at each scrape. `argoTrouble` says why Argo CD is unavailable, if it is. */
   probes: { argoTrouble(): string | undefined; versionBacklog(): number; schedulerQueue(): number };
   /** Apps in it are labelled by name alone, as argo-watcher labels them. */
   argoNamespace?: string;
@@ -23,10 +25,11 @@ export interface Metrics {
 
 export const MAX_APP_LABELS = 2000;
 const MAX_KIND_LABELS = 100;
-const SECONDS = [0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900, 3600];
+const LEDGER_TIMEOUT_MS = 2 * SECOND;
+const PHASE_BUCKETS = [0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900, 3600];
 
-/** A rollout gets this far only if its app exists, so nobody can make up label values. */
-const ADMITTED: Phase[] = ['updating-git', 'verifying'];
+/** A rollout reaches these only if its app exists, so a caller cannot make up values of the `app` label. */
+const ADMITTED_PHASES: Phase[] = ['updating-git', 'verifying'];
 
 /** Lets the first `limit` distinct values through. No app or kind can be named `_other`. */
 function boundedLabel(limit: number): (value: string) => string {
@@ -52,7 +55,12 @@ export function createMetrics({ ledger, probes, argoNamespace = 'argocd' }: Metr
 
   const rollouts = counter('slipway_rollouts_total', 'Finished rollouts.', 'status');
   const reasons = counter('slipway_rollout_reasons_total', 'Finished rollouts that have a reason.', 'code');
-  const phases = histogram('slipway_rollout_phase_seconds', 'Time of finished rollouts per phase.', SECONDS, 'phase');
+  const phases = histogram(
+    'slipway_rollout_phase_seconds',
+    'Time of finished rollouts per phase.',
+    PHASE_BUCKETS,
+    'phase',
+  );
   const pushes = counter('slipway_git_pushes_total', 'Pushes to git.');
   const batches = histogram('slipway_git_push_batch_size', 'Updates in one push.', [1, 2, 5, 10, 20, 50, 100]);
   const restarts = counter('slipway_watch_restarts_total', 'Watches that had to start again.', 'kind');
@@ -60,6 +68,7 @@ export function createMetrics({ ledger, probes, argoNamespace = 'argocd' }: Metr
   const queue = gauge('slipway_scheduler_queue', 'Ops that wait for the scheduler.');
   for (const status of STATUSES) if (status !== 'running') rollouts.inc({ status }, 0);
 
+  // argo-watcher's metrics.
   const processed = counter('processed_deployments', 'Finished rollouts of an app.', 'app');
   const deployments = counter('deployments_total', 'Finished rollouts of an app, by result.', 'app', 'result');
   const failures = gauge('failed_deployment', 'Failed rollouts of an app since its last good one.', 'app');
@@ -71,8 +80,8 @@ export function createMetrics({ ledger, probes, argoNamespace = 'argocd' }: Metr
 
   const [appLabel, kindLabel] = [boundedLabel(MAX_APP_LABELS), boundedLabel(MAX_KIND_LABELS)];
 
-  function countForApp(result: RolloutResult, finishedAt: string): void {
-    if (!result.timeline.some(({ phase }) => ADMITTED.includes(phase))) return unconfirmed.inc();
+  function countAsTask(result: RolloutResult, finishedAt: string): void {
+    if (!result.timeline.some(({ phase }) => ADMITTED_PHASES.includes(phase))) return unconfirmed.inc();
     const app = appLabel(shortName(result.app, argoNamespace));
     const status = taskStatus(result);
     processed.inc({ app });
@@ -93,7 +102,7 @@ export function createMetrics({ ledger, probes, argoNamespace = 'argocd' }: Metr
         const next = timeline[index + 1];
         if (next) phases.observe({ phase }, secondsBetween(at, next.at));
       });
-      if (kind !== 'plan') countForApp(result, finishedAt);
+      if (kind !== 'plan') countAsTask(result, finishedAt);
     },
     pushed(updates) {
       pushes.inc();
@@ -101,7 +110,7 @@ export function createMetrics({ ledger, probes, argoNamespace = 'argocd' }: Metr
     },
     watchRestarted: (kind) => restarts.inc({ kind: kindLabel(kind) }),
     async scrape() {
-      const running = await within(2 * SECOND, ledger.count({ statuses: ['running'] })).catch(() => undefined);
+      const running = await orElse(ledger.count({ statuses: ['running'] }), LEDGER_TIMEOUT_MS, undefined);
       if (running !== undefined) inProgress.set(running);
       ledgerDown.set(Number(running === undefined));
       argoDown.set(Number(probes.argoTrouble() !== undefined));

@@ -4,6 +4,7 @@ import { withBackpressure } from '../api/backpressure.js';
 import { temporalSlipway } from '../client/temporal.js';
 import type { Config } from '../config.js';
 import { startHttp } from '../http/server.js';
+import { appRows } from '../observer/app-rows.js';
 import { version } from '../version.js';
 import type { Services } from './services.js';
 
@@ -13,22 +14,28 @@ export interface ServedApi {
   close(): Promise<void>;
 }
 
-/** Serves the API over HTTP. `notReady` says why the worker cannot take work, if it cannot. */
+/** Serves the API over HTTP. `whyNotReady` says why the worker cannot take work, if it cannot. */
 export async function serveApi(
   config: Config,
   services: Services,
-  notReady: () => Promise<string | undefined>,
+  whyNotReady: () => Promise<string | undefined>,
 ): Promise<ServedApi> {
-  const { temporal, argo, ledger, metrics, log } = services;
-  const desk = createApi({ ...services, scheduler: services.synthesis });
-  const http = await startHttp({
-    settings: { ...config, version, temporalNamespace: temporal.options.namespace },
-    slipway: withBackpressure(temporalSlipway(temporal, desk, config.argo.namespace), ledger),
-    health: { argoTrouble: () => argo.whyUnavailable(), notReady },
-    desk,
+  const { temporal, ledger, argo, argoNamespace, locks, metrics, log } = services;
+  const rollouts = temporalSlipway(temporal, { recorded: (id) => ledger.get(id) }, argoNamespace);
+  const api = createApi({
+    rollouts: withBackpressure(rollouts, ledger),
+    appRows: (app) => appRows(services, app),
+    scheduler: services.synthesis,
+    defaultTimeoutMs: config.rollouts.timeout,
     ledger,
+    argo,
+    argoNamespace,
+    locks,
     metrics,
+    whyNotReady,
     log,
   });
-  return { activities: createAnswerActivities(desk), close: () => http.close() };
+  const settings = { ...config, version, temporalNamespace: temporal.options.namespace };
+  const http = await startHttp({ api, settings, log });
+  return { activities: createAnswerActivities(api), close: () => http.close() };
 }

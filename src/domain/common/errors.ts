@@ -34,6 +34,16 @@ export class Outage extends Error {
   }
 }
 
+/** The caller has no credential, a bad one, or one without the permission. */
+export class Unauthorized extends Error {
+  override readonly name = 'Unauthorized';
+}
+
+/** The caller has reached a limit of the worker's, and may try again later. */
+export class TooManyRequests extends Error {
+  override readonly name = 'TooManyRequests';
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -1,4 +1,4 @@
-// Checks of single values that users give. Each throws a `UsageError` that says what would do.
+// Checks of single values that users give. Each throws a `UsageError` that says what a good value is.
 import { isApp } from './app-id.js';
 import { formatDuration, HOUR, parseDuration, SECOND } from './duration.js';
 import { quoted, UsageError } from './errors.js';
@@ -7,10 +7,12 @@ export const MAX_TEXT = 500;
 const MAX_DURATION = 30 * 24 * HOUR;
 
 const ID = /^[A-Za-z0-9._-]{1,128}$/;
-const CONTROL = /[\p{Cc}\p{Zl}\p{Zp}]/u;
+const RESERVED_ID = /^(slipway-|synthesis-|\.\.?$)/;
+const CONTROL_CHARACTER = /[\p{Cc}\p{Zl}\p{Zp}]/u;
 
-export function demand(holds: boolean, message: () => string): asserts holds {
-  if (!holds) throw new UsageError(message());
+/** Throws a `UsageError` unless `condition` holds. */
+export function demand(condition: boolean, message: () => string): asserts condition {
+  if (!condition) throw new UsageError(message());
 }
 
 export function checkApp(app: unknown): string {
@@ -21,33 +23,33 @@ export function checkApp(app: unknown): string {
 /** For a new rollout. The reserved prefixes belong to slipway's own workflows. */
 export function checkId(id: unknown): string {
   demand(
-    typeof id === 'string' && ID.test(id) && !/^(slipway-|synthesis-|\.\.?$)/.test(id),
+    typeof id === 'string' && ID.test(id) && !RESERVED_ID.test(id),
     () =>
       `${quoted(id)} cannot be an id: use 1 to 128 letters, digits, ".", "_" or "-", not starting with "slipway-" or "synthesis-".`,
   );
   return id;
 }
 
-/** For looking a rollout up. */
+/** For looking a rollout up, which may also be a synthesis. */
 export function checkKnownId(id: unknown): string {
   return typeof id === 'string' && id.startsWith('synthesis-') && ID.test(id) ? id : checkId(id);
 }
 
 export function checkText(field: string, text: unknown): string {
   demand(
-    typeof text === 'string' && text.trim() !== '' && text.length <= MAX_TEXT && !CONTROL.test(text),
+    typeof text === 'string' && text.trim() !== '' && text.length <= MAX_TEXT && !CONTROL_CHARACTER.test(text),
     () => `The ${field} ${quoted(text)} must be one line of 1 to ${MAX_TEXT} characters, with no control characters.`,
   );
   return text;
 }
 
 /** Returns milliseconds. */
-export function checkDuration(field: string, text: unknown, least = SECOND): number {
+export function checkDuration(field: string, text: unknown, minimum = SECOND): number {
   const duration = typeof text === 'string' ? parseDuration(text) : undefined;
   demand(
-    duration !== undefined && duration >= least && duration <= MAX_DURATION,
+    duration !== undefined && duration >= minimum && duration <= MAX_DURATION,
     () =>
-      `The ${field} ${quoted(text)} must be a duration such as 90s, 15m or 1h30m, from ${formatDuration(least)} to ${formatDuration(MAX_DURATION)}.`,
+      `The ${field} ${quoted(text)} must be a duration such as 90s, 15m or 1h30m, from ${formatDuration(minimum)} to ${formatDuration(MAX_DURATION)}.`,
   );
   return duration;
 }

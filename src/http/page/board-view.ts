@@ -3,30 +3,32 @@ import { argoAppUrl, type LinkBases } from '../../domain/rollout/links.js';
 import type { Lock } from '../../domain/rollout/locks.js';
 import { type RolloutResult, STATUSES } from '../../domain/rollout/result.js';
 import type { CompositionsOverview } from '../../domain/synthesis/overview.js';
-import { type Board, type BoardFilter, PAGE_SIZE, type Part } from './board.js';
-import { type Content, html, type Html } from './html.js';
+import { type Board, type BoardFilter, PAGE_SIZE, type SectionData } from './board.js';
 import {
   appName,
   badge,
-  lasted,
-  moment,
-  outsideLink,
+  elapsed,
+  externalLink,
   pageUrl,
   remark,
   requester,
   section,
   shortImages,
   table,
-} from './parts.js';
+  timestamp,
+} from './components.js';
+import { type Content, html, type Html } from './html.js';
 
 const MAX_ROWS = 100;
 const MAX_SUGGESTIONS = 2000;
 
-function shown<T>(part: Part<T> | undefined, view: (value: T) => Content): Content {
-  return part && ('value' in part ? view(part.value) : html`<p class="notice warn">${part.trouble}</p>`);
+function contentOrError<T>(data: SectionData<T> | undefined, view: (value: T) => Content): Content {
+  if (!data) return undefined;
+  return data.kind === 'loaded' ? view(data.value) : html`<p class="notice warn">${data.error}</p>`;
 }
 
-function limited<Row>(rows: Row[], command: string, columns: Record<string, (row: Row) => Content>): Content {
+/** `command` is the one that lists the rows past `MAX_ROWS`. */
+function truncatedTable<Row>(rows: Row[], command: string, columns: Record<string, (row: Row) => Content>): Content {
   return [
     table(rows.slice(0, MAX_ROWS), columns),
     rows.length > MAX_ROWS && remark(html`The first ${MAX_ROWS} of ${rows.length}. <code>${command}</code> lists all.`),
@@ -34,7 +36,7 @@ function limited<Row>(rows: Row[], command: string, columns: Record<string, (row
 }
 
 function filterForm({ filter, apps }: Board): Html {
-  const names = 'value' in apps ? apps.value.slice(0, MAX_SUGGESTIONS).map(({ app }) => app) : [];
+  const names = apps.kind === 'loaded' ? apps.value.slice(0, MAX_SUGGESTIONS).map(({ app }) => app) : [];
   const option = (status: string): Html =>
     status === filter.status ? html`<option selected>${status}</option>` : html`<option>${status}</option>`;
   return html`<form role="search">
@@ -57,10 +59,14 @@ function filterForm({ filter, apps }: Board): Html {
   </form>`;
 }
 
+function argoOutageNotice(reason: string): Html {
+  return html`<p class="notice bad"><strong>Argo CD does not answer.</strong> ${reason}</p>`;
+}
+
 function lockNotice({ app, reason, by, since, until }: Lock): Html {
   return html`<p class="notice warn">
     ${app ? appName(app) : html`<strong>Every app</strong>`} is locked: ${reason}
-    <small>By ${by}, ${moment(since)}. Ends ${until ? moment(until, 'local') : 'when someone unlocks it'}.</small>
+    <small>By ${by}, ${timestamp(since)}. Ends ${until ? timestamp(until, 'local') : 'when someone unlocks it'}.</small>
   </p>`;
 }
 
@@ -72,10 +78,10 @@ const KIND_NOTES: Partial<Record<RolloutResult['kind'], string>> = {
   synthesis: 'synthesis',
 };
 
-function rolloutTable(results: RolloutResult[], filter: BoardFilter, none: string): Content {
-  if (results.length === 0) return remark(none);
-  const next = results[PAGE_SIZE];
-  const status = next?.status === 'running' ? 'running' : filter.status;
+function rolloutTable(results: RolloutResult[], filter: BoardFilter, emptyText: string): Content {
+  if (results.length === 0) return remark(emptyText);
+  const firstOfNextPage = results[PAGE_SIZE];
+  const status = firstOfNextPage?.status === 'running' ? 'running' : filter.status;
   return [
     table(results.slice(0, PAGE_SIZE), {
       Rollout: ({ id, app, kind }) =>
@@ -89,14 +95,15 @@ function rolloutTable(results: RolloutResult[], filter: BoardFilter, none: strin
       ],
       Images: ({ images }) => shortImages(images),
       By: requester,
-      Started: ({ startedAt }) => moment(startedAt),
-      Time: ({ startedAt, finishedAt }) => lasted(startedAt, finishedAt),
+      Started: ({ startedAt }) => timestamp(startedAt),
+      Time: ({ startedAt, finishedAt }) => elapsed(startedAt, finishedAt),
     }),
-    next && remark(html`<a href="${pageUrl({ app: filter.app, status, until: next.startedAt })}">Older</a>`),
+    firstOfNextPage &&
+      remark(html`<a href="${pageUrl({ app: filter.app, status, until: firstOfNextPage.startedAt })}">Older</a>`),
   ];
 }
 
-function pods(workloads: WorkloadRow[]): Content {
+function podCounts(workloads: WorkloadRow[]): Content {
   if (workloads.length === 0) return undefined;
   const instances = workloads.flatMap((workload) => workload.instances);
   const count = (state: InstanceState): number => instances.filter((instance) => instance.state === state).length;
@@ -110,55 +117,55 @@ function pods(workloads: WorkloadRow[]): Content {
 
 function appTable(rows: AppRow[], { argoUiUrl }: LinkBases): Content {
   if (rows.length === 0) return remark('Argo CD has no such Application.');
-  const isWell = ({ sync, health }: AppRow): number => Number(sync === 'Synced' && health === 'Healthy');
-  return limited(
-    rows.toSorted((one, other) => isWell(one) - isWell(other)),
+  const isHealthy = ({ sync, health }: AppRow): boolean => sync === 'Synced' && health === 'Healthy';
+  return truncatedTable(
+    rows.toSorted((one, other) => Number(isHealthy(one)) - Number(isHealthy(other))),
     'slipway apps',
     {
       App: ({ app }) => html`<a href="${pageUrl({ app })}">${appName(app)}</a>`,
       Status: ({ sync, health }) => html`${badge(health)} ${badge(sync)}`,
       Images: ({ images }) => shortImages(images),
-      Pods: ({ workloads }) => pods(workloads),
+      Pods: ({ workloads }) => podCounts(workloads),
       Revision: ({ revision }) =>
         revision && html`<code>${revision.replace(/([0-9a-f]{7})[0-9a-f]{33,}/g, '$1')}</code>`,
       Links: ({ app, rollout }) =>
         html`<div class="links">
           ${rollout && html`<a href="${pageUrl({ rollout })}">Rollout</a>`}
-          ${argoUiUrl && outsideLink('Argo CD', argoAppUrl(argoUiUrl, app))}
+          ${argoUiUrl && externalLink('Argo CD', argoAppUrl(argoUiUrl, app))}
         </div>`,
     },
   );
 }
 
 function schedulerTables({ compositions, pending }: CompositionsOverview): Content {
-  const troubled = compositions.filter(({ error }) => error);
+  const withErrors = compositions.filter(({ error }) => error);
   return [
     pending.length === 0
       ? remark(`Nothing is queued. Compositions: ${compositions.length}.`)
-      : limited(pending, 'slipway compositions', {
+      : truncatedTable(pending, 'slipway compositions', {
           Next: ({ composition }) => appName(composition),
           Reason: ({ reason }) => reason,
           'Waits for': ({ waitingFor }) => waitingFor,
         }),
-    troubled.length > 0 &&
-      limited(troubled, 'slipway compositions', {
-        'In trouble': ({ name }) => appName(name),
+    withErrors.length > 0 &&
+      truncatedTable(withErrors, 'slipway compositions', {
+        'With an error': ({ name }) => appName(name),
         State: ({ state }) => badge('failed', state),
         Error: ({ error }) => error,
       }),
   ];
 }
 
-export function boardView(board: Board, bases: LinkBases): Content {
-  const { filter, argoTrouble, locks, running, past, apps, scheduler } = board;
+export function boardView(board: Board, linkBases: LinkBases): Content {
+  const { filter, argoOutages, locks, running, past, apps, scheduler } = board;
   return [
     html`<div class="top">
       <h1>${filter.app ? appName(filter.app) : 'All apps'}</h1>
       ${filterForm(board)}
     </div>`,
     html`<section id="notices">
-      ${argoTrouble && html`<p class="notice bad"><strong>Argo CD does not answer.</strong> ${argoTrouble}</p>`}
-      ${shown(locks, (all) => [
+      ${argoOutages.map(argoOutageNotice)}
+      ${contentOrError(locks, (all) => [
         all.slice(0, MAX_ROWS).map(lockNotice),
         all.length > MAX_ROWS && remark(`And ${all.length - MAX_ROWS} more locks: filter by app to see one.`),
       ])}
@@ -166,22 +173,22 @@ export function boardView(board: Board, bases: LinkBases): Content {
     section(
       'running',
       'In flight',
-      shown(running, (rows) => rolloutTable(rows, filter, 'Nothing is rolling out.')),
+      contentOrError(running, (rows) => rolloutTable(rows, filter, 'Nothing is rolling out.')),
     ),
     section(
       'past',
       'Past rollouts',
-      shown(past, (rows) => rolloutTable(rows, filter, 'None so far.')),
+      contentOrError(past, (rows) => rolloutTable(rows, filter, 'None so far.')),
     ),
     section(
       'scheduler',
       'Scheduler',
-      shown(scheduler, (overview) => overview && schedulerTables(overview)),
+      contentOrError(scheduler, (overview) => overview && schedulerTables(overview)),
     ),
     section(
       'apps',
       'What runs where',
-      shown(apps, (rows) => appTable(rows, bases)),
+      contentOrError(apps, (rows) => appTable(rows, linkBases)),
     ),
   ];
 }

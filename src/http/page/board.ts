@@ -1,17 +1,19 @@
 // Gathers what the front page shows. Every read is bounded, and none counts the ledger's history.
 import { within } from '../../async.js';
+import type { Caller } from '../../auth/caller.js';
 import { qualify } from '../../domain/common/app-id.js';
 import { SECOND } from '../../domain/common/duration.js';
 import { messageOf, Refusal, UsageError } from '../../domain/common/errors.js';
+import type { Log } from '../../domain/common/log.js';
 import type { AppRow } from '../../domain/observer/rows.js';
 import type { Lock } from '../../domain/rollout/locks.js';
 import { type RolloutResult, type Status, STATUSES } from '../../domain/rollout/result.js';
 import type { CompositionsOverview } from '../../domain/synthesis/overview.js';
-import { problemOf } from '../errors.js';
-import type { Services } from '../types.js';
+import { problemOf } from '../problems.js';
+import type { HttpContext } from '../types.js';
 
 export const PAGE_SIZE = 25;
-const PATIENCE = 3 * SECOND;
+const READ_TIMEOUT_MS = 3 * SECOND;
 
 export interface BoardFilter {
   app?: string;
@@ -20,50 +22,64 @@ export interface BoardFilter {
   until?: string;
 }
 
-/** A part that could not be read says why, and the others still show. */
-export type Part<T> = { value: T } | { trouble: string };
+/** A section that could not be read says why, and the others still show. */
+export type SectionData<T> = { kind: 'loaded'; value: T } | { kind: 'failed'; error: string };
 
 export interface Board {
   filter: BoardFilter;
-  argoTrouble?: string;
-  locks: Part<Lock[]>;
-  apps: Part<AppRow[]>;
-  /** Both have one more than a page if there are more, and are absent if the filter rules them out. */
-  running?: Part<RolloutResult[]>;
-  past?: Part<RolloutResult[]>;
+  argoOutages: string[];
+  locks: SectionData<Lock[]>;
+  apps: SectionData<AppRow[]>;
+  /** Both have one row more than a page if there are more, and are absent if the filter rules them out. */
+  running?: SectionData<RolloutResult[]>;
+  past?: SectionData<RolloutResult[]>;
   /** Its value is absent when the scheduler is off. */
-  scheduler: Part<CompositionsOverview | undefined>;
+  scheduler: SectionData<CompositionsOverview | undefined>;
+}
+
+function loadSection<T>(reading: Promise<T>, log: Log): Promise<SectionData<T>> {
+  const settled = reading.then(
+    (value): SectionData<T> => ({ kind: 'loaded', value }),
+    (error: unknown): SectionData<T> => ({ kind: 'failed', error: problemOf(error, log).error }),
+  );
+  return within(READ_TIMEOUT_MS, settled).catch((error: unknown) => ({ kind: 'failed', error: messageOf(error) }));
+}
+
+function emptyIfAppNotFound(error: unknown): AppRow[] {
+  if (error instanceof Refusal) return [];
+  throw error;
+}
+
+function absentIfSchedulerOff(error: unknown): undefined {
+  if (!(error instanceof UsageError)) throw error;
 }
 
 export async function loadBoard(
-  { desk, ledger, health, settings, log }: Services,
+  { api, settings, log }: HttpContext,
+  caller: Caller,
   filter: BoardFilter,
 ): Promise<Board> {
   const { status, until } = filter;
   const app = filter.app && qualify(filter.app, settings.argo.namespace);
-  function part<T>(read: Promise<T>): Promise<Part<T>> {
-    const settled = read.then(
-      (value) => ({ value }),
-      (error: unknown) => ({ trouble: problemOf(error, log).error }),
-    );
-    return within(PATIENCE, settled).catch((error: unknown) => ({ trouble: messageOf(error) }));
+  const appliesToApp = (lock: Lock): boolean => !app || !lock.app || lock.app === app;
+  function loadRollouts(statuses: Status[]): Promise<SectionData<RolloutResult[]>> | undefined {
+    if (statuses.length === 0) return undefined;
+    return loadSection(api.call(caller, 'search', { app, statuses, startedUntil: until, limit: PAGE_SIZE + 1 }), log);
   }
-  const unless =
-    <T>(expected: typeof Refusal | typeof UsageError, instead: T) =>
-    (error: unknown): T => {
-      if (error instanceof expected) return instead;
-      throw error;
-    };
-  const rollouts = (statuses: Status[]): Promise<Part<RolloutResult[]>> | undefined =>
-    statuses.length > 0 ? part(ledger.list({ app, statuses, startedUntil: until }, PAGE_SIZE + 1)) : undefined;
-  const wanted = status ? [status] : STATUSES;
+  // An older page of past rollouts does not repeat those in flight.
+  const showsRunning = status ? status === 'running' : !until;
+  const pastStatuses = (status ? [status] : STATUSES).filter((each) => each !== 'running');
 
-  const [locks, apps, running, past, scheduler] = await Promise.all([
-    part(desk.locks().then((all) => all.filter((lock) => !app || !lock.app || lock.app === app))),
-    part(desk.apps(app).catch(unless(Refusal, []))),
-    rollouts(wanted.filter((each) => each === 'running' && (status || !until))),
-    rollouts(wanted.filter((each) => each !== 'running')),
-    part(desk.compositions().catch(unless(UsageError, undefined))),
+  const [argoOutages, locks, apps, running, past, scheduler] = await Promise.all([
+    api.call(caller, 'argoOutages'),
+    loadSection(
+      api.call(caller, 'locks').then((all) => all.filter(appliesToApp)),
+      log,
+    ),
+    loadSection(api.call(caller, 'apps', { app }).catch(emptyIfAppNotFound), log),
+    loadRollouts(showsRunning ? ['running'] : []),
+    loadRollouts(pastStatuses),
+    loadSection(api.call(caller, 'compositions').catch(absentIfSchedulerOff), log),
   ]);
-  return { filter, argoTrouble: health.argoTrouble(), locks, apps, running, past, scheduler };
+  return { filter, argoOutages, locks, apps, running, past, scheduler };
 }

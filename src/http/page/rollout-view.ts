@@ -1,9 +1,9 @@
 import { type LinkBases, rolloutLinks } from '../../domain/rollout/links.js';
 import type { Evidence, Reason, RolloutResult } from '../../domain/rollout/result.js';
+import { appName, badge, elapsed, externalLink, pageUrl, requester, section, timestamp, toneOf } from './components.js';
 import { type Content, html, type Html } from './html.js';
-import { appName, badge, lasted, moment, outsideLink, pageUrl, requester, section, toneOf } from './parts.js';
 
-function facts(entries: Record<string, Content>): Html {
+function definitionList(entries: Record<string, Content>): Html {
   const known = Object.entries(entries).filter(([, value]) => value || value === 0);
   return html`<dl>
     ${known.map(
@@ -20,7 +20,7 @@ const imageList = (images: string[] = []): Content =>
   images.length > 0 && html`<div class="lines">${images.map(code)}</div>`;
 
 function evidenceItem({ resource, pod, container, restarts, exitCode, stage, message, logs }: Evidence): Html {
-  return facts({
+  return definitionList({
     Resource: code(resource),
     Pod: code(pod),
     Container: code(container),
@@ -41,8 +41,8 @@ function timeline({ timeline: steps, status }: RolloutResult): Html {
     const next = steps[index + 1];
     return html`<li class="${next ? 'plain' : toneOf(status)}">
       <strong>${phase === 'done' ? status : phase}</strong>
-      <span>${phase !== 'done' && lasted(at, next?.at)}</span>
-      <small>${moment(at, 'local')}</small>
+      <span>${phase !== 'done' && elapsed(at, next?.at)}</span>
+      <small>${timestamp(at, 'local')}</small>
     </li>`;
   });
   return html`<ol class="timeline">
@@ -50,10 +50,10 @@ function timeline({ timeline: steps, status }: RolloutResult): Html {
   </ol>`;
 }
 
-export function rolloutView(result: RolloutResult, bases: LinkBases): Content {
+export function rolloutView(result: RolloutResult, linkBases: LinkBases): Content {
   const { app, status, phase, reason, rollback, warnings, waitingFor, diff } = result;
-  const links = rolloutLinks(result, bases).map(({ label, url }) => outsideLink(label, url));
-  const summary = facts({
+  const links = rolloutLinks(result, linkBases).map(({ label, url }) => externalLink(label, url));
+  const summary = definitionList({
     Images: imageList(result.images),
     Before: imageList(result.previousImages),
     Commit: code(result.commit),
@@ -62,12 +62,12 @@ export function rolloutView(result: RolloutResult, bases: LinkBases): Content {
     Project: result.project,
     'Break glass': result.breakGlass,
     Kind: result.kind,
-    Started: moment(result.startedAt),
-    Time: lasted(result.startedAt, result.finishedAt),
+    Started: timestamp(result.startedAt),
+    Time: elapsed(result.startedAt, result.finishedAt),
     Id: code(result.id),
   });
   return [
-    html`<section id="verdict">
+    html`<section id="outcome">
       <div class="top">
         <h1>
           <a href="${pageUrl({ app })}">${appName(app)}</a> ${badge(status, status === 'running' ? phase : status)}
@@ -86,7 +86,7 @@ export function rolloutView(result: RolloutResult, bases: LinkBases): Content {
       'rollback',
       'Rollback',
       rollback && [
-        facts({
+        definitionList({
           Status: badge(rollback.status),
           Reason: rollback.reason?.message,
           Images: imageList(rollback.images),

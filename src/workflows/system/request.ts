@@ -4,7 +4,7 @@ import type { Answer, ApiCall } from '../../domain/common/api.js';
 
 const { answer } = proxyActivities<AnswerActivities>({ startToCloseTimeout: '25s', retry: { maximumAttempts: 2 } });
 
-/** Lets a client that reaches only Temporal ask a worker: for `list`, `apps`, `lock` and the like. */
-export async function request(question: ApiCall): Promise<Answer> {
-  return answer(question);
+/** Runs one API operation on a worker, for a client that reaches only Temporal. */
+export async function request(call: ApiCall): Promise<Answer> {
+  return answer(call);
 }

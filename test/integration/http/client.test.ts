@@ -10,7 +10,7 @@ import { servers } from './served.js';
 
 const REQUEST = { app: 'checkout', images: ['ghcr.io/acme/checkout:1.4.2'] };
 const client = (url: string, token = DEPLOY_TOKEN) => connectHttp({ url, token: async () => token });
-const impatient = (url: string) => connectHttp({ url, patience: { request: 0, following: 0 } });
+const withoutRetries = (url: string) => connectHttp({ url, retryTimeoutMs: { request: 0, following: 0 } });
 
 describe('connectHttp', () => {
   const serve = servers();
@@ -42,10 +42,10 @@ describe('connectHttp', () => {
     assert.deepEqual([(await result).status, served.cancelled], ['running', []]);
   });
 
-  it('says that the rollout goes on when it loses sight of it', async () => {
+  it('says that the rollout goes on when the worker stops answering', async () => {
     const served = await serve();
     await served.put({ id: 'r' });
-    const lost = assert.rejects(impatient(served.url).follow('r'), {
+    const lost = assert.rejects(withoutRetries(served.url).follow('r'), {
       name: 'Outage',
       message: /goes on: see "slipway status r"/,
     });
@@ -56,8 +56,8 @@ describe('connectHttp', () => {
 
   it('repeats a start under the same id, so that a lost answer starts no second rollout', async () => {
     const served = await serve();
-    const { start } = served.services.slipway;
-    served.services.slipway.start = async (request) => {
+    const { start } = served.temporal;
+    served.temporal.start = async (request) => {
       const result = await start(request);
       if (served.started.length === 1) throw new Outage('temporal-unreachable', 'No answer.');
       return result;
@@ -66,7 +66,7 @@ describe('connectHttp', () => {
     assert.deepEqual([served.started.length, served.rollouts.size], [2, 1]);
   });
 
-  it('reaches the rest of the desk', async () => {
+  it('reaches the other operations', async () => {
     const served = await serve();
     const slipway = client(served.url, `Bearer ${DEPLOY_TOKEN}\n`);
     await served.put({ id: 'r', app: 'team-a/cart' });
@@ -87,7 +87,7 @@ describe('connectHttp', () => {
   it('turns each refusal into one sentence, without the token', async () => {
     const { url } = await serve();
     const cases: [() => Promise<unknown>, string, RegExp][] = [
-      [() => impatient(url).start(REQUEST), 'UsageError', /needs a credential for this: set SLIPWAY_TOKEN/],
+      [() => withoutRetries(url).start(REQUEST), 'UsageError', /needs a credential for this: set SLIPWAY_TOKEN/],
       [() => client(url, 'hunter2').start(REQUEST), 'UsageError', /refused SLIPWAY_TOKEN/],
       [() => client(url, jwt({ exp: 1 })).start(REQUEST), 'UsageError', /has expired/],
       [() => client(url, jwt({ allowed_apps: [] })).start(REQUEST), 'UsageError', /does not list checkout/],
@@ -126,7 +126,7 @@ describe('connectHttp', () => {
       const proxy = createServer(listener).listen(0, '127.0.0.1');
       await once(proxy, 'listening');
       const url = `http://127.0.0.1:${(proxy.address() as AddressInfo).port}`;
-      await assert.rejects(impatient(url).status('r'), { name, message }).finally(() => proxy.close());
+      await assert.rejects(withoutRetries(url).status('r'), { name, message }).finally(() => proxy.close());
     }
   });
 });

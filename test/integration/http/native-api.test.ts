@@ -1,8 +1,7 @@
 import assert from 'node:assert/strict';
-import { z } from 'zod';
+import { MAX_LONG_POLLS } from '../../../src/api/long-poll.js';
 import { Outage } from '../../../src/domain/common/errors.js';
 import { outcomeFor } from '../../../src/domain/rollout/result.js';
-import { MAX_LONG_POLLS } from '../../../src/http/long-poll.js';
 import { BEARER, DEPLOY_TOKEN, until } from '../../support/index.js';
 import { jwt } from '../../support/jwt.js';
 import { Served, servers } from './served.js';
@@ -100,7 +99,7 @@ describe('the native API', () => {
   it('keeps a caller to its own apps, in every write', async () => {
     const served = await serve();
     await served.put({ id: 'theirs' });
-    await served.services.desk.lock({ app: 'checkout', reason: 'theirs' });
+    await served.lock({ app: 'checkout', reason: 'theirs' });
     const writes: [string, string, object?][] = [
       ['POST', ROLLOUTS, REQUEST],
       ['POST', ROLLOUTS, { app: 'checkout', restore: {} }],
@@ -129,7 +128,7 @@ describe('the native API', () => {
 
   it('never takes a slip for "unlock every app"', async () => {
     const served = await serve();
-    await served.services.desk.lock({ reason: 'incident' });
+    await served.lock({ reason: 'incident' });
     for (const [query, body] of [['?app='], ['?application=cart'], ['', { app: 'cart' }]] as [string, object?][])
       assert.equal((await served.call('DELETE', `/api/v1/locks${query}`, body, BEARER)).code, 400, query);
     assert.equal((await served.get('/api/v1/locks')).json.length, 1);
@@ -183,10 +182,10 @@ describe('the native API', () => {
 
   it('names an outage, and keeps the text of an unexpected error to its log', async () => {
     const served = await serve();
-    served.services.slipway.start = () => Promise.reject(new Outage('temporal-unreachable', 'Away.'));
+    served.temporal.start = () => Promise.reject(new Outage('temporal-unreachable', 'Away.'));
     const outage = await served.call('POST', ROLLOUTS, REQUEST, BEARER);
     assert.deepEqual([outage.code, outage.json], [503, { code: 'temporal-unreachable', error: 'Away.' }]);
-    served.services.slipway.start = () => Promise.reject(new TypeError('inner detail'));
+    served.temporal.start = () => Promise.reject(new TypeError('inner detail'));
     const { code, text } = await served.call('POST', ROLLOUTS, REQUEST, BEARER);
     assert.deepEqual(
       [code, text.includes('inner detail'), served.log.lines.join().includes('inner detail')],
@@ -194,30 +193,30 @@ describe('the native API', () => {
     );
   });
 
-  it('answers as its OpenAPI document says', async () => {
+  it('sends a stored result whole, with fields and values that only a later release knows', async () => {
     const served = await serve();
-    const { paths, components } = (await served.get('/api/v1/openapi.json')).json;
-    const resolved = (schema: object) =>
-      z.fromJSONSchema(
-        JSON.parse(JSON.stringify(schema), (_key, value) =>
-          value?.$ref ? components.schemas[value.$ref.split('/').at(-1)] : value,
-        ),
-      );
-    const bodies: Record<string, object> = {
-      startRollout: { ...REQUEST, id: 'r' },
-      lock: { reason: 'why', for: '1h' },
-    };
-    const called: string[] = [];
-    for (const [path, methods] of Object.entries<any>(paths)) {
-      for (const [method, { operationId, requestBody, responses }] of Object.entries<any>(methods)) {
-        const body = bodies[operationId];
-        if (body) resolved(requestBody.content['application/json'].schema).parse(body);
-        const { code, json } = await served.call(method.toUpperCase(), path.replace('{id}', 'r'), body, BEARER);
-        resolved(responses[code].content['application/json'].schema).parse(json);
-        called.push(operationId);
-      }
-    }
-    assert.equal(called.length, 9);
+    const later: any = { id: 'r', kind: 'verify', unverified: true, source: { commit: 'abc' } };
+    await served.put(later, {
+      status: 'failed',
+      reason: { code: 'check-failed', message: 'Errors.', check: 'a' } as any,
+    });
+    const stored = await served.ledger.get('r');
+    assert.deepEqual([stored.source, stored.reason.check], [later.source, 'a']);
+    assert.deepEqual((await served.get(`${ROLLOUTS}/r`)).json, stored);
+    assert.deepEqual((await served.get(ROLLOUTS)).json, [stored]);
+  });
+
+  it('takes the id from the path alone', async () => {
+    const served = await serve();
+    for (const id of ['mine', 'theirs']) await served.put({ id });
+    assert.equal((await served.get(`${ROLLOUTS}/mine?id=theirs`)).json.id, 'mine');
+    const { code, json } = await served.call('POST', `${ROLLOUTS}/mine/cancel`, { id: 'theirs' }, BEARER);
+    assert.deepEqual([code, json.error, served.cancelled], [400, 'The body is wrong. Unrecognized key: "id".', []]);
+  });
+
+  it('refuses a write without a credential before it reads the body', async () => {
+    const { code, headers } = await (await serve()).call('POST', ROLLOUTS, '{');
+    assert.deepEqual([code, headers.get('www-authenticate')], [401, 'Bearer']);
   });
 
   it('says which setting to change when its port is taken', async () => {

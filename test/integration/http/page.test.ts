@@ -103,7 +103,7 @@ describe('the status page, in Chromium', () => {
         diff: long,
       };
       await served.put({ id: 'r', pullRequest, ...fields }, outcomeFor('degraded', MARKUP, [{ message: long }]));
-      await served.services.desk.lock({ reason: long, author: MARKUP });
+      await served.lock({ reason: long, author: MARKUP });
       served.apps = [APP];
       served.scheduler = {
         compositions: [{ name: 'a/b', state: 'Failed', error: long }],
@@ -128,7 +128,7 @@ describe('the status page, in Chromium', () => {
     async 'shows what it still can during an outage'() {
       const { served, page } = await visit();
       served.apps = [APP];
-      served.argoTrouble = 'connection refused';
+      served.argoOutage = 'connection refused';
       served.ledger.list = () => Promise.reject(new Outage('ledger-unreachable', 'The ledger is away.'));
       await page.goto('/');
       assert.match(await page.locator('main').innerText(), /Argo CD does not answer.*The ledger is away.*checkout:v7/s);

@@ -1,17 +1,19 @@
-// The real server, ledger and desk on a loopback port. The test plays Temporal and Argo CD; test/e2e has the real ones.
+// The real server, API and ledger on a loopback port. The test plays Temporal and Argo CD; test/e2e has the real ones.
 import { randomUUID } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
-import { createApi } from '../../../src/api/api.js';
-import type { FollowOptions, StartRequest } from '../../../src/client/types.js';
+import { type Api, createApi } from '../../../src/api/api.js';
+import type { FollowOptions, Rollouts, StartRequest } from '../../../src/api/types.js';
+import { TEMPORAL_CALLER } from '../../../src/auth/caller.js';
 import { readConfig } from '../../../src/config.js';
 import { qualify } from '../../../src/domain/common/app-id.js';
 import { UnknownRollout } from '../../../src/domain/common/errors.js';
 import type { AppRow } from '../../../src/domain/observer/rows.js';
+import { type LockRequest, locksInForce } from '../../../src/domain/rollout/locks.js';
 import { queuedResult } from '../../../src/domain/rollout/queued.js';
 import { finished, type Outcome, type RolloutResult } from '../../../src/domain/rollout/result.js';
 import type { CompositionsOverview } from '../../../src/domain/synthesis/overview.js';
 import { type HttpServer, startHttp } from '../../../src/http/server.js';
-import type { Services } from '../../../src/http/types.js';
+import type { HttpSettings } from '../../../src/http/types.js';
 import { openLedger } from '../../../src/ledger/open.js';
 import { createMetrics } from '../../../src/metrics/metrics.js';
 import { DEPLOY_TOKEN, type Env, scratchDir } from '../../support/index.js';
@@ -24,59 +26,62 @@ export class Served {
   readonly started: StartRequest[] = [];
   readonly cancelled: { id: string; rollback?: boolean }[] = [];
   readonly rollouts = new Map<string, RolloutResult>();
-  readonly services: Services;
+  readonly settings: HttpSettings;
+  readonly api: Api;
   apps: AppRow[] = [];
   scheduler: CompositionsOverview = { compositions: [], pending: [] };
-  argoTrouble?: string;
+  argoOutage?: string;
   notReady?: string;
   followers = 0;
   url = '';
   private readonly changes = new EventEmitter().setMaxListeners(0);
   private server?: HttpServer;
 
+  readonly argo = {
+    whyUnavailable: () => this.argoOutage,
+    application: async (app: string) => (app.endsWith('/nowhere') ? undefined : {}),
+  };
+
+  /** Every app is in `argo`, unless a test says otherwise. */
+  readonly connections = { for: (_app: string): any => this.argo, all: (): any[] => [this.argo] };
+
+  readonly temporal: Rollouts = {
+    start: async (request) => {
+      this.started.push(request);
+      const { id = randomUUID(), app } = request;
+      const queued = queuedResult(id, { ...request, app: qualify(app, 'argocd') }, new Date());
+      return this.rollouts.get(id) ?? this.put(queued);
+    },
+    status: async (id) => this.known(id),
+    follow: (id, options) => this.follow(id, options),
+    cancel: async (id, options) => (this.cancelled.push({ id, ...options }), this.known(id)),
+  };
+
   constructor(env: Env = {}) {
     const secrets = { SLIPWAY_DEPLOY_TOKEN: DEPLOY_TOKEN, SLIPWAY_JWT_SECRET: JWT_SECRET };
     const config = readConfig({ SLIPWAY_LISTEN: '127.0.0.1:0', ...secrets, ...env });
     const { ledger, log } = this;
-    const argoTrouble = () => this.argoTrouble;
-    const desk = createApi({
+    const probes = { argoTrouble: () => this.argoOutage, versionBacklog: () => 0, schedulerQueue: () => 0 };
+    this.settings = { ...config, version: '1.2.3' };
+    this.api = createApi({
       ledger,
       log,
-      freeze: config.freeze,
+      rollouts: this.temporal,
+      argo: this.connections,
       argoNamespace: 'argocd',
-      argo: {
-        whyUnavailable: argoTrouble,
-        application: async (app: string) => (app.endsWith('/nowhere') ? undefined : {}),
-      } as any,
-      versions: {} as any,
+      appRows: async (app) => this.apps.filter((row) => !app || row.app === app),
+      locks: async () => locksInForce(await ledger.locks(), config.freeze, Date.now()),
       scheduler: { overview: async () => this.scheduler, wake() {} },
+      metrics: createMetrics({ ledger, probes }),
+      whyNotReady: async () => this.notReady,
+      defaultTimeoutMs: config.rollouts.timeout,
     });
-    this.services = {
-      ledger,
-      log,
-      settings: { ...config, version: '1.2.3' },
-      desk: { ...desk, apps: async (app) => this.apps.filter((row) => !app || row.app === qualify(app, 'argocd')) },
-      metrics: createMetrics({ ledger, probes: { argoTrouble, versionBacklog: () => 0, schedulerQueue: () => 0 } }),
-      health: { argoTrouble, notReady: async () => this.notReady },
-      slipway: {
-        start: async (request) => {
-          this.started.push(request);
-          const { id = randomUUID(), app } = request;
-          return (
-            this.rollouts.get(id) ?? this.put(queuedResult(id, { ...request, app: qualify(app, 'argocd') }, new Date()))
-          );
-        },
-        status: async (id) => this.known(id),
-        follow: (id, options) => this.follow(id, options),
-        cancel: async (id, options) => (this.cancelled.push({ id, ...options }), this.known(id)),
-      },
-    };
   }
 
   /** After a `stop`, on the same port. */
   async start(): Promise<this> {
-    this.server = await startHttp(this.services);
-    this.services.settings.http.port = this.server.port;
+    this.server = await startHttp({ api: this.api, settings: this.settings, log: this.log });
+    this.settings.http.port = this.server.port;
     this.url = `http://127.0.0.1:${this.server.port}`;
     return this;
   }
@@ -94,6 +99,14 @@ export class Served {
     await this.ledger.save(result);
     this.changes.emit(id);
     return result;
+  }
+
+  lock(request: LockRequest) {
+    return this.api.call(TEMPORAL_CALLER, 'lock', request);
+  }
+
+  unlock(app?: string) {
+    return this.api.call(TEMPORAL_CALLER, 'unlock', { app });
   }
 
   /** A string is sent as it is. */

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
+import { ANONYMOUS_TASK_LIMITS } from '../../../src/api/anonymous-tasks.js';
 import { Outage } from '../../../src/domain/common/errors.js';
 import { outcomeFor } from '../../../src/domain/rollout/result.js';
-import { TOKENLESS } from '../../../src/http/flood.js';
 import { BEARER, DEPLOY_TOKEN } from '../../support/index.js';
 import { jwt, JWT_SECRET } from '../../support/jwt.js';
 import { secondsIn, START } from '../../support/samples.js';
@@ -65,14 +65,14 @@ describe("argo-watcher's API", () => {
       const { code, json } = await submit(served, more, headers);
       return `${code} ${json.status}: ${json.error}`;
     };
-    served.argoTrouble = 'connection refused';
-    await served.services.desk.lock({ app: 'checkout', reason: 'stocktaking', author: 'on call' });
+    served.argoOutage = 'connection refused';
+    await served.lock({ app: 'checkout', reason: 'stocktaking', author: 'on call' });
     assert.match(await said({ author: undefined }, wrong), /^406 invalid payload: "author"/);
     assert.match(
       await said({}, wrong),
       /^406 rejected: lockdown is active.*by on call until someone unlocks it: stocktaking/,
     );
-    await served.services.desk.unlock('checkout');
+    await served.unlock('checkout');
     assert.match(await said({}, wrong), /^401 You are not authorized/);
     assert.match(await said({}, { authorization: jwt({ allowed_apps: ['cart'] }) }), /^401 .*does not list checkout/);
     assert.match(await said({}, TOKEN), /^503 down: .*connection refused/);
@@ -82,8 +82,18 @@ describe("argo-watcher's API", () => {
   it('takes a task when Argo CD is back within a moment', async () => {
     const served = await serve();
     const troubles = ['still loading', 'still loading'];
-    served.services.health.argoTrouble = () => troubles.pop();
+    served.argo.whyUnavailable = () => troubles.pop();
     assert.deepEqual([(await submit(served)).code, troubles], [202, []]);
+  });
+
+  it("asks only the app's own Argo CD, and calls Argo CD unreachable if any is", async () => {
+    const served = await serve();
+    const unavailable = { whyUnavailable: () => 'connection refused' };
+    served.connections.for = (app) => (app === 'argocd/checkout' ? served.argo : unavailable);
+    served.connections.all = () => [served.argo, unavailable];
+    assert.equal((await submit(served)).code, 202);
+    assert.equal((await served.lock({ app: 'nowhere', reason: 'cannot be checked' })).app, 'argocd/nowhere');
+    assert.deepEqual((await served.get('/api/v1/reachability')).json, { available: false, reason: 'argocd' });
   });
 
   it('refuses bad payloads', async () => {
@@ -105,12 +115,13 @@ describe("argo-watcher's API", () => {
     assert.deepEqual(served.started, []);
   });
 
-  it('refuses a flood without a credential, and still takes a task with one', async () => {
+  it('refuses too many tasks without a credential, and still takes a task with one', async () => {
     const served = await serve();
     let last = await submit(served, {}, {});
-    while (last.code === 202 && served.started.length < 5 * TOKENLESS.burst) last = await submit(served, {}, {});
+    while (last.code === 202 && served.started.length < 5 * ANONYMOUS_TASK_LIMITS.burst)
+      last = await submit(served, {}, {});
     assert.deepEqual([last.code, last.json.status, last.headers.get('retry-after')], [429, 'rejected', '5']);
-    assert.ok(served.started.length >= TOKENLESS.burst);
+    assert.ok(served.started.length >= ANONYMOUS_TASK_LIMITS.burst);
     assert.equal((await submit(served)).code, 202);
   });
 
@@ -151,12 +162,12 @@ describe("argo-watcher's API", () => {
     assert.equal(await list(`from_timestamp=${START / 1000 + 1}&to_timestamp=${START / 1000 + 3}`), 't3,t2 of 2');
   });
 
-  it('reads a task while Temporal is away, and never calls an outage "not found"', async () => {
+  it('reads a task while Temporal is unavailable, and never calls an outage "not found"', async () => {
     const served = await serve();
     for (const id of ['gone', 'not%20an%20id'])
       assert.deepEqual((await served.get(`/api/v1/tasks/${id}`)).json, { id: decodeURI(id), error: 'task not found' });
     await served.put({ id: 'known' });
-    served.services.slipway.status = () => Promise.reject(new Outage('temporal-unreachable', 'Away.'));
+    served.temporal.status = () => Promise.reject(new Outage('temporal-unreachable', 'Away.'));
     assert.equal((await served.get('/api/v1/tasks/known')).json.status, 'in progress');
     assert.equal((await served.get('/api/v1/tasks/gone')).code, 500);
   });
@@ -176,7 +187,7 @@ describe("argo-watcher's API", () => {
     assert.equal((await served.get('/api/v1/version')).json, '1.2.3');
   });
 
-  it('sets and releases the deploy lock, for those who may touch every app', async () => {
+  it('sets and releases the deploy lock, for those who may lock every app', async () => {
     const served = await serve();
     const lock = async (method: string, headers = {}) => {
       const { code, json } = await served.call(method, '/api/v1/deploy-lock', undefined, headers);
@@ -203,7 +214,7 @@ describe("argo-watcher's API", () => {
       Promise.all(['/livez', '/readyz', '/healthz'].map(async (path) => (await served.get(path)).code));
     const reachability = async () => (await served.get('/api/v1/reachability')).json;
     assert.deepEqual(await reachability(), { available: true });
-    served.argoTrouble = 'refused';
+    served.argoOutage = 'refused';
     assert.deepEqual([await probes(), await reachability()], [[200, 200, 200], { available: false, reason: 'argocd' }]);
     served.notReady = 'state backend unreachable';
     served.ledger.ping = () => Promise.reject(new Outage('ledger-unreachable', 'Away.'));

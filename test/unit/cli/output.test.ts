@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { Progress } from '../../../src/cli/progress.js';
 import { describeResult } from '../../../src/cli/report.js';
-import { plain, table } from '../../../src/cli/terminal.js';
+import { printable, table } from '../../../src/cli/terminal.js';
 
 describe('what the CLI prints', () => {
   it('reports a failure with its evidence and its rollback', () => {
@@ -40,7 +40,7 @@ describe('what the CLI prints', () => {
   });
 
   it('lets no escape sequence through', () => {
-    assert.equal(plain('\x1b[2Jok\r\n\x9b'), '\uFFFD[2Jok\n\uFFFD');
+    assert.equal(printable('\x1b[2Jok\r\n\x9b'), '\uFFFD[2Jok\n\uFFFD');
     assert.equal(table(['A', 'B'], [['x\ny', '']], ''), 'A    B\nx y  -');
   });
 

@@ -8,12 +8,12 @@ const UNITS = [
 ];
 
 const sectionsOf = (root) => [...root.querySelectorAll('section[id]')];
-const namesOf = (root) =>
+const sectionIdsOf = (root) =>
   sectionsOf(root)
     .map(({ id }) => id)
     .join();
-/** As the server sent them, before their times were rewritten. */
-const received = new Map(sectionsOf(document).map(({ id, outerHTML }) => [id, outerHTML]));
+/** Each section as the server sent it, before `showTimes` rewrote its times. */
+const receivedMarkup = new Map(sectionsOf(document).map(({ id, outerHTML }) => [id, outerHTML]));
 
 function elapsed(since, units) {
   let seconds = Math.max(0, Math.floor((Date.now() - since) / 1000));
@@ -39,37 +39,37 @@ function showTimes() {
 
 function update(page) {
   document.title = page.title;
-  if (namesOf(page) !== namesOf(document)) {
+  if (sectionIdsOf(page) !== sectionIdsOf(document)) {
     document.querySelector('main').replaceWith(page.querySelector('main'));
-    return received.clear();
+    return receivedMarkup.clear();
   }
   for (const section of sectionsOf(page)) {
     const old = document.getElementById(section.id);
-    if (received.get(section.id) === section.outerHTML) continue;
-    received.set(section.id, section.outerHTML);
+    if (receivedMarkup.get(section.id) === section.outerHTML) continue;
+    receivedMarkup.set(section.id, section.outerHTML);
     const focused = old.contains(document.activeElement) && document.activeElement.href;
     old.replaceWith(section);
     [...section.querySelectorAll('a')].find(({ href }) => href === focused)?.focus({ preventScroll: true });
   }
 }
 
-function say(tone, text) {
+function showConnection(tone, text) {
   const live = document.getElementById('live');
   live.className = `badge ${tone}`;
   if (live.textContent !== text) live.textContent = text;
 }
 
 async function refresh() {
-  if (!getSelection().isCollapsed) return say('plain', 'Paused while text is selected');
+  if (!getSelection().isCollapsed) return showConnection('plain', 'Paused while text is selected');
   try {
     const response = await fetch(location.href, { signal: AbortSignal.timeout(10_000) });
     const page = new DOMParser().parseFromString(await response.text(), 'text/html');
     if (response.status >= 500 || !page.getElementById('live')) throw new Error('not the page');
     update(page);
     showTimes();
-    say('good', 'Live');
+    showConnection('good', 'Live');
   } catch {
-    say('bad', 'Out of date: no answer');
+    showConnection('bad', 'Out of date: no answer');
   }
 }
 
@@ -79,7 +79,7 @@ async function keepCurrent() {
 }
 
 document.addEventListener('change', ({ target }) => target.matches('select') && target.form.requestSubmit());
-say('good', 'Live');
+showConnection('good', 'Live');
 showTimes();
 setInterval(showTimes, 1000);
 setTimeout(keepCurrent, REFRESH_MS);

@@ -1,0 +1,119 @@
+// Starting, reading and cancelling one rollout. A client on Temporal does these itself, so that it needs no worker.
+import { z } from 'zod';
+import { SECOND } from '../../domain/common/duration.js';
+import { UsageError } from '../../domain/common/errors.js';
+import { checkId } from '../../domain/common/validation.js';
+import { MAX_IMAGES, parseRequest, type RolloutRequest } from '../../domain/rollout/request.js';
+import { longPoll, progressMark } from '../long-poll.js';
+import { defineOperation } from '../operation.js';
+import { readRollout } from '../read-rollout.js';
+import { redactFor } from '../redact.js';
+import * as schemas from '../schemas.js';
+import type { ApiServices } from '../types.js';
+
+const MAX_WAIT_SECONDS = 60;
+
+const optionalText = (description: string): z.ZodOptional<z.ZodString> => z.string().describe(description).optional();
+const flag = (description: string): z.ZodOptional<z.ZodBoolean> => z.boolean().describe(description).optional();
+
+/** Only the shape: `parseRequest` checks the values, as it does for a workflow's input. */
+const startInput = z.strictObject({
+  id: optionalText('The same id again attaches to that rollout. The default is a new UUID.'),
+  app: schemas.app,
+  images: z
+    .array(z.string())
+    .meta({ description: 'Each with a tag or a digest.', minItems: 1, maxItems: MAX_IMAGES })
+    .optional(),
+  restore: z
+    .strictObject({ to: z.string().nullish() })
+    .describe('In place of `images`: roll back to the previous good images, or to those of rollout `to`.')
+    .optional(),
+  timeout: optionalText('Like `90s`, `15m` or `1h30m`.'),
+  soak: optionalText('How long the new version must stay healthy.'),
+  rollback: flag('On failure, roll back to the previous images.'),
+  write: flag('`false` only watches, until something else puts the images in git.'),
+  sync: flag('Start the sync where auto-sync is off.'),
+  dryRun: flag('Answer with the diff, and write nothing.'),
+  branch: optionalText('Push the edit to this branch, for a pull request.'),
+  breakGlass: optionalText('Why this rollout may pass a lock.'),
+  author: z.string().optional(),
+  project: optionalText("argo-watcher's label for a task."),
+} satisfies Record<Exclude<keyof RolloutRequest, 'subject'> | 'id', z.ZodType>);
+
+async function appOfRollout({ id }: { id: string }, services: ApiServices): Promise<string[]> {
+  return [(await readRollout(services, id)).app];
+}
+
+/** A start with the id of an existing rollout attaches to that one, so it also concerns that one's app. */
+async function appsOfStart({ id, ...fields }: z.output<typeof startInput>, services: ApiServices): Promise<string[]> {
+  const { app } = parseRequest(fields);
+  if (id === undefined) return [app];
+  try {
+    return [app, ...(await appOfRollout({ id }, services))];
+  } catch (error) {
+    const isNoSuchRollout = error instanceof UsageError;
+    if (isNoSuchRollout) return [app];
+    throw error;
+  }
+}
+
+export const rolloutOperations = {
+  start: defineOperation({
+    summary: 'Start a rollout or a rollback, or attach to the one with this id',
+    route: { method: 'POST', path: '/api/v1/rollouts', status: 202, operationId: 'startRollout' },
+    input: startInput,
+    generatesId: true,
+    output: schemas.rollout,
+    permission: 'deploy',
+    extraPermissions: ({ breakGlass }) => (breakGlass === undefined ? [] : ['break-glass']),
+    apps: appsOfStart,
+    async handle({ id, ...fields }, { caller, rollouts, log }) {
+      const request = parseRequest({ ...fields, subject: caller.subject });
+      if (id !== undefined) checkId(id);
+      const started = await rollouts.start({ ...request, id });
+      log.info({ rollout: started.id, app: request.app, subject: caller.subject }, 'rollout accepted');
+      return redactFor(caller, started);
+    },
+  }),
+
+  status: defineOperation({
+    summary: 'Read one rollout, or wait for it',
+    route: {
+      method: 'GET',
+      path: '/api/v1/rollouts/:id',
+      operationId: 'getRollout',
+      responseHeaders: (result) => ({ 'slipway-progress': progressMark(result) }),
+    },
+    input: z.object({
+      id: z.string(),
+      wait: z.coerce.number<number>().min(0).max(MAX_WAIT_SECONDS).describe('Seconds to wait for its end.').optional(),
+      after: optionalText("An earlier answer's `slipway-progress` header: any progress since then ends the wait too."),
+    }),
+    positional: 'id',
+    output: schemas.rollout,
+    permission: 'read',
+    apps: appOfRollout,
+    async handle({ id, wait, after }, context) {
+      const reading = wait ? longPoll(context, { id, timeoutMs: wait * SECOND, after }) : readRollout(context, id);
+      return redactFor(context.caller, await reading);
+    },
+  }),
+
+  cancel: defineOperation({
+    summary: 'Ask a rollout to stop; a finished one stays as it is',
+    route: { method: 'POST', path: '/api/v1/rollouts/:id/cancel', status: 202, operationId: 'cancelRollout' },
+    input: z.strictObject({
+      id: z.string(),
+      rollback: flag('Also roll back to the previous images, if git was changed.'),
+    }),
+    positional: 'id',
+    output: schemas.rollout,
+    permission: 'deploy',
+    apps: appOfRollout,
+    async handle({ id, ...options }, { caller, rollouts, log }) {
+      const result = await rollouts.cancel(id, options);
+      log.info({ rollout: id, subject: caller.subject, ...options }, 'cancel accepted');
+      return redactFor(caller, result);
+    },
+  }),
+};

@@ -1,0 +1,131 @@
+// Shapes that the operations share. One with an `id` is a named component of the OpenAPI document.
+import { z } from 'zod';
+import type { AppRow } from '../domain/observer/rows.js';
+import type { Lock } from '../domain/rollout/locks.js';
+import {
+  ABORTED_CODES,
+  FAILED_CODES,
+  KINDS,
+  PHASES,
+  REFUSED_CODES,
+  type RolloutResult,
+  STATUSES,
+} from '../domain/rollout/result.js';
+import type { CompositionsOverview } from '../domain/synthesis/overview.js';
+
+export const noInput = z.object({});
+export const app = z.string().describe('An Argo CD Application: `name` or `namespace/name`.');
+export const status = z.enum(STATUSES);
+export const kind = z.enum(KINDS);
+export const reasonCode = z.enum([...FAILED_CODES, ...ABORTED_CODES, ...REFUSED_CODES, 'cancelled', 'superseded']);
+
+const strings = z.array(z.string());
+const time = z.string().meta({ format: 'date-time' });
+const phase = z.enum(PHASES);
+const exitStage = z.enum(['before-health-check-timeout', 'health-check-timeout', 'after-health-check-timeout']);
+
+const evidence = z
+  .object({
+    resource: z.string(),
+    pod: z.string(),
+    container: z.string(),
+    restarts: z.number(),
+    exitCode: z.number(),
+    stage: exitStage,
+    message: z.string(),
+    logs: strings.describe('Only under `slipway/show-logs`, and for a caller who may deploy the app.'),
+  })
+  .partial();
+
+const reason = z.object({ code: reasonCode, message: z.string(), evidence: z.array(evidence).optional() });
+
+export const rollout: z.ZodType<RolloutResult> = z
+  .object({
+    id: z.string(),
+    app,
+    kind,
+    status,
+    phase,
+    author: z.string().optional(),
+    subject: z.string().describe('The `sub` of the JWT that started it.').optional(),
+    project: z.string().optional(),
+    images: strings,
+    previousImages: strings,
+    commit: z.string().optional(),
+    repository: z.string().optional(),
+    pullRequest: z.object({ branch: z.string(), base: z.string(), url: z.string().optional() }).optional(),
+    diff: z.string().optional(),
+    breakGlass: z.string().optional(),
+    unverified: z
+      .literal(true)
+      .describe('Set under `argo-watcher/fire-and-forget`, where `deployed` rests on no evidence.')
+      .optional(),
+    waitingFor: z.string().optional(),
+    reason: reason.optional(),
+    warnings: strings,
+    rollback: z
+      .object({
+        status: status.exclude(['running']),
+        reason: reason.optional(),
+        images: strings.optional(),
+        commit: z.string().optional(),
+      })
+      .optional(),
+    timeline: z.array(z.object({ phase, at: time })),
+    startedAt: time,
+    finishedAt: time.optional(),
+  })
+  .meta({ id: 'Rollout' });
+
+const exit = z.object({
+  container: z.string(),
+  exitCode: z.number(),
+  reason: z.string().optional(),
+  stage: exitStage,
+  at: time.optional(),
+});
+
+const instance = z.object({
+  name: z.string(),
+  state: z.enum(['starting', 'healthy', 'unhealthy', 'finished', 'failed', 'killed']),
+  ip: z.string().optional(),
+  images: strings,
+  restarts: z.number(),
+  lastExit: exit.optional(),
+});
+
+const workload = z.object({
+  kind: z.string(),
+  name: z.string(),
+  status: z.enum(['healthy', 'unhealthy', 'deleted']),
+  replicas: z.number(),
+  instances: z.array(instance),
+});
+
+export const appRow: z.ZodType<AppRow> = z
+  .object({
+    app,
+    revision: z.string().nullable(),
+    images: strings,
+    rollout: z.string().describe('The rollout that set the images.').nullable(),
+    sync: z.string(),
+    health: z.string(),
+    workloads: z.array(workload),
+  })
+  .meta({ id: 'App' });
+
+export const lock: z.ZodType<Lock> = z
+  .object({
+    app: app.optional().describe('Absent for the lock on every app.'),
+    reason: z.string(),
+    by: z.string(),
+    since: time,
+    until: time.optional(),
+  })
+  .meta({ id: 'Lock' });
+
+export const compositionsOverview: z.ZodType<CompositionsOverview> = z.object({
+  compositions: z.array(z.object({ name: z.string(), state: z.string(), error: z.string().nullable() })),
+  pending: z.array(z.object({ composition: z.string(), reason: z.string(), waitingFor: z.string().nullable() })),
+  total: z.object({ compositions: z.number(), pending: z.number() }).optional(),
+});

@@ -1,0 +1,52 @@
+// Who is calling, and what they may do. docs/access.md is the manual.
+
+export const PERMISSIONS = ['read', 'deploy', 'release', 'approve', 'lock', 'break-glass'] as const;
+export type Permission = (typeof PERMISSIONS)[number];
+
+export interface Grant {
+  allow: readonly Permission[];
+  /** The function is given `name` or `namespace/name`. Only `'all'` covers what concerns every app, such as a global lock. */
+  apps: 'all' | ((app: string) => boolean);
+}
+
+interface Rights {
+  /** Anything that no grant allows is denied. */
+  grants: Grant[];
+  /** The name that the credential proves: a JWT's `sub`. */
+  subject?: string;
+}
+
+export interface AnonymousCaller extends Rights {
+  kind: 'anonymous';
+  /** Why the credential that was sent is no good. Absent if none was sent. */
+  rejection?: string;
+  /** What this caller is told when an operation needs a credential. */
+  denial: string;
+}
+
+export interface AuthenticatedCaller extends Rights {
+  kind: 'deploy-token' | 'jwt' | 'temporal';
+}
+
+export type Caller = AnonymousCaller | AuthenticatedCaller;
+
+/** Whoever reaches the Temporal namespace can start any workflow, so there is nothing left to deny. */
+export const TEMPORAL_CALLER: Caller = { kind: 'temporal', grants: [{ allow: PERMISSIONS, apps: 'all' }] };
+
+/** For routes that do not look at credentials. It can call only public operations. */
+export const UNIDENTIFIED_CALLER: Caller = { kind: 'anonymous', grants: [], denial: 'This needs a credential.' };
+
+const grantsOf = ({ grants }: Caller, permission: Permission): Grant[] =>
+  grants.filter(({ allow }) => allow.includes(permission));
+
+export function may(caller: Caller, permission: Permission, app: string): boolean {
+  return grantsOf(caller, permission).some(({ apps }) => apps === 'all' || apps(app));
+}
+
+export function mayForAllApps(caller: Caller, permission: Permission): boolean {
+  return grantsOf(caller, permission).some(({ apps }) => apps === 'all');
+}
+
+export function hasAnyGrant(caller: Caller, permission: Permission): boolean {
+  return grantsOf(caller, permission).length > 0;
+}

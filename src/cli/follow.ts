@@ -1,0 +1,104 @@
+// What `deploy`, `rollback` and `status --follow` do once they know their rollout.
+import { randomBytes } from 'node:crypto';
+import { constants } from 'node:os';
+import type { Slipway, StartRequest } from '../client.js';
+import { bareName } from '../domain/common/app-name.js';
+import { Outage } from '../domain/common/errors.js';
+import { queuedResult } from '../domain/rollout/queued.js';
+import { parseRequest } from '../domain/rollout/request.js';
+import { EXIT_CODES, finished, outcomeFor, type RolloutResult } from '../domain/rollout/result.js';
+import { Progress } from './progress.js';
+import { describeResult } from './report.js';
+import { printAnswer, printToStderr } from './terminal.js';
+
+export interface FollowFlags {
+  json?: boolean;
+  detach?: boolean;
+  cancelOnInterrupt?: boolean;
+}
+
+/** `--detach` waits this long for the admission, so that a refusal is not reported as a start. */
+const ADMISSION_TIMEOUT_MS = 2000;
+
+/** Returns the exit code. */
+export function printResult(result: RolloutResult, { json }: FollowFlags): number {
+  printAnswer(result, json, describeResult);
+  return EXIT_CODES[result.status];
+}
+
+function temporalUiLink(id: string): string {
+  const { TEMPORAL_UI_URL: url, TEMPORAL_NAMESPACE: namespace = 'default' } = process.env;
+  return url ? ` (${url.replace(/\/+$/, '')}/namespaces/${encodeURIComponent(namespace)}/workflows/${id})` : '';
+}
+
+/** An outage ends a command as `aborted`, with a result like any other. */
+function abortedResult(error: unknown, last: RolloutResult): RolloutResult {
+  if (!(error instanceof Outage)) throw error;
+  return finished(last, outcomeFor(error.code, error.message), Date.now());
+}
+
+async function waitForAdmission(slipway: Slipway, started: RolloutResult): Promise<RolloutResult> {
+  const admitted = new AbortController();
+  const timer = setTimeout(() => admitted.abort(), ADMISSION_TIMEOUT_MS);
+  const onProgress = ({ phase }: RolloutResult): void => {
+    if (phase !== 'queued' && phase !== 'admitting') admitted.abort();
+  };
+  const result = await slipway.follow(started.id, { signal: admitted.signal, onProgress }).catch(() => started);
+  clearTimeout(timer);
+  if (result.phase === 'queued')
+    printToStderr('No worker has taken the rollout yet. Unless one does within 60s, it ends as no-worker.');
+  return result;
+}
+
+/** Follows a rollout to its end and returns the exit code. An interrupt is never exit 0: nothing was verified. */
+export async function follow(slipway: Slipway, started: RolloutResult, flags: FollowFlags): Promise<number> {
+  if (started.status !== 'running') return printResult(started, flags);
+  const { id } = started;
+  const progress = new Progress();
+  const stop = new AbortController();
+  let last = started;
+  let interrupt: NodeJS.Signals | undefined;
+  let cancelling: Promise<unknown> | undefined;
+  function onInterrupt(signal: NodeJS.Signals): void {
+    const cancels = flags.cancelOnInterrupt && !interrupt;
+    interrupt = signal;
+    if (!cancels) return stop.abort();
+    progress.printLine('Cancelling. Interrupt again to stop waiting for that.');
+    cancelling = slipway.cancel(id).catch(() => stop.abort());
+  }
+  process.on('SIGINT', onInterrupt).on('SIGTERM', onInterrupt);
+
+  progress.printLine(`Rollout ${id}${temporalUiLink(id)}`);
+  const result = await slipway
+    .follow(id, { signal: stop.signal, onProgress: (seen) => progress.show((last = seen)) })
+    .catch((error: unknown) => abortedResult(error, last))
+    .finally(() => progress.end());
+  // Under npx a second interrupt comes right after the first, and the cancel must still be sent.
+  await cancelling;
+  const code = printResult(result, flags);
+  if (result.status !== 'running') return code;
+  printToStderr(
+    `Stopped following: go on with "slipway status ${id} --follow", or stop it with "slipway cancel ${id}".`,
+  );
+  return interrupt ? 128 + constants.signals[interrupt] : EXIT_CODES.aborted;
+}
+
+/** The id names the app, since the Temporal UI's list shows little else. A dot breaks up a reserved prefix. */
+function newId(app: string): string {
+  const name = bareName(app).replace(/^(slipway|synthesis)-/, '$1.');
+  return `${name.slice(0, 60)}.${randomBytes(6).toString('hex')}`;
+}
+
+export async function startAndFollow(
+  slipway: Slipway,
+  { id: givenId, ...request }: StartRequest,
+  flags: FollowFlags,
+): Promise<number> {
+  const parsed = parseRequest(request);
+  const id = givenId ?? newId(parsed.app);
+  const queued = queuedResult(id, parsed, new Date());
+  queued.warnings.push(`If the request got through and only its answer was lost, "slipway status ${id}" shows it.`);
+  const started = await slipway.start({ id, ...request }).catch((error: unknown) => abortedResult(error, queued));
+  if (!flags.detach || started.status !== 'running') return follow(slipway, started, flags);
+  return printResult(await waitForAdmission(slipway, started), flags);
+}

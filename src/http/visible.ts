@@ -1,9 +1,0 @@
-import type { Caller } from '../auth/access.js';
-import { type RolloutResult, withoutLogs } from '../domain/rollout/result.js';
-
-/** A pod's logs, and the lines of a file around a change, are only for those who may deploy the app. */
-export function visibleTo(caller: Caller | undefined, result: RolloutResult): RolloutResult {
-  if (caller?.mayTouch(result.app)) return result;
-  const changedLines = result.diff?.split('\n').filter((line) => !line.startsWith(' '));
-  return { ...withoutLogs(result), diff: changedLines?.join('\n') };
-}

@@ -1,0 +1,161 @@
+// Every operation, as every kind of caller.
+import assert from 'node:assert/strict';
+import { OPERATIONS } from '../../../src/api/operations/index.js';
+import {
+  type Caller,
+  type Permission,
+  PERMISSIONS,
+  TEMPORAL_CALLER,
+  UNIDENTIFIED_CALLER,
+} from '../../../src/auth/caller.js';
+import { identify } from '../../../src/auth/identify.js';
+import { Unauthorized } from '../../../src/domain/common/errors.js';
+import { BEARER } from '../../support/index.js';
+import { jwt } from '../../support/jwt.js';
+import { Served } from './served.js';
+
+const bearer = (claims: object) => ({ authorization: `Bearer ${jwt(claims)}` });
+
+/** The callers that an HTTP request can be. */
+const HEADERS = {
+  anonymous: {},
+  'bad token': { authorization: 'Bearer wrong' },
+  'expired JWT': bearer({ exp: 1 }),
+  'JWT for no app': bearer({ allowed_apps: [] }),
+  'JWT for cart': bearer({ allowed_apps: ['cart'] }),
+  'JWT for checkout': bearer({ allowed_apps: ['checkout'] }),
+  'JWT for all apps': bearer({}),
+  'deploy token': BEARER,
+};
+
+const grantedOnCheckout = (...allow: Permission[]): Caller => ({
+  kind: 'jwt',
+  grants: [{ allow, apps: (app) => ['checkout', 'argocd/checkout'].includes(app) }],
+});
+
+/** The others, and one for each permission, so that a row shows which permission an operation needs. */
+const OTHER_CALLERS = {
+  Temporal: TEMPORAL_CALLER,
+  unidentified: UNIDENTIFIED_CALLER,
+  ...Object.fromEntries(PERMISSIONS.map((permission) => [`${permission} checkout`, grantedOnCheckout(permission)])),
+  'deploy and break-glass checkout': grantedOnCheckout('deploy', 'break-glass'),
+};
+
+const EVERYONE = [...Object.keys(HEADERS), ...Object.keys(OTHER_CALLERS)];
+const READ_ALL = [...Object.keys(HEADERS), 'Temporal'];
+const READ_CHECKOUT = [...READ_ALL, 'read checkout'];
+const WRITE_ALL = ['JWT for all apps', 'deploy token', 'Temporal'];
+const WRITE_CHECKOUT = [...WRITE_ALL, 'JWT for checkout'];
+const BREAK_GLASS_CHECKOUT = [...WRITE_CHECKOUT, 'deploy and break-glass checkout'];
+const DEPLOY_CHECKOUT = [...BREAK_GLASS_CHECKOUT, 'deploy checkout'];
+const LOCK_CHECKOUT = [...WRITE_CHECKOUT, 'lock checkout'];
+
+const DEPLOY = { app: 'checkout', images: ['ghcr.io/acme/checkout:1.4.2'] };
+
+/** An operation, an input, and exactly who may. The rollout `of-checkout` is of that app, and `of-bank` of another. */
+const ROWS: [keyof typeof OPERATIONS, Record<string, unknown>, string[]][] = [
+  ['start', DEPLOY, DEPLOY_CHECKOUT],
+  ['start', { app: 'checkout', restore: {} }, DEPLOY_CHECKOUT],
+  ['start', { ...DEPLOY, breakGlass: 'an incident' }, BREAK_GLASS_CHECKOUT],
+  ['start', { ...DEPLOY, id: 'of-checkout' }, DEPLOY_CHECKOUT],
+  ['start', { ...DEPLOY, id: 'of-bank' }, WRITE_ALL],
+  ['start', { ...DEPLOY, app: 'team-a/checkout' }, WRITE_ALL],
+  ['status', { id: 'of-checkout' }, READ_CHECKOUT],
+  ['status', { id: 'of-bank' }, READ_ALL],
+  ['cancel', { id: 'of-checkout' }, DEPLOY_CHECKOUT],
+  ['cancel', { id: 'of-bank' }, WRITE_ALL],
+  ['list', { app: 'checkout' }, READ_CHECKOUT],
+  ['list', {}, READ_ALL],
+  ['search', { app: 'argocd/checkout', limit: 1 }, READ_CHECKOUT],
+  ['search', { limit: 1 }, READ_ALL],
+  ['count', { app: 'argocd/checkout', atMost: 1 }, READ_CHECKOUT],
+  ['count', { atMost: 1 }, READ_ALL],
+  ['recorded', { id: 'of-checkout' }, READ_ALL],
+  ['apps', {}, READ_CHECKOUT],
+  ['apps', { app: 'bank' }, READ_ALL],
+  ['compositions', {}, READ_ALL],
+  ['locks', {}, READ_CHECKOUT],
+  ['lock', { app: 'checkout', reason: 'why' }, LOCK_CHECKOUT],
+  ['lock', { reason: 'why' }, WRITE_ALL],
+  ['unlock', { app: 'checkout' }, LOCK_CHECKOUT],
+  ['unlock', {}, WRITE_ALL],
+  ['submitTask', DEPLOY, DEPLOY_CHECKOUT],
+  ['submitWatchOnlyTask', DEPLOY, READ_CHECKOUT],
+  ['readiness', {}, EVERYONE],
+  ['availability', {}, EVERYONE],
+  ['argoOutages', {}, READ_CHECKOUT],
+  ['metrics', {}, EVERYONE],
+];
+
+describe('permissions', () => {
+  let served: Served;
+  const callers: Record<string, Caller> = { ...OTHER_CALLERS };
+
+  before(async () => {
+    served = await new Served().start();
+    for (const [name, headers] of Object.entries(HEADERS)) callers[name] = await identify(headers, served.settings);
+    for (const name of ['checkout', 'bank']) await served.put({ id: `of-${name}`, app: `argocd/${name}` });
+    served.apps = [{ app: 'argocd/checkout' }, { app: 'argocd/bank' }] as any;
+  });
+
+  after(() => served.stop().then(() => served.ledger.close()));
+
+  /** Whether the call gets as far as a handler, which is a stand-in here. */
+  async function reachesHandler(caller: Caller, operation: object, input: object): Promise<boolean> {
+    let reached = false;
+    await served.api
+      .run(caller, { ...operation, handle: async () => (reached = true) } as any, input)
+      .catch((error) => {
+        if (!(error instanceof Unauthorized)) throw error;
+      });
+    return reached;
+  }
+
+  async function passesOverHttp(headers: Record<string, string>, { method, path }, input): Promise<boolean> {
+    const { id, ...withoutId } = input;
+    const fields = path.includes(':id') ? withoutId : input;
+    const url = path.replace(':id', id);
+    const { code } = await (method === 'POST'
+      ? served.call(method, url, fields, headers)
+      : served.call(method, `${url}?${new URLSearchParams(fields)}`, undefined, headers));
+    assert.ok([200, 202, 401].includes(code), `HTTP ${code}`);
+    return code !== 401;
+  }
+
+  it('has a row for every operation', () => {
+    const withoutRow = Object.keys(OPERATIONS).filter((name) => !ROWS.some(([operation]) => operation === name));
+    assert.deepEqual(withoutRow, []);
+  });
+
+  for (const [name, input, allowed] of ROWS) {
+    it(`${name} ${JSON.stringify(input)}`, async () => {
+      const operation = OPERATIONS[name];
+      for (const [who, caller] of Object.entries(callers))
+        assert.equal(await reachesHandler(caller, operation, input), allowed.includes(who), who);
+      if (!operation.route) return;
+      for (const [who, headers] of Object.entries(HEADERS))
+        assert.equal(await passesOverHttp(headers, operation.route, input), allowed.includes(who), `${who}, over HTTP`);
+    });
+  }
+
+  it('lets no shared secret approve, takes no app for all apps, and denies a permission that it does not know', async () => {
+    async function whoReaches(changes: object): Promise<string[]> {
+      const operation = { ...OPERATIONS.unlock, ...changes };
+      const reached = await Promise.all(
+        EVERYONE.map((who) => reachesHandler(callers[who], operation, { app: 'checkout' })),
+      );
+      return EVERYONE.filter((_who, index) => reached[index]);
+    }
+    assert.deepEqual(await whoReaches({ permission: 'approve' }), ['Temporal', 'approve checkout']);
+    assert.deepEqual(await whoReaches({ apps: () => [] }), WRITE_ALL);
+    assert.deepEqual(await whoReaches({ permission: undefined }), []);
+  });
+
+  it('leaves out of a filtered list the apps that the caller may not read', async () => {
+    for (const app of [undefined, 'checkout', 'bank']) await served.lock({ app, reason: 'why' });
+    const appsIn = async (name: 'apps' | 'locks') =>
+      (await served.api.call(callers['read checkout'], name)).map(({ app }) => app);
+    assert.deepEqual(await appsIn('apps'), ['argocd/checkout']);
+    assert.deepEqual(await appsIn('locks'), [undefined, 'argocd/checkout']);
+  });
+});
