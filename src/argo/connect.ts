@@ -1,5 +1,6 @@
 import { messageOf, Outage } from '../domain/common/errors.js';
 import type { Kube } from '../kube/client.js';
+import type { Env } from '../net/proxy.js';
 import { KubernetesControl } from './kubernetes/control.js';
 import { KubernetesObservation } from './kubernetes/observation.js';
 import { type ApiSettings, ArgoApi } from './rest/api.js';
@@ -12,17 +13,20 @@ export interface ArgoCdOptions extends WatchSettings {
   api?: ApiSettings;
   /** Called only without `api`. */
   kube: () => Kube;
+  /** Has the proxy variables for `api`. The process's by default. */
+  env?: Env;
 }
 
+/** One connection, which shares no state with any other. */
 export function createArgoCd(options: ArgoCdOptions): ArgoCd {
   if (options.api) {
-    const api = new ArgoApi(options.api);
+    const api = new ArgoApi(options.api, options.env);
     const observation = new RestObservation(api, options);
-    return join(observation, new RestControl(api, observation, options.namespace));
+    return combine(observation, new RestControl(api, observation, options.namespace));
   }
   const kube = options.kube();
   const observation = new KubernetesObservation(kube, options);
-  return join(observation, new KubernetesControl(kube, observation, options.namespace));
+  return combine(observation, new KubernetesControl(kube, observation, options.namespace));
 }
 
 /** Connections to one Argo CD, which has every app. */
@@ -30,7 +34,8 @@ export function singleConnection(argo: ArgoCd): ArgoCd & ArgoConnections {
   return { ...argo, for: () => argo, all: () => [argo] };
 }
 
-function join(observation: Observation, control: Control): ArgoCd {
+/** Puts the two halves of a transport together, and turns each of their failures into an `Outage`. */
+function combine(observation: Observation, control: Control): ArgoCd {
   return {
     transport: observation.transport,
     start: () => observation.start(),
@@ -38,19 +43,19 @@ function join(observation: Observation, control: Control): ArgoCd {
     whyUnavailable: () => observation.whyUnavailable(),
     follow: (app, listener) => observation.follow(app, listener),
     onChange: (listener) => observation.onChange(listener),
-    applications: () => observation.applications().catch(outage),
-    application: (app) => observation.application(app).catch(outage),
-    view: (app) => observation.view(app).catch(outage),
-    refresh: (app, type) => control.refresh(app, type).catch(outage),
-    sync: (app) => control.sync(app).catch(outage),
-    terminate: (app) => control.terminate(app).catch(outage),
-    closedWindow: (app, kind) => control.closedWindow(app, kind).catch(outage),
-    podEvents: (app, pod) => control.podEvents(app, pod).catch(outage),
-    podLogs: (app, pod, container, lines) => control.podLogs(app, pod, container, lines).catch(outage),
-    missingPermissions: (app) => control.missingPermissions(app).catch(outage),
+    applications: () => observation.applications().catch(throwOutage),
+    application: (app) => observation.application(app).catch(throwOutage),
+    view: (app) => observation.view(app).catch(throwOutage),
+    refresh: (app, type) => control.refresh(app, type).catch(throwOutage),
+    sync: (app) => control.sync(app).catch(throwOutage),
+    terminate: (app) => control.terminate(app).catch(throwOutage),
+    closedWindow: (app, kind) => control.closedWindow(app, kind).catch(throwOutage),
+    podEvents: (app, pod) => control.podEvents(app, pod).catch(throwOutage),
+    podLogs: (app, pod, container, lines) => control.podLogs(app, pod, container, lines).catch(throwOutage),
+    missingPermissions: (app) => control.missingPermissions(app).catch(throwOutage),
   };
 }
 
-function outage(error: unknown): never {
+function throwOutage(error: unknown): never {
   throw new Outage('argo-unreachable', messageOf(error));
 }

@@ -11,7 +11,7 @@
 import { retry } from '../async.js';
 import type { Pod } from '../domain/common/cluster.js';
 import { formatDuration, SECOND } from '../domain/common/duration.js';
-import { hasCode } from '../kube/http.js';
+import { hasCode } from '../net/errors.js';
 
 const TIMEOUT_MS = 2.5 * SECOND;
 const RETRY_DELAY_MS = 100;

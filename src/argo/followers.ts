@@ -4,45 +4,49 @@ import type { Log } from '../domain/common/log.js';
 import { CoalescingQueue } from '../kube/queue.js';
 import type { AppSnapshot, Unsubscribe } from './types.js';
 
-/** A new follower hears nothing for this long rather than `blind`, which is how every app starts out. */
-const LOADING_TIME = SECOND;
-const RECHECK_ABSENCE = 2 * SECOND;
+/** Every app is `unavailable` until it has loaded. For this long, a new follower is not notified of that. */
+const LOADING_GRACE_MS = SECOND;
+const ABSENCE_RECHECK_MS = 2 * SECOND;
 /** How long a call waits for a cache that is loading or recovering. */
-export const FIRST_LIST_WAIT = 5 * SECOND;
+export const CACHE_TIMEOUT_MS = 5 * SECOND;
 
-export interface SightingSource {
-  /** From the caches, where `gone` only means that they have no such app. */
-  look(app: string): AppSnapshot;
+export interface SnapshotSource {
+  /** Here `gone` only means that the caches have no such app. */
+  cachedSnapshot(app: string): AppSnapshot;
   /** Asks the server. */
   exists(app: string): Promise<boolean>;
   /** Called when an app gets its first follower, and when it loses its last. */
-  onInterest?(app: string): void;
+  onFollowedChange?(app: string): void;
 }
 
 interface Follower {
-  listener: (sighting: AppSnapshot) => void;
-  isLoading: boolean;
+  listener: (snapshot: AppSnapshot) => void;
+  isInLoadingGrace: boolean;
   isUpToDate: boolean;
 }
 
-interface Followed {
-  followers: Set<Follower>;
-  /** Set while the caches lack the app: what the server has said to that. */
-  absence?: { sighting: AppSnapshot };
+/** What followers get for an app that the caches lack: `unavailable` until the server confirms `gone`. */
+interface Absence {
+  snapshot: AppSnapshot;
 }
 
-/** Hands changes to whoever listens, coalesced by app. One look serves all followers of an app. */
+interface FollowedApp {
+  followers: Set<Follower>;
+  absence?: Absence;
+}
+
+/** Notifies listeners of changes, coalesced by app. One snapshot serves all followers of an app. */
 export class Followers {
-  private readonly followed = new Map<string, Followed>();
-  private readonly listeners = new Set<(app: string) => void>();
-  private readonly waiters = new Set<() => void>();
-  private readonly sightings = new CoalescingQueue<string>((app) => this.tell(app));
-  private readonly changes = new CoalescingQueue<string>((app) => {
-    for (const listener of [...this.listeners]) this.guarded(app, () => listener(app));
+  private readonly followed = new Map<string, FollowedApp>();
+  private readonly changeListeners = new Set<(app: string) => void>();
+  private readonly waitingConditions = new Set<() => void>();
+  private readonly snapshotQueue = new CoalescingQueue<string>((app) => this.notifyFollowers(app));
+  private readonly changeQueue = new CoalescingQueue<string>((app) => {
+    for (const listener of [...this.changeListeners]) this.logIfThrows(app, () => listener(app));
   });
 
   constructor(
-    private readonly source: SightingSource,
+    private readonly source: SnapshotSource,
     private readonly log: Log,
   ) {}
 
@@ -56,98 +60,106 @@ export class Followers {
 
   follow(app: string, listener: Follower['listener']): Unsubscribe {
     const entry = this.followed.get(app) ?? { followers: new Set() };
-    const follower = { listener, isLoading: true, isUpToDate: false };
+    const follower = { listener, isInLoadingGrace: true, isUpToDate: false };
     this.followed.set(app, entry);
-    if (entry.followers.add(follower).size === 1) this.source.onInterest?.(app);
-    this.sightings.push(app, app);
-    const loading = setTimeout(() => {
-      follower.isLoading = false;
-      if (!follower.isUpToDate) this.sightings.push(app, app);
-    }, LOADING_TIME);
+    entry.followers.add(follower);
+    if (entry.followers.size === 1) this.source.onFollowedChange?.(app);
+    this.snapshotQueue.push(app, app);
+    const graceTimer = setTimeout(() => {
+      follower.isInLoadingGrace = false;
+      if (!follower.isUpToDate) this.snapshotQueue.push(app, app);
+    }, LOADING_GRACE_MS);
+
     return () => {
-      clearTimeout(loading);
-      if (!entry.followers.delete(follower) || entry.followers.size) return;
+      clearTimeout(graceTimer);
+      const wasLast = entry.followers.delete(follower) && entry.followers.size === 0;
+      if (!wasLast) return;
       this.followed.delete(app);
-      this.source.onInterest?.(app);
+      this.source.onFollowedChange?.(app);
     };
   }
 
   onChange(listener: (app: string) => void): Unsubscribe {
-    this.listeners.add(listener);
-    return () => void this.listeners.delete(listener);
+    this.changeListeners.add(listener);
+    return () => void this.changeListeners.delete(listener);
   }
 
   /** The app, or something that runs for it, has changed. */
-  changed(app: string): void {
-    this.changes.push(app, app);
-    this.sightChanged([app]);
+  appChanged(app: string): void {
+    this.changeQueue.push(app, app);
+    this.invalidate([app]);
   }
 
-  /** A watch has failed or recovered. */
-  sightChanged(apps = this.apps()): void {
+  /** Has new snapshots sent to the followers of these apps, as after a watch has failed or recovered. */
+  invalidate(apps = this.apps()): void {
     for (const app of apps) {
-      const followers = this.followed.get(app)?.followers;
-      for (const follower of followers ?? []) follower.isUpToDate = false;
-      if (followers) this.sightings.push(app, app);
+      const entry = this.followed.get(app);
+      if (!entry) continue;
+      for (const follower of entry.followers) follower.isUpToDate = false;
+      this.snapshotQueue.push(app, app);
     }
-    for (const check of this.waiters) check();
+    for (const check of this.waitingConditions) check();
   }
 
-  /** Resolves once `holds` does, asked at each change, or else after `timeout`. */
-  until(holds: () => boolean, timeout: number): Promise<void> {
-    if (holds()) return Promise.resolve();
+  /** Resolves once `condition` holds, which is checked at each change, or else after `timeoutMs`. */
+  waitUntil(condition: () => boolean, timeoutMs: number): Promise<void> {
+    if (condition()) return Promise.resolve();
     return new Promise((resolve) => {
-      const end = (): void => {
+      const finish = (): void => {
         clearTimeout(timer);
-        this.waiters.delete(check);
+        this.waitingConditions.delete(check);
         resolve();
       };
-      const check = (): void => void (holds() && end());
-      const timer = setTimeout(end, timeout).unref();
-      this.waiters.add(check);
+      const check = (): void => {
+        if (condition()) finish();
+      };
+      const timer = setTimeout(finish, timeoutMs).unref();
+      this.waitingConditions.add(check);
     });
   }
 
-  private tell(app: string): void {
+  private notifyFollowers(app: string): void {
     const entry = this.followed.get(app);
     if (!entry) return;
-    const sighting = this.sightingOf(app, entry);
+    const snapshot = this.snapshotOf(app, entry);
     for (const follower of entry.followers) {
-      if (follower.isUpToDate || (follower.isLoading && sighting.kind === 'unavailable')) continue;
+      if (follower.isUpToDate) continue;
+      if (follower.isInLoadingGrace && snapshot.kind === 'unavailable') continue;
       follower.isUpToDate = true;
-      follower.isLoading = false;
-      this.guarded(app, () => follower.listener(sighting));
+      follower.isInLoadingGrace = false;
+      this.logIfThrows(app, () => follower.listener(snapshot));
     }
   }
 
-  /** A cache may lag behind a new app, or lose sight of one, so only the server can say `gone`. */
-  private sightingOf(app: string, entry: Followed): AppSnapshot {
-    const sighting = this.source.look(app);
-    if (sighting.kind !== 'gone') {
+  /** A cache may lag behind a new app, or lose the right to see one, so only the server can say `gone`. */
+  private snapshotOf(app: string, entry: FollowedApp): AppSnapshot {
+    const snapshot = this.source.cachedSnapshot(app);
+    if (snapshot.kind !== 'gone') {
       entry.absence = undefined;
-      return sighting;
+      return snapshot;
     }
     if (!entry.absence) {
-      entry.absence = {
-        sighting: { kind: 'unavailable', why: `${app} is not among the Applications that slipway watches.` },
-      };
-      void this.confirm(app, entry.absence);
+      const why = `${app} is not among the Applications that slipway watches.`;
+      entry.absence = { snapshot: { kind: 'unavailable', why } };
+      void this.confirmAbsence(app, entry.absence);
     }
-    return entry.absence.sighting;
+    return entry.absence.snapshot;
   }
 
-  private async confirm(app: string, absence: { sighting: AppSnapshot }): Promise<void> {
+  /** Asks the server again and again, until it says that the app is gone or the caches have the app. */
+  private async confirmAbsence(app: string, absence: Absence): Promise<void> {
     if (this.followed.get(app)?.absence !== absence) return;
-    const before = absence.sighting;
-    absence.sighting = await this.source.exists(app).then(
+    const before = absence.snapshot;
+    absence.snapshot = await this.source.exists(app).then(
       (exists): AppSnapshot => (exists ? before : { kind: 'gone' }),
       (error: unknown): AppSnapshot => ({ kind: 'unavailable', why: messageOf(error) }),
     );
-    if (absence.sighting !== before) this.sightChanged([app]);
-    if (absence.sighting.kind !== 'gone') setTimeout(() => void this.confirm(app, absence), RECHECK_ABSENCE).unref();
+    if (absence.snapshot !== before) this.invalidate([app]);
+    if (absence.snapshot.kind === 'gone') return;
+    setTimeout(() => void this.confirmAbsence(app, absence), ABSENCE_RECHECK_MS).unref();
   }
 
-  private guarded(app: string, call: () => void): void {
+  private logIfThrows(app: string, call: () => void): void {
     try {
       call();
     } catch (error) {

@@ -25,19 +25,21 @@ export function describeClosed(
   kind: SyncKind,
 ): string | undefined {
   const blocks = ({ manualSync }: SyncWindow): boolean => kind === 'auto' || !manualSync;
-  const denials = windows.filter((window) => window.kind === 'deny' && isActive(window));
-  const denial = denials.find(blocks);
-  if (denials.length) return denial && `the deny window ${describe(denial)} is active`;
-  const allowances = windows.filter((window) => window.kind === 'allow');
-  if (allowances.some(isActive) || !allowances.some(blocks)) return undefined;
-  return `syncs are allowed only in the window ${allowances.map(describe).join(' or ')}`;
+  const activeDenyWindows = windows.filter((window) => window.kind === 'deny' && isActive(window));
+  if (activeDenyWindows.length > 0) {
+    const blocking = activeDenyWindows.find(blocks);
+    return blocking && `the deny window ${describe(blocking)} is active`;
+  }
+  const allowWindows = windows.filter((window) => window.kind === 'allow');
+  if (allowWindows.some(isActive) || !allowWindows.some(blocks)) return undefined;
+  return `syncs are allowed only in the window ${allowWindows.map(describe).join(' or ')}`;
 }
 
-/** The same from an AppProject's windows. */
+/** Like `describeClosed`, from all of an AppProject's windows. */
 export function closedAt(now: number, windows: SyncWindow[], app: Application, kind: SyncKind): string | undefined {
   const assigned = windows.filter((window) => appliesTo(app, window));
-  const broken = assigned.find((window) => isActiveAt(now, window) === undefined);
-  if (broken) return `the window ${describe(broken)} is not valid, which blocks every sync`;
+  const invalid = assigned.find((window) => isActiveAt(now, window) === undefined);
+  if (invalid) return `the window ${describe(invalid)} is not valid, which blocks every sync`;
   return describeClosed(assigned, (window) => isActiveAt(now, window) === true, kind);
 }
 
@@ -51,18 +53,19 @@ function appliesTo({ metadata, spec: { destination = {} } }: Application, window
     [window.clusters, [destination.name, destination.server]],
     [window.namespaces, [destination.namespace ?? '']],
   ];
-  const met = criteria.flatMap(([patterns, values]) =>
-    patterns?.length ? [patterns.some((pattern) => values.some((value) => matches(pattern, value)))] : [],
-  );
-  return met.includes(true) && !(window.andOperator && met.includes(false));
+  const results = criteria
+    .filter(([patterns]) => patterns?.length)
+    .map(([patterns = [], values]) => patterns.some((pattern) => values.some((value) => matches(pattern, value))));
+  if (results.length === 0) return false;
+  return window.andOperator ? results.every(Boolean) : results.some(Boolean);
 }
 
 /** In Argo CD's globs a slash is a character like any other. */
 function matches(pattern: string, value: string | undefined): boolean {
   if (value === undefined || pattern === '') return value === pattern;
-  const flat = (text: string): string => text.replaceAll('/', '\u2215');
+  const hideSlashes = (text: string): string => text.replaceAll('/', '\u2215');
   const options = { dot: true, nonegate: true, noextglob: true, posix: true };
-  return pattern === '*' || picomatch.isMatch(flat(value), flat(pattern), options);
+  return pattern === '*' || picomatch.isMatch(hideSlashes(value), hideSlashes(pattern), options);
 }
 
 /** Undefined if the schedule or the duration cannot be read. */
@@ -70,7 +73,7 @@ function isActiveAt(now: number, { schedule, duration, timeZone }: SyncWindow): 
   const length = parseGoDuration(duration);
   if (length === undefined) return undefined;
   try {
-    const options = { timezone: knownZone(timeZone), mode: '5-part', sloppyRanges: true } as const;
+    const options = { timezone: zoneOrUtc(timeZone), mode: '5-part', sloppyRanges: true } as const;
     const opening = new Cron(schedule.replaceAll('?', '*'), options).nextRun(new Date(now - length));
     return opening !== null && opening.getTime() <= now;
   } catch {
@@ -79,7 +82,7 @@ function isActiveAt(now: number, { schedule, duration, timeZone }: SyncWindow): 
 }
 
 /** Argo CD takes UTC for a zone that it does not know. */
-function knownZone(timeZone: string | undefined): string {
+function zoneOrUtc(timeZone: string | undefined): string {
   try {
     return new Intl.DateTimeFormat('en-US', { timeZone: timeZone || 'UTC' }).resolvedOptions().timeZone;
   } catch {

@@ -15,7 +15,7 @@ export type AppSnapshot =
   | { kind: 'unavailable'; why: string };
 
 /**
- * Argo CD, through Kubernetes or its REST API. Apps are named `namespace/name`.
+ * Argo CD, through Kubernetes or its REST API. Apps are named by their `appId`.
  * Calls are bounded in time, and throw an `Outage` ('argo-unreachable') that says what went wrong.
  */
 export interface ArgoCd {
@@ -23,21 +23,21 @@ export interface ArgoCd {
   /** Begins to watch, and keeps trying in the background. */
   start(): void;
   stop(): Promise<void>;
-  /** Why Argo CD cannot be seen now, if it cannot. */
+  /** Set while a watch is loading, down or silent. */
   whyUnavailable(): string | undefined;
 
   /** Every Application, from the cache. Waits a few seconds for the first list. */
   applications(): Promise<Application[]>;
   /** Asks the server, not the cache. Undefined if there is no such app. */
   application(app: string): Promise<Application | undefined>;
-  /** One look that proves the server is answering now: the Application is read afresh. */
+  /** The Application with its workloads. It is read from the server, which proves that the server answers now. */
   view(app: string): Promise<AppView | undefined>;
-  /** Tells `listener` the present sighting soon, and each later one, coalesced. Followers of an app share its watches. */
-  follow(app: string, listener: (sighting: AppSnapshot) => void): Unsubscribe;
+  /** Gives `listener` the present snapshot soon, and each later one, coalesced. Followers of an app share its watches. */
+  follow(app: string, listener: (snapshot: AppSnapshot) => void): Unsubscribe;
   /** Changes of any app that the shared watches show: through Kubernetes its pods' too, over REST only those of followed apps. */
   onChange(listener: (app: string) => void): Unsubscribe;
 
-  /** Returns once it is asked for, not once it is done. */
+  /** Returns once the refresh is requested, not once it is done. */
   refresh(app: string, type: RefreshType): Promise<void>;
   /** A full sync with the app's own prune, options and retry. False if another operation got there first. */
   sync(app: Application): Promise<boolean>;

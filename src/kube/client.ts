@@ -1,10 +1,31 @@
+import {
+  AuthorizationV1Api,
+  type ConfigurationOptions,
+  CoreV1Api,
+  type CoreV1ApiReadNamespacedPodLogRequest,
+  type CoreV1Event,
+  createConfiguration,
+  CustomObjectsApi,
+  type HttpLibrary,
+  PatchStrategy,
+  ResponseContext,
+  SelfDecodingBody,
+  ServerConfiguration,
+  setHeaderOptions,
+  type V1APIResource,
+  wrapHttpLibrary,
+} from '@kubernetes/client-node';
+import { retry } from '../async.js';
 import { SECOND } from '../domain/common/duration.js';
-import { UsageError } from '../domain/common/errors.js';
-import { type Credentials, hasCode, HttpClient, type Query } from './http.js';
-import { loadKubeconfig } from './kubeconfig.js';
+import { hasCode } from '../net/errors.js';
+import { HttpClient, type Query } from '../net/http-client.js';
+import { type Env, KUBECONFIG_PROXY_SETTING, parseProxy, proxyFor } from '../net/proxy.js';
+import { credentialsOf } from './credentials.js';
+import { loadKubeContext } from './kubeconfig.js';
+import { type ObjectName, type Resource, resourcePath } from './paths.js';
 
 const PAGE_SIZE = 500;
-const PAGE_TIMEOUT = 30 * SECOND;
+const PAGE_TIMEOUT_MS = 30 * SECOND;
 const MAX_LIST_RESTARTS = 2;
 
 export interface JsonPatchOperation {
@@ -17,9 +38,12 @@ export interface ListOptions<T> {
   query?: Query;
   /** Applied page by page, so that whole objects are never all in memory. */
   trim?: (object: T) => T;
-  /** For each page. */
-  timeout?: number;
   signal?: AbortSignal;
+}
+
+export interface List<T> {
+  items: T[];
+  resourceVersion: string;
 }
 
 export interface Access {
@@ -36,83 +60,150 @@ interface Page<T> {
   metadata: { resourceVersion: string; continue?: string };
 }
 
-/**
- * The Kubernetes API, by path (see `resourcePath`). Every call is bounded in time, and throws an `HttpError`
- * with the status code, or a `ConnectionError`.
- */
+type CustomResource = Required<Resource>;
+
+/** The Kubernetes API. Every call is bounded in time, and throws an `HttpError` or a `ConnectionError`. */
 export class Kube {
-  constructor(readonly http: HttpClient) {}
+  private readonly core: CoreV1Api;
+  private readonly customObjects: CustomObjectsApi;
+  private readonly authorization: AuthorizationV1Api;
 
-  /** Undefined if there is no such object. */
-  async get<T>(path: string): Promise<T | undefined> {
-    try {
-      return await this.http.json<T>(path);
-    } catch (error) {
-      if (hasCode(error, 404)) return undefined;
-      throw error;
-    }
+  /** Watches use `http` itself: the library's have no timeout, and swallow errors. */
+  constructor(readonly http: HttpClient) {
+    // `http` knows the server's address, and takes only the path from the library.
+    const baseServer = new ServerConfiguration('http://kubernetes', {});
+    const configuration = createConfiguration({ baseServer, httpApi: this.transport('application/json') });
+    this.core = new CoreV1Api(configuration);
+    this.customObjects = new CustomObjectsApi(configuration);
+    this.authorization = new AuthorizationV1Api(configuration);
   }
 
-  /** All pages, as of one moment. Items of built-in kinds come without `apiVersion` and `kind`. */
-  async list<T>(path: string, options: ListOptions<T> = {}): Promise<{ items: T[]; resourceVersion: string }> {
-    const { query, trim = (object) => object, timeout = PAGE_TIMEOUT, signal } = options;
-    let items: T[] = [];
-    let next: string | undefined;
-    for (let restarts = 0; ;) {
-      try {
-        const paging = { ...query, limit: PAGE_SIZE, continue: next };
-        const page = await this.http.json<Page<T>>(path, { query: paging, timeout, signal });
-        for (const item of page.items ?? []) items.push(trim(item));
-        next = page.metadata.continue;
-        if (!next) return { items, resourceVersion: page.metadata.resourceVersion };
-      } catch (error) {
-        // The moment that the earlier pages showed has been compacted away.
-        if (!hasCode(error, 410) || ++restarts > MAX_LIST_RESTARTS) throw error;
-        [items, next] = [[], undefined];
-      }
-    }
+  /** The object as the server has it. Undefined if there is none. */
+  get<T>({ group, version, plural }: Resource, { namespace, name }: ObjectName): Promise<T | undefined> {
+    // The library has only typed reads for the core group, which drop unknown fields and turn times into Dates.
+    if (!group) return unlessNotFound(this.http.json<T>(resourcePath({ version, plural }, namespace, name)));
+    const object = { group, version, plural, name };
+    return unlessNotFound<T>(
+      namespace
+        ? this.customObjects.getNamespacedCustomObject({ ...object, namespace })
+        : this.customObjects.getClusterCustomObject(object),
+    );
   }
 
-  create<T>(path: string, body: unknown): Promise<T> {
-    return this.http.json(path, { method: 'POST', body });
+  /**
+   * All pages, as of one moment. Items of built-in kinds come without `apiVersion` and `kind`.
+   * Not through the library, whose typed lists would differ in shape from the watch events that follow them.
+   */
+  list<T>(path: string, options: ListOptions<T> = {}): Promise<List<T>> {
+    return retry(() => this.listPages(path, options), {
+      retries: MAX_LIST_RESTARTS,
+      minTimeout: 0,
+      // The resourceVersion of the earlier pages has been compacted away.
+      shouldRetry: ({ error }) => hasCode(error, 410),
+    });
   }
 
   /** With `metadata.resourceVersion` in the patch, an object that has changed since gives 409. */
-  mergePatch<T>(path: string, patch: unknown): Promise<T> {
-    return this.patch(path, 'merge-patch', patch);
+  mergePatch<T>(resource: CustomResource, { namespace, name }: Required<ObjectName>, patch: object): Promise<T> {
+    const asMergePatch = setHeaderOptions('Content-Type', PatchStrategy.MergePatch);
+    const request = { ...resource, namespace, name, body: patch };
+    return this.customObjects.patchNamespacedCustomObject(request, asMergePatch) as Promise<T>;
   }
 
   /** A `test` that fails gives 422. */
-  jsonPatch<T>(path: string, operations: JsonPatchOperation[]): Promise<T> {
-    return this.patch(path, 'json-patch', operations);
+  async patchStatus(
+    resource: CustomResource,
+    { namespace, name }: ObjectName,
+    patch: JsonPatchOperation[],
+  ): Promise<void> {
+    const request = { ...resource, name, body: patch };
+    if (namespace) await this.customObjects.patchNamespacedCustomObjectStatus({ ...request, namespace });
+    else await this.customObjects.patchClusterCustomObjectStatus(request);
+  }
+
+  /** The resources and subresources of one API version. Empty if the cluster does not serve it. */
+  async servedResources({ group, version }: Omit<Resource, 'plural'>): Promise<V1APIResource[]> {
+    if (!group && version !== 'v1') return [];
+    const served = group ? this.customObjects.getAPIResources({ group, version }) : this.core.getAPIResources();
+    return (await unlessNotFound(served))?.resources ?? [];
   }
 
   async may(access: Access): Promise<boolean> {
-    const { status } = await this.create<{ status: { allowed: boolean } }>(
-      '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews',
-      { apiVersion: 'authorization.k8s.io/v1', kind: 'SelfSubjectAccessReview', spec: { resourceAttributes: access } },
-    );
-    return status.allowed;
+    const body = { spec: { resourceAttributes: access } };
+    const { status } = await this.authorization.createSelfSubjectAccessReview({ body });
+    return status?.allowed ?? false;
   }
 
-  private patch<T>(path: string, type: string, body: unknown): Promise<T> {
-    return this.http.json(path, { method: 'PATCH', body, headers: { 'content-type': `application/${type}+json` } });
+  async eventsAbout({ namespace = 'default', uid }: { namespace?: string; uid?: string }): Promise<CoreV1Event[]> {
+    const { items } = await this.core.listNamespacedEvent({ namespace, fieldSelector: `involvedObject.uid=${uid}` });
+    return items;
+  }
+
+  podLog(request: CoreV1ApiReadNamespacedPodLogRequest, signal: AbortSignal): Promise<string> {
+    const options: ConfigurationOptions = { httpApi: this.transport('text/plain', signal) };
+    return this.core.readNamespacedPodLog(request, options);
+  }
+
+  private async listPages<T>(path: string, { query, trim, signal }: ListOptions<T>): Promise<List<T>> {
+    const items: T[] = [];
+    let page: Page<T> | undefined;
+    do {
+      const pageQuery: Query = { ...query, limit: PAGE_SIZE, continue: page?.metadata.continue };
+      page = await this.http.json<Page<T>>(path, { query: pageQuery, timeoutMs: PAGE_TIMEOUT_MS, signal });
+      for (const item of page.items ?? []) items.push(trim ? trim(item) : item);
+    } while (page.metadata.continue);
+    return { items, resourceVersion: page.metadata.resourceVersion };
+  }
+
+  /** Sends the library's requests through `http`. Its own transport has no timeout, keep-alive or HTTPS_PROXY. */
+  private transport(answerType: 'application/json' | 'text/plain', signal?: AbortSignal): HttpLibrary {
+    return wrapHttpLibrary({
+      send: async (request) => {
+        const { pathname, searchParams } = new URL(request.getUrl());
+        const call = {
+          method: request.getHttpMethod(),
+          query: Object.fromEntries(searchParams),
+          headers: request.getHeaders(),
+          body: request.getBody() as string | undefined,
+          signal,
+        };
+        // `json` reports a login page or the like, which the library's parser would quote in its error.
+        const text =
+          answerType === 'text/plain'
+            ? await this.http.text(pathname, call)
+            : JSON.stringify(await this.http.json(pathname, call));
+        const body = new SelfDecodingBody(Promise.resolve(Buffer.from(text)));
+        return new ResponseContext(200, { 'content-type': answerType }, body);
+      },
+    });
   }
 }
 
-/** Reads KUBECONFIG, ~/.kube/config or the pod's service account. Throws a `UsageError` when there is none. */
-export function connectKube(env: Record<string, string | undefined> = process.env): Kube {
-  const config = loadKubeconfig(env);
-  const cluster = config.getCurrentCluster();
-  if (!cluster || !URL.canParse(cluster.server))
-    throw new UsageError('The kubeconfig selects no cluster with a server URL: run "kubectl config use-context NAME".');
-  const credentials: Credentials = async () => {
-    const options: Awaited<ReturnType<Credentials>> = {};
-    await config.applyToHTTPSOptions(options);
-    // The library makes a new agent each time, which keeps no connection alive. Only a proxy needs it.
-    const { agent, ...direct } = options;
-    return cluster.proxyUrl ? options : direct;
-  };
-  const name = `Kubernetes at ${new URL(cluster.server).host}`;
-  return new Kube(new HttpClient(name, cluster.server.replace(/\/+$/, ''), credentials));
+async function unlessNotFound<T>(read: Promise<T>): Promise<T | undefined> {
+  try {
+    return await read;
+  } catch (error) {
+    if (hasCode(error, 404)) return undefined;
+    throw error;
+  }
+}
+
+export interface KubeSettings {
+  /** A file's path. Without it: KUBECONFIG, ~/.kube/config, or the pod's service account. */
+  kubeconfig?: string;
+  env?: Env;
+}
+
+/** Sends nothing yet. Throws a `UsageError` if there is no cluster to connect to, or its proxy is malformed. */
+export function connectKube({ kubeconfig, env = process.env }: KubeSettings = {}): Kube {
+  const context = loadKubeContext(env, kubeconfig);
+  const { server, proxyUrl } = context.cluster;
+  const url = new URL(server);
+  const http = new HttpClient({
+    name: `Kubernetes at ${url.host}`,
+    url: server.replace(/\/+$/, ''),
+    credentials: credentialsOf(context, env),
+    proxy: proxyUrl ? parseProxy(KUBECONFIG_PROXY_SETTING, proxyUrl) : proxyFor(url, env),
+  });
+  return new Kube(http);
 }

@@ -1,18 +1,39 @@
-import { existsSync } from 'node:fs';
+// Finds the cluster to connect to, and the user to connect as.
+import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, join } from 'node:path';
-import { KubeConfig } from '@kubernetes/client-node';
+import { delimiter, dirname, join, resolve, sep } from 'node:path';
+import { type Cluster, KubeConfig, loadYaml, type User } from '@kubernetes/client-node';
 import { messageOf, UsageError } from '../domain/common/errors.js';
+import type { Env } from '../net/proxy.js';
+import type { ExecConfig } from './exec-plugin.js';
 
-type Env = Record<string, string | undefined>;
+export interface KubeUser extends User {
+  /** An absolute path. */
+  tokenFile?: string;
+  exec?: ExecConfig;
+}
 
-/** Looks where kubectl looks, but never falls back to localhost:8080. */
-export function loadKubeconfig(env: Env): KubeConfig {
-  const named = env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
-  const candidates = named.length ? named : [join(env.HOME ?? homedir(), '.kube', 'config')];
+/** The cluster and user of the current context. */
+export interface KubeContext {
+  cluster: Cluster;
+  user: KubeUser;
+}
+
+/** Reads `path` alone if it is given. Otherwise it looks where kubectl looks, but never falls back to localhost:8080. */
+export function loadKubeContext(env: Env, path?: string): KubeContext {
+  const config = path === undefined ? findKubeconfig(env) : merge([read(path)]);
+  const cluster = config.getCurrentCluster();
+  if (!cluster || !URL.canParse(cluster.server))
+    throw new UsageError('The kubeconfig selects no cluster with a server URL: run "kubectl config use-context NAME".');
+  return { cluster, user: config.getCurrentUser() ?? { name: 'anonymous' } };
+}
+
+function findKubeconfig(env: Env): KubeConfig {
+  const listed = env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
+  const candidates = listed.length ? listed : [join(env.HOME ?? homedir(), '.kube', 'config')];
   const files = candidates.filter((file) => existsSync(file));
-  if (files.length) return merged(files);
-  if (named.length) throw new UsageError(`KUBECONFIG names ${named.join(', ')}, which does not exist.`);
+  if (files.length) return merge(files.map(read));
+  if (listed.length) throw new UsageError(`KUBECONFIG names ${listed.join(', ')}, which does not exist.`);
   if (!env.KUBERNETES_SERVICE_HOST) {
     throw new UsageError(
       'There is no Kubernetes cluster to connect to: set KUBECONFIG, or run the worker in the cluster. ' +
@@ -24,15 +45,11 @@ export function loadKubeconfig(env: Env): KubeConfig {
   return config;
 }
 
-/** The first file that sets something wins, as with kubectl. The library lets the last one pick the cluster. */
-function merged(files: string[]): KubeConfig {
-  const parts = files.map(read);
+/** The first file that sets something wins, as with kubectl. The library's own merge lets the last pick the context. */
+function merge(parts: KubeConfig[]): KubeConfig {
   const config = new KubeConfig();
   config.loadFromOptions({
-    // The library takes plain HTTP, such as `kubectl proxy` serves, only with skipTLSVerify.
-    clusters: parts
-      .flatMap(({ clusters }) => clusters)
-      .map((cluster) => (cluster.server.startsWith('http:') ? { ...cluster, skipTLSVerify: true } : cluster)),
+    clusters: parts.flatMap(({ clusters }) => clusters),
     users: parts.flatMap(({ users }) => users),
     contexts: parts.flatMap(({ contexts }) => contexts),
     currentContext: parts.find(({ currentContext }) => currentContext)?.currentContext ?? '',
@@ -44,9 +61,29 @@ function read(file: string): KubeConfig {
   const config = new KubeConfig();
   try {
     config.loadFromFile(file);
+    const tokenFiles = tokenFilesIn(file);
+    config.users = config.users.map((user, index) =>
+      withPaths({ ...user, tokenFile: tokenFiles[index] }, dirname(file)),
+    );
     return config;
   } catch (error) {
     // The later lines of a YAML error quote the file, credentials included.
     throw new UsageError(`The kubeconfig ${file} cannot be read: ${messageOf(error).split('\n')[0]}`);
   }
+}
+
+/** Each user's `tokenFile`, a key that the library drops. */
+function tokenFilesIn(file: string): (string | undefined)[] {
+  const { users } = loadYaml<{ users?: { user?: { tokenFile?: string } }[] }>(readFileSync(file, 'utf8'));
+  return users?.map(({ user }) => user?.tokenFile) ?? [];
+}
+
+/** As with kubectl, a relative path starts at the kubeconfig's folder, and a bare command is looked up in PATH. */
+function withPaths(user: KubeUser, directory: string): KubeUser {
+  const { tokenFile, exec } = user;
+  return {
+    ...user,
+    tokenFile: tokenFile ? resolve(directory, tokenFile) : undefined,
+    exec: exec?.command?.includes(sep) ? { ...exec, command: resolve(directory, exec.command) } : exec,
+  };
 }

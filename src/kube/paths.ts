@@ -5,7 +5,13 @@ export interface Resource {
   plural: string;
 }
 
-/** Of all objects, those of a namespace, or one. Append `/status` or the like for a subresource. */
+export interface ObjectName {
+  /** Absent for a cluster-scoped kind. */
+  namespace?: string;
+  name: string;
+}
+
+/** The API path of all objects, those of one namespace, or one object. */
 export function resourcePath({ group, version, plural }: Resource, namespace?: string, name?: string): string {
   const parts = [
     ...(group ? ['apis', group] : ['api']),

@@ -1,13 +1,13 @@
 import { pause } from '../async.js';
 import { backoff, SECOND } from '../domain/common/duration.js';
-import { ConnectionError } from './http.js';
+import { ConnectionError } from '../net/errors.js';
 
-const FIRST_PAUSE = 250;
-const LONGEST_PAUSE = 10 * SECOND;
+const MIN_BACKOFF_MS = 250;
+const MAX_BACKOFF_MS = 10 * SECOND;
 /** A connection that ends sooner did not work, however it ended. */
-const SHORTEST_LIFE = SECOND;
-/** After one that lasted this long, earlier failures no longer count. */
-const LONG_LIFE = 60 * SECOND;
+const MIN_WORKING_UPTIME_MS = SECOND;
+/** A connection that lasts this long resets the backoff, even if it then fails. */
+const STABLE_UPTIME_MS = 60 * SECOND;
 
 /**
  * Runs `connect` again each time it ends, until `signal` aborts. A working connection that the server closed or
@@ -20,17 +20,18 @@ export async function keepConnected(
 ): Promise<void> {
   let failures = 0;
   while (!signal.aborted) {
-    const started = performance.now();
-    const end = await connect().then(
+    const startedAt = performance.now();
+    const endCause = await connect().then(
       () => new ConnectionError('cut', 'The server closed the connection as soon as it was made.'),
       (error: unknown) => error,
     );
     if (signal.aborted) return;
-    const life = performance.now() - started;
-    const routine = end instanceof ConnectionError && end.kind === 'cut' && life >= SHORTEST_LIFE;
-    if (routine || life >= LONG_LIFE) failures = 0;
-    if (routine) continue;
-    onFailure(end);
-    await pause(backoff(++failures, FIRST_PAUSE, LONGEST_PAUSE, Math.random()), signal);
+    const uptimeMs = performance.now() - startedAt;
+    const wasClosed = endCause instanceof ConnectionError && endCause.kind === 'cut';
+    const isRenewal = wasClosed && uptimeMs >= MIN_WORKING_UPTIME_MS;
+    if (isRenewal || uptimeMs >= STABLE_UPTIME_MS) failures = 0;
+    if (isRenewal) continue;
+    onFailure(endCause);
+    await pause(backoff(++failures, MIN_BACKOFF_MS, MAX_BACKOFF_MS, Math.random()), signal);
   }
 }

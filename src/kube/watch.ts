@@ -1,13 +1,14 @@
 import { MINUTE, SECOND } from '../domain/common/duration.js';
 import { messageOf } from '../domain/common/errors.js';
 import type { Log } from '../domain/common/log.js';
+import { hasCode, HttpError } from '../net/errors.js';
 import type { Kube } from './client.js';
-import { hasCode, HttpError } from './http.js';
 import { keepConnected } from './reconnect.js';
 
-/** A resumed watch first replays what was missed, or says that it cannot. */
-const CATCH_UP = 250;
-const RETRY_WIDE_PATH = 5 * MINUTE;
+/** A resumed watch first replays what was missed, or says that it cannot. After this long it counts as current. */
+const REPLAY_DELAY_MS = 250;
+/** How long `fallbackPath` is watched before `path` is tried again. */
+const FALLBACK_PERIOD_MS = 5 * MINUTE;
 
 export interface KubeObject {
   metadata: { name: string; namespace?: string; uid?: string; resourceVersion?: string };
@@ -27,7 +28,7 @@ export interface WatchOptions<T> {
   kind: string;
   path: string;
   /** Watched instead while `path` is forbidden. */
-  narrowPath?: string;
+  fallbackPath?: string;
   /** Keeps only the fields that are used. The name, namespace and resourceVersion must be among them. */
   trim: (object: T) => T;
   log: Log;
@@ -38,20 +39,27 @@ export interface WatchOptions<T> {
   onRestart?: (kind: string) => void;
   /**
    * The server is asked to end each watch after this long, which makes it show that the connection is alive.
-   * One that is silent for half as long again is dead. Whole seconds, in milliseconds; a minute by default.
+   * One that is silent for half as long again is dead. Whole seconds; a minute by default.
    */
-  renewAfter?: number;
+  renewAfterMs?: number;
+}
+
+/** Where to resume watching. */
+interface Position {
+  path: string;
+  resourceVersion: string;
+  listedAt: number;
 }
 
 const keyOf = (namespace: string | undefined, name: string): string => `${namespace ?? ''}/${name}`;
 
-/** A cache of one kind, kept current by list and watch. It never gives up: `state` says how it fares. */
+/** A cache of one kind, kept current by list and watch. It never gives up: `state` says whether it works. */
 export class WatchCache<T extends KubeObject> {
   state: WatchState;
   private readonly objects = new Map<string, T>();
   private readonly stopping = new AbortController();
   private running?: Promise<void>;
-  private position?: { path: string; resourceVersion: string; listedAt: number };
+  private position?: Position;
 
   constructor(private readonly options: WatchOptions<T>) {
     this.state = { is: 'loading', why: `The list of ${options.kind} objects is still loading.` };
@@ -60,7 +68,7 @@ export class WatchCache<T extends KubeObject> {
   start(): void {
     this.running ??= keepConnected(
       () => this.connect(),
-      (error) => this.fail(error),
+      (error) => this.recordFailure(error),
       this.stopping.signal,
     );
   }
@@ -79,37 +87,37 @@ export class WatchCache<T extends KubeObject> {
   }
 
   private async connect(): Promise<void> {
-    const { kube, path, renewAfter = MINUTE } = this.options;
-    if (this.position?.path !== path && Date.now() - (this.position?.listedAt ?? 0) > RETRY_WIDE_PATH)
-      this.position = undefined;
+    const { kube, path, renewAfterMs = MINUTE } = this.options;
+    const isOnFallback = this.position?.path !== path;
+    if (isOnFallback && Date.now() - (this.position?.listedAt ?? 0) > FALLBACK_PERIOD_MS) this.position = undefined;
     const position = (this.position ??= await this.list());
-    // After a failure only a watch that works ends the trouble: the right to list is not the right to watch.
-    if (this.state.is === 'loading') this.enter({ is: 'current' });
+    // After a failure a list is not enough to be current again, since the right to list is not the right to watch.
+    if (this.state.is === 'loading') this.setState({ is: 'current' });
     const { resourceVersion } = position;
-    const query = { watch: true, allowWatchBookmarks: true, resourceVersion, timeoutSeconds: renewAfter / SECOND };
-    let caughtUp: NodeJS.Timeout | undefined;
+    const query = { watch: true, allowWatchBookmarks: true, resourceVersion, timeoutSeconds: renewAfterMs / SECOND };
+    let replayTimer: NodeJS.Timeout | undefined;
     try {
       await kube.http.stream(
         position.path,
-        { query, timeout: renewAfter * 1.5, signal: this.stopping.signal },
+        { query, timeoutMs: renewAfterMs * 1.5, signal: this.stopping.signal },
         (line) => (position.resourceVersion = this.receive(line) ?? position.resourceVersion),
-        () => (caughtUp = setTimeout(() => this.enter({ is: 'current' }), CATCH_UP)),
+        () => (replayTimer = setTimeout(() => this.setState({ is: 'current' }), REPLAY_DELAY_MS)),
       );
     } finally {
-      clearTimeout(caughtUp);
+      clearTimeout(replayTimer);
     }
   }
 
-  private async list(path = this.options.path): Promise<NonNullable<typeof this.position>> {
-    const { kube, kind, trim, narrowPath, log } = this.options;
+  private async list(path = this.options.path): Promise<Position> {
+    const { kube, kind, trim, fallbackPath, log } = this.options;
     try {
       const { items, resourceVersion } = await kube.list(path, { trim, signal: this.stopping.signal });
       this.replaceAll(items);
       return { path, resourceVersion, listedAt: Date.now() };
     } catch (error) {
-      if (!hasCode(error, 403) || !narrowPath || path === narrowPath) throw error;
-      const position = await this.list(narrowPath);
-      log.info({ kind, path: narrowPath }, 'may not list all namespaces, so watching only one');
+      if (!hasCode(error, 403) || !fallbackPath || path === fallbackPath) throw error;
+      const position = await this.list(fallbackPath);
+      log.info({ kind, path: fallbackPath }, 'may not list all namespaces, so watching only one');
       return position;
     }
   }
@@ -118,11 +126,11 @@ export class WatchCache<T extends KubeObject> {
     const listed = new Set(items.map(({ metadata }) => keyOf(metadata.namespace, metadata.name)));
     for (const [key, object] of this.objects) if (!listed.has(key)) this.apply({ type: 'DELETED', object });
     for (const object of items) {
-      const known = this.get(object.metadata.namespace, object.metadata.name);
-      const isSame = known !== undefined && known.metadata.uid === object.metadata.uid;
-      if (isSame && known.metadata.resourceVersion === object.metadata.resourceVersion) continue;
-      if (known && !isSame) this.apply({ type: 'DELETED', object: known });
-      this.apply({ type: isSame ? 'MODIFIED' : 'ADDED', object });
+      const cached = this.get(object.metadata.namespace, object.metadata.name);
+      const hasSameUid = cached !== undefined && cached.metadata.uid === object.metadata.uid;
+      if (hasSameUid && cached.metadata.resourceVersion === object.metadata.resourceVersion) continue;
+      if (cached && !hasSameUid) this.apply({ type: 'DELETED', object: cached });
+      this.apply({ type: hasSameUid ? 'MODIFIED' : 'ADDED', object });
     }
   }
 
@@ -133,13 +141,13 @@ export class WatchCache<T extends KubeObject> {
       const { type, object } = JSON.parse(line) as { type: string; object: T & { code?: number; message?: string } };
       if (type === 'ERROR') throw new HttpError(object.code ?? 500, `The watch of ${kind} ended: ${object.message}`);
       if (type === 'BOOKMARK') return object.metadata.resourceVersion;
-      if ((type !== 'ADDED' && type !== 'MODIFIED' && type !== 'DELETED') || !object.metadata.name)
-        throw new Error('not an event');
+      const isChange = type === 'ADDED' || type === 'MODIFIED' || type === 'DELETED';
+      if (!isChange || !object.metadata.name) throw new Error('not an event');
       this.apply({ type, object: trim(object) });
       return object.metadata.resourceVersion;
     } catch (error) {
       if (error instanceof HttpError) throw error;
-      // Neither the line nor the parser's quotation of it: an object may hold secrets.
+      // An object may hold secrets, so neither the line is logged nor the parser's error, which quotes it.
       log.warn({ kind, bytes: line.length }, 'skipped a watch event that cannot be decoded');
       return undefined;
     }
@@ -159,19 +167,19 @@ export class WatchCache<T extends KubeObject> {
     }
   }
 
-  private fail(error: unknown): void {
+  private recordFailure(error: unknown): void {
     const { kind, onRestart } = this.options;
-    // 410: the position is too old. 504: it is too new, as after etcd was restored.
+    // These call for a new list. With 410 the resourceVersion is too old, and with 504 too new, as after etcd was restored.
     if (hasCode(error, 403, 404, 410, 504)) this.position = undefined;
     if (hasCode(error, 404)) {
       this.replaceAll([]);
-      return this.enter({ is: 'absent', why: `The cluster has no ${kind} resource: its CRD is not installed.` });
+      return this.setState({ is: 'absent', why: `The cluster has no ${kind} resource: its CRD is not installed.` });
     }
     onRestart?.(kind);
-    this.enter({ is: hasCode(error, 403) ? 'forbidden' : 'down', why: messageOf(error) });
+    this.setState({ is: hasCode(error, 403) ? 'forbidden' : 'down', why: messageOf(error) });
   }
 
-  private enter(state: WatchState): void {
+  private setState(state: WatchState): void {
     const { kind, log, onState } = this.options;
     const before = this.state;
     this.state = state;

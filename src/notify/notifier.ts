@@ -4,6 +4,8 @@ import type { Log } from '../domain/common/log.js';
 import type { Secret } from '../domain/common/secret.js';
 import type { LinkBases } from '../domain/rollout/links.js';
 import { type Channel, CHANNELS, type Notice, type NoticeType } from '../domain/rollout/notices.js';
+import { createFetch } from '../net/fetch.js';
+import type { Env } from '../net/proxy.js';
 import { type Message, parseReceiver, post } from './post.js';
 import { slackMessage } from './slack.js';
 import { signingKeys, webhookMessage, webhookTypes } from './webhook.js';
@@ -13,18 +15,20 @@ export interface NotifierSettings extends LinkBases {
   webhookSecret?: Secret;
   webhookEvents: string[];
   slackUrl?: Secret;
-  /** Milliseconds that a receiver has to answer. */
-  timeout?: number;
+  /** How long a receiver has to answer. */
+  timeoutMs?: number;
+  /** Has the proxy variables. The process's by default. */
+  env?: Env;
 }
 
 export interface Notifier {
-  /** Whether anyone is told of rollouts. */
+  /** Whether any channel wants to hear of rollouts. */
   readonly enabled: boolean;
   /** The channels that are set up and want this type. */
   channelsFor(type: NoticeType): Channel[];
   /** One try, bounded in time. Does nothing if the channel does not want the notice. Errors hold no secret. */
   deliver(channel: Channel, notice: Notice): Promise<void>;
-  /** Reads the secret settings, and throws a `UsageError` for a malformed one. Sends nothing. */
+  /** Reads the secret settings and the proxy variables, and throws a `UsageError` for a malformed one. Sends nothing. */
   check(): Promise<void>;
 }
 
@@ -33,16 +37,17 @@ const ROLLOUT_TYPES: NoticeType[] = ['rollout.started', 'rollout.finished'];
 
 /** Throws a `UsageError` for an unknown name in SLIPWAY_WEBHOOK_EVENTS. */
 export function createNotifier(settings: NotifierSettings, log: Log): Notifier {
-  const { webhookSecret, timeout = 10 * SECOND } = settings;
+  const { webhookSecret, timeoutMs = 10 * SECOND, env = process.env } = settings;
+  const fetch = createFetch(env);
   const urls = { webhook: settings.webhookUrl, slack: settings.slackUrl };
-  const types = { webhook: webhookTypes(settings.webhookEvents), slack: ROLLOUT_TYPES };
-  const keys = async (): Promise<Buffer[]> => (webhookSecret ? signingKeys(await webhookSecret()) : []);
+  const wantedTypes = { webhook: webhookTypes(settings.webhookEvents), slack: ROLLOUT_TYPES };
+  const readKeys = async (): Promise<Buffer[]> => (webhookSecret ? signingKeys(await webhookSecret()) : []);
   const channelsFor = (type: NoticeType): Channel[] =>
-    CHANNELS.filter((channel) => urls[channel] && types[channel].includes(type));
+    CHANNELS.filter((channel) => urls[channel] && wantedTypes[channel].includes(type));
 
   async function messageFor(channel: Channel, notice: Notice): Promise<Message> {
     if (channel === 'slack' && 'timeline' in notice.data) return slackMessage(notice.data, settings);
-    return webhookMessage(notice, await keys(), Date.now());
+    return webhookMessage(notice, await readKeys(), Date.now());
   }
 
   return {
@@ -51,11 +56,12 @@ export function createNotifier(settings: NotifierSettings, log: Log): Notifier {
 
     async deliver(channel, notice) {
       const url = urls[channel];
-      if (!url || !types[channel].includes(notice.type)) return;
+      if (!url || !wantedTypes[channel].includes(notice.type)) return;
       const rollout = 'id' in notice.data ? notice.data.id : undefined;
       const fields = { channel, event: notice.id, type: notice.type, app: notice.data.app, rollout };
       try {
-        await post(URL_SETTINGS[channel], await url(), await messageFor(channel, notice), timeout);
+        const receiver = parseReceiver(URL_SETTINGS[channel], await url(), env);
+        await post(fetch, receiver, await messageFor(channel, notice), timeoutMs);
         log.debug(fields, 'delivered a notification');
       } catch (error) {
         log.warn({ ...fields, error: messageOf(error) }, 'could not deliver a notification');
@@ -65,10 +71,10 @@ export function createNotifier(settings: NotifierSettings, log: Log): Notifier {
 
     async check() {
       try {
-        await keys();
+        await readKeys();
         for (const channel of CHANNELS) {
           const url = await urls[channel]?.();
-          if (url !== undefined) parseReceiver(URL_SETTINGS[channel], url);
+          if (url !== undefined) parseReceiver(URL_SETTINGS[channel], url, env);
         }
       } catch (error) {
         throw new UsageError(messageOf(error));

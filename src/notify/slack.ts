@@ -4,11 +4,11 @@ import type { RolloutResult, Status } from '../domain/rollout/result.js';
 import type { Message } from './post.js';
 
 /** Slack refuses a section of more than 3,000 characters. */
-const MAX_SECTION = 2900;
-const MAX_LINE = 600;
-const MAX_LISTED = 5;
+const MAX_SECTION_LENGTH = 2900;
+const MAX_LINE_LENGTH = 600;
+const MAX_LIST_ITEMS = 5;
 
-const MARKS: Partial<Record<Status, string>> = { running: '🚀', deployed: '✅', failed: '❌' };
+const STATUS_EMOJI: Partial<Record<Status, string>> = { running: '🚀', deployed: '✅', failed: '❌' };
 
 /** With these three escaped, text can neither mention anyone nor pose as a link. */
 function escape(text: string): string {
@@ -16,23 +16,26 @@ function escape(text: string): string {
 }
 
 /** Never ends in half an entity or half a character. */
-function clip(text: string, length: number): string {
+function truncate(text: string, length: number): string {
   return text.length <= length ? text : `${text.slice(0, length - 1).replace(/&\w*$|\p{Cs}$/u, '')}…`;
 }
 
-function listed(label: string, items: string[]): string[] {
-  const more = items.length - MAX_LISTED;
-  return [...items.slice(0, MAX_LISTED).map((item) => `${label}: ${item}`), ...(more > 0 ? [`and ${more} more`] : [])];
+function listLines(label: string, items: string[]): string[] {
+  const more = items.length - MAX_LIST_ITEMS;
+  return [
+    ...items.slice(0, MAX_LIST_ITEMS).map((item) => `${label}: ${item}`),
+    ...(more > 0 ? [`and ${more} more`] : []),
+  ];
 }
 
 function headline({ app, kind, status, startedAt, finishedAt }: RolloutResult): string {
   const what = kind === 'restore' ? 'rollback' : 'rollout';
   const took = finishedAt ? ` after ${formatDuration(Date.parse(finishedAt) - Date.parse(startedAt))}` : '';
-  return `${MARKS[status] ?? '⚠️'} ${app}: ${what} ${status === 'running' ? 'started' : status}${took}`;
+  return `${STATUS_EMOJI[status] ?? '⚠️'} ${app}: ${what} ${status === 'running' ? 'started' : status}${took}`;
 }
 
 /** The most urgent first, since the end may be cut. */
-function lines(result: RolloutResult): string[] {
+function summaryLines(result: RolloutResult): string[] {
   const { id, author, subject, breakGlass, reason, rollback, images, warnings } = result;
   const by = author && subject ? `${author} (${subject})` : (author ?? subject);
   return [
@@ -41,23 +44,20 @@ function lines(result: RolloutResult): string[] {
     reason && `${reason.code}: ${reason.message}`,
     rollback && `Rollback ${rollback.status}${rollback.reason ? `: ${rollback.reason.message}` : ''}`,
     `Id: ${id}${by ? `, by ${by}` : ''}`,
-    ...listed('Image', images),
-    ...listed('Warning', warnings),
-  ].flatMap((line) => (line ? clip(line.replace(/[\p{Cc}\p{Zl}\p{Zp}]+/gu, ' '), MAX_LINE) : []));
+    ...listLines('Image', images),
+    ...listLines('Warning', warnings),
+  ].flatMap((line) => (line ? truncate(line.replace(/[\p{Cc}\p{Zl}\p{Zp}]+/gu, ' '), MAX_LINE_LENGTH) : []));
 }
 
 const linkMarkup = ({ label, url }: Link): string => `<${escape(url).replaceAll('|', '%7C')}|${label}>`;
 
 /** Users' text goes only where Slack reads no markup. */
 export function slackMessage(result: RolloutResult, bases: LinkBases): Message {
-  const text = clip(escape(lines(result).join('\n')), MAX_SECTION);
+  const text = truncate(escape(summaryLines(result).join('\n')), MAX_SECTION_LENGTH);
   const links = rolloutLinks(result, bases).map(linkMarkup).join(' · ');
-  const blocks = [
-    { type: 'section', text: { type: 'plain_text', text, emoji: false } },
-    ...(links && links.length <= MAX_SECTION
-      ? [{ type: 'context', elements: [{ type: 'mrkdwn', text: links, verbatim: true }] }]
-      : []),
-  ];
+  const blocks: object[] = [{ type: 'section', text: { type: 'plain_text', text, emoji: false } }];
+  if (links && links.length <= MAX_SECTION_LENGTH)
+    blocks.push({ type: 'context', elements: [{ type: 'mrkdwn', text: links, verbatim: true }] });
   return {
     body: JSON.stringify({ text, mrkdwn: false, unfurl_links: false, unfurl_media: false, blocks }),
     headers: { 'content-type': 'application/json; charset=utf-8' },

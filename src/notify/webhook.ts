@@ -4,11 +4,11 @@ import { quoted, UsageError } from '../domain/common/errors.js';
 import type { Notice, NoticeType } from '../domain/rollout/notices.js';
 import type { Message } from './post.js';
 
-const USUAL_TYPES: NoticeType[] = ['rollout.started', 'rollout.finished', 'app.status'];
-const ALL_TYPES: NoticeType[] = [...USUAL_TYPES, 'instance.changed'];
+const DEFAULT_TYPES: NoticeType[] = ['rollout.started', 'rollout.finished', 'app.status'];
+const ALL_TYPES: NoticeType[] = [...DEFAULT_TYPES, 'instance.changed'];
 const BASE64 = /^[\w+/-]{2,}={0,2}$/;
 
-/** What SLIPWAY_WEBHOOK_EVENTS asks for. A list that names none of the usual types adds to them. */
+/** What SLIPWAY_WEBHOOK_EVENTS asks for. A list that names none of the default types adds to them. */
 export function webhookTypes(listed: string[]): NoticeType[] {
   const types = listed.map((name) => {
     const type = ALL_TYPES.find((known) => known === name.replace(/^(dev\.slipway)?\./, ''));
@@ -16,7 +16,7 @@ export function webhookTypes(listed: string[]): NoticeType[] {
     const known = ALL_TYPES.map((each) => `dev.slipway.${each}`).join(', ');
     throw new UsageError(`SLIPWAY_WEBHOOK_EVENTS: ${quoted(name)} is not an event: use ${known}.`);
   });
-  return types.some((type) => USUAL_TYPES.includes(type)) ? types : [...USUAL_TYPES, ...types];
+  return types.some((type) => DEFAULT_TYPES.includes(type)) ? types : [...DEFAULT_TYPES, ...types];
 }
 
 /** Several secrets, separated by commas, each sign: a receiver can then move to the new one in its own time. */

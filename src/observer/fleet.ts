@@ -1,7 +1,7 @@
-// Shows every app to the publisher, at a cost that suits the way in which Argo CD is reached.
-import { once } from 'node:events';
-import type { ArgoCd, Unsubscribe } from '../argo/types.js';
-import { mapBounded, pause } from '../async.js';
+// Watches every app of every Argo CD for the publisher, at a cost that suits each one's transport.
+import { once, setMaxListeners } from 'node:events';
+import type { ArgoCd, ArgoConnections, Unsubscribe } from '../argo/types.js';
+import { mapBounded, pause, retry } from '../async.js';
 import { appId } from '../domain/common/app-id.js';
 import type { Application } from '../domain/common/application.js';
 import type { AppView } from '../domain/common/cluster.js';
@@ -10,129 +10,133 @@ import { messageOf } from '../domain/common/errors.js';
 import type { Log } from '../domain/common/log.js';
 import { workloadRow } from '../domain/observer/instance.js';
 
-export interface Onlooker {
-  /** `isOld`: the app was there before the watch began. */
-  seen(view: AppView, isOld: boolean): void;
-  gone(app: string): void;
+const LIST_RETRY_DELAY_MS = 2 * SECOND;
+const REST_BATCH_INTERVAL_MS = SECOND / 2;
+const REST_RECHECK_INTERVAL_MS = 10 * SECOND;
+const REST_CONCURRENCY = 8;
+
+export interface FleetListener {
+  onView(view: AppView, existedAtStart: boolean): void;
+  onDeleted(app: string): void;
 }
 
-interface Fleet {
+/** The watch of one Argo CD. */
+interface Watch {
   argo: ArgoCd;
-  onlooker: Onlooker;
+  listener: FleetListener;
   /** The apps of the first list, for as long as they exist. */
-  old: Set<string>;
+  initialApps: Set<string>;
   log: Log;
   signal: AbortSignal;
 }
 
-const RETRY = 2 * SECOND;
-const REST_PACE = SECOND / 2;
-const REST_RECHECK = 10 * SECOND;
-const REST_AT_ONCE = 8;
+/** Each Argo CD has a watch of its own, so one that is unavailable holds up only its own apps. */
+export function watchFleet(connections: ArgoConnections, listener: FleetListener, log: Log): Unsubscribe {
+  const stopping = new AbortController();
+  const { signal } = stopping;
+  setMaxListeners(0, signal);
+  for (const argo of connections.all()) void run({ argo, listener, initialApps: new Set(), log, signal });
+  return () => stopping.abort();
+}
 
-function show({ onlooker, old, signal }: Fleet, app: string, view: AppView | undefined): void {
+async function run(watch: Watch): Promise<void> {
+  for (const app of await listApps(watch)) watch.initialApps.add(appId(app));
+  if (watch.signal.aborted) return;
+  if (watch.argo.transport === 'kubernetes') await followEveryApp(watch);
+  else await readChangedApps(watch);
+}
+
+/** Waits out an outage. Empty once the watch has stopped. */
+function listApps({ argo, log, signal }: Watch): Promise<Application[]> {
+  return retry(() => argo.applications(), {
+    signal,
+    minTimeout: LIST_RETRY_DELAY_MS,
+    factor: 1,
+    randomize: false,
+    onFailedAttempt: ({ error }) => log.debug({ error: messageOf(error) }, 'publishing waits for Argo CD'),
+  }).catch((error: unknown) => (signal.aborted ? [] : Promise.reject(error)));
+}
+
+/** Without a `view`, the app has been deleted. */
+function report({ listener, initialApps, signal }: Watch, app: string, view: AppView | undefined): void {
   if (signal.aborted) return;
-  if (view) return onlooker.seen(view, old.has(app));
-  old.delete(app);
-  onlooker.gone(app);
+  if (view) return listener.onView(view, initialApps.has(app));
+  initialApps.delete(app);
+  listener.onDeleted(app);
 }
 
 /** Through Kubernetes, following an app costs no request. */
-async function followAll(fleet: Fleet): Promise<void> {
+async function followEveryApp(watch: Watch): Promise<void> {
   const followed = new Map<string, Unsubscribe>();
   function follow(app: string): void {
     if (followed.has(app)) return;
-    const stop = fleet.argo.follow(app, (sighting) => {
-      if (sighting.kind === 'unavailable') return;
-      show(fleet, app, sighting.kind === 'seen' ? sighting.view : undefined);
-      if (sighting.kind === 'seen') return;
+    const unfollow = watch.argo.follow(app, (snapshot) => {
+      if (snapshot.kind === 'seen') report(watch, app, snapshot.view);
+      if (snapshot.kind !== 'gone') return;
+      report(watch, app, undefined);
       followed.get(app)?.();
       followed.delete(app);
     });
-    followed.set(app, stop);
+    followed.set(app, unfollow);
   }
-  const stopListening = fleet.argo.onChange(follow);
-  fleet.old.forEach(follow);
-  await once(fleet.signal, 'abort');
+  const stopListening = watch.argo.onChange(follow);
+  watch.initialApps.forEach(follow);
+  await once(watch.signal, 'abort');
   for (const stop of [stopListening, ...followed.values()]) stop();
 }
 
-/** Leaves out what each periodic comparison rewrites. */
-function markOf(app: Application | undefined): string {
-  const { sync, health, resources, summary, operationState } = app?.status ?? {};
-  return JSON.stringify([app?.metadata.uid, sync, health, resources, summary, operationState?.finishedAt]);
-}
+/** Over REST, following would cost a stream per app. So an app is read when it changes, and again until it is steady. */
+async function readChangedApps(watch: Watch): Promise<void> {
+  const { argo, log, signal } = watch;
+  const changedApps = new Set(watch.initialApps);
+  const stopListening = argo.onChange((app) => changedApps.add(app));
+  /** Of the apps that were steady when last read. */
+  const steadyFingerprints = new Map<string, string>();
+  const unsteadyApps = new Set<string>();
 
-function isSettled({ app, workloads = [] }: AppView): boolean {
-  const lasting = workloads.filter(({ hook }) => !hook);
-  return (
-    app.status?.health?.status !== 'Progressing' && lasting.every((each) => workloadRow(each).status === 'healthy')
-  );
-}
-
-/** Over REST it would cost a stream each. So read an app when its Application changes, and again while it is unsettled. */
-async function readChanged(fleet: Fleet): Promise<void> {
-  const { argo, log, signal } = fleet;
-  const changed = new Set(fleet.old);
-  const stopListening = argo.onChange((app) => changed.add(app));
-  /** Of the apps that were settled when last read. */
-  const marks = new Map<string, string>();
-  const unsettled = new Set<string>();
-
-  async function read([app, mark]: [string, string]): Promise<void> {
+  async function read(app: string, fingerprint: string): Promise<void> {
     if (signal.aborted) return;
-    marks.delete(app);
-    unsettled.add(app);
+    steadyFingerprints.delete(app);
+    unsteadyApps.add(app);
     try {
       const view = await argo.view(app);
-      show(fleet, app, view);
-      if (view && !isSettled(view)) return;
-      unsettled.delete(app);
-      if (view) marks.set(app, mark);
+      report(watch, app, view);
+      if (view && !isSteady(view)) return;
+      unsteadyApps.delete(app);
+      if (view) steadyFingerprints.set(app, fingerprint);
     } catch (error) {
       log.debug({ app, error: messageOf(error) }, 'could not read an app to publish it');
     }
   }
 
-  for (let recheckAt = Date.now() + REST_RECHECK; !signal.aborted; await pause(REST_PACE, signal)) {
+  async function readBatch(): Promise<void> {
+    const applications = new Map((await listApps(watch)).map((app) => [appId(app), app]));
+    const batch = [...changedApps]
+      .map((app) => ({ app, fingerprint: fingerprintOf(applications.get(app)) }))
+      .filter(({ app, fingerprint }) => steadyFingerprints.get(app) !== fingerprint);
+    changedApps.clear();
+    await mapBounded(batch, REST_CONCURRENCY, ({ app, fingerprint }) => read(app, fingerprint));
+  }
+
+  let recheckAt = Date.now() + REST_RECHECK_INTERVAL_MS;
+  while (!signal.aborted) {
     if (Date.now() >= recheckAt) {
-      unsettled.forEach((app) => changed.add(app));
-      recheckAt = Date.now() + REST_RECHECK;
+      for (const app of unsteadyApps) changedApps.add(app);
+      recheckAt = Date.now() + REST_RECHECK_INTERVAL_MS;
     }
-    if (changed.size === 0) continue;
-    const apps = new Map((await listApps(fleet)).map((app) => [appId(app), app]));
-    const due = [...changed].map((app): [string, string] => [app, markOf(apps.get(app))]);
-    changed.clear();
-    await mapBounded(
-      due.filter(([app, mark]) => marks.get(app) !== mark),
-      REST_AT_ONCE,
-      read,
-    );
+    if (changedApps.size > 0) await readBatch();
+    await pause(REST_BATCH_INTERVAL_MS, signal);
   }
   stopListening();
 }
 
-/** Waits out an outage. Empty once the watch has stopped. */
-async function listApps({ argo, log, signal }: Fleet): Promise<Application[]> {
-  while (!signal.aborted) {
-    try {
-      return await argo.applications();
-    } catch (error) {
-      log.debug({ error: messageOf(error) }, 'publishing waits for Argo CD');
-      await pause(RETRY, signal);
-    }
-  }
-  return [];
+/** Leaves out the fields that each of Argo CD's periodic comparisons rewrites. */
+function fingerprintOf(app: Application | undefined): string {
+  const { sync, health, resources, summary, operationState } = app?.status ?? {};
+  return JSON.stringify([app?.metadata.uid, sync, health, resources, summary, operationState?.finishedAt]);
 }
 
-async function watch(fleet: Fleet): Promise<void> {
-  for (const app of (await listApps(fleet)).map(appId)) fleet.old.add(app);
-  if (fleet.signal.aborted) return;
-  await (fleet.argo.transport === 'kubernetes' ? followAll(fleet) : readChanged(fleet));
-}
-
-export function watchFleet(argo: ArgoCd, onlooker: Onlooker, log: Log): Unsubscribe {
-  const stopper = new AbortController();
-  void watch({ argo, onlooker, old: new Set(), log, signal: stopper.signal });
-  return () => stopper.abort();
+function isSteady({ app, workloads = [] }: AppView): boolean {
+  if (app.status?.health?.status === 'Progressing') return false;
+  return workloads.every((workload) => workload.hook || workloadRow(workload).status === 'healthy');
 }

@@ -8,14 +8,14 @@ export interface Subscriber {
   receive(changes: Change[], stopping: AbortSignal): void | Promise<void>;
 }
 
-export const MAX_WAITING = 10_000;
+export const MAX_QUEUED_CHANGES = 10_000;
 
-/** Stands between the publisher and one subscriber, so that a slow or failing one harms only itself. */
-export class Mailbox {
-  private waiting: Change[] = [];
-  private dropped = 0;
+/** Queues the changes for one subscriber, so that a slow or failing one harms only itself. */
+export class SubscriberQueue {
+  private queued: Change[] = [];
+  private hasWarned = false;
   private delivering?: Promise<void>;
-  /** That of the latest run. */
+  /** The signal of the publisher's latest run. */
   private stopping = AbortSignal.abort();
 
   constructor(
@@ -24,30 +24,30 @@ export class Mailbox {
     private readonly log: Log,
   ) {}
 
-  post(change: Change, stopping: AbortSignal): void {
+  push(change: Change, stopping: AbortSignal): void {
     if (!this.subscriber.types.includes(change.type)) return;
-    if (this.waiting.push(change) > MAX_WAITING) {
-      this.waiting.shift();
-      if (this.dropped++ === 0)
-        this.log.warn({ subscriber: this.name }, 'a subscriber lags, and loses its oldest changes');
+    if (this.queued.push(change) > MAX_QUEUED_CHANGES) {
+      this.queued.shift();
+      if (!this.hasWarned) this.log.warn({ subscriber: this.name }, 'a subscriber lags, and loses its oldest changes');
+      this.hasWarned = true;
     }
     this.stopping = stopping;
     this.delivering ??= Promise.resolve().then(() => this.deliver());
   }
 
-  /** Resolves once nothing waits. */
+  /** Resolves once the queue is empty. */
   async drained(): Promise<void> {
     await this.delivering;
   }
 
-  discard(): void {
-    this.waiting = [];
+  clear(): void {
+    this.queued = [];
   }
 
   private async deliver(): Promise<void> {
-    while (this.waiting.length > 0) {
-      const changes = this.waiting.splice(0);
-      this.dropped = 0;
+    while (this.queued.length > 0) {
+      const changes = this.queued.splice(0);
+      this.hasWarned = false;
       try {
         await this.subscriber.receive(changes, this.stopping);
       } catch (error) {

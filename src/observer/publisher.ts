@@ -1,13 +1,13 @@
 import { once } from 'node:events';
-import type { ArgoCd } from '../argo/types.js';
+import type { ArgoConnections } from '../argo/types.js';
 import { within } from '../async.js';
 import { SECOND } from '../domain/common/duration.js';
 import { quoted } from '../domain/common/errors.js';
 import type { Log } from '../domain/common/log.js';
+import { ChangeDetector } from './change-detector.js';
 import { watchFleet } from './fleet.js';
-import { Mailbox, type Subscriber } from './mailbox.js';
+import { type Subscriber, SubscriberQueue } from './mailbox.js';
 import type { Versions } from './types.js';
-import { Windows } from './windows.js';
 
 export interface Publisher {
   /** Throws if the name is taken. */
@@ -19,25 +19,31 @@ export interface Publisher {
 }
 
 /** How long subscribers get to take the last changes. */
-const FAREWELL = 2 * SECOND;
+const DRAIN_TIMEOUT_MS = 2 * SECOND;
 
-export function createPublisher({ argo, versions, log }: { argo: ArgoCd; versions: Versions; log: Log }): Publisher {
-  const mailboxes = new Map<string, Mailbox>();
-  let running: AbortSignal | undefined;
+interface Dependencies {
+  argo: ArgoConnections;
+  versions: Versions;
+  log: Log;
+}
+
+export function createPublisher({ argo, versions, log }: Dependencies): Publisher {
+  const queues = new Map<string, SubscriberQueue>();
+  let currentRun: AbortSignal | undefined;
   let stopWatching: (() => void) | undefined;
 
   function watch(stopping: AbortSignal): () => void {
-    const windows = new Windows(versions, (change) => mailboxes.forEach((mailbox) => mailbox.post(change, stopping)));
-    const stops = [watchFleet(argo, windows, log), versions.onChange((app) => windows.versionChanged(app))];
+    const detector = new ChangeDetector(versions, (change) => queues.forEach((queue) => queue.push(change, stopping)));
+    const stops = [watchFleet(argo, detector, log), versions.onChange((app) => detector.onVersionChange(app))];
     return () => {
       for (const stop of stops) stop();
-      windows.close();
+      detector.close();
     };
   }
 
-  function watchOnlyIfNeeded(): void {
-    if (running && mailboxes.size > 0) {
-      stopWatching ??= watch(running);
+  function startOrStopWatching(): void {
+    if (currentRun && queues.size > 0) {
+      stopWatching ??= watch(currentRun);
       return;
     }
     stopWatching?.();
@@ -46,29 +52,29 @@ export function createPublisher({ argo, versions, log }: { argo: ArgoCd; version
 
   return {
     subscribe(name, subscriber) {
-      if (mailboxes.has(name)) throw new Error(`There is already a subscriber named ${quoted(name)}.`);
-      mailboxes.set(name, new Mailbox(name, subscriber, log));
-      watchOnlyIfNeeded();
+      if (queues.has(name)) throw new Error(`There is already a subscriber named ${quoted(name)}.`);
+      queues.set(name, new SubscriberQueue(name, subscriber, log));
+      startOrStopWatching();
     },
 
     unsubscribe(name) {
-      mailboxes.get(name)?.discard();
-      const removed = mailboxes.delete(name);
-      watchOnlyIfNeeded();
+      queues.get(name)?.clear();
+      const removed = queues.delete(name);
+      startOrStopWatching();
       return removed;
     },
 
     async run(signal) {
       // Temporal may retry the activity on this same worker before the last try has heard that it timed out.
-      running = signal;
+      currentRun = signal;
       stopWatching?.();
       stopWatching = undefined;
-      watchOnlyIfNeeded();
+      startOrStopWatching();
       if (!signal.aborted) await once(signal, 'abort');
-      if (running !== signal) return;
-      running = undefined;
-      watchOnlyIfNeeded();
-      await within(FAREWELL, Promise.all([...mailboxes.values()].map((mailbox) => mailbox.drained()))).catch(() =>
+      if (currentRun !== signal) return;
+      currentRun = undefined;
+      startOrStopWatching();
+      await within(DRAIN_TIMEOUT_MS, Promise.all([...queues.values()].map((queue) => queue.drained()))).catch(() =>
         log.warn({}, 'stopped publishing before every subscriber had taken its changes'),
       );
     },

@@ -1,42 +1,54 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { LRUCache } from 'lru-cache';
 import type { ArgoCd } from '../argo/types.js';
 import { MINUTE, SECOND } from '../domain/common/duration.js';
-import { OVERLOOKED_AFTER } from '../domain/judge/agenda.js';
+import { OVERLOOKED_AFTER } from '../domain/judge/plan/refresh.js';
 
-/** Longer than any `maxAge`. */
-const FORGET_AFTER = MINUTE;
-/** Each new watcher wants a refresh, and each refresh costs Argo CD a comparison and wakes every other watcher. */
-const SHARED_SPACING = 2 * SECOND;
+/** Longer than any `maxAgeMs`. */
+const REQUEST_TTL_MS = MINUTE;
+/** Each new rollout wants a refresh, and each refresh costs Argo CD a comparison and wakes the app's other rollouts. */
+const MIN_INTERVAL_MS = 2 * SECOND;
+
+interface RefreshRequest {
+  sentAt: number;
+  hard: boolean;
+  sent: Promise<void>;
+}
 
 /** Lets the rollouts that wait on one Application share its refreshes. */
 export class Refresher {
-  private readonly latest = new Map<string, { at: number; hard: boolean; asked: Promise<void> }>();
-  private readonly nudged = new Set<string>();
+  private readonly lastRequests = new LRUCache<string, RefreshRequest>({ ttl: REQUEST_TTL_MS, ttlAutopurge: true });
+  private readonly recentlyNudged = new LRUCache<string, true>({ ttl: OVERLOOKED_AFTER, ttlAutopurge: true });
 
+  /** `argo.refresh` gets apps of any Argo CD, and must pass each to its own. */
   constructor(
     private readonly argo: Pick<ArgoCd, 'refresh'>,
-    private readonly spacing = SHARED_SPACING,
+    private readonly minIntervalMs = MIN_INTERVAL_MS,
   ) {}
 
-  /** Asks for a refresh, unless one as thorough was asked for less than `maxAge` milliseconds ago. With no `maxAge`, at once. */
-  refresh(app: string, hard: boolean, maxAge: number): Promise<void> {
+  /** Requests a refresh, unless one as thorough was requested within `maxAgeMs`. With 0, it does so at once. */
+  refresh(app: string, hard: boolean, maxAgeMs: number): Promise<void> {
     const now = Date.now();
-    const last = this.latest.get(app);
-    const isShared = last !== undefined && maxAge > 0;
-    if (isShared && now - last.at < maxAge && (last.hard || !hard)) return last.asked;
-    for (const [other, { at }] of this.latest) if (now - at > FORGET_AFTER) this.latest.delete(other);
-    const delay = isShared ? Math.max(0, last.at + this.spacing - now) : 0;
-    const ask = (): Promise<void> => this.argo.refresh(app, hard ? 'hard' : 'normal');
-    const asked = delay > 0 ? sleep(delay).then(ask) : ask();
-    this.latest.set(app, { at: now + delay, hard, asked });
-    return asked;
+    const last = maxAgeMs > 0 ? this.lastRequests.get(app) : undefined;
+    if (last) {
+      const isRecent = now - last.sentAt < maxAgeMs;
+      const isAsThorough = last.hard || !hard;
+      if (isRecent && isAsThorough) return last.sent;
+    }
+    const delayMs = last ? Math.max(0, last.sentAt + this.minIntervalMs - now) : 0;
+    const send = (): Promise<void> => this.argo.refresh(app, hard ? 'hard' : 'normal');
+    const sent = delayMs > 0 ? sleep(delayMs).then(send) : send();
+    this.lastRequests.set(app, { sentAt: now + delayMs, hard, sent });
+    return sent;
   }
 
-  /** Once for all who wait on the app, or they would undo each other's change. */
+  /**
+   * Switches the type of a pending refresh that Argo CD has overlooked, which makes it notice.
+   * Once for all rollouts of the app, or they would switch it back.
+   */
   async nudge(app: string): Promise<void> {
-    if (this.nudged.has(app)) return;
-    this.nudged.add(app);
-    setTimeout(() => this.nudged.delete(app), OVERLOOKED_AFTER).unref();
+    if (this.recentlyNudged.has(app)) return;
+    this.recentlyNudged.set(app, true);
     await this.argo.refresh(app, 'other');
   }
 }

@@ -10,14 +10,14 @@ export interface Version {
   rollout?: string;
 }
 
-/** The version dispatcher. */
+/** Looks up in git which version each Application's revision is. */
 export interface Versions {
-  /** The version of the revision that `app` was last compared to. If that is not known yet, it is looked up, and `onChange` tells. */
+  /** The version of the revision that `app` was last compared to. If that is not known yet, it is looked up, and `onChange` fires once it is. */
   current(app: Application): Version | undefined;
   /** Like `current`, but waits for one try. Throws an `Outage` when git does not answer. */
   resolve(app: Application): Promise<Version | undefined>;
   onChange(listener: (app: string) => void): Unsubscribe;
-  /** How many Applications wait for another try. */
+  /** How many Applications wait for a failed look-up to be retried. */
   backlog(): number;
   stop(): void;
 }

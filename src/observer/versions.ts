@@ -1,59 +1,63 @@
-// The version dispatcher: remembers the version of each Application that someone asks about.
-import type { ArgoCd, Unsubscribe } from '../argo/types.js';
+// Remembers the version of each Application that someone asks about, and retries the look-ups that fail.
+import type { ArgoCd, ArgoConnections, Unsubscribe } from '../argo/types.js';
 import { appId } from '../domain/common/app-id.js';
 import type { Application } from '../domain/common/application.js';
 import { backoff, MINUTE, SECOND } from '../domain/common/duration.js';
 import { messageOf, Outage } from '../domain/common/errors.js';
 import type { Log } from '../domain/common/log.js';
 import type { Version, Versions } from './types.js';
-import { type LookupOptions, type Question, questionOf, VersionLookup } from './version-lookup.js';
+import { type LookupOptions, VersionLookup, type VersionQuery, versionQueryOf } from './version-lookup.js';
 
-const FIRST_RETRY = SECOND / 2;
-const LONGEST_RETRY = 5 * MINUTE;
-/** Changes come by the hundred, and one look at the fleet serves them all. */
-const SWEEP_DELAY = SECOND / 4;
+const MIN_BACKOFF_MS = SECOND / 2;
+const MAX_BACKOFF_MS = 5 * MINUTE;
+/** Changes come by the hundred, and one pass over an Argo CD's apps serves them all. */
+const EVICTION_DELAY_MS = SECOND / 4;
 
 interface Options extends LookupOptions {
-  argo: Pick<ArgoCd, 'applications' | 'onChange'>;
+  argo: ArgoConnections;
   log: Log;
 }
 
 interface Entry {
-  question: Question;
+  query: VersionQuery;
   version?: Version;
-  trying?: Promise<Version | undefined>;
+  runningLookup?: Promise<Version | undefined>;
   failures: number;
-  retry?: NodeJS.Timeout;
+  /** Not `retry`, since `resolve` must be able to cut the pause short. */
+  retryTimer?: NodeJS.Timeout;
 }
 
 export function createVersions(options: Options): Versions {
-  return new Dispatcher(options);
+  return new VersionCache(options);
 }
 
-class Dispatcher implements Versions {
+class VersionCache implements Versions {
+  /** Not an LRU cache: an entry lasts exactly as long as its app is at that revision. */
   private readonly entries = new Map<string, Entry>();
   private readonly listeners = new Set<(app: string) => void>();
+  private readonly evictionTimers = new Map<ArgoCd, NodeJS.Timeout>();
   private readonly lookup: VersionLookup;
-  private readonly unsubscribe: Unsubscribe;
-  private sweeper?: NodeJS.Timeout;
+  private readonly subscriptions: Unsubscribe[];
   private isStopped = false;
 
   constructor(private readonly options: Options) {
     this.lookup = new VersionLookup(options);
-    this.unsubscribe = options.argo.onChange((app) => {
-      if (this.entries.has(app)) this.sweeper ??= setTimeout(() => void this.sweep(), SWEEP_DELAY).unref();
-    });
+    this.subscriptions = options.argo.all().map((argo) =>
+      argo.onChange((app) => {
+        if (this.entries.has(app)) this.scheduleEviction(argo);
+      }),
+    );
   }
 
   current(app: Application): Version | undefined {
     const entry = this.entryOf(app);
-    if (entry && !entry.version && entry.failures === 0) this.tryQuietly(entry);
+    if (entry && !entry.version && entry.failures === 0) this.lookUpInBackground(entry);
     return entry?.version;
   }
 
   async resolve(app: Application): Promise<Version | undefined> {
     const entry = this.entryOf(app);
-    return entry && (entry.version ?? this.try(entry));
+    return entry && (entry.version ?? this.joinOrStartLookup(entry));
   }
 
   onChange(listener: (app: string) => void): Unsubscribe {
@@ -62,72 +66,83 @@ class Dispatcher implements Versions {
   }
 
   backlog(): number {
-    return [...this.entries.values()].filter(({ version, failures }) => !version && failures > 0).length;
+    return [...this.entries.values()].filter(awaitsRetry).length;
   }
 
   stop(): void {
     this.isStopped = true;
-    this.unsubscribe();
-    clearTimeout(this.sweeper);
-    for (const app of this.entries.keys()) this.forget(app);
+    for (const unsubscribe of this.subscriptions) unsubscribe();
+    for (const timer of this.evictionTimers.values()) clearTimeout(timer);
+    for (const app of this.entries.keys()) this.evict(app);
   }
 
+  /** The entry for the app's present revision, which replaces any for another. */
   private entryOf(app: Application): Entry | undefined {
-    const [id, question] = [appId(app), questionOf(app)];
-    const known = this.entries.get(id);
-    if (known && known.question.key === question?.key) return known;
-    this.forget(id);
-    if (question && !this.isStopped) this.entries.set(id, { question, failures: 0 });
+    const id = appId(app);
+    const query = versionQueryOf(app);
+    const cached = this.entries.get(id);
+    if (cached && cached.query.key === query?.key) return cached;
+    this.evict(id);
+    if (query && !this.isStopped) this.entries.set(id, { query, failures: 0 });
     return this.entries.get(id);
   }
 
-  private forget(app: string): void {
-    clearTimeout(this.entries.get(app)?.retry);
+  private evict(app: string): void {
+    clearTimeout(this.entries.get(app)?.retryTimer);
     this.entries.delete(app);
   }
 
-  private try(entry: Entry): Promise<Version | undefined> {
-    clearTimeout(entry.retry);
-    return (entry.trying ??= this.lookUp(entry).finally(() => (entry.trying = undefined)));
+  private joinOrStartLookup(entry: Entry): Promise<Version | undefined> {
+    clearTimeout(entry.retryTimer);
+    entry.runningLookup ??= this.lookUp(entry).finally(() => (entry.runningLookup = undefined));
+    return entry.runningLookup;
   }
 
-  private tryQuietly(entry: Entry): void {
-    this.try(entry).catch(() => undefined);
+  private lookUpInBackground(entry: Entry): void {
+    this.joinOrStartLookup(entry).catch(() => undefined);
   }
 
   private async lookUp(entry: Entry): Promise<Version | undefined> {
-    const app = appId(entry.question.app);
-    const isStale = (): boolean => this.entries.get(app) !== entry;
+    const app = appId(entry.query.app);
+    const isEvicted = (): boolean => this.entries.get(app) !== entry;
     try {
-      entry.version = await this.lookup.versionOf(entry.question);
+      entry.version = await this.lookup.versionOf(entry.query);
     } catch (error) {
-      if (!isStale()) {
-        const pause = backoff(++entry.failures, FIRST_RETRY, LONGEST_RETRY, Math.random());
-        entry.retry = setTimeout(() => this.tryQuietly(entry), pause).unref();
+      if (!isEvicted()) {
+        const delayMs = backoff(++entry.failures, MIN_BACKOFF_MS, MAX_BACKOFF_MS, Math.random());
+        entry.retryTimer = setTimeout(() => this.lookUpInBackground(entry), delayMs).unref();
         this.options.log.warn({ app, error: messageOf(error) }, 'a revision could not be resolved yet');
       }
       if (error instanceof Outage) throw error;
     }
-    if (isStale() || !entry.version) return undefined;
-    this.tell(app);
+    if (isEvicted() || !entry.version) return undefined;
+    this.notify(app);
     return entry.version;
   }
 
-  /** Drops deleted apps, and those in the backlog that have moved on. */
-  private async sweep(): Promise<void> {
-    this.sweeper = undefined;
-    const fleet = await this.options.argo.applications().catch(() => undefined);
-    if (!fleet) return;
-    const present = new Map(fleet.map((app) => [appId(app), app]));
-    for (const [id, { question, version, failures }] of [...this.entries]) {
-      const app = present.get(id);
-      if (app && (version || failures === 0 || questionOf(app)?.key === question.key)) continue;
-      this.forget(id);
-      this.tell(id);
+  private scheduleEviction(argo: ArgoCd): void {
+    if (this.evictionTimers.has(argo)) return;
+    const timer = setTimeout(() => void this.evictOutdated(argo), EVICTION_DELAY_MS).unref();
+    this.evictionTimers.set(argo, timer);
+  }
+
+  /** Drops this Argo CD's deleted apps, and the retries for revisions that its apps have left. */
+  private async evictOutdated(argo: ArgoCd): Promise<void> {
+    this.evictionTimers.delete(argo);
+    const applications = await argo.applications().catch(() => undefined);
+    if (!applications) return;
+    const existing = new Map(applications.map((app) => [appId(app), app]));
+    for (const [id, entry] of [...this.entries]) {
+      if (this.options.argo.for(id) !== argo) continue;
+      const app = existing.get(id);
+      const isRetryOutdated = app && awaitsRetry(entry) && versionQueryOf(app)?.key !== entry.query.key;
+      if (app && !isRetryOutdated) continue;
+      this.evict(id);
+      this.notify(id);
     }
   }
 
-  private tell(app: string): void {
+  private notify(app: string): void {
     for (const listener of this.listeners) {
       try {
         listener(app);
@@ -136,4 +151,8 @@ class Dispatcher implements Versions {
       }
     }
   }
+}
+
+function awaitsRetry({ version, failures }: Entry): boolean {
+  return !version && failures > 0;
 }

@@ -6,26 +6,28 @@ import { imagesOf, type Manifest, manifestsOf } from './manifests.js';
 import { parseOutput } from './parse.js';
 
 const FIRST_KEYS = ['apiVersion', 'kind', 'name', 'namespace', 'metadata'];
-const SKIP_MARK = '+argocd:skip-file-rendering';
+const ARGO_SKIP_MARKER = '+argocd:skip-file-rendering';
 
-// Argo CD reads YAML 1.1, where `no`, `1_000`, `0X1F` and `<<` are not strings. Only plainly harmless text goes bare.
-const BARE = /^(?!(y|n|yes|no|on|off|true|false|null)$)[a-z/][\w./:@ =-]*$/i;
-const BLOCK = /^[!-~][ -~]*\n[ -~\n\t]*$/;
-/** Line breaks or forbidden in YAML 1.1, and left as they are by the yaml package. */
+// Argo CD reads YAML 1.1, where `no`, `1_000`, `0X1F` and `<<` are not strings. Only plainly harmless text goes unquoted.
+const SAFE_UNQUOTED = /^(?!(y|n|yes|no|on|off|true|false|null)$)[a-z/][\w./:@ =-]*$/i;
+const MULTILINE_ASCII = /^[!-~][ -~]*\n[ -~\n\t]*$/;
+/** A block scalar would lose or blur this whitespace. */
+const TRAILING_WHITESPACE = /[ \t]\n|\s\s$|[ \t]$/;
+/** YAML 1.1 forbids these characters or takes them for line breaks, and the yaml package does not escape them. */
 const NEEDS_ESCAPE = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
-function byKey(one: Pair, other: Pair): number {
+function compareKeys(one: Pair, other: Pair): number {
   const [a, b] = [one, other].map(({ key }) => String((key as Scalar).value)) as [string, string];
   const rank = (key: string): number => (FIRST_KEYS.includes(key) ? FIRST_KEYS.indexOf(key) : FIRST_KEYS.length);
   return rank(a) - rank(b) || (a < b ? -1 : 1);
 }
 
 function toYaml(manifest: Manifest): string {
-  const document = new Document(manifest, { aliasDuplicateObjects: false, sortMapEntries: byKey });
+  const document = new Document(manifest, { aliasDuplicateObjects: false, sortMapEntries: compareKeys });
   visit(document, {
     Scalar(role, node) {
-      if (typeof node.value !== 'string' || BARE.test(node.value)) return;
-      const asBlock = role !== 'key' && BLOCK.test(node.value) && !/[ \t]\n|\s\s$|[ \t]$/.test(node.value);
+      if (typeof node.value !== 'string' || SAFE_UNQUOTED.test(node.value)) return;
+      const asBlock = role !== 'key' && MULTILINE_ASCII.test(node.value) && !TRAILING_WHITESPACE.test(node.value);
       node.type = asBlock ? 'BLOCK_LITERAL' : 'QUOTE_DOUBLE';
     },
   });
@@ -39,8 +41,10 @@ export function generatedFile(composition: string, manifests: Manifest[]): Buffe
   const file = Buffer.from(header + manifests.map(toYaml).join('---\n'));
   if (file.length > MAX_FILE_BYTES)
     throw new RenderError('The output is too large: the limit on a generated file is 5 MB. Split the Composition.');
-  if (file.includes(SKIP_MARK))
-    throw new RenderError(`The output contains "${SKIP_MARK}", so Argo CD would ignore all of it: remove that text.`);
+  if (file.includes(ARGO_SKIP_MARKER))
+    throw new RenderError(
+      `The output contains "${ARGO_SKIP_MARKER}", so Argo CD would ignore all of it: remove that text.`,
+    );
   return file;
 }
 

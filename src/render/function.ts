@@ -9,7 +9,7 @@ import { inScratchDirectory, type Limits, run } from './process.js';
 
 const INPUT_KEY = 'slipway/input-key';
 const MAX_RESULTS = 20;
-const MAX_MESSAGE = 500;
+const MAX_MESSAGE_LENGTH = 500;
 
 export interface FunctionCall {
   name: string;
@@ -33,8 +33,9 @@ export async function locateFunction(name: string, functionsDirectory: string | 
   );
 }
 
-function requestOf({ composition, inputs }: FunctionCall): string {
-  // These change with each synthesis, and a function that copied them would never give the same output twice.
+function inputResourceList({ composition, inputs }: FunctionCall): string {
+  // The status, resourceVersion and managedFields change with each synthesis.
+  // A function that copied them would never give the same output twice.
   const metadata = { ...composition.metadata, resourceVersion: undefined, managedFields: undefined };
   const functionConfig = { ...composition, metadata, status: undefined };
   const items = [...inputs].map(([key, input]) => ({
@@ -44,11 +45,12 @@ function requestOf({ composition, inputs }: FunctionCall): string {
   return JSON.stringify({ apiVersion: 'config.kubernetes.io/v1', kind: 'ResourceList', items, functionConfig });
 }
 
-function resourceListOf(stdout: Buffer): { items: unknown[]; results: FunctionResult[] } {
+function parseResourceList(stdout: Buffer): { items: unknown[]; results: FunctionResult[] } {
   const [list, ...more] = parseOutput(stdout, 'function');
   if (list === undefined) return { items: [], results: [] };
-  const [items, results] = isRecord(list) && list.kind === 'ResourceList' ? [list.items ?? [], list.results ?? []] : [];
-  if (more.length > 0 || !Array.isArray(items) || !Array.isArray(results)) {
+  const isOneResourceList = more.length === 0 && isRecord(list) && list.kind === 'ResourceList';
+  const [items, results] = isOneResourceList ? [list.items ?? [], list.results ?? []] : [];
+  if (!Array.isArray(items) || !Array.isArray(results)) {
     throw new RenderError('The output is invalid: print one ResourceList with a list of items, and log to stderr.');
   }
   return { items, results: results.map(resultOf) };
@@ -57,7 +59,7 @@ function resourceListOf(stdout: Buffer): { items: unknown[]; results: FunctionRe
 function resultOf(result: unknown): FunctionResult {
   const { message, severity, tags } = isRecord(result) ? result : { message: result };
   const text = (value: unknown): string =>
-    typeof value === 'string' ? value.slice(0, MAX_MESSAGE).replace(/\p{Cc}+/gu, ' ') : '';
+    typeof value === 'string' ? value.slice(0, MAX_MESSAGE_LENGTH).replace(/\p{Cc}+/gu, ' ') : '';
   const level = text(severity).toLowerCase();
   const entries = isRecord(tags) ? Object.entries(tags).slice(0, 10) : [];
   return {
@@ -71,7 +73,7 @@ function resultOf(result: unknown): FunctionResult {
 /** A function that fails may still have said why in its results. */
 function resultsDespiteFailure(stdout: Buffer): FunctionResult[] {
   try {
-    return resourceListOf(stdout).results;
+    return parseResourceList(stdout).results;
   } catch {
     return [];
   }
@@ -84,15 +86,18 @@ export async function runFunction(
   const label = `The function ${call.name}`;
   const program = await locateFunction(call.name, call.functionsDirectory);
   const { stdout, failure } = await inScratchDirectory((directory) =>
-    run({ label, program, args: call.args ?? [], directory, input: requestOf(call) }, limits),
+    run({ label, program, args: call.args ?? [], directory, input: inputResourceList(call) }, limits),
   );
-  const { items, results } = failure ? { items: [], results: resultsDespiteFailure(stdout) } : resourceListOf(stdout);
+  const { items, results } = failure
+    ? { items: [], results: resultsDespiteFailure(stdout) }
+    : parseResourceList(stdout);
   const error = results.find(({ severity }) => severity === 'error');
   if (error) throw new RenderError(`${label} reported an error: ${error.message}`);
   if (failure) throw new RenderError(failure);
 
   // Many functions pass their input through. Applying it would change it, and so cause the next render.
-  const given = new Set([...call.inputs.values()].map(identityOf));
-  const isEcho = (item: Manifest): boolean => given.has(identityOf(item)) && !!item.metadata.annotations?.[INPUT_KEY];
-  return { manifests: manifestsOf(items, (item) => !isEcho(item)), results: results.slice(0, MAX_RESULTS) };
+  const inputIdentities = new Set([...call.inputs.values()].map(identityOf));
+  const isPassedThrough = (item: Manifest): boolean =>
+    inputIdentities.has(identityOf(item)) && !!item.metadata.annotations?.[INPUT_KEY];
+  return { manifests: manifestsOf(items, (item) => !isPassedThrough(item)), results: results.slice(0, MAX_RESULTS) };
 }

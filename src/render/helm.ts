@@ -31,7 +31,9 @@ async function copyChart(files: Files, root: string, destination: string): Promi
       const path = posix.join(folder, name);
       const content = isDirectory ? undefined : await files.read(posix.join(root, path));
       bytes += content?.length ?? 0;
-      if (++entries > MAX_CHART_ENTRIES || depth > MAX_CHART_DEPTH || bytes > MAX_CHART_MEGABYTES * 1024 * 1024) {
+      entries++;
+      const isTooLarge = entries > MAX_CHART_ENTRIES || bytes > MAX_CHART_MEGABYTES * 1024 * 1024;
+      if (isTooLarge || depth > MAX_CHART_DEPTH) {
         throw new RenderError(
           `The chart is too large: the limits are ${MAX_CHART_ENTRIES} files, ${MAX_CHART_MEGABYTES} MB and ${MAX_CHART_DEPTH} levels. Give it a folder of its own.`,
         );

@@ -8,7 +8,7 @@ import { RenderError } from '../domain/synthesis/resources.js';
 
 const MAX_DEPTH = 100;
 const MAX_VALUES = 250_000;
-const WORKLOAD =
+const WORKLOAD_KIND =
   /^(\/Pod|apps\/(Deployment|StatefulSet|DaemonSet|ReplicaSet)|batch\/(Job|CronJob)|argoproj\.io\/Rollout)$/;
 
 export interface Manifest {
@@ -41,8 +41,8 @@ function checkSize(output: unknown): void {
 }
 
 /** Argo CD applies the members of anything that has `items`, whatever its kind. */
-const unpack = (item: unknown): unknown[] =>
-  isRecord(item) && Array.isArray(item.items) ? item.items.flatMap(unpack) : [item];
+const flattenLists = (item: unknown): unknown[] =>
+  isRecord(item) && Array.isArray(item.items) ? item.items.flatMap(flattenLists) : [item];
 
 function checkManifest(item: unknown, index: number): Manifest {
   const { apiVersion, kind, metadata } = isRecord(item) ? item : {};
@@ -63,7 +63,7 @@ function checkManifest(item: unknown, index: number): Manifest {
 export function manifestsOf(items: unknown[], isWanted: (manifest: Manifest) => boolean = () => true): Manifest[] {
   checkSize(items);
   const byIdentity = new Map<string, Manifest>();
-  for (const manifest of items.flatMap(unpack).map(checkManifest).filter(isWanted)) {
+  for (const manifest of items.flatMap(flattenLists).map(checkManifest).filter(isWanted)) {
     if (byIdentity.has(identityOf(manifest))) {
       const what = quoted(`${manifest.kind}/${manifest.metadata.name}`);
       throw new RenderError(`The output is invalid: it holds a duplicate of ${what}. Render each resource once.`);
@@ -79,7 +79,9 @@ export function manifestsOf(items: unknown[], isWanted: (manifest: Manifest) => 
 
 function imagesIn(manifest: Manifest): unknown[] {
   try {
-    return WORKLOAD.test(`${groupOf(manifest)}/${manifest.kind}`) ? templateImages(manifest as WorkloadObject) : [];
+    return WORKLOAD_KIND.test(`${groupOf(manifest)}/${manifest.kind}`)
+      ? templateImages(manifest as WorkloadObject)
+      : [];
   } catch {
     throw new RenderError(`The output is invalid: the containers of ${quoted(manifest.metadata.name)} are not a list.`);
   }

@@ -3,7 +3,7 @@ import { messageOf } from '../domain/common/errors.js';
 import { MAX_FILE_BYTES } from '../domain/common/files.js';
 import { RenderError } from '../domain/synthesis/resources.js';
 
-const plain = (tag: string, test: RegExp, resolve: (text: string) => unknown): ScalarTag => ({
+const scalarTag = (tag: string, test: RegExp, resolve: (text: string) => unknown): ScalarTag => ({
   tag: `tag:yaml.org,2002:${tag}`,
   default: true,
   test,
@@ -11,10 +11,10 @@ const plain = (tag: string, test: RegExp, resolve: (text: string) => unknown): S
 });
 
 /** `defaultMode: 0644` is octal to every Kubernetes tool. */
-const OCTAL = plain('int', /^[-+]?0[0-7]+$/, (text) => parseInt(text, 8));
-const OLD_BOOLEANS = [
-  plain('bool', /^(y|Y|yes|Yes|YES|on|On|ON)$/, () => true),
-  plain('bool', /^(n|N|no|No|NO|off|Off|OFF)$/, () => false),
+const OCTAL = scalarTag('int', /^[-+]?0[0-7]+$/, (text) => parseInt(text, 8));
+const YAML_1_1_BOOLEANS = [
+  scalarTag('bool', /^(y|Y|yes|Yes|YES|on|On|ON)$/, () => true),
+  scalarTag('bool', /^(n|N|no|No|NO|off|Off|OFF)$/, () => false),
 ];
 
 /** Helm's output is read as Helm reads it, with `yes` and `off` as booleans. */
@@ -25,7 +25,7 @@ function parseYaml(text: string, dialect: Dialect): unknown[] {
   if (text.length > MAX_FILE_BYTES) throw new Error('it is too large, since the limit on YAML is 5 MB');
   const documents = parseAllDocuments(text, {
     schema: 'core',
-    customTags: (tags) => [OCTAL, ...(dialect === 'helm' ? OLD_BOOLEANS : []), ...tags],
+    customTags: (tags) => [OCTAL, ...(dialect === 'helm' ? YAML_1_1_BOOLEANS : []), ...tags],
     resolveKnownTags: false,
     merge: true,
     stringKeys: true,

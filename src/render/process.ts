@@ -7,10 +7,10 @@ import { formatDuration } from '../domain/common/duration.js';
 import { RenderError } from '../domain/synthesis/resources.js';
 
 const MAX_OUTPUT_MEGABYTES = 16;
-const STDERR_KEPT = 64 * 1024;
-const STDERR_SHOWN = 600;
+const MAX_STDERR_KEPT = 64 * 1024;
+const MAX_STDERR_SHOWN = 600;
 
-/** A detached group gets none of the worker's signals, and its timeout would end with the worker. */
+/** A detached process group gets none of the worker's signals, and would run on without a timeout once the worker exits. */
 const killsAtExit = new Set<() => void>();
 process.on('exit', () => killsAtExit.forEach((kill) => kill()));
 
@@ -31,9 +31,9 @@ interface Command {
   input?: string;
 }
 
-export interface Exit {
+export interface ProcessResult {
   stdout: Buffer;
-  /** Set unless it exited with 0: how it ended, and its last words. */
+  /** Set unless it exited with 0: how it ended, and the end of its stderr. */
   failure?: string;
 }
 
@@ -46,24 +46,26 @@ export async function inScratchDirectory<T>(work: (directory: string) => Promise
   }
 }
 
-/** On one line, without colours or the frames of a stack trace. */
-function lastWords(stderr: string): string {
+/** Ends a message with the end of `stderr`: on one line, without colours or the frames of a stack trace. */
+function stderrSuffix(stderr: string): string {
   const text = stripVTControlCharacters(stderr)
     .replace(/^[ \t]+at .*$/gm, '')
     .replace(/[\s\p{Cc}]+/gu, ' ')
     .trim();
   if (!text) return '.';
-  return `: ${text.length > STDERR_SHOWN ? `…${text.slice(-STDERR_SHOWN)}` : text}`;
+  return `: ${text.length > MAX_STDERR_SHOWN ? `…${text.slice(-MAX_STDERR_SHOWN)}` : text}`;
 }
 
 /** Runs a program with no shell, in a process group of its own that outlives neither it nor the worker. */
-export function run({ label, program, args, directory, env, input }: Command, limits: Limits): Promise<Exit> {
+export function run({ label, program, args, directory, env, input }: Command, limits: Limits): Promise<ProcessResult> {
   const { timeout, signal } = limits;
   signal.throwIfAborted();
   return new Promise((resolve, reject) => {
     const child = spawn(program, args, { cwd: directory, env: { PATH: process.env.PATH, ...env }, detached: true });
     const chunks: Buffer[] = [];
-    let [size, stderr, killed] = [0, '', false];
+    let stdoutBytes = 0;
+    let stderr = '';
+    let killed = false;
 
     function killGroup(): void {
       try {
@@ -75,12 +77,12 @@ export function run({ label, program, args, directory, env, input }: Command, li
       killsAtExit.delete(killGroup);
     }
     killsAtExit.add(killGroup);
-    function release(): void {
+    function removeListeners(): void {
       clearTimeout(timer);
       signal.removeEventListener('abort', abort);
     }
     function stop(error: unknown): void {
-      release();
+      removeListeners();
       killGroup();
       for (const stream of child.stdio) stream?.destroy();
       reject(error);
@@ -88,7 +90,7 @@ export function run({ label, program, args, directory, env, input }: Command, li
     const fail = (what: string): void => stop(new RenderError(`${label} ${what}`));
     const abort = (): void => stop(signal.reason);
     const timer = setTimeout(
-      () => fail(`timed out after ${formatDuration(timeout)} (the Synthesizer's timeout)${lastWords(stderr)}`),
+      () => fail(`timed out after ${formatDuration(timeout)} (the Synthesizer's timeout)${stderrSuffix(stderr)}`),
       timeout,
     );
     signal.addEventListener('abort', abort);
@@ -98,21 +100,21 @@ export function run({ label, program, args, directory, env, input }: Command, li
     );
     child.stdout.on('data', (chunk: Buffer) => {
       chunks.push(chunk);
-      size += chunk.length;
-      if (size > MAX_OUTPUT_MEGABYTES * 1024 * 1024)
+      stdoutBytes += chunk.length;
+      if (stdoutBytes > MAX_OUTPUT_MEGABYTES * 1024 * 1024)
         fail(`printed too much: the limit on output is ${MAX_OUTPUT_MEGABYTES} MB.`);
     });
-    child.stderr.setEncoding('utf8').on('data', (text: string) => (stderr = (stderr + text).slice(-STDERR_KEPT)));
+    child.stderr.setEncoding('utf8').on('data', (text: string) => (stderr = (stderr + text).slice(-MAX_STDERR_KEPT)));
     // A program need not read its input.
     child.stdin.on('error', () => undefined).end(input);
-    // What it left running would keep the pipes open.
+    // Processes that the program left running would keep the pipes open.
     child.on('exit', killGroup);
     child.on('close', (code, signalName) => {
-      release();
+      removeListeners();
       const how = signalName ? `was killed by ${signalName}` : `exited with ${code}`;
       resolve({
         stdout: Buffer.concat(chunks),
-        failure: code === 0 ? undefined : `${label} ${how}${lastWords(stderr)}`,
+        failure: code === 0 ? undefined : `${label} ${how}${stderrSuffix(stderr)}`,
       });
     });
   });

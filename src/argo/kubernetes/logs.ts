@@ -1,7 +1,7 @@
 import type { Pod } from '../../domain/common/cluster.js';
 import type { Kube } from '../../kube/client.js';
-import { hasCode } from '../../kube/http.js';
 import { resourcePath } from '../../kube/paths.js';
+import { hasCode } from '../../net/errors.js';
 import type { ContainerLogs, RunLog } from '../crash-logs.js';
 import { WORKLOAD_KINDS } from '../workloads.js';
 
@@ -10,13 +10,12 @@ const TIMESTAMP = /^\d{4}-\d\d-\d\dT\S+ /;
 
 /** A container's logs, from the Kubernetes API. */
 export function containerLogs(kube: Kube, pod: Pod, container: string, tailLines: number): ContainerLogs {
-  const { namespace, name } = pod.metadata;
+  const { namespace = 'default', name } = pod.metadata;
   return {
     async readLog(run, signal) {
-      const query = { container, tailLines, previous: run === 'previous', timestamps: true, limitBytes: MAX_LOG_BYTES };
+      const options = { tailLines, previous: run === 'previous', timestamps: true, limitBytes: MAX_LOG_BYTES };
       try {
-        const path = `${resourcePath(WORKLOAD_KINDS.Pod, namespace, name)}/log`;
-        return parseLog(await kube.http.text(path, { query, signal }));
+        return parseLog(await kube.podLog({ namespace, name, container, ...options }, signal));
       } catch (error) {
         // The container has had no such run.
         if (hasCode(error, 400)) return { kind: 'missing', why: error.message };

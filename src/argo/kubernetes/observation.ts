@@ -7,106 +7,90 @@ import { resourcePath } from '../../kube/paths.js';
 import { CoalescingQueue } from '../../kube/queue.js';
 import { WatchCache, type WatchEvent, type WatchState } from '../../kube/watch.js';
 import { trimApplication, trimWorkload } from '../fields.js';
-import { FIRST_LIST_WAIT, Followers } from '../followers.js';
+import { CACHE_TIMEOUT_MS, Followers } from '../followers.js';
 import { isOlder } from '../rules.js';
 import type { AppSnapshot, Observation, Unsubscribe, WatchSettings } from '../types.js';
 import { keyOf, WORKLOAD_KINDS, workloadRefs, workloadsOf } from '../workloads.js';
+import { APPLICATIONS } from './resources.js';
 import { Topology } from './topology.js';
 
-export const APPLICATIONS = { group: 'argoproj.io', version: 'v1alpha1', plural: 'applications' };
+/** Short, since only a renewal shows that a quiet watch still works. A dead one is noticed in 12 s. */
+const RENEW_AFTER_MS = 8 * SECOND;
+const OWN_WRITE_TIMEOUT_MS = 2 * SECOND;
 
-/** Short, since renewal is the only sign of life on a quiet watch: a dead one is noticed in 12 s. */
-const RENEW_AFTER = 8 * SECOND;
-const ECHO_WAIT = 2 * SECOND;
+type WorkloadEvent = WatchEvent<WorkloadObject> & { kind: WorkloadKind };
 
-export function applicationPath(app: string): string {
-  const { namespace, name } = parseAppId(app);
-  return resourcePath(APPLICATIONS, namespace, name);
-}
-
-/** Any other name or address may be any cluster: only Argo CD's secrets could tell. */
-function isLocal({ spec: { destination } }: Application): boolean {
-  if (!destination?.server) return destination?.name === 'in-cluster';
-  return /^https:\/\/kubernetes\.default\.svc(\.cluster\.local)?(:443)?\/?$/.test(destination.server);
-}
-
-/** Sees Applications and what runs for them through one watch per kind. */
+/** Watches Applications, their workloads and pods through the Kubernetes API, with one watch per kind. */
 export class KubernetesObservation implements Observation {
   readonly transport = 'kubernetes';
   private readonly topology = new Topology();
   private readonly followers: Followers;
   private readonly apps: WatchCache<Application>;
-  private readonly kinds = new Map<WorkloadKind, WatchCache<WorkloadObject>>();
-  private readonly onceSeen = new Set<WorkloadKind>();
-  private readonly events = new CoalescingQueue<WatchEvent<WorkloadObject> & { kind: WorkloadKind }>(
-    ({ kind, type, object }) => {
-      for (const app of this.topology.apply(kind, object, type !== 'DELETED')) this.followers.changed(app);
-    },
-  );
+  private readonly workloadWatches = new Map<WorkloadKind, WatchCache<WorkloadObject>>();
+  /** The kinds whose watch has worked at some time. */
+  private readonly kindsEverWatched = new Set<WorkloadKind>();
+  private readonly workloadEvents = new CoalescingQueue<WorkloadEvent>(({ kind, type, object }) => {
+    for (const app of this.topology.apply(kind, object, type !== 'DELETED')) this.followers.appChanged(app);
+  });
 
   constructor(
     private readonly kube: Kube,
     { namespace, log, onWatchRestart }: WatchSettings,
   ) {
     this.followers = new Followers(
-      { look: (app) => this.look(this.cached(app)), exists: async (app) => Boolean(await this.application(app)) },
+      {
+        cachedSnapshot: (app) => this.snapshotOf(this.cached(app)),
+        exists: async (app) => Boolean(await this.application(app)),
+      },
       log,
     );
-    const shared = { kube, log, onRestart: onWatchRestart, renewAfter: RENEW_AFTER };
+    const common = { kube, log, onRestart: onWatchRestart, renewAfterMs: RENEW_AFTER_MS };
     this.apps = new WatchCache({
-      ...shared,
+      ...common,
       kind: 'Application',
       path: resourcePath(APPLICATIONS),
-      narrowPath: resourcePath(APPLICATIONS, namespace),
+      fallbackPath: resourcePath(APPLICATIONS, namespace),
       trim: trimApplication,
-      onState: () => this.followers.sightChanged(),
-      onEvent: ({ type, object }) => {
-        const refs = type !== 'DELETED' && isLocal(object) ? workloadRefs(object) : [];
-        this.topology.claim(
-          appId(object),
-          refs.map(({ key }) => key),
-        );
-        this.followers.changed(appId(object));
-      },
+      onState: () => this.followers.invalidate(),
+      onEvent: (event) => this.onApplicationEvent(event),
     });
     for (const kind of Object.keys(WORKLOAD_KINDS) as WorkloadKind[]) {
       const watch = new WatchCache<WorkloadObject>({
-        ...shared,
+        ...common,
         kind,
         path: resourcePath(WORKLOAD_KINDS[kind]),
         trim: (object) => trimWorkload(kind, object),
         onState: ({ is }) => {
-          if (is === 'current') this.onceSeen.add(kind);
-          this.followers.sightChanged();
+          if (is === 'current') this.kindsEverWatched.add(kind);
+          this.followers.invalidate();
         },
-        onEvent: (event) => this.events.push(keyOf(kind, event.object.metadata), { ...event, kind }),
+        onEvent: (event) => this.workloadEvents.push(keyOf(kind, event.object.metadata), { ...event, kind }),
       });
-      this.kinds.set(kind, watch);
+      this.workloadWatches.set(kind, watch);
     }
   }
 
   start(): void {
-    for (const watch of [this.apps, ...this.kinds.values()]) watch.start();
+    for (const watch of [this.apps, ...this.workloadWatches.values()]) watch.start();
   }
 
   async stop(): Promise<void> {
-    await Promise.all([this.apps, ...this.kinds.values()].map((watch) => watch.stop()));
+    await Promise.all([this.apps, ...this.workloadWatches.values()].map((watch) => watch.stop()));
   }
 
   whyUnavailable(): string | undefined {
-    return this.apps.state.is === 'current'
-      ? gapIn([...this.kinds.values()].map(({ state }) => state))
-      : this.apps.state.why;
+    if (this.apps.state.is !== 'current') return this.apps.state.why;
+    return whyLoadingOrDown([...this.workloadWatches.values()].map(({ state }) => state));
   }
 
   async applications(): Promise<Application[]> {
-    await this.followers.until(() => this.apps.state.is === 'current', FIRST_LIST_WAIT);
+    await this.followers.waitUntil(() => this.apps.state.is === 'current', CACHE_TIMEOUT_MS);
     if (this.apps.state.is !== 'current') throw new Error(this.apps.state.why);
     return this.apps.values();
   }
 
   async application(app: string): Promise<Application | undefined> {
-    const found = await this.kube.get<Application>(applicationPath(app));
+    const found = await this.kube.get<Application>(APPLICATIONS, parseAppId(app));
     // A cluster without Argo CD answers 404 too.
     if (!found && this.apps.state.is === 'absent') throw new Error(this.apps.state.why);
     return found && trimApplication(found);
@@ -115,13 +99,13 @@ export class KubernetesObservation implements Observation {
   async view(id: string): Promise<AppView | undefined> {
     const app = await this.application(id);
     if (!app) return undefined;
-    await this.followers.until(() => !gapIn(this.statesFor(app)), FIRST_LIST_WAIT);
-    const gap = gapIn(this.statesFor(app));
-    if (gap) throw new Error(gap);
+    await this.followers.waitUntil(() => !this.whyWorkloadsUnavailable(app), CACHE_TIMEOUT_MS);
+    const why = this.whyWorkloadsUnavailable(app);
+    if (why) throw new Error(why);
     return this.viewOf(app);
   }
 
-  follow(app: string, listener: (sighting: AppSnapshot) => void): Unsubscribe {
+  follow(app: string, listener: (snapshot: AppSnapshot) => void): Unsubscribe {
     return this.followers.follow(app, listener);
   }
 
@@ -134,37 +118,59 @@ export class KubernetesObservation implements Observation {
     return this.apps.get(namespace, name);
   }
 
-  /** Waits a moment for the watch to show slipway's own write, so that no later sighting is from before it. */
-  echo(written: Application): Promise<void> {
-    return this.followers.until(() => !isOlder(this.cached(appId(written)) ?? written, written), ECHO_WAIT);
+  /** Waits a moment for the watch to deliver slipway's own write, so that no later snapshot is from before it. */
+  waitUntilCached(written: Application): Promise<void> {
+    const isCached = (): boolean => !isOlder(this.cached(appId(written)) ?? written, written);
+    return this.followers.waitUntil(isCached, OWN_WRITE_TIMEOUT_MS);
   }
 
-  private look(app: Application | undefined): AppSnapshot {
+  private onApplicationEvent({ type, object: app }: WatchEvent<Application>): void {
+    const refs = type !== 'DELETED' && isLocal(app) ? workloadRefs(app) : [];
+    const keys = refs.map(({ key }) => key);
+    this.topology.claim(appId(app), keys);
+    this.followers.appChanged(appId(app));
+  }
+
+  private snapshotOf(app: Application | undefined): AppSnapshot {
     if (this.apps.state.is !== 'current') return { kind: 'unavailable', why: this.apps.state.why };
     if (!app) return { kind: 'gone' };
-    const why = gapIn(this.statesFor(app));
+    const why = this.whyWorkloadsUnavailable(app);
     return why ? { kind: 'unavailable', why } : { kind: 'seen', view: this.viewOf(app) };
   }
 
   private viewOf(app: Application): AppView {
-    if (!isLocal(app) || this.statesFor(app).some(({ is }) => is === 'forbidden')) return { app };
-    this.events.drain();
+    const isForbidden = this.watchStatesFor(app).some(({ is }) => is === 'forbidden');
+    if (!isLocal(app) || isForbidden) return { app };
+    this.workloadEvents.drain();
     return { app, workloads: workloadsOf(workloadRefs(app), this.topology) };
   }
 
+  private whyWorkloadsUnavailable(app: Application): string | undefined {
+    return whyLoadingOrDown(this.watchStatesFor(app));
+  }
+
   /** The states of the watches that this app's workloads depend on. */
-  private statesFor(app: Application): WatchState[] {
+  private watchStatesFor(app: Application): WatchState[] {
     const refs = isLocal(app) ? workloadRefs(app) : [];
-    const needed = new Set(refs.flatMap(({ kind }) => [kind, ...WORKLOAD_KINDS[kind].needs]));
-    return [...needed].flatMap((kind) => {
-      const state = this.kinds.get(kind)?.state;
-      // An API server that is starting refuses everyone for a moment. That must not lower the bar for a verdict.
-      return state?.is === 'forbidden' && this.onceSeen.has(kind) ? { ...state, is: 'down' } : (state ?? []);
-    });
+    const kinds = new Set(refs.flatMap(({ kind }) => [kind, ...WORKLOAD_KINDS[kind].needs]));
+    return [...kinds].flatMap((kind) => this.watchStateOf(kind) ?? []);
+  }
+
+  /** A starting API server refuses everyone for a moment. Taken as `forbidden`, that would allow a verdict without pods. */
+  private watchStateOf(kind: WorkloadKind): WatchState | undefined {
+    const state = this.workloadWatches.get(kind)?.state;
+    const hasLostAccess = state?.is === 'forbidden' && this.kindsEverWatched.has(kind);
+    return hasLostAccess ? { ...state, is: 'down' } : state;
   }
 }
 
-/** Why a watch that should be running is not. A forbidden or absent kind is not expected to. */
-function gapIn(states: WatchState[]): string | undefined {
+/** Whether the app deploys to the cluster that Argo CD runs in. For any other name or address, only its secrets could tell. */
+function isLocal({ spec: { destination } }: Application): boolean {
+  if (!destination?.server) return destination?.name === 'in-cluster';
+  return /^https:\/\/kubernetes\.default\.svc(\.cluster\.local)?(:443)?\/?$/.test(destination.server);
+}
+
+/** Why a watch that should be running is not. One of a forbidden or absent kind is not expected to. */
+function whyLoadingOrDown(states: WatchState[]): string | undefined {
   return states.flatMap((state) => (state.is === 'loading' || state.is === 'down' ? state.why : []))[0];
 }

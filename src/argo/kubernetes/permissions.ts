@@ -1,23 +1,22 @@
 import { parseAppId } from '../../domain/common/app-id.js';
 import type { Access, Kube } from '../../kube/client.js';
-import { resourcePath } from '../../kube/paths.js';
 import { WORKLOAD_KINDS } from '../workloads.js';
 
-interface Need extends Omit<Access, 'verb'> {
+interface Permission extends Omit<Access, 'verb'> {
   verbs: string[];
   purpose: string;
 }
 
-const ARGO = 'argoproj.io';
+const ARGO_GROUP = 'argoproj.io';
 
-/** Asks the API server which of slipway's needs it would refuse. */
+/** Asks the API server which of the rights that slipway needs it would refuse, and says how to grant each. */
 export async function missingPermissions(kube: Kube, argoNamespace: string, app?: string): Promise<string[]> {
   const appNamespace = app ? parseAppId(app).namespace : argoNamespace;
   const { Rollout, ...builtIn } = WORKLOAD_KINDS;
-  const argoApi = await kube.get<{ resources: { name: string }[] }>(resourcePath({ ...Rollout, plural: '' }));
-  const hasRollouts = argoApi?.resources.some(({ name }) => name === Rollout.plural);
-  const applications = { group: ARGO, resource: 'applications' };
-  const needs: Need[] = [
+  const hasRollouts = (await kube.servedResources(Rollout)).some(({ name }) => name === Rollout.plural);
+  const workloads = [...Object.values(builtIn), ...(hasRollouts ? [Rollout] : [])];
+  const applications = { group: ARGO_GROUP, resource: 'applications' };
+  const needs: Permission[] = [
     {
       ...applications,
       verbs: ['get', 'patch'],
@@ -31,8 +30,14 @@ export async function missingPermissions(kube: Kube, argoNamespace: string, app?
       namespace: appNamespace === argoNamespace ? argoNamespace : undefined,
       purpose: 'follow Applications',
     },
-    { group: ARGO, resource: 'appprojects', verbs: ['get'], namespace: argoNamespace, purpose: 'see sync windows' },
-    ...[...Object.values(builtIn), ...(hasRollouts ? [Rollout] : [])].map(({ group, plural }) => ({
+    {
+      group: ARGO_GROUP,
+      resource: 'appprojects',
+      verbs: ['get'],
+      namespace: argoNamespace,
+      purpose: 'see sync windows',
+    },
+    ...workloads.map(({ group, plural }) => ({
       group,
       resource: plural,
       verbs: ['list', 'watch'],
@@ -40,10 +45,10 @@ export async function missingPermissions(kube: Kube, argoNamespace: string, app?
     })),
     { resource: 'events', verbs: ['list'], purpose: 'tell a failed probe from a crash' },
   ];
-  return (await Promise.all(needs.map((need) => adviceOn(kube, need)))).flat();
+  return (await Promise.all(needs.map((permission) => adviceIfMissing(kube, permission)))).flat();
 }
 
-async function adviceOn(kube: Kube, { verbs, purpose, ...target }: Need): Promise<string[]> {
+async function adviceIfMissing(kube: Kube, { verbs, purpose, ...target }: Permission): Promise<string[]> {
   const allowed = await Promise.all(verbs.map((verb) => kube.may({ ...target, verb })));
   const missing = verbs.filter((_, index) => !allowed[index]);
   if (!missing.length) return [];

@@ -1,10 +1,12 @@
 import { parseAppId } from '../../domain/common/app-id.js';
 import { SECOND } from '../../domain/common/duration.js';
 import type { Secret } from '../../domain/common/secret.js';
-import { type Call, HttpClient, HttpError } from '../../kube/http.js';
+import { HttpError } from '../../net/errors.js';
+import { type Call, HttpClient, type Query } from '../../net/http-client.js';
+import { type Env, proxyFor } from '../../net/proxy.js';
 
 /** Once a stream has had an event, Argo CD sends a comment on it every 15 s. */
-const LONGEST_SILENCE = 20 * SECOND;
+const STREAM_IDLE_TIMEOUT_MS = 20 * SECOND;
 
 export interface ApiSettings {
   url: string;
@@ -14,17 +16,17 @@ export interface ApiSettings {
 
 export interface Route {
   path: string;
-  query?: Call['query'];
+  query?: Query;
 }
 
 /** A route under one Application. */
-export function appRoute(app: string, rest = '', query: Call['query'] = {}): Route {
+export function appRoute(app: string, subpath = '', query: Query = {}): Route {
   const { namespace, name } = parseAppId(app);
-  return { path: `/applications/${encodeURIComponent(name)}${rest}`, query: { appNamespace: namespace, ...query } };
+  return { path: `/applications/${encodeURIComponent(name)}${subpath}`, query: { appNamespace: namespace, ...query } };
 }
 
 /** The result in one line of a stream. Undefined if it cannot be decoded; an error from the server is thrown. */
-export function resultIn<T>(line: string): T | undefined {
+export function parseStreamLine<T>(line: string): T | undefined {
   let message: { result?: T; error?: { http_code?: number; message?: string } } | null;
   try {
     message = JSON.parse(line.replace(/^data:/, '')) as typeof message;
@@ -39,11 +41,15 @@ export function resultIn<T>(line: string): T | undefined {
 export class ArgoApi {
   private readonly http: HttpClient;
 
-  constructor({ url, token, skipTlsVerify }: ApiSettings) {
-    this.http = new HttpClient(`Argo CD at ${new URL(url).host}`, url, async () => ({
-      headers: { Authorization: `Bearer ${await token()}` },
-      ...(skipTlsVerify && { rejectUnauthorized: false }),
-    }));
+  /** `env` has the proxy variables. */
+  constructor({ url, token, skipTlsVerify }: ApiSettings, env: Env = process.env) {
+    const tls = skipTlsVerify ? { rejectUnauthorized: false } : {};
+    this.http = new HttpClient({
+      name: `Argo CD at ${new URL(url).host}`,
+      url,
+      credentials: async () => ({ headers: { authorization: `Bearer ${await token()}` }, tls }),
+      proxy: proxyFor(new URL(url), env),
+    });
   }
 
   call<T>({ path, query }: Route, call: Call = {}): Promise<T> {
@@ -51,18 +57,19 @@ export class ArgoApi {
   }
 
   /** For an answer that is a finite stream. */
-  async results<T>({ path, query }: Route, call: Call = {}): Promise<T[]> {
+  async collectStream<T>({ path, query }: Route, call: Call = {}): Promise<T[]> {
     const text = await this.http.text(`/api/v1${path}`, { ...call, query });
-    return text.split('\n').flatMap((line) => resultIn<T>(line) ?? []);
+    return text.split('\n').flatMap((line) => parseStreamLine<T>(line) ?? []);
   }
 
-  /** Server-sent events, the only form in which a dead connection shows. */
+  /** Asks for server-sent events, the only form in which a dead connection shows. */
   stream(
     { path, query }: Route,
-    call: Pick<Call, 'signal' | 'openTimeout'>,
+    call: Pick<Call, 'signal' | 'headersTimeoutMs'>,
     onLine: (line: string) => void,
   ): Promise<void> {
     const headers = { accept: 'text/event-stream' };
-    return this.http.stream(`/api/v1/stream${path}`, { ...call, query, headers, timeout: LONGEST_SILENCE }, onLine);
+    const streamCall = { ...call, query, headers, timeoutMs: STREAM_IDLE_TIMEOUT_MS };
+    return this.http.stream(`/api/v1/stream${path}`, streamCall, onLine);
   }
 }

@@ -1,37 +1,39 @@
 import { appId, parseAppId } from '../../domain/common/app-id.js';
 import type { Application } from '../../domain/common/application.js';
 import { MINUTE, SECOND } from '../../domain/common/duration.js';
-import { hasCode, HttpError } from '../../kube/http.js';
+import { hasCode, HttpError } from '../../net/errors.js';
 import { trimApplication } from '../fields.js';
 import { isOlder } from '../rules.js';
 import type { WatchSettings } from '../types.js';
 import { appRoute, type ArgoApi } from './api.js';
 import { EventStream } from './event-stream.js';
 
-const LIST_EVERY = 2 * MINUTE;
-/** The list has no pages. */
-const LIST_TIMEOUT = 60 * SECOND;
+const RELIST_INTERVAL_MS = 2 * MINUTE;
+/** Long, since the list has no pages. */
+const LIST_TIMEOUT_MS = 60 * SECOND;
 
 interface ApplicationEvent {
   type: string;
   application: Application;
 }
 
-type ApplicationList = { items: Application[] | null };
+export interface ApplicationList {
+  items: Application[] | null;
+}
 
-/** Every Application that the token may read: fed by the stream, and healed by lists and single reads. */
+/** Every Application that the token may read: fed by the stream, and corrected by lists and single reads. */
 export class ApplicationCache {
   readonly stream: EventStream<ApplicationEvent>;
   private readonly apps = new Map<string, Application>();
-  /** For each read under way, the apps that were heard of since it began. It may be out of date about those. */
-  private readonly reads = new Set<Set<string>>();
-  private hasSeenAny = false;
+  /** For each read under way, the apps that were updated since it began. It may be out of date about those. */
+  private readonly updatesDuringReads = new Set<Set<string>>();
+  private hasSeenAnyApp = false;
 
   constructor(
     private readonly api: ArgoApi,
     settings: WatchSettings,
     private readonly onChange: (app: string) => void,
-    onTroubleChange: () => void,
+    onAvailabilityChange: () => void,
   ) {
     this.stream = new EventStream({
       ...settings,
@@ -40,9 +42,9 @@ export class ApplicationCache {
       route: { path: '/applications' },
       onEvent: (event) => this.receive(event),
       opensWithEvent: () => this.apps.size > 0,
-      catchUp: (signal) => this.list(signal),
-      catchUpEvery: LIST_EVERY,
-      onTroubleChange,
+      catchUp: (signal) => this.relist(signal),
+      catchUpIntervalMs: RELIST_INTERVAL_MS,
+      onAvailabilityChange,
     });
   }
 
@@ -55,32 +57,40 @@ export class ApplicationCache {
   }
 
   /** Asks the server. `project` is the app's last known one. */
-  read(id: string, project = this.apps.get(id)?.spec.project, timeout?: number): Promise<Application | undefined> {
-    return this.whileReading(async (heardOf) => {
-      const app = await this.api
-        .call<Application>(appRoute(id), { timeout })
-        .then(trimApplication, async (error: unknown) => {
-          if (!hasCode(error, 403)) throw error;
-          return this.ensureMissing(id, project);
-        });
-      if (!heardOf.has(id) || this.apps.has(id) === Boolean(app)) this.store(id, app);
+  read(id: string, project = this.apps.get(id)?.spec.project, timeoutMs?: number): Promise<Application | undefined> {
+    return this.trackingUpdates(async (updatedMeanwhile) => {
+      const app = await this.fetch(id, project, timeoutMs);
+      // A resourceVersion orders two versions of an app, but not a version and a deletion.
+      const wasCreatedOrDeleted = updatedMeanwhile.has(id) && this.apps.has(id) !== Boolean(app);
+      if (!wasCreatedOrDeleted) this.store(id, app);
       return app;
     });
   }
 
-  /** Argo CD answers 403 for a missing app, for a forbidden one, and when it cannot reach Kubernetes. Throws unless it is the first. */
-  private async ensureMissing(id: string, project: string | undefined): Promise<undefined> {
+  private async fetch(id: string, project: string | undefined, timeoutMs?: number): Promise<Application | undefined> {
+    try {
+      return trimApplication(await this.api.call<Application>(appRoute(id), { timeoutMs }));
+    } catch (error) {
+      if (!hasCode(error, 403)) throw error;
+      await this.throwUnlessMissing(id, project);
+      return undefined;
+    }
+  }
+
+  /** Argo CD answers 403 for a missing app, for a forbidden one, and when it cannot reach Kubernetes. */
+  private async throwUnlessMissing(id: string, project: string | undefined): Promise<void> {
     const { namespace, name } = parseAppId(id);
     const query = { name, appNamespace: namespace };
     const { items } = await this.api.call<ApplicationList>({ path: '/applications', query });
     if (items?.length)
       throw new HttpError(503, `Argo CD lists ${id} but cannot read it: check that argocd-server reaches Kubernetes.`);
-    if (project === undefined && this.hasSeenAny) return undefined;
+    // The token works for other apps, and this one was never among them.
+    if (project === undefined && this.hasSeenAnyApp) return;
     // Asked within a project that the token may read, a missing app is a 404.
-    const refusal = await this.api
+    const answer = await this.api
       .call(appRoute(id, '', { project: project ?? 'default' }))
       .catch((error: unknown) => error);
-    if (hasCode(refusal, 404)) return undefined;
+    if (hasCode(answer, 404)) return;
     throw new HttpError(
       403,
       `ARGO_TOKEN may not read ${id}, or there is no such app: grant "applications, get" on it in Argo CD's RBAC.`,
@@ -90,42 +100,44 @@ export class ApplicationCache {
   private receive({ type, application }: ApplicationEvent): void {
     if (!application.metadata.name) throw new Error('not an Application');
     const app = type === 'DELETED' ? undefined : trimApplication(application);
-    // A stream opens with ADDED for every app. Taking its word gets past versions that went back with a restored etcd.
-    this.store(appId(application), app, type === 'ADDED');
+    // A stream opens with ADDED for every app. Trusting those gets past resourceVersions that a restored etcd set back.
+    this.store(appId(application), app, { evenIfOlder: type === 'ADDED' });
   }
 
-  private list(signal: AbortSignal): Promise<void> {
-    return this.whileReading(async (heardOf) => {
-      const { items } = await this.api.call<ApplicationList>(
-        { path: '/applications' },
-        { timeout: LIST_TIMEOUT, signal },
-      );
-      const listed = new Map((items ?? []).map((app) => [appId(app), app]));
-      for (const id of new Set([...this.apps.keys(), ...listed.keys()])) {
-        const [app, known] = [listed.get(id), this.apps.get(id)];
+  private relist(signal: AbortSignal): Promise<void> {
+    return this.trackingUpdates(async (updatedMeanwhile) => {
+      const call = { timeoutMs: LIST_TIMEOUT_MS, signal };
+      const { items } = await this.api.call<ApplicationList>({ path: '/applications' }, call);
+      const listedApps = new Map((items ?? []).map((app) => [appId(app), app]));
+      for (const id of new Set([...this.apps.keys(), ...listedApps.keys()])) {
+        const listed = listedApps.get(id);
+        const cached = this.apps.get(id);
         // The list lacks the resources' health, so it replaces only what is older.
-        if (app && known ? isOlder(known, app) : !heardOf.has(id)) this.store(id, app && trimApplication(app));
+        const isListNewer = listed && cached ? isOlder(cached, listed) : !updatedMeanwhile.has(id);
+        if (isListNewer) this.store(id, listed && trimApplication(listed));
       }
     });
   }
 
-  private async whileReading<T>(read: (heardOf: Set<string>) => Promise<T>): Promise<T> {
-    const heardOf = new Set<string>();
-    this.reads.add(heardOf);
+  private async trackingUpdates<T>(read: (updatedMeanwhile: Set<string>) => Promise<T>): Promise<T> {
+    const updated = new Set<string>();
+    this.updatesDuringReads.add(updated);
     try {
-      return await read(heardOf);
+      return await read(updated);
     } finally {
-      this.reads.delete(heardOf);
+      this.updatesDuringReads.delete(updated);
     }
   }
 
-  private store(id: string, app: Application | undefined, evenIfOlder = false): void {
-    const known = this.apps.get(id);
-    for (const heardOf of this.reads) heardOf.add(id);
-    if (app && known && isOlder(app, known) && !evenIfOlder) return;
+  /** Without `app`, removes it. */
+  private store(id: string, app: Application | undefined, { evenIfOlder = false } = {}): void {
+    const cached = this.apps.get(id);
+    for (const updated of this.updatesDuringReads) updated.add(id);
+    const isOutdated = app && cached && isOlder(app, cached);
+    if (isOutdated && !evenIfOlder) return;
     if (app) this.apps.set(id, app);
     else this.apps.delete(id);
-    this.hasSeenAny ||= Boolean(app);
-    if (app?.metadata.resourceVersion !== known?.metadata.resourceVersion) this.onChange(id);
+    this.hasSeenAnyApp ||= Boolean(app);
+    if (app?.metadata.resourceVersion !== cached?.metadata.resourceVersion) this.onChange(id);
   }
 }

@@ -2,13 +2,15 @@ import { isDeepStrictEqual } from 'node:util';
 import { appId } from '../../domain/common/app-id.js';
 import { type Application, REFRESH_ANNOTATION } from '../../domain/common/application.js';
 import type { Pod, PodEvent } from '../../domain/common/cluster.js';
-import { CALL_TIMEOUT, hasCode } from '../../kube/http.js';
+import { hasCode } from '../../net/errors.js';
+import { CALL_TIMEOUT_MS } from '../../net/http-client.js';
 import { crashLogs } from '../crash-logs.js';
 import { type KubeEvent, toPodEvents } from '../pod-events.js';
-import { isFreeToSync, prunes, refreshToAsk, showsSameOperation } from '../rules.js';
+import { isFreeToSync, isStillRunning, refreshToRequest, shouldPrune } from '../rules.js';
 import { describeClosed, type SyncKind, type SyncWindow } from '../sync-windows.js';
 import type { Control, RefreshType } from '../types.js';
 import { appRoute, type ArgoApi } from './api.js';
+import type { ApplicationList } from './applications.js';
 import { containerLogs } from './logs.js';
 import type { RestObservation } from './observation.js';
 
@@ -20,15 +22,16 @@ export class RestControl implements Control {
     private readonly namespace: string,
   ) {}
 
-  /** The call blocks until the refresh is done, so the annotation that it sets is taken as the answer. */
+  /** Argo CD answers only once the refresh is done, so this returns as soon as the cache shows it as pending. */
   async refresh(app: string, type: RefreshType): Promise<void> {
     const { apps, followers } = this.observation;
     const pending = (): string | undefined => apps.get(app)?.metadata.annotations?.[REFRESH_ANNOTATION];
-    const refresh = refreshToAsk(type, pending());
+    const refresh = refreshToRequest(type, pending());
     const call = this.api.call(appRoute(app, '', { refresh })).catch(async (error: unknown) => {
-      if (!hasCode(error, 403) || (await this.observation.application(app))) throw error;
+      const isAppMissing = hasCode(error, 403) && !(await this.observation.application(app));
+      if (!isAppMissing) throw error;
     });
-    await Promise.race([call, followers.until(() => pending() === refresh, 2 * CALL_TIMEOUT)]);
+    await Promise.race([call, followers.waitUntil(() => pending() === refresh, 2 * CALL_TIMEOUT_MS)]);
   }
 
   async sync(seen: Application): Promise<boolean> {
@@ -37,7 +40,7 @@ export class RestControl implements Control {
     if (!app || !isFreeToSync(app, seen)) return false;
     try {
       // Options and retries come from the spec. A revision is not named: that would need the right to override.
-      const body = { appNamespace: app.metadata.namespace, prune: prunes(app) };
+      const body = JSON.stringify({ appNamespace: app.metadata.namespace, prune: shouldPrune(app) });
       await this.api.call({ path: appRoute(id, '/sync').path }, { method: 'POST', body });
     } catch (error) {
       if (hasCode(error, 400) && error.message.includes('already in progress')) return false;
@@ -48,11 +51,12 @@ export class RestControl implements Control {
     return true;
   }
 
-  /** The API takes no precondition, so one round trip lies between the check and the act. */
+  /** The API takes no precondition, so another operation could start between the check and the request. */
   async terminate(seen: Application): Promise<void> {
     const app = await this.observation.application(appId(seen));
-    if (!app || !showsSameOperation(app, seen) || app.status?.operationState?.phase !== 'Running') return;
+    if (!app || !isStillRunning(app, seen)) return;
     await this.api.call(appRoute(appId(app), '/operation'), { method: 'DELETE' }).catch((error: unknown) => {
+      // 400: the operation has ended meanwhile.
       if (!hasCode(error, 400)) throw error;
     });
   }
@@ -76,23 +80,23 @@ export class RestControl implements Control {
   }
 
   async missingPermissions(id?: string): Promise<string[]> {
-    const { items } = await this.api.call<{ items: Application[] | null }>({
+    const { items } = await this.api.call<ApplicationList>({
       path: '/applications',
       query: { fields: 'items.metadata.name,items.metadata.namespace,items.spec' },
     });
     const visible = (items ?? []).filter((app) => !id || appId(app) === id);
     // Rights are mostly granted by project, so one app stands for each.
-    const samples = new Map(visible.map((app) => [app.spec.project || 'default', app]));
-    const asks = [...samples].map(([project, { metadata }]) => {
+    const appByProject = new Map(visible.map((app) => [app.spec.project || 'default', app]));
+    const checks = [...appByProject].map(([project, { metadata }]) => {
       const scope = metadata.namespace === this.namespace ? project : `${project}/${metadata.namespace}`;
-      return this.adviceOn('sync', `${scope}/${metadata.name}`);
+      return this.adviceIfMissing('sync', `${scope}/${metadata.name}`);
     });
     // An app that the token may not read looks like a missing one.
-    if (!visible.length) asks.push(this.adviceOn('get', '*/*'));
-    return (await Promise.all(asks)).flat();
+    if (!visible.length) checks.push(this.adviceIfMissing('get', '*/*'));
+    return (await Promise.all(checks)).flat();
   }
 
-  private async adviceOn(action: 'get' | 'sync', object: string): Promise<string[]> {
+  private async adviceIfMissing(action: 'get' | 'sync', object: string): Promise<string[]> {
     const { value } = await this.api.call<{ value: string }>({
       path: `/account/can-i/applications/${action}/${object}`,
     });

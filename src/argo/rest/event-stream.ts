@@ -1,20 +1,19 @@
 import { pause } from '../../async.js';
 import { SECOND } from '../../domain/common/duration.js';
 import { messageOf } from '../../domain/common/errors.js';
-import { ConnectionError } from '../../kube/http.js';
 import { keepConnected } from '../../kube/reconnect.js';
+import { ConnectionError } from '../../net/errors.js';
 import type { WatchSettings } from '../types.js';
-import { type ArgoApi, resultIn, type Route } from './api.js';
+import { type ArgoApi, parseStreamLine, type Route } from './api.js';
 
-/** Argo CD does not say when a stream has begun, and drops what changes before that. It has by now. */
-const OPENING_TIME = SECOND;
-/** After a failure, a stream that is refused again must not count as working in between. */
-const REFUSAL_TIME = 250;
-/**
- * Before a stream's first event Argo CD sends nothing, not even headers. Such a stream is renewed after `most`,
- * and if a proxy gives up on it after `least`, that is no failure either.
- */
-const EVENTLESS_LIFE = { least: 5 * SECOND, most: 45 * SECOND };
+/** Argo CD does not say when a stream has begun, and drops what changes before that. After this long, it has. */
+const STREAM_STARTUP_MS = SECOND;
+/** After a failure, a new stream counts as working only if it is not refused within this time. */
+const RECOVERY_DELAY_MS = 250;
+/** Before a stream's first event Argo CD sends nothing, not even headers. Such a stream is renewed after this long. */
+const EVENTLESS_RENEWAL_MS = 45 * SECOND;
+/** A proxy may end an eventless stream sooner. After this long, that is a renewal too, and no failure. */
+const EVENTLESS_MIN_UPTIME_MS = 5 * SECOND;
 
 export interface EventStreamOptions<T> extends WatchSettings {
   api: ArgoApi;
@@ -26,17 +25,18 @@ export interface EventStreamOptions<T> extends WatchSettings {
   opensWithEvent?: () => boolean;
   /** Reads the present state, since a stream replays nothing. */
   catchUp: (signal: AbortSignal) => Promise<void>;
-  /** Set to catch up again and again. */
-  catchUpEvery?: number;
-  onTroubleChange: () => void;
+  /** Set to repeat `catchUp` for as long as the stream is open. */
+  catchUpIntervalMs?: number;
+  /** Called when `whyUnavailable` may have changed. */
+  onAvailabilityChange: () => void;
 }
 
 /** One of Argo CD's streams, kept open, with a read that makes up for what it missed. */
 export class EventStream<T> {
-  /** Why what it has shown may be out of date, if it may. */
-  trouble: string | undefined = 'The first answer from Argo CD has not come yet.';
-  /** Whether the present connection has carried anything. */
-  hasSpoken = false;
+  /** Set while what the stream has delivered may be out of date. */
+  whyUnavailable: string | undefined = 'The first answer from Argo CD has not come yet.';
+  /** Whether the present connection has delivered a line, be it only a comment. */
+  hasReceivedData = false;
   private readonly stopping = new AbortController();
   private running?: Promise<void>;
   private lastFailure?: unknown;
@@ -47,7 +47,7 @@ export class EventStream<T> {
   start(): void {
     this.running ??= keepConnected(
       () => this.connect(),
-      (error) => this.report(error),
+      (error) => this.recordFailure(error),
       this.stopping.signal,
     );
   }
@@ -64,45 +64,52 @@ export class EventStream<T> {
   }
 
   private async connect(): Promise<void> {
-    const ending = new AbortController();
-    const mustSpeak = this.options.opensWithEvent?.() ?? false;
-    // A proxy that holds streams back passes the reads, so after a silence only the stream can clear itself.
-    const mustProve = mustSpeak && this.lastFailure instanceof ConnectionError && this.lastFailure.kind === 'silent';
+    const connection = new AbortController();
+    const expectsEvent = this.options.opensWithEvent?.() ?? false;
+    const wasSilent = this.lastFailure instanceof ConnectionError && this.lastFailure.kind === 'silent';
+    // A proxy that buffers streams still lets reads through, so after a silence only a line shows that the stream works.
+    const catchesUpAfterFirstLine = expectsEvent && wasSilent;
     try {
       await new Promise<void>((resolve, reject) => {
-        const keepUp = (): void => void this.keepUp(ending.signal).catch(reject);
+        const startCatchUp = (): void => void this.keepCaughtUp(connection.signal).catch(reject);
+        const onFirstLine = catchesUpAfterFirstLine ? startCatchUp : undefined;
         this.failConnection = reject;
-        this.listen(mustSpeak, ending.signal, mustProve ? keepUp : undefined).then(resolve, reject);
-        if (!mustProve) keepUp();
+        this.readStream(expectsEvent, connection.signal, onFirstLine).then(resolve, reject);
+        if (!catchesUpAfterFirstLine) startCatchUp();
       });
     } finally {
-      ending.abort();
+      connection.abort();
     }
   }
 
-  private async listen(mustSpeak: boolean, signal: AbortSignal, onFirstLine?: () => void): Promise<void> {
+  private async readStream(expectsEvent: boolean, signal: AbortSignal, onFirstLine?: () => void): Promise<void> {
     const { api, route } = this.options;
-    const started = performance.now();
-    this.hasSpoken = false;
+    const startedAt = performance.now();
+    const headersTimeoutMs = expectsEvent ? undefined : EVENTLESS_RENEWAL_MS;
+    this.hasReceivedData = false;
     try {
-      await api.stream(route, { signal, openTimeout: mustSpeak ? undefined : EVENTLESS_LIFE.most }, (line) => {
-        if (!this.hasSpoken) onFirstLine?.();
-        this.hasSpoken = true;
+      await api.stream(route, { signal, headersTimeoutMs }, (line) => {
+        if (!this.hasReceivedData) onFirstLine?.();
+        this.hasReceivedData = true;
         if (line.startsWith('data:')) this.receive(line);
       });
     } catch (error) {
-      if (mustSpeak || this.hasSpoken || performance.now() - started < EVENTLESS_LIFE.least) throw error;
+      const wasEventless = !expectsEvent && !this.hasReceivedData;
+      const isRenewal = wasEventless && performance.now() - startedAt >= EVENTLESS_MIN_UPTIME_MS;
+      if (!isRenewal) throw error;
     }
   }
 
-  private async keepUp(signal: AbortSignal): Promise<void> {
-    const { catchUp, catchUpEvery, onTroubleChange } = this.options;
-    await Promise.all([catchUp(signal), this.lastFailure ? pause(REFUSAL_TIME, signal) : undefined]);
+  /** Catches up at once, again when the stream has surely begun, and then at each `catchUpIntervalMs`. */
+  private async keepCaughtUp(signal: AbortSignal): Promise<void> {
+    const { catchUp, catchUpIntervalMs, onAvailabilityChange } = this.options;
+    await Promise.all([catchUp(signal), this.lastFailure ? pause(RECOVERY_DELAY_MS, signal) : undefined]);
     if (signal.aborted) return;
-    this.lastFailure = this.trouble = undefined;
-    onTroubleChange();
-    for (let wait: number | undefined = OPENING_TIME; wait; wait = catchUpEvery) {
-      await pause(wait, signal);
+    this.lastFailure = undefined;
+    this.whyUnavailable = undefined;
+    onAvailabilityChange();
+    for (let delayMs: number | undefined = STREAM_STARTUP_MS; delayMs; delayMs = catchUpIntervalMs) {
+      await pause(delayMs, signal);
       if (signal.aborted) return;
       await catchUp(signal);
     }
@@ -110,7 +117,7 @@ export class EventStream<T> {
 
   private receive(line: string): void {
     const { kind, log, onEvent } = this.options;
-    const event = resultIn<T>(line);
+    const event = parseStreamLine<T>(line);
     try {
       if (!event) throw new Error('not an event');
       onEvent(event);
@@ -119,12 +126,13 @@ export class EventStream<T> {
     }
   }
 
-  private report(error: unknown): void {
-    const { kind, route, log, onWatchRestart, onTroubleChange } = this.options;
-    this.trouble = messageOf(error);
-    if (!this.lastFailure) log.warn({ kind, path: route.path, why: this.trouble }, 'not watching, and will try again');
+  private recordFailure(error: unknown): void {
+    const { kind, route, log, onWatchRestart, onAvailabilityChange } = this.options;
+    const why = messageOf(error);
+    if (!this.lastFailure) log.warn({ kind, path: route.path, why }, 'not watching, and will try again');
+    this.whyUnavailable = why;
     this.lastFailure = error;
     onWatchRestart?.(kind);
-    onTroubleChange();
+    onAvailabilityChange();
   }
 }

@@ -1,5 +1,5 @@
 import type { Pod } from '../../domain/common/cluster.js';
-import { hasCode } from '../../kube/http.js';
+import { hasCode } from '../../net/errors.js';
 import type { ContainerLogs, RunLog } from '../crash-logs.js';
 import { appRoute, type ArgoApi } from './api.js';
 
@@ -28,7 +28,7 @@ export function containerLogs(
     async readLog(run, signal) {
       const query = { namespace, podName: name, container, tailLines, previous: run === 'previous' };
       try {
-        return parseEntries(await api.results<LogEntry>(appRoute(app, '/logs', query), { signal }), name);
+        return parseEntries(await api.collectStream<LogEntry>(appRoute(app, '/logs', query), { signal }), name);
       } catch (error) {
         const isRemoved = hasCode(error, 500) && error.message.includes(NOT_A_LOG_LINE);
         if (isRemoved) return { kind: 'missing', why: 'The kubelet has no log: the container has been removed.' };

@@ -1,29 +1,31 @@
+import { LRUCache } from 'lru-cache';
 import { pause } from '../../async.js';
 import type { Application } from '../../domain/common/application.js';
 import type { AppView } from '../../domain/common/cluster.js';
 import { MINUTE, SECOND } from '../../domain/common/duration.js';
 import { messageOf } from '../../domain/common/errors.js';
-import { hasCode } from '../../kube/http.js';
-import { FIRST_LIST_WAIT, Followers } from '../followers.js';
+import { hasCode } from '../../net/errors.js';
+import { CACHE_TIMEOUT_MS, Followers } from '../followers.js';
 import type { AppSnapshot, Observation, Unsubscribe, WatchSettings } from '../types.js';
 import type { ArgoApi } from './api.js';
 import { ApplicationCache } from './applications.js';
 import { TrackedApp } from './tracked-app.js';
 
-const PROBE_EVERY = 4 * SECOND;
-const PROBE_TIMEOUT = 8 * SECOND;
-/** How long the manifests of an app that nobody follows are kept for the next look. */
-const KEEP_MANIFESTS = 2 * MINUTE;
+const POLL_INTERVAL_MS = 4 * SECOND;
+const POLL_TIMEOUT_MS = 8 * SECOND;
+/** How long the manifests of an app that nobody follows are kept for the next `view`. */
+const UNFOLLOWED_TTL_MS = 2 * MINUTE;
+const NO_EXPIRY = 0;
 
-/** Sees Applications through one stream, and what runs for each followed one through another. */
+/** Watches all Applications through one of Argo CD's streams, and the resources of each followed app through another. */
 export class RestObservation implements Observation {
   readonly transport = 'api';
   readonly followers: Followers;
   readonly apps: ApplicationCache;
-  private readonly tracked = new Map<string, TrackedApp>();
+  private readonly trackedApps = new LRUCache<string, TrackedApp>({ ttl: UNFOLLOWED_TTL_MS, ttlAutopurge: true });
   private readonly stopping = new AbortController();
-  private probeTrouble?: string;
-  private probing?: Promise<void>;
+  private pollFailure?: string;
+  private polling?: Promise<void>;
 
   constructor(
     private readonly api: ArgoApi,
@@ -31,42 +33,47 @@ export class RestObservation implements Observation {
   ) {
     this.followers = new Followers(
       {
-        look: (app) => this.look(app),
+        cachedSnapshot: (app) => this.snapshotOf(app),
         exists: async (app) => Boolean(await this.application(app)),
-        onInterest: (app) => this.adjust(app),
+        onFollowedChange: (app) => {
+          this.startOrStopStream(app);
+          this.renewExpiry(app);
+        },
       },
       settings.log,
     );
     const onChange = (app: string): void => {
-      this.adjust(app);
-      this.followers.changed(app);
+      this.startOrStopStream(app);
+      this.followers.appChanged(app);
     };
-    this.apps = new ApplicationCache(api, settings, onChange, () => this.followers.sightChanged());
+    this.apps = new ApplicationCache(api, settings, onChange, () => this.followers.invalidate());
   }
 
   start(): void {
     this.apps.stream.start();
-    this.probing ??= this.keepProbing();
+    this.polling ??= this.pollFollowedApps();
   }
 
   async stop(): Promise<void> {
     this.stopping.abort();
-    await Promise.all([this.apps.stream.stop(), ...[...this.tracked.values()].map((tracked) => tracked.unfollow())]);
+    const unfollowing = [...this.trackedApps.values()].map((tracked) => tracked.unfollow());
+    await Promise.all([this.apps.stream.stop(), ...unfollowing]);
   }
 
   whyUnavailable(): string | undefined {
-    return this.apps.stream.trouble ?? this.probeTrouble;
+    return this.apps.stream.whyUnavailable ?? this.pollFailure;
   }
 
   async applications(): Promise<Application[]> {
-    await this.followers.until(() => !this.apps.stream.trouble, FIRST_LIST_WAIT);
-    if (this.apps.stream.trouble) throw new Error(this.apps.stream.trouble);
+    const { stream } = this.apps;
+    await this.followers.waitUntil(() => !stream.whyUnavailable, CACHE_TIMEOUT_MS);
+    if (stream.whyUnavailable) throw new Error(stream.whyUnavailable);
     return this.apps.values();
   }
 
-  application(app: string, timeout?: number): Promise<Application | undefined> {
-    const project = this.followers.has(app) ? this.tracked.get(app)?.app.spec.project : undefined;
-    return this.apps.read(app, project, timeout);
+  application(app: string, timeoutMs?: number): Promise<Application | undefined> {
+    const lastKnownProject = this.followers.has(app) ? this.trackedApps.get(app)?.app.spec.project : undefined;
+    return this.apps.read(app, lastKnownProject, timeoutMs);
   }
 
   async view(id: string): Promise<AppView | undefined> {
@@ -74,7 +81,7 @@ export class RestObservation implements Observation {
     return app && this.track(id, this.apps.get(id) ?? app).read();
   }
 
-  follow(app: string, listener: (sighting: AppSnapshot) => void): Unsubscribe {
+  follow(app: string, listener: (snapshot: AppSnapshot) => void): Unsubscribe {
     return this.followers.follow(app, listener);
   }
 
@@ -82,51 +89,68 @@ export class RestObservation implements Observation {
     return this.followers.onChange(listener);
   }
 
-  private look(app: string): AppSnapshot {
+  private snapshotOf(app: string): AppSnapshot {
     const why = this.whyUnavailable();
     if (why) return { kind: 'unavailable', why };
-    return (this.apps.get(app) && this.tracked.get(app)?.sighting()) ?? { kind: 'gone' };
+    const tracked = this.apps.get(app) && this.trackedApps.get(app);
+    return tracked ? tracked.snapshot() : { kind: 'gone' };
   }
 
   /** An app has a stream of its own while it exists and is followed. */
-  private adjust(id: string): void {
+  private startOrStopStream(id: string): void {
     const app = this.apps.get(id);
-    if (app && this.followers.has(id) && !this.stopping.signal.aborted) this.track(id, app).follow();
-    else void this.tracked.get(id)?.unfollow();
+    const isWanted = this.followers.has(id) && !this.stopping.signal.aborted;
+    if (app && isWanted) this.track(id, app).follow();
+    else void this.trackedApps.get(id)?.unfollow();
   }
 
   private track(id: string, app: Application): TrackedApp {
-    const onChange = (): void => this.followers.changed(id);
-    const onTroubleChange = (): void => this.followers.sightChanged([id]);
     const tracked =
-      this.tracked.get(id) ?? new TrackedApp(app, { ...this.settings, api: this.api, id, onChange, onTroubleChange });
-    this.tracked.set(id, Object.assign(tracked, { app, usedAt: Date.now() }));
+      this.trackedApps.get(id) ??
+      new TrackedApp(app, {
+        ...this.settings,
+        api: this.api,
+        id,
+        onChange: () => this.followers.appChanged(id),
+        onAvailabilityChange: () => this.followers.invalidate([id]),
+      });
+    tracked.app = app;
+    this.renewExpiry(id, tracked);
     return tracked;
   }
 
-  /** Reads one followed app at a time, in turn, so its load is the same however many wait. */
-  private async keepProbing(): Promise<void> {
+  private renewExpiry(id: string, tracked = this.trackedApps.get(id)): void {
+    this.trackedApps.set(id, tracked, { ttl: this.followers.has(id) ? NO_EXPIRY : UNFOLLOWED_TTL_MS });
+  }
+
+  /** Reads one followed app at a time, in turn, so that the load is the same however many there are. */
+  private async pollFollowedApps(): Promise<void> {
     const { signal } = this.stopping;
-    for (let turn = 0; await pause(PROBE_EVERY, signal), !signal.aborted; turn++) {
+    for (let turn = 0; ; turn++) {
+      await pause(POLL_INTERVAL_MS, signal);
+      if (signal.aborted) return;
       const followed = this.followers.apps().filter((app) => this.apps.get(app));
       const next = followed[turn % followed.length];
-      const before = this.probeTrouble;
-      this.probeTrouble = next && (await this.probe(next));
-      if (this.probeTrouble !== before) this.followers.sightChanged();
-      for (const [id, { usedAt }] of this.tracked)
-        if (!this.followers.has(id) && Date.now() - usedAt > KEEP_MANIFESTS) this.tracked.delete(id);
+      const failureBefore = this.pollFailure;
+      this.pollFailure = next && (await this.poll(next));
+      if (this.pollFailure !== failureBefore) this.followers.invalidate();
     }
   }
 
-  /** Streams stay open and quiet when Argo CD has lost Kubernetes or dropped an event. A read shows both. */
-  private async probe(app: string): Promise<string | undefined> {
-    const tracked = this.tracked.get(app);
-    const reading = this.application(app, PROBE_TIMEOUT);
-    tracked?.inBackground(reading.then(() => tracked.read()));
-    // These codes are about this one app.
-    return reading.then(
-      () => undefined,
-      (error: unknown) => (hasCode(error, 400, 403, 404) ? undefined : messageOf(error)),
-    );
+  /**
+   * Streams stay open and quiet when Argo CD has lost Kubernetes or dropped an event, and a read shows both.
+   * Returns why Argo CD is unavailable, if it is.
+   */
+  private async poll(app: string): Promise<string | undefined> {
+    const tracked = this.trackedApps.get(app);
+    const reading = this.application(app, POLL_TIMEOUT_MS);
+    tracked?.reconnectIfFails(reading.then(() => tracked.read()));
+    try {
+      await reading;
+      return undefined;
+    } catch (error) {
+      const concernsOnlyThisApp = hasCode(error, 400, 403, 404);
+      return concernsOnlyThisApp ? undefined : messageOf(error);
+    }
   }
 }

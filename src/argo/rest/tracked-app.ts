@@ -1,36 +1,38 @@
 import { isDeepStrictEqual } from 'node:util';
+import pLimit from 'p-limit';
 import type { Application } from '../../domain/common/application.js';
 import type { AppView } from '../../domain/common/cluster.js';
 import { SECOND } from '../../domain/common/duration.js';
-import { HttpError } from '../../kube/http.js';
+import { HttpError } from '../../net/errors.js';
 import type { AppSnapshot, WatchSettings } from '../types.js';
 import { appRoute, type ArgoApi } from './api.js';
 import { EventStream } from './event-stream.js';
 import { Manifests, type TreeNode } from './manifests.js';
 
-/** A workload's status follows its pods' last change, and no event may come for that. */
-const SETTLING_TIME = SECOND;
+/** A workload's status changes soon after its pods do, and no event may come for that. */
+const REREAD_DELAY_MS = SECOND;
 
-type Tree = { nodes?: TreeNode[] | null };
+interface ResourceTree {
+  nodes?: TreeNode[] | null;
+}
 
 export interface TrackedAppOptions extends WatchSettings {
   api: ArgoApi;
   id: string;
   onChange: () => void;
-  onTroubleChange: () => void;
+  onAvailabilityChange: () => void;
 }
 
-/** What runs for one Application: read on demand, and kept current by a stream while it is followed. */
+/** One Application's workloads and pods: read on demand, and kept current by a stream while it is followed. */
 export class TrackedApp {
-  usedAt = Date.now();
   private readonly manifests: Manifests;
-  private stream?: EventStream<Tree>;
-  private tree?: Tree;
+  private readonly oneAtATime = pLimit(1);
+  private stream?: EventStream<ResourceTree>;
+  private tree?: ResourceTree;
   private view?: AppView;
-  private rereadWorkloads = false;
-  private lastPass: Promise<unknown> = Promise.resolve();
-  private nextPass?: Promise<AppView>;
-  private settling?: NodeJS.Timeout;
+  private mustRereadWorkloads = false;
+  private queuedRebuild?: Promise<AppView>;
+  private rereadTimer?: NodeJS.Timeout;
 
   constructor(
     /** The newest that is known. */
@@ -40,25 +42,27 @@ export class TrackedApp {
     this.manifests = new Manifests(options.api);
   }
 
-  sighting(): AppSnapshot {
-    if (this.view && this.stream && !this.stream.trouble) return { kind: 'seen', view: this.view };
-    return {
-      kind: 'unavailable',
-      why: this.stream?.trouble ?? `The resources of ${this.options.id} are still loading.`,
-    };
+  snapshot(): AppSnapshot {
+    const { stream, view } = this;
+    if (stream?.whyUnavailable) return { kind: 'unavailable', why: stream.whyUnavailable };
+    if (stream && view) return { kind: 'seen', view };
+    return { kind: 'unavailable', why: `The resources of ${this.options.id} are still loading.` };
   }
 
   /** Starts the stream if need be, and brings the view up to `app`. */
   follow(): void {
-    // A stream that has never spoken may be dead, and then the tree changes unheard along with the Application.
-    if (this.stream) return this.inBackground(this.stream.hasSpoken ? this.pass() : this.read());
-    this.stream = new EventStream<Tree>({
+    if (this.stream) {
+      // A stream that has delivered nothing may be dead, and the tree may have changed along with the Application.
+      this.reconnectIfFails(this.stream.hasReceivedData ? this.rebuildView() : this.read());
+      return;
+    }
+    this.stream = new EventStream<ResourceTree>({
       ...this.options,
       kind: 'ResourceTree',
       route: appRoute(this.options.id, '/resource-tree'),
       onEvent: (tree) => {
         this.tree = tree;
-        this.inBackground(this.pass());
+        this.reconnectIfFails(this.rebuildView());
       },
       catchUp: async () => void (await this.read()),
     });
@@ -68,54 +72,58 @@ export class TrackedApp {
   async unfollow(): Promise<void> {
     const { stream } = this;
     this.stream = undefined;
-    clearTimeout(this.settling);
+    clearTimeout(this.rereadTimer);
     await stream?.stop();
   }
 
-  /** Reads the tree and the workloads afresh. */
+  /** Reads the tree and the workloads from the server. */
   async read(): Promise<AppView> {
-    const before = this.tree;
-    const tree = await this.options.api
-      .call<Tree>(appRoute(this.options.id, '/resource-tree'))
-      .catch((error: unknown) => {
-        // An app that has never rendered has no tree, and a rollout may be what mends it.
-        if (error instanceof HttpError && /resource tree: .*(Comparison|InvalidSpec)Error/.test(error.message))
-          return undefined;
-        throw error;
-      });
-    // What the stream brought meanwhile may be newer. If it is not, the stream has more to bring.
-    if (this.tree === before) this.tree = tree;
-    this.rereadWorkloads = true;
-    return this.pass();
+    const treeBefore = this.tree;
+    const tree = await this.readTree();
+    // What the stream delivered meanwhile may be newer. If it is not, the stream has more to deliver.
+    if (this.tree === treeBefore) this.tree = tree;
+    this.mustRereadWorkloads = true;
+    return this.rebuildView();
   }
 
-  /** While followed, a failure makes followers blind until a retry has caught up. */
-  inBackground(work: Promise<unknown>): void {
+  /** If `work` fails, the app is unavailable to its followers until a new stream has caught up. */
+  reconnectIfFails(work: Promise<unknown>): void {
     const { stream } = this;
     work.catch((error: unknown) => stream?.fail(error));
   }
 
-  /** One pass runs at a time. Whatever changes during it shares the next. */
-  private pass(): Promise<AppView> {
-    this.nextPass ??= this.lastPass.then(async () => {
-      const { app, tree, rereadWorkloads } = this;
-      this.nextPass = undefined;
-      this.rereadWorkloads = false;
-      return this.show(tree ? await this.manifests.view(app, tree.nodes ?? [], rereadWorkloads) : { app });
-    });
-    this.lastPass = this.nextPass.catch(() => {});
-    return this.nextPass;
+  /** Undefined for an app that has never rendered. That is no outage, since a rollout may be what fixes it. */
+  private async readTree(): Promise<ResourceTree | undefined> {
+    try {
+      return await this.options.api.call<ResourceTree>(appRoute(this.options.id, '/resource-tree'));
+    } catch (error) {
+      const hasNeverRendered =
+        error instanceof HttpError && /resource tree: .*(Comparison|InvalidSpec)Error/.test(error.message);
+      if (hasNeverRendered) return undefined;
+      throw error;
+    }
   }
 
-  private show(view: AppView): AppView {
+  /** One rebuild runs at a time, and all that are asked for during it share the next. */
+  private rebuildView(): Promise<AppView> {
+    this.queuedRebuild ??= this.oneAtATime(async () => {
+      const { app, tree, mustRereadWorkloads } = this;
+      this.queuedRebuild = undefined;
+      this.mustRereadWorkloads = false;
+      const view = tree ? await this.manifests.view(app, tree.nodes ?? [], mustRereadWorkloads) : { app };
+      this.setView(view);
+      return view;
+    });
+    return this.queuedRebuild;
+  }
+
+  private setView(view: AppView): void {
     const before = this.view;
     this.view = view;
-    if (!this.stream || isDeepStrictEqual(view, before)) return view;
+    if (!this.stream || isDeepStrictEqual(view, before)) return;
     this.options.onChange();
-    if (!isDeepStrictEqual(view.workloads, before?.workloads)) {
-      clearTimeout(this.settling);
-      this.settling = setTimeout(() => this.inBackground(this.read()), SETTLING_TIME);
-    }
-    return view;
+    if (isDeepStrictEqual(view.workloads, before?.workloads)) return;
+    clearTimeout(this.rereadTimer);
+    this.rereadTimer = setTimeout(() => this.reconnectIfFails(this.read()), REREAD_DELAY_MS);
   }
 }

@@ -12,7 +12,7 @@ export interface Exit {
 }
 
 export interface Instance {
-  /** The pod's. */
+  /** The pod's name. */
   name: string;
   state: InstanceState;
   ip?: string;
@@ -41,7 +41,7 @@ export interface AppRow {
   workloads: WorkloadRow[];
 }
 
-/** What the observer publishes. An app's `exits` are those since its last change. */
+/** What the observer publishes. `exits` are those since the app's last summary. */
 export type AppChange = AppRow & {
   exits: (Exit & { pod: string })[];
   /** The Application is gone. */

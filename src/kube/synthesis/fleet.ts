@@ -1,12 +1,18 @@
 import { EventEmitter, once } from 'node:events';
 import type { Log } from '../../domain/common/log.js';
-import type { Composition, StoredMeta, Synthesizer } from '../../domain/synthesis/resources.js';
+import { parseCompositionId } from '../../domain/synthesis/composition-id.js';
+import {
+  type Composition,
+  compositionId,
+  type StoredMeta,
+  type Synthesizer,
+} from '../../domain/synthesis/resources.js';
 import type { Kube } from '../client.js';
 import { resourcePath } from '../paths.js';
 import { WatchCache, type WatchState } from '../watch.js';
 import { COMPOSITIONS, SYNTHESIZERS } from './store.js';
 
-/** What identifies an object, and slipway's own annotations. */
+/** Keeps only what identifies an object, and slipway's own annotations. */
 export function slimMeta<T extends Partial<StoredMeta>>(metadata: T): T {
   const { name, namespace, uid, resourceVersion, generation, deletionTimestamp } = metadata;
   const own = Object.entries(metadata.annotations ?? {}).filter(([key]) => key.startsWith('slipway/'));
@@ -23,19 +29,19 @@ export class FleetCache {
   private readonly events = new EventEmitter().setMaxListeners(0);
 
   constructor(kube: Kube, log: Log, onRestart?: (kind: string) => void) {
-    const changed = (): void => {
+    const onChange = (): void => {
       this.version++;
       this.events.emit('change');
     };
-    const common = { kube, log, onRestart, onState: changed };
+    const common = { kube, log, onRestart, onState: onChange };
     this.compositions = new WatchCache<Composition>({
       ...common,
       kind: 'Composition',
       path: resourcePath(COMPOSITIONS),
       trim: ({ metadata, spec: { values, ...spec }, status }) => ({ metadata: slimMeta(metadata), spec, status }),
-      onEvent: ({ object: { metadata } }) => {
-        changed();
-        this.events.emit(`${metadata.namespace}/${metadata.name}`);
+      onEvent: ({ object }) => {
+        onChange();
+        this.events.emit(compositionId(object));
       },
     });
     this.synthesizers = new WatchCache<Synthesizer>({
@@ -43,7 +49,7 @@ export class FleetCache {
       kind: 'Synthesizer',
       path: resourcePath(SYNTHESIZERS),
       trim: ({ metadata, spec, status }) => ({ metadata: slimMeta(metadata), spec, status }),
-      onEvent: changed,
+      onEvent: onChange,
     });
   }
 
@@ -61,7 +67,8 @@ export class FleetCache {
   }
 
   composition(id: string): Composition | undefined {
-    return this.compositions.get(...(id.split('/') as [string, string]));
+    const { namespace, name } = parseCompositionId(id);
+    return this.compositions.get(namespace, name);
   }
 
   /** Calls `listener` at each change of one Composition, until the returned function is called. */
@@ -70,9 +77,9 @@ export class FleetCache {
     return () => this.events.off(id, listener);
   }
 
-  /** Whether `condition` came to hold within `patience` milliseconds. */
-  async reaches(condition: () => boolean, patience: number): Promise<boolean> {
-    const signal = AbortSignal.timeout(patience);
+  /** Whether `condition` came to hold within `timeoutMs`. */
+  async reaches(condition: () => boolean, timeoutMs: number): Promise<boolean> {
+    const signal = AbortSignal.timeout(timeoutMs);
     while (!condition() && !signal.aborted) await once(this.events, 'change', { signal }).catch(() => undefined);
     return condition();
   }

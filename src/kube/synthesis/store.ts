@@ -1,26 +1,27 @@
 import { isDeepStrictEqual } from 'node:util';
+import { retry } from '../../async.js';
 import type { ObjectMeta } from '../../domain/common/cluster.js';
 import { messageOf, Outage, Refusal } from '../../domain/common/errors.js';
+import { parseCompositionId } from '../../domain/synthesis/composition-id.js';
 import type { InputAddress } from '../../domain/synthesis/inputs.js';
 import {
   API_GROUP,
   API_VERSION,
   type Composition,
-  compositionId,
   type CompositionStatus,
   type InputKind,
   type StoredMeta,
   type Synthesizer,
   type SynthesizerStatus,
 } from '../../domain/synthesis/resources.js';
+import { hasCode } from '../../net/errors.js';
 import type { Kube } from '../client.js';
-import { hasCode } from '../http.js';
-import { type Resource, resourcePath } from '../paths.js';
+import { type ObjectName, type Resource, resourcePath } from '../paths.js';
 
-export const COMPOSITIONS: Resource = { group: API_GROUP, version: API_VERSION, plural: 'compositions' };
-export const SYNTHESIZERS: Resource = { group: API_GROUP, version: API_VERSION, plural: 'synthesizers' };
+export const COMPOSITIONS = { group: API_GROUP, version: API_VERSION, plural: 'compositions' };
+export const SYNTHESIZERS = { group: API_GROUP, version: API_VERSION, plural: 'synthesizers' };
 
-const MAX_CONFLICTS = 10;
+const MAX_STATUS_WRITES = 10;
 
 export interface InputResource extends Resource {
   namespaced: boolean;
@@ -33,15 +34,14 @@ export interface WholeObject {
   [field: string]: unknown;
 }
 
-interface Stored<Status> {
+interface ObjectWithStatus<Status> {
   metadata: StoredMeta;
   status?: Status;
 }
 
-const compositionPath = (id: string): string => resourcePath(COMPOSITIONS, ...(id.split('/') as [string, string]));
-const synthesizerPath = (name: string): string => resourcePath(SYNTHESIZERS, undefined, name);
+class StatusConflict extends Error {}
 
-function outage(error: unknown): never {
+function throwOutage(error: unknown): never {
   throw new Outage('argo-unreachable', messageOf(error));
 }
 
@@ -50,35 +50,35 @@ export class Store {
   constructor(readonly kube: Kube) {}
 
   composition(id: string): Promise<Composition | undefined> {
-    return this.get(compositionPath(id));
+    return this.kube.get<Composition>(COMPOSITIONS, parseCompositionId(id)).catch(throwOutage);
   }
 
   synthesizer(name: string): Promise<Synthesizer | undefined> {
-    return this.get(synthesizerPath(name));
+    return this.kube.get<Synthesizer>(SYNTHESIZERS, { name }).catch(throwOutage);
   }
 
   /** Writes the status only if the Composition is still exactly as it was read, and says whether it was. */
   swapStatus(composition: Composition, status: CompositionStatus): Promise<boolean> {
-    return this.swap(compositionPath(compositionId(composition)), composition, status);
+    return this.compareAndSwapStatus(COMPOSITIONS, composition, status).catch(throwOutage);
   }
 
   /** Applies `change` to the newest version. False if there is none, or `change` gave undefined. */
   changeComposition(id: string, change: (composition: Composition) => CompositionStatus | undefined): Promise<boolean> {
-    return this.change(compositionPath(id), change);
+    return this.changeStatus(COMPOSITIONS, parseCompositionId(id), change);
   }
 
   changeSynthesizer(
     name: string,
     change: (synthesizer: Synthesizer) => SynthesizerStatus | undefined,
   ): Promise<boolean> {
-    return this.change(synthesizerPath(name), change);
+    return this.changeStatus(SYNTHESIZERS, { name }, change);
   }
 
   /** Undefined if the cluster serves no such kind. */
   async resourceOf({ group, version, kind }: InputKind): Promise<InputResource | undefined> {
-    const path = resourcePath({ group, version, plural: '' }).slice(0, -1);
-    const served = await this.get<{ resources?: { name: string; kind: string; namespaced: boolean }[] }>(path);
-    const found = served?.resources?.find((resource) => resource.kind === kind && !resource.name.includes('/'));
+    const served = await this.kube.servedResources({ group, version }).catch(throwOutage);
+    const withoutSubresources = served.filter(({ name }) => !name.includes('/'));
+    const found = withoutSubresources.find((resource) => resource.kind === kind);
     return found && { group, version, plural: found.name, namespaced: found.namespaced };
   }
 
@@ -86,50 +86,61 @@ export class Store {
   async input(address: InputAddress): Promise<WholeObject | undefined> {
     const resource = await this.resourceOf(address);
     if (!resource || (address.bound && !resource.namespaced)) return undefined;
-    const path = resourcePath(resource, resource.namespaced ? address.namespace : undefined, address.name);
-    const object = await this.kube.get<WholeObject>(path).catch((error: unknown) => {
-      if (!hasCode(error, 403)) outage(error);
-      throw new Refusal(
-        'invalid-request',
-        `The worker may not read the input ${address.key}: let it get, list and watch ${resource.plural}.`,
-      );
-    });
+    const namespace = resource.namespaced ? address.namespace : undefined;
+    const object = await this.kube
+      .get<WholeObject>(resource, { namespace, name: address.name })
+      .catch((error: unknown) => {
+        if (!hasCode(error, 403)) throwOutage(error);
+        throw new Refusal(
+          'invalid-request',
+          `The worker may not read the input ${address.key}: let it get, list and watch ${resource.plural}.`,
+        );
+      });
     delete object?.metadata.managedFields;
     return object;
   }
 
-  private get<T>(path: string): Promise<T | undefined> {
-    return this.kube.get<T>(path).catch(outage);
-  }
-
-  private async change<Status, T extends Stored<Status>>(
-    path: string,
+  private async changeStatus<Status, T extends ObjectWithStatus<Status>>(
+    resource: Required<Resource>,
+    name: ObjectName,
     change: (object: T) => Status | undefined,
   ): Promise<boolean> {
-    for (let tries = 0; tries < MAX_CONFLICTS; tries++) {
-      const object = await this.get<T>(path);
+    const attempt = async (): Promise<boolean> => {
+      const object = await this.kube.get<T>(resource, name).catch(throwOutage);
       const status = object && change(object);
       if (!object || !status) return false;
-      if (await this.swap(path, object, status)) return true;
+      if (await this.compareAndSwapStatus(resource, object, status).catch(throwOutage)) return true;
+      throw new StatusConflict();
+    };
+    const shouldRetry = ({ error }: { error: Error }): boolean => error instanceof StatusConflict;
+    try {
+      return await retry(attempt, { retries: MAX_STATUS_WRITES - 1, minTimeout: 0, shouldRetry });
+    } catch (error) {
+      if (!(error instanceof StatusConflict)) throw error;
+      const path = resourcePath(resource, name.namespace, name.name);
+      return throwOutage(
+        `The status of ${path} could not be written: check that the CRDs are those of "slipway crds".`,
+      );
     }
-    return outage(`The status of ${path} could not be written: check that the CRDs are those of "slipway crds".`);
   }
 
-  private async swap<Status>(
-    path: string,
-    { metadata, status: before }: Stored<Status>,
+  private async compareAndSwapStatus<Status>(
+    resource: Required<Resource>,
+    { metadata, status: before }: ObjectWithStatus<Status>,
     status: Status,
   ): Promise<boolean> {
-    if (isDeepStrictEqual(JSON.parse(JSON.stringify(status)), before ?? {})) return true;
+    const isUnchanged = isDeepStrictEqual(JSON.parse(JSON.stringify(status)), before ?? {});
+    if (isUnchanged) return true;
     try {
-      await this.kube.jsonPatch(`${path}/status`, [
+      await this.kube.patchStatus(resource, metadata, [
         { op: 'test', path: '/metadata/uid', value: metadata.uid },
         { op: 'test', path: '/metadata/resourceVersion', value: metadata.resourceVersion },
         { op: 'add', path: '/status', value: status },
       ]);
       return true;
     } catch (error) {
-      return hasCode(error, 404, 409, 422) ? false : outage(error);
+      if (hasCode(error, 404, 409, 422)) return false;
+      throw error;
     }
   }
 }

@@ -71,7 +71,7 @@ async function logsOf(transport: Transport, states: Container[], lines = 20): Pr
   const argo = createArgoCd({
     namespace: 'argocd',
     api: transport === 'api' ? { url: server, token: async () => 'token', skipTlsVerify: false } : undefined,
-    kube: () => connectKube({ KUBECONFIG: kubeconfigFile({ server }) }),
+    kube: () => connectKube({ kubeconfig: kubeconfigFile({ server }) }),
     log: recordingLog(),
   });
   return argo.podLogs({ metadata: { name: 'web', namespace: 'argocd' }, spec: {} }, podNow(), 'app', lines);

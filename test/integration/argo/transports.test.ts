@@ -18,7 +18,7 @@ import {
 } from '../../support/index.js';
 import { FaultyProxy, refuse } from '../../support/proxy.js';
 import { installKind, newAccount } from '../kube/access.js';
-import { connect, outline, type Transport, Witness } from './scene.js';
+import { connect, outline, Recorder, type Transport } from './recorder.js';
 
 const TRANSPORTS: Transport[] = ['kubernetes', 'api'];
 const OUTAGE = { name: 'Outage', code: 'argo-unreachable' };
@@ -82,45 +82,45 @@ describe('Argo CD', () => {
 
   concurrently(
     {
-      ...forEach('a frozen server makes followers blind, and they catch up after it', async (transport) => {
+      ...forEach('a frozen server is unavailable to followers, who catch up after it', async (transport) => {
         const proxy = await FaultyProxy.start(
           transport === 'api' ? rig.argo.url : rig.kubernetes.url,
           '/behind/a/prefix',
         );
         const argo = connect(rig, transport, { url: proxy.url });
-        const witness = new Witness(argo, `argocd/${steady}`);
-        await witness.sees('the app');
+        const recorder = new Recorder(argo, `argocd/${steady}`);
+        await recorder.sees('the app');
         proxy.stall();
         const isMarked = await mark();
-        await Promise.all([assert.rejects(argo.view(`argocd/${steady}`), OUTAGE), witness.becomes('unavailable')]);
-        await until('the trouble', () => argo.whyUnavailable()?.includes('has not answered'));
+        await Promise.all([assert.rejects(argo.view(`argocd/${steady}`), OUTAGE), recorder.becomes('unavailable')]);
+        await until('the cause', () => argo.whyUnavailable()?.includes('has not answered'));
         proxy.heal();
-        await witness.sees('the change', isMarked);
+        await recorder.sees('the change', isMarked);
         await argo.stop();
       }),
 
-      ...forEach('a hundred followers share the watches, whose renewal is no blindness', async (transport) => {
+      ...forEach('a hundred followers share the watches, whose renewal is no outage', async (transport) => {
         const proxy = await FaultyProxy.start(transport === 'api' ? rig.argo.url : rig.kubernetes.url);
         const argo = connect(rig, transport, { url: proxy.url });
         await argo.view(`argocd/${steady}`);
-        const witnesses = Array.from({ length: 100 }, () => new Witness(argo, `argocd/${steady}`));
-        const [witness] = witnesses as [Witness];
-        await witness.sees('the app');
-        witness.sightings.length = 0;
+        const recorders = Array.from({ length: 100 }, () => new Recorder(argo, `argocd/${steady}`));
+        const [recorder] = recorders as [Recorder];
+        await recorder.sees('the app');
+        recorder.snapshots.length = 0;
         const isStream = ({ pathname, searchParams }: URL) =>
           pathname.includes('/stream/') || searchParams.has('watch');
         const streams = () => [...proxy.open].filter(({ url }) => isStream(url)).length;
-        // Through Kubernetes a renewal, and over REST the probe.
+        // Through Kubernetes a renewal, and over REST the poll.
         const reads = proxy.seen.length;
         const isUpkeep = (url: URL) => url.pathname.endsWith(transport === 'api' ? `/${steady}` : '/applications');
         await until('routine upkeep', () => proxy.seen.slice(reads).some(isUpkeep));
-        await witness.sees('a later change', await mark());
+        await recorder.sees('a later change', await mark());
         assert.deepEqual(
-          witness.sightings.filter(({ kind }) => kind !== 'seen'),
+          recorder.snapshots.filter(({ kind }) => kind !== 'seen'),
           [],
         );
         await until('one stream per kind', () => streams() === (transport === 'api' ? 2 : 9));
-        for (const { stop } of witnesses) stop();
+        for (const { stop } of recorders) stop();
         await until('only the shared streams', () => streams() === (transport === 'api' ? 1 : 9));
         await argo.stop();
       }),
@@ -176,8 +176,8 @@ describe('Argo CD', () => {
           const [argo, name] = [shared[transport], await sampleApp(rig, { kind: 'plain' })];
           const changed = new Set<string>();
           argo.onChange((app) => changed.add(app));
-          const witness = new Witness(argo, `argocd/${name}`);
-          await witness.sees('the app');
+          const recorder = new Recorder(argo, `argocd/${name}`);
+          await recorder.sees('the app');
           const commit = pushFiles(rig, name, appFiles(name, 'plain', 'v2-probe'));
           await until('the commit', async () => {
             await argo.refresh(`argocd/${name}`, 'hard');
@@ -185,7 +185,7 @@ describe('Argo CD', () => {
           });
           const crashed = ({ workloads }: AppView) =>
             workloads?.[0]?.pods.find(({ status }) => status?.containerStatuses?.[0]?.restartCount);
-          const view = await witness.sees('a restart', crashed);
+          const view = await recorder.sees('a restart', crashed);
           const pod = crashed(view)!;
           assert.equal(pod.status?.containerStatuses?.[0]?.lastState?.terminated?.exitCode, 137);
           assert.equal(pod.spec?.containers?.[0]?.livenessProbe?.failureThreshold, 3);
@@ -196,7 +196,7 @@ describe('Argo CD', () => {
           );
           assert.ok(changed.has(`argocd/${name}`));
           await rig.kube.remove(`${appsPath()}/${name}`);
-          await witness.becomes('gone');
+          await recorder.becomes('gone');
           assert.deepEqual(
             [await argo.view(`argocd/${name}`), await argo.refresh(`argocd/${name}`, 'normal')],
             [undefined, undefined],
@@ -213,11 +213,14 @@ describe('Argo CD', () => {
           shared[transport],
           await unsyncedApp({ syncPolicy: { syncOptions: ['Validate=false'] } }, files),
         ];
-        const witness = new Witness(argo, `argocd/${name}`);
-        const { app: idle } = await witness.sees('a comparison', ({ app }) => app.status?.sync?.status === 'OutOfSync');
-        assert.ok(witness.sightings.every(({ kind }) => kind !== 'gone'));
+        const recorder = new Recorder(argo, `argocd/${name}`);
+        const { app: idle } = await recorder.sees(
+          'a comparison',
+          ({ app }) => app.status?.sync?.status === 'OutOfSync',
+        );
+        assert.ok(recorder.snapshots.every(({ kind }) => kind !== 'gone'));
         assert.deepEqual([await argo.sync(idle), await argo.sync(idle)], [true, false]);
-        const { app: running } = await witness.sees(
+        const { app: running } = await recorder.sees(
           'the hook',
           (view) => outline(view)?.includes(`Job/${name} 1 hook`) && phaseOf(view),
         );
@@ -225,7 +228,7 @@ describe('Argo CD', () => {
         const { operation, status } = await rig.kube.get(`${appsPath()}/${name}`);
         assert.deepEqual([status.operationState.phase, operation.sync.syncOptions], ['Running', ['Validate=false']]);
         await argo.terminate(running);
-        await witness.sees('the end', (view) => phaseOf(view) === 'Failed');
+        await recorder.sees('the end', (view) => phaseOf(view) === 'Failed');
         await argo.terminate(running);
       }),
 
@@ -252,13 +255,13 @@ describe('Argo CD', () => {
           }),
         }));
         await onBoth(async (argo) => {
-          const witness = new Witness(argo, `argocd/${name}`);
+          const recorder = new Recorder(argo, `argocd/${name}`);
           const images = ({ workloads }: AppView) =>
             workloads?.flatMap(({ kind, object }) => (kind === 'Rollout' ? templateImages(object) : []));
-          assert.deepEqual(images(await witness.sees('the template', (view) => images(view)?.length)), [
+          assert.deepEqual(images(await recorder.sees('the template', (view) => images(view)?.length)), [
             `${imageOf(name)}:v1`,
           ]);
-          witness.stop();
+          recorder.stop();
         });
       },
 
@@ -267,7 +270,7 @@ describe('Argo CD', () => {
           [`apps/${name}/kustomization.yaml`]: 'resources: [missing.yaml]',
         }));
         await onBoth(async (argo) => {
-          const view = await new Witness(argo, `argocd/${name}`).sees(
+          const view = await new Recorder(argo, `argocd/${name}`).sees(
             'the error',
             ({ app }) => app.status?.conditions?.length,
           );
@@ -295,8 +298,8 @@ describe('Argo CD', () => {
           'argocd',
         );
         const argo = connect(rig, 'kubernetes', { token });
-        const witness = new Witness(argo, `argocd/${steady}`);
-        assert.equal((await witness.sees('the app')).workloads, undefined);
+        const recorder = new Recorder(argo, `argocd/${steady}`);
+        assert.equal((await recorder.sees('the app')).workloads, undefined);
         assert.match(
           (await argo.missingPermissions()).join('\n'),
           /resources: \[pods\], verbs: \[list, watch\]} to slipway's ClusterRole\./,
@@ -306,27 +309,27 @@ describe('Argo CD', () => {
           ' ',
         );
         await grant([{ apiGroups: ['*'], resources, verbs: ['list', 'watch'] }]);
-        assert.deepEqual(outline(await witness.sees('the pods', ({ workloads }) => workloads)), [
+        assert.deepEqual(outline(await recorder.sees('the pods', ({ workloads }) => workloads)), [
           `Deployment/${steady} 2`,
         ]);
         assert.deepEqual(await argo.missingPermissions(), []);
         await argo.stop();
       },
 
-      async 'through Kubernetes, losing the right to see pods is blindness'() {
+      async 'through Kubernetes, losing the right to see pods is an outage'() {
         const proxy = await FaultyProxy.start(rig.kubernetes.url);
         const argo = connect(rig, 'kubernetes', { url: proxy.url });
-        const witness = new Witness(argo, `argocd/${steady}`);
-        await witness.sees('the app');
+        const recorder = new Recorder(argo, `argocd/${steady}`);
+        await recorder.sees('the app');
         proxy.intercept = (exchange) =>
           exchange.url.pathname.endsWith('/pods') && refuse(exchange, 403, 'pods is forbidden');
         proxy.drop();
-        await until('the refusal', () => JSON.stringify(witness.sightings.at(-1)).includes('pods is forbidden'));
+        await until('the refusal', () => JSON.stringify(recorder.snapshots.at(-1)).includes('pods is forbidden'));
         proxy.heal();
-        await witness.sees('the app again');
+        await recorder.sees('the app again');
         assert.ok(
-          witness.sightings.every(
-            (sighting) => sighting.kind === 'unavailable' || (sighting.kind === 'seen' && sighting.view.workloads),
+          recorder.snapshots.every(
+            (snapshot) => snapshot.kind === 'unavailable' || (snapshot.kind === 'seen' && snapshot.view.workloads),
           ),
         );
         await argo.stop();
@@ -336,29 +339,29 @@ describe('Argo CD', () => {
         const proxy = await FaultyProxy.start(rig.argo.url);
         proxy.stall(({ pathname }) => pathname.includes('/stream/'));
         const argo = connect(rig, 'api', { url: proxy.url });
-        const witness = new Witness(argo, `argocd/${steady}`);
-        await witness.sees('the app');
+        const recorder = new Recorder(argo, `argocd/${steady}`);
+        await recorder.sees('the app');
         await until(
           'the second list',
           () => proxy.seen.filter(({ pathname }) => pathname === '/api/v1/applications').length > 1,
         );
-        await witness.sees('the change', await mark());
+        await recorder.sees('the change', await mark());
         await argo.stop();
       },
 
-      async 'over REST, a proxy that gives up on a stream without events blinds nobody'() {
+      async 'over REST, a proxy that gives up on a stream without events causes no outage'() {
         const proxy = await FaultyProxy.start(rig.argo.url);
         const isTreeStream = ({ pathname }: URL) => /\/stream\/.*resource-tree$/.test(pathname);
         proxy.intercept = (exchange) =>
           isTreeStream(exchange.url) && Boolean(setTimeout(refuse, 6000, exchange, 504, 'timeout'));
         const argo = connect(rig, 'api', { url: proxy.url });
-        const witness = new Witness(argo, `argocd/${steady}`);
-        await witness.sees('the app');
-        witness.sightings.length = 0;
+        const recorder = new Recorder(argo, `argocd/${steady}`);
+        await recorder.sees('the app');
+        recorder.snapshots.length = 0;
         await until('a second stream', () => proxy.seen.filter(isTreeStream).length > 1);
-        await witness.sees('a later change', await mark());
+        await recorder.sees('a later change', await mark());
         assert.deepEqual(
-          witness.sightings.filter(({ kind }) => kind !== 'seen'),
+          recorder.snapshots.filter(({ kind }) => kind !== 'seen'),
           [],
         );
         await argo.stop();

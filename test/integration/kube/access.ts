@@ -3,7 +3,7 @@ import { type Rig, scratchDir, uniqueName, writeKubeconfig } from '../../support
 
 export function kubeAt(rig: Rig, access: { url?: string; token?: string } = {}): Kube {
   const path = `${scratchDir('kube')}/config`;
-  return connectKube({ KUBECONFIG: writeKubeconfig(path, rig.dir, { ...rig.kubernetes, ...access }) });
+  return connectKube({ kubeconfig: writeKubeconfig(path, rig.dir, { ...rig.kubernetes, ...access }) });
 }
 
 /** A service account with no rights, and the means to give it some: in a namespace, or else everywhere. */
@@ -31,10 +31,10 @@ export async function newAccount(
   };
 }
 
-export function installKind(rig: Rig, group: string, kind: string): Promise<unknown> {
+export function installKind(rig: Rig, group: string, kind: string, subresources?: object): Promise<unknown> {
   const plural = `${kind.toLowerCase()}s`;
   const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
-  const versions = [{ name: 'v1alpha1', served: true, storage: true, schema }];
+  const versions = [{ name: 'v1alpha1', served: true, storage: true, schema, subresources }];
   return rig.kube
     .create('/apis/apiextensions.k8s.io/v1/customresourcedefinitions', {
       metadata: { name: `${plural}.${group}` },

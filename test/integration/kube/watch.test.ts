@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { resourcePath } from '../../../src/kube/paths.js';
 import { type KubeObject, WatchCache, type WatchOptions } from '../../../src/kube/watch.js';
 import { concurrently, type Rig, sharedRig, stoppable, uniqueName, until } from '../../support/index.js';
 import { type Exchange, FaultyProxy, refuse } from '../../support/proxy.js';
@@ -83,10 +84,10 @@ describe('the Kubernetes API', () => {
         assert.deepEqual([states, events], [['current'], ['ADDED b', 'ADDED c', 'ADDED d', 'ADDED e']]);
       },
 
-      async 'a renewal is no trouble, and resumes from a bookmark'() {
+      async 'a renewal is no failure, and resumes from a bookmark'() {
         const { watch, proxy, states, restarts, lists } = await scene([]);
         const elsewhere = await scene([]);
-        watch({ renewAfter: 4000 });
+        watch({ renewAfterMs: 4000 });
         const positions = () =>
           proxy.seen.filter(isWatch).map((url) => Number(url.searchParams.get('resourceVersion')));
         await until('the first watch', () => positions().length);
@@ -142,7 +143,7 @@ describe('the Kubernetes API', () => {
 
       async 'a silent connection is noticed, and nothing is lost'() {
         const { watch, proxy, watching, add, heard } = await scene([]);
-        const cache = watch({ renewAfter: 2000 });
+        const cache = watch({ renewAfterMs: 2000 });
         await watching();
         proxy.stall();
         await add('a');
@@ -189,17 +190,32 @@ describe('the Kubernetes API', () => {
         await heard('ADDED w');
       },
 
-      async 'the client reads, creates and patches, and a refusal carries its code'() {
-        const { path } = await scene([]);
-        const kube = kubeAt(rig);
-        assert.equal(await kube.get(`${path}/a`), undefined);
-        const { metadata } = await kube.create<Item>(path, { metadata: { name: 'a' }, data: { v: '1' } });
-        await kube.mergePatch(`${path}/a`, { data: { w: '2' } });
-        await kube.jsonPatch(`${path}/a`, [{ op: 'remove', path: '/data/v' }]);
-        assert.deepEqual((await kube.get<Item>(`${path}/a`))?.data, { w: '2' });
-        await assert.rejects(kube.mergePatch(`${path}/a`, { metadata, data: { w: '3' } }), { code: 409 });
-        await assert.rejects(kube.jsonPatch(`${path}/a`, [{ op: 'test', path: '/data/w', value: '3' }]), { code: 422 });
-        await assert.rejects(kubeAt(rig, { token: 'expired' }).get(path), { code: 401 });
+      async 'the client reads and patches, and a refusal carries its code'() {
+        const { namespace } = await scene(['a']);
+        const widgets = { group: `${uniqueName('test')}.example.com`, version: 'v1alpha1', plural: 'widgets' };
+        const [kube, name] = [kubeAt(rig), { namespace, name: 'a' }];
+        assert.deepEqual(await kube.servedResources(widgets), []);
+        await installKind(rig, widgets.group, 'Widget', { status: {} });
+        await until('the kind', async () =>
+          (await kube.servedResources(widgets)).some(({ kind }) => kind === 'Widget'),
+        );
+        assert.equal(await kube.get(widgets, name), undefined);
+
+        const widget = { apiVersion: `${widgets.group}/v1alpha1`, kind: 'Widget', metadata: name, data: { v: '1' } };
+        const { metadata } = await rig.kube.create(resourcePath(widgets, namespace), widget);
+        await kube.mergePatch(widgets, name, { data: { v: null, w: '2' } });
+        await kube.patchStatus(widgets, name, [{ op: 'add', path: '/status', value: { done: true } }]);
+        const { data, status } = (await kube.get<any>(widgets, name))!;
+        assert.deepEqual([data, status], [{ w: '2' }, { done: true }]);
+        await assert.rejects(kube.mergePatch(widgets, name, { metadata, data: { w: '3' } }), { code: 409 });
+        await assert.rejects(kube.patchStatus(widgets, name, [{ op: 'test', path: '/data/w', value: '3' }]), {
+          code: 422,
+        });
+        await assert.rejects(kubeAt(rig, { token: 'expired' }).get(widgets, name), { code: 401 });
+
+        const configMap = await kube.get({ version: 'v1', plural: 'configmaps' }, name);
+        assert.deepEqual(configMap, await rig.kube.get(`/api/v1/namespaces/${namespace}/configmaps/a`));
+        assert.ok((await kube.servedResources({ version: 'v1' })).some(({ kind }) => kind === 'ConfigMap'));
       },
     },
     { atOnce: 12 },

@@ -84,8 +84,8 @@ describe('the notifier', () => {
     for (const [title, start, message] of cases) {
       it(title, async () => {
         const log = recordingLog();
-        const timeout = title === 'silence' ? 500 : undefined;
-        const notifier = notifierWith({ slackUrl: fixed(await start()), timeout }, log);
+        const timeoutMs = title === 'silence' ? 500 : undefined;
+        const notifier = notifierWith({ slackUrl: fixed(await start()), timeoutMs }, log);
         const error = await notifier.deliver('slack', notice).then(
           () => assert.fail('delivered'),
           (thrown: Error) => thrown,
@@ -109,7 +109,7 @@ describe('the notifier', () => {
 
   it('does not wait for the body of an answer', async () => {
     const { url, deliveries } = await startReceiver((_, response) => void response.writeHead(200).write('and on'));
-    await notifierWith({ webhookUrl: fixed(url), timeout: 120_000 }).deliver('webhook', notice);
+    await notifierWith({ webhookUrl: fixed(url), timeoutMs: 120_000 }).deliver('webhook', notice);
     assert.equal(deliveries.length, 1);
   });
 

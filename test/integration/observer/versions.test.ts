@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { renameSync } from 'node:fs';
 import { mock } from 'node:test';
+import type { ArgoConnections } from '../../../src/argo/types.js';
 import type { Application, Source } from '../../../src/domain/common/application.js';
 import { Outage } from '../../../src/domain/common/errors.js';
 import type { Repositories } from '../../../src/git/types.js';
@@ -17,18 +18,28 @@ function application(source: Source, revision: string, name = 'shop'): Applicati
   return { metadata: { name, namespace: 'argocd' }, spec, status: { sync: { revision } } };
 }
 
-function dispatcher(repositories: Repositories) {
-  const [fleet, told] = [[] as Application[], [] as string[]];
+function versionsOver(repositories: Repositories) {
+  const [fleet, notified] = [[] as Application[], [] as string[]];
   let changed: (app: string) => void = () => {};
+  const own = {
+    applications: async () => fleet,
+    onChange: (listener: typeof changed) => ((changed = listener), () => {}),
+  };
+  // A second Argo CD, whose changes must not evict the first one's apps.
+  let otherChanged: typeof changed = () => {};
+  const other = {
+    applications: async () => [],
+    onChange: (listener: typeof changed) => ((otherChanged = listener), () => {}),
+  };
   const versions = createVersions({
     repositories,
     argoNamespace: 'argocd',
-    argo: { applications: async () => fleet, onChange: (listener) => ((changed = listener), () => {}) },
+    argo: { for: () => own, all: () => [own, other] } as unknown as ArgoConnections,
     log: { debug() {}, info() {}, warn() {}, error() {} },
   });
-  versions.onChange((app) => told.push(app));
+  versions.onChange((app) => notified.push(app));
   stoppable(() => versions.stop());
-  return { versions, fleet, told, changed };
+  return { versions, fleet, notified, changed: (app: string) => (otherChanged(app), changed(app)) };
 }
 
 async function setUp() {
@@ -40,10 +51,10 @@ async function setUp() {
     return { rollout: stamp.rollout, commit: expectKind(await worker.update({ ...update, stamp }), 'pushed').commit };
   }
   const at = (revision: string, name?: string): Application => application({ repoURL: repo.url }, revision, name);
-  return { repo, deploy, at, ...dispatcher(worker) };
+  return { repo, deploy, at, ...versionsOver(worker) };
 }
 
-describe('the version dispatcher', () => {
+describe('versions', () => {
   concurrently({
     async 'tells the images of a revision, and the rollout for as long as they are its own'() {
       const { repo, deploy, at, versions } = await setUp();
@@ -62,12 +73,12 @@ describe('the version dispatcher', () => {
     },
 
     async 'looks up only what is asked for, once, and again when the source changes'() {
-      const { repo, at, versions, told, changed } = await setUp();
+      const { repo, at, versions, notified, changed } = await setUp();
       changed('argocd/shop');
       assert.deepEqual(repo.server.requests, []);
       const app = at(repo.head());
       assert.equal(versions.current(app), undefined);
-      await until('the answer', () => told.length);
+      await until('the answer', () => notified.length);
       const version = versions.current(app);
       assert.equal(versions.current({ ...app, status: { ...app.status, health: { status: 'Degraded' } } }), version);
 
@@ -117,10 +128,10 @@ describe('the version dispatcher', () => {
     },
 
     async 'discards an answer that comes after the app has moved on'() {
-      const { repo, at, versions, told } = await setUp();
+      const { repo, at, versions, notified } = await setUp();
       const [old, now] = [repo.head(), repo.commit({ [VALUES]: values('v2') })];
       const [stale, fresh] = await Promise.all([versions.resolve(at(old)), versions.resolve(at(now))]);
-      assert.deepEqual([stale, fresh?.images, told], [undefined, [image('v2')], ['argocd/shop']]);
+      assert.deepEqual([stale, fresh?.images, notified], [undefined, [image('v2')], ['argocd/shop']]);
       assert.equal(versions.current(at(now)), fresh);
     },
 
@@ -137,14 +148,14 @@ describe('the version dispatcher', () => {
   });
 });
 
-describe("the version dispatcher's backlog", () => {
+describe('the backlog of versions', () => {
   afterEach(() => mock.timers.reset());
 
   it('waits longer after each failure, but never over five minutes', async () => {
     mock.timers.enable({ apis: ['setTimeout'] });
     let tries = 0;
     const stamps = () => (tries++, Promise.reject(new Outage('git-unreachable', 'Down.')));
-    const { versions } = dispatcher({ allows: () => true, stamps } as unknown as Repositories);
+    const { versions } = versionsOver({ allows: () => true, stamps } as unknown as Repositories);
     const app = application({ repoURL: '/srv/git/shop.git' }, 'a'.repeat(40));
     const pauses: number[] = [];
     for (versions.current(app); pauses.length < 14;) {

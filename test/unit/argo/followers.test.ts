@@ -8,7 +8,7 @@ import { recordingLog } from '../../support/samples.js';
 const SEEN: AppSnapshot = { kind: 'seen', view: { app: { metadata: { name: 'a', namespace: 'argocd' }, spec: {} } } };
 
 function scene(cached: AppSnapshot, exists = async () => false) {
-  const source = { cached, looks: 0, look: () => (source.looks++, source.cached), exists };
+  const source = { cached, reads: 0, cachedSnapshot: () => (source.reads++, source.cached), exists };
   const followers = new Followers(source, recordingLog());
   const heard: string[] = [];
   const follow = () => followers.follow('a', ({ kind }) => heard.push(kind));
@@ -16,33 +16,33 @@ function scene(cached: AppSnapshot, exists = async () => false) {
 }
 
 describe('Followers', () => {
-  it('serves a burst of changes and all followers with one look, though one of them throws', async () => {
+  it('serves a burst of changes and all followers with one snapshot, though one of them throws', async () => {
     const { source, followers, heard, follow } = scene(SEEN);
     followers.follow('a', () => assert.fail('a faulty listener'));
     follow();
     follow()();
-    for (const app of ['a', 'b', 'a']) followers.changed(app);
+    for (const app of ['a', 'b', 'a']) followers.appChanged(app);
     await nextTurn();
-    assert.deepEqual([heard, source.looks], [['seen'], 1]);
+    assert.deepEqual([heard, source.reads], [['seen'], 1]);
   });
 
-  it('spares a new follower the blindness of loading, but no later one', async () => {
-    const blind: AppSnapshot = { kind: 'unavailable', why: 'loading' };
-    const { source, followers, heard, follow } = scene(blind);
+  it('hides unavailability from a new follower only while the app is loading', async () => {
+    const unavailable: AppSnapshot = { kind: 'unavailable', why: 'loading' };
+    const { source, followers, heard, follow } = scene(unavailable);
     follow();
-    for (const next of [blind, SEEN, blind]) {
+    for (const next of [unavailable, SEEN, unavailable]) {
       source.cached = next;
-      followers.sightChanged();
+      followers.invalidate();
       await nextTurn();
     }
     assert.deepEqual(heard, ['seen', 'unavailable']);
   });
 
-  it('says gone only on the word of the server', async () => {
+  it('says gone only once the server confirms it', async () => {
     const answers = [async () => false, async () => true, () => Promise.reject(new Error('down'))];
     const scenes = answers.map((exists) => scene({ kind: 'gone' }, exists));
     const stops = scenes.map(({ follow }) => follow());
-    await until('a sighting each', () => scenes.every(({ heard }) => heard.length));
+    await until('a snapshot each', () => scenes.every(({ heard }) => heard.length));
     for (const stop of stops) stop();
     assert.deepEqual(
       scenes.map(({ heard }) => heard.at(-1)),

@@ -1,17 +1,18 @@
 import assert from 'node:assert/strict';
-import { isOlder, prunes, refreshToAsk } from '../../../src/argo/rules.js';
+import { isOlder, refreshToRequest, shouldPrune } from '../../../src/argo/rules.js';
 import type { Application } from '../../../src/domain/common/application.js';
 
 const metadata = { name: 'checkout', namespace: 'argocd' };
 
-describe('refreshToAsk', () => {
+describe('refreshToRequest', () => {
   const cases = [
     ['normal', 'hard', 'hard'],
     ['other', 'normal', 'hard'],
     ['other', 'hard', 'normal'],
   ] as const;
   for (const [type, pending, expected] of cases)
-    it(`${type} while ${pending} is pending: ${expected}`, () => assert.equal(refreshToAsk(type, pending), expected));
+    it(`${type} while ${pending} is pending: ${expected}`, () =>
+      assert.equal(refreshToRequest(type, pending), expected));
 });
 
 describe('isOlder', () => {
@@ -27,7 +28,7 @@ describe('isOlder', () => {
     it(`${one} before ${other}: ${expected}`, () => assert.equal(isOlder(at(one), at(other)), expected));
 });
 
-describe('prunes', () => {
+describe('shouldPrune', () => {
   const cases: [string, object | undefined, boolean[], boolean][] = [
     ['not without auto-sync', undefined, [true, false], false],
     ['as auto-sync does', { prune: true }, [true, false], true],
@@ -37,7 +38,7 @@ describe('prunes', () => {
   for (const [name, automated, doomed, expected] of cases) {
     const resources = doomed.map((requiresPruning) => ({ kind: 'Service', name: 'a', requiresPruning }));
     it(name, () =>
-      assert.equal(prunes({ metadata, spec: { syncPolicy: { automated } }, status: { resources } }), expected),
+      assert.equal(shouldPrune({ metadata, spec: { syncPolicy: { automated } }, status: { resources } }), expected),
     );
   }
 });

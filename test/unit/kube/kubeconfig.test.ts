@@ -3,11 +3,13 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname } from 'node:path';
 import { scratchDir } from '../../../dev/rig/lifetime.js';
 import { connectKube } from '../../../src/kube/client.js';
-import { loadKubeconfig } from '../../../src/kube/kubeconfig.js';
+import { loadKubeContext } from '../../../src/kube/kubeconfig.js';
 
-const configFor = (host: string): string => `current-context: main
+const configFor = (host: string): string => `apiVersion: v1
+kind: Config
+current-context: main
 clusters: [{name: main, cluster: {server: "https://${host}"}}]
-users: [{name: main, user: {token: hunter2}}]
+users: [{name: main, user: {token: hunter2, tokenFile: token}}]
 contexts: [{name: main, context: {cluster: main, user: main}}]
 `;
 
@@ -18,7 +20,7 @@ function file(text: string, path = `${scratchDir()}/config`): string {
 }
 
 describe('finding the cluster', () => {
-  const serverOf = (env: Record<string, string>) => loadKubeconfig(env).getCurrentCluster()?.server;
+  const serverOf = (env: Record<string, string>) => loadKubeContext(env).cluster.server;
 
   it('takes the first file of KUBECONFIG that exists and sets something', () => {
     const files = [`${scratchDir()}/missing`, file(configFor('one.test')), file(configFor('two.test'))];
@@ -31,9 +33,23 @@ describe('finding the cluster', () => {
     assert.equal(serverOf({ HOME }), 'https://home.test');
   });
 
+  it('reads only the file that it is given', () => {
+    const [env, path] = [{ KUBECONFIG: file(configFor('default.test')) }, file(configFor('given.test'))];
+    const { cluster, user } = loadKubeContext(env, path);
+    assert.deepEqual([cluster.server, user.tokenFile], ['https://given.test', `${dirname(path)}/token`]);
+    assert.throws(() => loadKubeContext(env, `${path}-missing`), /config-missing cannot be read/);
+  });
+
   it("uses the pod's service account in a cluster", () => {
-    const config = loadKubeconfig({ HOME: scratchDir(), KUBERNETES_SERVICE_HOST: 'api.test' });
-    assert.match(config.getCurrentCluster()?.caFile ?? '', /serviceaccount\/ca\.crt$/);
+    // The library takes the address from the process's own variables.
+    const saved = process.env;
+    process.env = { HOME: scratchDir(), KUBERNETES_SERVICE_HOST: 'api.test', KUBERNETES_SERVICE_PORT: '443' };
+    try {
+      const { cluster } = loadKubeContext(process.env);
+      assert.match(`${cluster.server} ${cluster.caFile}`, /^https:\/\/api\.test:443 .*serviceaccount\/ca\.crt$/);
+    } finally {
+      process.env = saved;
+    }
   });
 
   const refusals: [string, () => Record<string, string>, RegExp][] = [
@@ -47,5 +63,5 @@ describe('finding the cluster', () => {
     ],
   ];
   for (const [name, env, message] of refusals)
-    it(name, () => assert.throws(() => connectKube(env()), { name: 'UsageError', message }));
+    it(name, () => assert.throws(() => connectKube({ env: env() }), { name: 'UsageError', message }));
 });

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { mock } from 'node:test';
 import { Outage } from '../../../src/domain/common/errors.js';
 import { appRows, observedRow } from '../../../src/observer/app-rows.js';
-import { scriptedFleet, viewOf } from './scripted-fleet.js';
+import { connectionsOf, scriptedFleet, viewOf } from './scripted-fleet.js';
 
 const many = Array.from({ length: 100 }, (_, index) => viewOf(`app-${index}`));
 
@@ -24,21 +24,31 @@ describe('appRows', () => {
   it('fails when Argo CD does, and asks no further', async () => {
     const fleet = scriptedFleet('api', ...many);
     const view = mock.fn(() => Promise.reject(new Outage('argo-unreachable', 'away')));
-    Object.assign(fleet.argo, { view, whyUnavailable: () => 'away' });
+    Object.assign(fleet.connection, { view, whyUnavailable: () => 'away' });
     await assert.rejects(appRows(fleet), { code: 'argo-unreachable' });
     assert.ok(view.mock.callCount() <= 16);
   });
 
   it('lists an app whose own cluster is away without workloads, and says why when asked for it alone', async () => {
     const fleet = scriptedFleet('api', viewOf('far'), viewOf('near'));
-    const { view } = fleet.argo;
-    fleet.argo.view = (app) =>
+    const { view } = fleet.connection;
+    fleet.connection.view = (app) =>
       app === 'argocd/far' ? Promise.reject(new Outage('argo-unreachable', 'no route')) : view(app);
     assert.deepEqual(
       (await appRows(fleet)).map(({ workloads }) => workloads.length),
       [0, 1],
     );
     await assert.rejects(appRows(fleet, 'argocd/far'), /no route/);
+  });
+
+  it('lists the apps of every Argo CD, and without those of one that is unavailable', async () => {
+    const [one, other] = [scriptedFleet('api', viewOf('b')), scriptedFleet('kubernetes', viewOf('a'), viewOf('c'))];
+    const both = { argo: connectionsOf(one, other), versions: one.versions };
+    const names = async (app?: string) => (await appRows(both, app)).map((row) => row.app);
+    assert.deepEqual(await names(), ['argocd/a', 'argocd/b', 'argocd/c']);
+    other.state.isDown = true;
+    assert.deepEqual([await names(), await names('argocd/b')], [['argocd/b'], ['argocd/b']]);
+    await assert.rejects(names('argocd/a'), { code: 'argo-unreachable' });
   });
 
   it('waits for a silent git once, not once for each app', async () => {
@@ -54,7 +64,7 @@ describe('appRows', () => {
   it('gives up on a fleet that Argo CD shows too slowly', async () => {
     mock.timers.enable({ apis: ['Date'] });
     const fleet = scriptedFleet('api', ...many);
-    fleet.argo.view = async () => (mock.timers.tick(1000), many[0]);
+    fleet.connection.view = async () => (mock.timers.tick(1000), many[0]);
     await assert.rejects(appRows(fleet), /did not show 100 apps within 20s: ask for one app/);
   });
 });

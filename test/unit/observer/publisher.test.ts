@@ -2,10 +2,10 @@ import assert from 'node:assert/strict';
 import { mock } from 'node:test';
 import type { AppView } from '../../../src/domain/common/cluster.js';
 import type { Change } from '../../../src/domain/rollout/notices.js';
-import { Mailbox, MAX_WAITING, type Subscriber } from '../../../src/observer/mailbox.js';
+import { MAX_QUEUED_CHANGES, type Subscriber, SubscriberQueue } from '../../../src/observer/mailbox.js';
 import { createPublisher } from '../../../src/observer/publisher.js';
 import { recordingLog, secondsIn, START } from '../../support/samples.js';
-import { scriptedFleet, viewOf } from './scripted-fleet.js';
+import { connectionsOf, scriptedFleet, viewOf } from './scripted-fleet.js';
 
 const types = ['app.status', 'instance.changed'] as const;
 const settle = () => new Promise(setImmediate);
@@ -55,7 +55,7 @@ for (const transport of ['kubernetes', 'api'] as const) {
       assert.deepEqual([heard, fleet.listeners()], [[], 0]);
     });
 
-    it('after a restart, tells only of what synced lately, and asks git about nothing else', async () => {
+    it('after a restart, publishes only what synced lately, and asks git about nothing else', async () => {
       const { fleet, subscribe } = start(viewOf('old'), viewOf('recent', { syncedAt: secondsIn(-5) }));
       const heard = subscribe();
       await pass(1);
@@ -79,7 +79,7 @@ for (const transport of ['kubernetes', 'api'] as const) {
       assert.deepEqual(summaries, ['argocd/a healthy shop/a:v2 r1', 'argocd/a deleted  null']);
     });
 
-    it('tells again once git has told the version', async () => {
+    it('publishes again once the version is known', async () => {
       const { fleet, subscribe } = start(viewOf('a'));
       const heard = subscribe();
       await pass(1);
@@ -104,7 +104,7 @@ for (const transport of ['kubernetes', 'api'] as const) {
       assert.deepEqual(heard.slice(0, 1), ['a-0 unhealthy']);
     });
 
-    it('serves one subscriber while another throws and a third hangs, and tells what is due when it stops', async () => {
+    it('serves one subscriber while another throws and a third hangs, and publishes what is due when it stops', async () => {
       const { fleet, log, publisher, subscribe } = start(viewOf('a'));
       publisher.subscribe('throws', { types, receive: () => assert.fail('broken') });
       publisher.subscribe('hangs', { types, receive: () => new Promise(() => {}) });
@@ -122,18 +122,44 @@ for (const transport of ['kubernetes', 'api'] as const) {
   });
 }
 
-describe('a mailbox', () => {
+describe('the publisher, with two Argo CDs', () => {
+  afterEach(() => mock.timers.reset());
+
+  it('publishes the apps of one while the other is unavailable', async () => {
+    mock.timers.enable({ apis: ['setTimeout', 'Date'], now: START });
+    const [down, up] = [scriptedFleet('api', viewOf('a')), scriptedFleet('kubernetes', viewOf('b'))];
+    down.state.isDown = true;
+    const publisher = createPublisher({ argo: connectionsOf(down, up), versions: up.versions, log: recordingLog() });
+    const [heard, stopper] = [[] as string[], new AbortController()];
+    publisher.subscribe('test', {
+      types: ['instance.changed'],
+      receive: (changes) => void heard.push(...changes.map(said)),
+    });
+    const running = publisher.run(stopper.signal);
+    for (const [fleet, name] of [[up, 'b'] as const, [down, 'a'] as const]) {
+      await pass(3);
+      fleet.change(name, viewOf(name, { ready: false }));
+      await pass(1);
+      assert.equal(heard.at(-1), `${name}-0 unhealthy`);
+      down.state.isDown = false;
+    }
+    stopper.abort();
+    await running;
+  });
+});
+
+describe("a subscriber's queue", () => {
   it('keeps the newest changes for a subscriber that lags, and warns once', async () => {
     const [log, batches] = [recordingLog(), [] as Change[][]];
-    const mailbox = new Mailbox('slow', { types, receive: (changes) => void batches.push(changes) }, log);
+    const queue = new SubscriberQueue('slow', { types, receive: (changes) => void batches.push(changes) }, log);
     const stopping = new AbortController().signal;
-    for (let index = 0; index < MAX_WAITING + 3; index++) {
-      mailbox.post({ type: 'app.status', time: String(index) } as Change, stopping);
+    for (let index = 0; index < MAX_QUEUED_CHANGES + 3; index++) {
+      queue.push({ type: 'app.status', time: String(index) } as Change, stopping);
     }
-    await mailbox.drained();
+    await queue.drained();
     assert.deepEqual(
       [batches.length, batches[0]?.length, batches[0]?.[0]?.time, log.lines.length],
-      [1, MAX_WAITING, '3', 1],
+      [1, MAX_QUEUED_CHANGES, '3', 1],
     );
   });
 });

@@ -1,5 +1,5 @@
-// Argo CD and the version dispatcher as a test scripts them. test/e2e/notifications.test.ts has the real ones.
-import type { AppSnapshot, ArgoCd } from '../../../src/argo/types.js';
+// Argo CD and the versions as a test scripts them. test/e2e/notifications.test.ts has the real ones.
+import type { AppSnapshot, ArgoCd, ArgoConnections } from '../../../src/argo/types.js';
 import { appId } from '../../../src/domain/common/app-id.js';
 import type { AppView, Pod } from '../../../src/domain/common/cluster.js';
 import { Outage } from '../../../src/domain/common/errors.js';
@@ -47,13 +47,13 @@ export function scriptedFleet(transport: ArgoCd['transport'], ...first: AppView[
     if (state.isDown) throw new Outage('argo-unreachable', 'Argo CD is away.');
     return answer;
   }
-  function sighting(app: string): AppSnapshot {
+  function snapshot(app: string): AppSnapshot {
     const view = views.get(app);
     if (state.isDown) return { kind: 'unavailable', why: 'away' };
     return view ? { kind: 'seen', view } : { kind: 'gone' };
   }
 
-  const argo: Partial<ArgoCd> = {
+  const connection: Partial<ArgoCd> = {
     transport,
     whyUnavailable: () => (state.isDown ? 'away' : undefined),
     applications: async () =>
@@ -65,8 +65,8 @@ export function scriptedFleet(transport: ArgoCd['transport'], ...first: AppView[
     onChange: (listener) => listen(onApp, listener),
     follow(app, listener) {
       state.calls.push(`follow ${app}`);
-      queueMicrotask(() => listener(sighting(app)));
-      return listen(onApp, (changed) => changed === app && listener(sighting(app)));
+      queueMicrotask(() => listener(snapshot(app)));
+      return listen(onApp, (changed) => changed === app && listener(snapshot(app)));
     },
   };
   const versions: Partial<Versions> = {
@@ -75,7 +75,9 @@ export function scriptedFleet(transport: ArgoCd['transport'], ...first: AppView[
     onChange: (listener) => listen(onVersion, listener),
   };
   return {
-    argo: argo as ArgoCd,
+    connection: connection as ArgoCd,
+    argo: { for: () => connection, all: () => [connection] } as ArgoConnections,
+    has: (app: string) => views.has(app),
     versions: versions as Versions,
     state,
     listeners: () => onApp.size + onVersion.size,
@@ -89,5 +91,13 @@ export function scriptedFleet(transport: ArgoCd['transport'], ...first: AppView[
       known.set(`argocd/${name}`, version);
       for (const listener of onVersion) listener(`argocd/${name}`);
     },
+  };
+}
+
+/** Several Argo CDs, each with the apps that it was given. */
+export function connectionsOf(...fleets: ReturnType<typeof scriptedFleet>[]): ArgoConnections {
+  return {
+    for: (app) => fleets.find((fleet) => fleet.has(app))!.connection,
+    all: () => fleets.map(({ connection }) => connection),
   };
 }

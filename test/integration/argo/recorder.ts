@@ -17,26 +17,26 @@ export function connect(rig: Rig, transport: Transport, access: { url?: string; 
   return argo;
 }
 
-/** Follows an app, and keeps every sighting. */
-export class Witness {
-  readonly sightings: AppSnapshot[] = [];
+/** Follows an app, and keeps every snapshot. */
+export class Recorder {
+  readonly snapshots: AppSnapshot[] = [];
   readonly stop: () => void;
 
   constructor(argo: ArgoCd, app: string) {
-    this.stop = argo.follow(app, (sighting) => this.sightings.push(sighting));
+    this.stop = argo.follow(app, (snapshot) => this.snapshots.push(snapshot));
   }
 
-  /** Waits until the latest sighting is a view of which `holds` is true. */
+  /** Waits until the latest snapshot is a view of which `holds` is true. */
   sees(what: string, holds: (view: AppView) => unknown = () => true): Promise<AppView> {
     return until(what, () => {
-      const latest = this.sightings.at(-1);
+      const latest = this.snapshots.at(-1);
       if (latest?.kind === 'unavailable') throw new Error(latest.why);
       return latest?.kind === 'seen' && Boolean(holds(latest.view)) && latest.view;
     });
   }
 
   becomes(kind: AppSnapshot['kind']): Promise<AppSnapshot> {
-    return until(`a sighting that is ${kind}`, () => this.sightings.at(-1)?.kind === kind && this.sightings.at(-1));
+    return until(`a snapshot that is ${kind}`, () => this.snapshots.at(-1)?.kind === kind && this.snapshots.at(-1));
   }
 }
 

@@ -1,7 +1,14 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
+import {
+  MAX_EXITS,
+  observe,
+  observeDeletion,
+  stateOfExistingApp,
+  SUMMARY_INTERVAL_MS,
+  takeSummary,
+} from '../../../src/domain/observer/publish-state.js';
 import type { AppChange, AppRow, Instance, InstanceState } from '../../../src/domain/observer/rows.js';
-import { inherited, MAX_EXITS, observe, observeGone, summarise, WINDOW } from '../../../src/domain/observer/window.js';
 import { secondsIn, START } from '../../support/samples.js';
 
 function pod(name: string, state: InstanceState = 'healthy', more: Partial<Instance> = {}): Instance {
@@ -28,36 +35,36 @@ function row(...instances: Instance[]): AppRow {
   };
 }
 
-type Sight = [second: number, row: AppRow | 'gone'];
+type Observation = [second: number, row: AppRow | 'gone'];
 
 /** Publishing begins at second 0, with the app as `first`. */
-function play(first: AppRow, sights: Sight[]) {
-  let window = inherited(first, START, START);
+function play(first: AppRow, observations: Observation[]) {
+  let state = stateOfExistingApp(first, START, START);
   const transitions: string[] = [];
   const summaries: (AppChange & { second: number })[] = [];
   function passTime(until: number): void {
-    if (window.dueAt === undefined || window.dueAt > until) return;
-    const [second, closed] = [(window.dueAt - START) / 1000, summarise(window, window.dueAt)];
-    summaries.push({ ...closed.summary, second });
-    window = closed.window;
+    if (state.dueAt === undefined || state.dueAt > until) return;
+    const [second, taken] = [(state.dueAt - START) / 1000, takeSummary(state, state.dueAt)];
+    summaries.push({ ...taken.summary, second });
+    state = taken.state;
   }
-  for (const [second, seen] of sights) {
+  for (const [second, seen] of observations) {
     const now = START + second * 1000;
     passTime(now);
-    const step = seen === 'gone' ? observeGone(window, now) : observe(window, seen, START, now);
-    transitions.push(...step.transitions.map(({ name, state, ip }) => `${second} ${name} ${state} ${ip}`));
-    window = step.window;
+    const update = seen === 'gone' ? observeDeletion(state, now) : observe(state, seen, START, now);
+    transitions.push(...update.instanceChanges.map(({ name, state, ip }) => `${second} ${name} ${state} ${ip}`));
+    state = update.state;
   }
   passTime(Infinity);
-  return { transitions, summaries, window };
+  return { transitions, summaries, state };
 }
 
-describe("an app's window", () => {
+describe('what is published of an app', () => {
   const steady = row(pod('a'));
   const at = (revision: string): AppRow => ({ ...steady, revision });
 
   describe('tells transitions at once', () => {
-    const cases: [string, Sight[], string[]][] = [
+    const cases: [string, Observation[], string[]][] = [
       [
         'none for what stays as it is',
         [
@@ -94,12 +101,12 @@ describe("an app's window", () => {
       ],
       ['the pods of a deleted app', [[1, 'gone']], ['1 a killed 10.0.0.1']],
     ];
-    for (const [title, sights, expected] of cases)
-      it(title, () => assert.deepEqual(play(steady, sights).transitions, expected));
+    for (const [title, observations, expected] of cases)
+      it(title, () => assert.deepEqual(play(steady, observations).transitions, expected));
   });
 
   describe('tells summaries', () => {
-    const cases: [string, Sight[], string[]][] = [
+    const cases: [string, Observation[], string[]][] = [
       [
         'none of an app that has not changed',
         [
@@ -143,10 +150,10 @@ describe("an app's window", () => {
         ['6 r2'],
       ],
     ];
-    for (const [title, sights, expected] of cases) {
+    for (const [title, observations, expected] of cases) {
       it(title, () =>
         assert.deepEqual(
-          play(steady, sights).summaries.map(({ second, revision }) => `${second} ${revision}`),
+          play(steady, observations).summaries.map(({ second, revision }) => `${second} ${revision}`),
           expected,
         ),
       );
@@ -155,7 +162,7 @@ describe("an app's window", () => {
 
   describe('tells exits', () => {
     const crashed = (...exit: Parameters<typeof exited>) => row(pod('a', 'failed', exited(...exit)));
-    const cases: [string, AppRow, Sight[], number[][]][] = [
+    const cases: [string, AppRow, Observation[], number[][]][] = [
       [
         'once, before and after the restart',
         steady,
@@ -185,7 +192,7 @@ describe("an app's window", () => {
         [[1], [2]],
       ],
       [
-        'all of a window together',
+        'all of an interval together',
         steady,
         [
           [1, crashed(1)],
@@ -225,10 +232,10 @@ describe("an app's window", () => {
       ['not of an old pod that shows up late', row(), [[1, crashed(-5)]], [[]]],
       ['that came while the first look was on its way', crashed(0), [], [[0]]],
     ];
-    for (const [title, first, sights, expected] of cases) {
+    for (const [title, first, observations, expected] of cases) {
       it(title, () =>
         assert.deepEqual(
-          play(first, sights).summaries.map(({ exits }) => exits.map((exit) => exit.at)),
+          play(first, observations).summaries.map(({ exits }) => exits.map((exit) => exit.at)),
           expected.map((seconds) => seconds.map(secondsIn)),
         ),
       );
@@ -236,17 +243,17 @@ describe("an app's window", () => {
 
     it('up to a limit, and forgets them with their pods', () => {
       const many = Array.from({ length: MAX_EXITS + 5 }, (_, index) => pod(`p${index}`, 'failed', exited(1)));
-      const { summaries, window } = play(steady, [
+      const { summaries, state } = play(steady, [
         [1, row(...many)],
         [5, steady],
       ]);
-      assert.deepEqual([summaries[0]?.exits.length, window.counted], [MAX_EXITS, {}]);
+      assert.deepEqual([summaries[0]?.exits.length, state.recordedExits], [MAX_EXITS, {}]);
     });
   });
 
   describe('tells workloads as deleted', () => {
     const empty = { ...steady, workloads: [] };
-    const cases: [string, Sight[], string[]][] = [
+    const cases: [string, Observation[], string[]][] = [
       ['when the app goes', [[1, 'gone']], ['gone: web deleted']],
       [
         'once, when only they go',
@@ -283,8 +290,8 @@ describe("an app's window", () => {
     ];
     const said = ({ deleted, workloads }: AppChange) =>
       `${deleted ? 'gone' : 'here'}: ${workloads.map(({ name, status }) => `${name} ${status}`)}`;
-    for (const [title, sights, expected] of cases)
-      it(title, () => assert.deepEqual(play(steady, sights).summaries.map(said), expected));
+    for (const [title, observations, expected] of cases)
+      it(title, () => assert.deepEqual(play(steady, observations).summaries.map(said), expected));
   });
 
   it('keeps its distance, tells each exit once and ends on the truth, whatever happens', () => {
@@ -300,7 +307,7 @@ describe("an app's window", () => {
       const pods = new Map([['a', pod('a')]]);
       const exits: string[] = [];
       let second = 0;
-      const sights = script.map(({ wait, pod: index, does }): Sight => {
+      const observations = script.map(({ wait, pod: index, does }): Observation => {
         const name = 'abc'.charAt(index);
         const old = pods.get(name) ?? pod(name);
         second += wait;
@@ -310,13 +317,13 @@ describe("an app's window", () => {
         if (does === 'crash') exits.push(`${name} ${secondsIn(second)}`);
         return [second, row(...pods.values())];
       });
-      const { summaries } = play(steady, sights);
+      const { summaries } = play(steady, observations);
       assert.deepEqual(
         summaries.flatMap((summary) => summary.exits.map((exit) => `${exit.pod} ${exit.at}`)),
         exits,
       );
       for (const [index, next] of summaries.slice(1).entries())
-        assert.ok((next.second - summaries[index]!.second) * 1000 >= WINDOW);
+        assert.ok((next.second - summaries[index]!.second) * 1000 >= SUMMARY_INTERVAL_MS);
       assert.deepEqual((summaries.at(-1) ?? steady).workloads, row(...pods.values()).workloads);
     });
     fc.assert(holds, { seed: 5, numRuns: 200 });

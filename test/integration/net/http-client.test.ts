@@ -1,16 +1,11 @@
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
-import { createServer, type RequestListener } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { stoppable } from '../../../dev/rig/lifetime.js';
-import { HttpClient } from '../../../src/kube/http.js';
+import type { RequestListener } from 'node:http';
+import { HttpClient } from '../../../src/net/http-client.js';
+import { serve } from '../kube/servers.js';
 
 async function clientOf(answer: RequestListener): Promise<HttpClient> {
-  const server = createServer(answer).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  stoppable(() => server.close().closeAllConnections());
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  return new HttpClient('The server', url, async () => ({ headers: { Authorization: 'Bearer hunter2' } }));
+  const credentials = async () => ({ headers: { Authorization: 'Bearer hunter2' } });
+  return new HttpClient({ name: 'The server', url: await serve(answer), credentials });
 }
 
 describe('HttpClient', () => {
@@ -40,8 +35,8 @@ describe('HttpClient', () => {
     ],
   ];
   for (const [name, answer, expected] of failures) {
-    const timeout = name.startsWith('gives up') ? 100 : undefined;
-    it(name, async () => assert.rejects((await clientOf(answer)).json('/x', { timeout }), expected));
+    const timeoutMs = name.startsWith('gives up') ? 100 : undefined;
+    it(name, async () => assert.rejects((await clientOf(answer)).json('/x', { timeoutMs }), expected));
   }
 
   it('keeps its connection, and repeats a read if the server has just closed that', async () => {
@@ -49,8 +44,23 @@ describe('HttpClient', () => {
     const client = await clientOf(({ socket }, response) =>
       ports.push(socket.remotePort) === 2 ? socket.destroy() : response.end('1'),
     );
-    assert.deepEqual([await client.json('/'), await client.json('/')], [1, 1]);
+    assert.equal(await client.json('/'), 1);
+    // The connection is free again a turn after its answer.
+    await new Promise(setImmediate);
+    assert.equal(await client.json('/'), 1);
     assert.deepEqual([ports[0] === ports[1], ports.length], [true, 3]);
+  });
+
+  it('does not repeat a write', async () => {
+    let requests = 0;
+    const client = await clientOf(({ socket }) => (requests++, socket.destroy()));
+    await assert.rejects(client.json('/', { method: 'POST', body: '{}' }), { kind: 'failed' });
+    assert.equal(requests, 1);
+  });
+
+  it('gives up on credentials that never come', async () => {
+    const client = new HttpClient({ name: 'It', url: await serve(() => {}), credentials: () => new Promise(() => {}) });
+    await assert.rejects(client.json('/', { timeoutMs: 50 }), /no credentials for It\. They did not come in time/);
   });
 
   it('puts lines together that arrive in pieces, even within a character', async () => {

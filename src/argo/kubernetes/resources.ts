@@ -1,0 +1,3 @@
+// Argo CD's custom resources.
+export const APPLICATIONS = { group: 'argoproj.io', version: 'v1alpha1', plural: 'applications' };
+export const APP_PROJECTS = { ...APPLICATIONS, plural: 'appprojects' };

@@ -1,0 +1,60 @@
+// Turns a kubeconfig's user into the headers and certificates of a request, with kubectl's precedence.
+import { readFile } from 'node:fs/promises';
+import type { RequestOptions } from 'node:https';
+import { KubeConfig } from '@kubernetes/client-node';
+import { messageOf } from '../domain/common/errors.js';
+import type { Credentials } from '../net/http-client.js';
+import type { Env } from '../net/proxy.js';
+import { ExecPlugin } from './exec-plugin.js';
+import type { KubeContext } from './kubeconfig.js';
+
+type CredentialSource = () => Promise<Credentials>;
+
+export function credentialsOf(context: KubeContext, env: Env): CredentialSource {
+  const fromLibrary = libraryCredentials(context);
+  const fromTokenFileOrPlugin = ownCredentials(context, env);
+  return async () => {
+    const [base, own] = await Promise.all([fromLibrary(), fromTokenFileOrPlugin?.()]);
+    return { headers: { ...base.headers, ...own?.headers }, tls: { ...base.tls, ...own?.tls }, discard: own?.discard };
+  };
+}
+
+/** `tokenFile` wins over `token`, and either one over `exec`. */
+function ownCredentials({ cluster, user }: KubeContext, env: Env): CredentialSource | undefined {
+  if (user.tokenFile) return tokenFileCredentials(user.tokenFile, user.token);
+  if (user.token || !user.exec) return undefined;
+  const plugin = new ExecPlugin(user.exec, cluster, env);
+  return () => plugin.credentials();
+}
+
+/** Reads the file for each request. While it is missing or empty, as in a rotation, the last token stands in. */
+function tokenFileCredentials(path: string, inlineToken: string | undefined): CredentialSource {
+  let token = inlineToken;
+  return async () => {
+    try {
+      token = (await readFile(path, 'utf8')).trim() || token;
+    } catch (error) {
+      if (!token) throw new Error(`The kubeconfig's tokenFile cannot be read: ${messageOf(error)}.`, { cause: error });
+    }
+    if (!token) throw new Error(`The kubeconfig's tokenFile ${path} is empty.`);
+    return { headers: { authorization: `Bearer ${token}` } };
+  };
+}
+
+/** Certificates, tokens, passwords, impersonation, auth providers and a pod's service account. */
+function libraryCredentials({ cluster, user }: KubeContext): CredentialSource {
+  const config = new KubeConfig();
+  // The library takes plain HTTP, such as `kubectl proxy` serves, only with skipTLSVerify.
+  const skipTLSVerify = cluster.skipTLSVerify || cluster.server.startsWith('http:');
+  config.loadFromClusterAndUser({ ...cluster, skipTLSVerify, proxyUrl: undefined }, { ...user, exec: undefined });
+  return async () => {
+    const options: RequestOptions = {};
+    await config.applyToHTTPSOptions(options);
+    const { auth, ca, cert, key, servername, rejectUnauthorized } = options;
+    const basicAuth = auth ? { Authorization: `Basic ${Buffer.from(auth).toString('base64')}` } : {};
+    return {
+      headers: { ...basicAuth, ...options.headers } as Record<string, string>,
+      tls: { ca, cert, key, servername, ...(rejectUnauthorized === false && { rejectUnauthorized }) },
+    };
+  };
+}
