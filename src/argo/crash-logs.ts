@@ -15,7 +15,6 @@ import { hasCode } from '../net/errors.js';
 
 const TIMEOUT_MS = 2.5 * SECOND;
 const RETRY_DELAY_MS = 100;
-const MAX_LINE_LENGTH = 1000;
 
 export type Run = 'current' | 'previous';
 
@@ -42,7 +41,7 @@ export async function crashLogs(logs: ContainerLogs, container: string, count: n
       },
       shouldRetry: ({ error }) => !hasCode(error, 401, 403, 404),
     });
-    return lines.slice(-count).map(shortened);
+    return lines.slice(-count);
   } catch (error) {
     if (!signal.aborted) throw error;
     throw lastFailure ?? new Error(`The log did not come within ${formatDuration(TIMEOUT_MS)}.`);
@@ -66,8 +65,4 @@ async function readCrashedRun(logs: ContainerLogs, container: string, signal: Ab
 function isRunning({ status }: Pod, container: string): boolean {
   const statuses = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
   return statuses.some(({ name, state }) => name === container && state?.running);
-}
-
-function shortened(line: string): string {
-  return line.length > MAX_LINE_LENGTH ? `${line.slice(0, MAX_LINE_LENGTH)}…` : line;
 }

@@ -22,7 +22,7 @@ export interface WatchedImage {
 const annotation = (app: Application, name: string): string | undefined =>
   app.metadata.annotations?.[`argo-watcher/${name}`]?.trim() || undefined;
 
-function required(app: Application, name: string, why: string): string {
+function requiredAnnotation(app: Application, name: string, why: string): string {
   const value = annotation(app, name);
   if (value) return value;
   throw cannotWrite(`${app.metadata.name} lacks the annotation argo-watcher/${name}: add it, since ${why}.`);
@@ -46,11 +46,12 @@ export function watcherFolder(app: Application): { target: Target; path: string 
   const { source, sources } = app.spec;
   if (!sources?.length)
     return source && isGit(source) ? { target: targetOf(source), path: source.path ?? '' } : undefined;
-  const setting = (name: string): string => required(app, `write-back-${name}`, 'the app has several sources');
+  const setting = (name: string): string =>
+    requiredAnnotation(app, `write-back-${name}`, 'the app has several sources');
   return { target: { repoURL: setting('repo'), branch: setting('branch') }, path: setting('path') };
 }
 
-async function fileOf(scope: Scope): Promise<Doc> {
+async function parameterFile(scope: Scope): Promise<Doc> {
   const folder = watcherFolder(scope.app);
   const repo = folder && (await scope.open(folder.target.repoURL, folder.target.branch));
   if (!folder) throw cannotWrite(`${scope.app.metadata.name} has no git source: use the annotation slipway/write-to.`);
@@ -61,11 +62,12 @@ async function fileOf(scope: Scope): Promise<Doc> {
 }
 
 /** The source that Argo CD lays the file over. `HEAD` is taken for the branch that the annotations name. */
-async function readerOf(scope: Scope, doc: Doc): Promise<RenderedSource | undefined> {
+async function sourceThatReads(scope: Scope, doc: Doc): Promise<RenderedSource | undefined> {
   const { repoURL, branch } = doc.repo.target;
   for (const spec of sourcesOf(scope.app.spec).filter(isGit)) {
     const target = targetOf(spec);
-    if (targetKey(target.branch === 'HEAD' ? { ...target, branch } : target) !== targetKey(doc.repo.target)) continue;
+    const resolved = target.branch === 'HEAD' ? { ...target, branch } : target;
+    if (targetKey(resolved) !== targetKey(doc.repo.target)) continue;
     const source = await renderedSource(scope, { ...spec, repoURL, targetRevision: branch });
     const common = joinPath(source?.directory ?? '', '.argocd-source.yaml');
     if (source && (source.override === doc || common === doc.path)) return source;
@@ -74,7 +76,7 @@ async function readerOf(scope: Scope, doc: Doc): Promise<RenderedSource | undefi
 }
 
 /** What applies until the file has the parameter. */
-async function valueBelow(scope: Scope, source: RenderedSource, name: string): Promise<string | undefined> {
+async function valueWithoutParameter(scope: Scope, source: RenderedSource, name: string): Promise<string | undefined> {
   const key = parseKey(name)?.filter((step) => typeof step !== 'object') ?? [];
   const charts = source.repo ? await chartsIn(source.repo, source.directory) : [];
   const { layers } = await layersOf(scope, source, charts);
@@ -84,13 +86,14 @@ async function valueBelow(scope: Scope, source: RenderedSource, name: string): P
 
 export async function watcherPlaces(scope: Scope, images: WatchedImage[]): Promise<Place[]> {
   if (images.length === 0) return [];
-  const doc = await fileOf(scope);
-  const source = await readerOf(scope, doc);
+  const doc = await parameterFile(scope);
+  const source = await sourceThatReads(scope, doc);
   const places: Place[] = [];
   for (const { alias, image } of images) {
-    const name = required(scope.app, `${alias}.helm.image-tag`, `it names the Helm parameter for ${image}`);
+    const name = requiredAnnotation(scope.app, `${alias}.helm.image-tag`, `it names the Helm parameter for ${image}`);
     const parameter = listAt(doc.data, 0, ...PARAMETERS).findLast((item) => textAt(item, 'name') === name);
-    const tag = (parameter ? textAt(parameter, 'value') : source && (await valueBelow(scope, source, name))) ?? '';
+    const tag =
+      (parameter ? textAt(parameter, 'value') : source && (await valueWithoutParameter(scope, source, name))) ?? '';
     const where = `the parameter ${name} in ${doc.path}`;
     places.push({
       names: [image],

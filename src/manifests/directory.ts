@@ -24,7 +24,8 @@ export async function directoryFiles(repo: Repo, { directory, data }: RenderedSo
   const [included, excluded] = [matcher('include'), matcher('exclude')];
   const found = await repo.walk(directory, textAt(data, 'directory', 'recurse') === 'true' ? Infinity : 0);
   return found
-    .filter((path) => /\.(ya?ml|json|jsonnet)$/.test(path) && (included?.(path) ?? true) && !excluded?.(path))
+    .filter((path) => /\.(ya?ml|json|jsonnet)$/.test(path))
+    .filter((path) => (included?.(path) ?? true) && !excluded?.(path))
     .map((path) => joinPath(directory, path));
 }
 
@@ -32,7 +33,7 @@ export async function directoryPlaces(scope: Scope, source: RenderedSource, repo
   const places: Place[] = [];
   for (const file of await directoryFiles(repo, source)) {
     if (file.endsWith('.jsonnet')) {
-      scope.blindSpots.add('Jsonnet is not evaluated.');
+      scope.unreadParts.add('Jsonnet is not evaluated.');
       continue;
     }
     const doc = await repo.doc(file);
@@ -45,10 +46,10 @@ export async function directoryPlaces(scope: Scope, source: RenderedSource, repo
         where: doc.path,
         repo,
         async write(wanted) {
-          const obstacle = await scope.obstacle(doc);
-          if (obstacle) {
+          const whyNot = await scope.whyNotEditable(doc);
+          if (whyNot) {
             throw cannotWrite(
-              `Cannot write ${formatImage(wanted)}: ${obstacle}. Give the app a directory of its own on a branch, or a Kustomize overlay.`,
+              `Cannot write ${formatImage(wanted)}: ${whyNot}. Give the app a directory of its own on a branch, or a Kustomize overlay.`,
             );
           }
           doc.set(path, withVersion(image, wanted));

@@ -4,15 +4,16 @@ import { appId } from '../domain/common/app-id.js';
 import { type Application, type Source, sourcesOf } from '../domain/common/application.js';
 import type { Files, Target } from '../domain/common/files.js';
 import { directoryFiles } from './directory.js';
+import { type AppContext, Workspace } from './find-places.js';
 import { cannotWrite, Doc, joinPath, Repo } from './repo.js';
 import { isGit, targetKey, targetOf } from './revisions.js';
-import type { Neighbourhood } from './sharing.js';
+import type { OtherApps } from './sharing.js';
 import { renderedSource } from './source.js';
-import { type Context, Workspace } from './survey.js';
 
 const ANY_MANIFEST = Buffer.from('apiVersion: v1\nkind: List\n');
 
-const candidates = (app: Application): Source[] => sourcesOf(app.spec).filter((source) => isGit(source) && source.path);
+const gitSourcesWithPath = (app: Application): Source[] =>
+  sourcesOf(app.spec).filter((source) => isGit(source) && source.path);
 
 function noDirectory(app: Application): Error {
   return cannotWrite(
@@ -22,7 +23,7 @@ function noDirectory(app: Application): Error {
 
 /** Where the file may be, as far as the spec tells. Throws a `Refusal` if nowhere. */
 export function generatedTargets(app: Application): [Target, ...Target[]] {
-  const targets = candidates(app).map(targetOf);
+  const targets = gitSourcesWithPath(app).map(targetOf);
   const [first, ...more] = new Map(targets.map((target) => [targetKey(target), target])).values();
   if (!first) throw noDirectory(app);
   return [first, ...more];
@@ -46,31 +47,30 @@ function withFile({ target, files }: Repo, path: string): Repo {
 
 /** The real path of the file `name`. Throws a `Refusal` unless this Application would read it, and no other. */
 export async function locateGenerated(
-  context: Context & Neighbourhood,
+  context: AppContext & OtherApps,
   name: string,
 ): Promise<{ target: Target; path: string }> {
   const workspace = new Workspace(context);
   const app = appId(context.app);
-  const readers: Doc[] = [];
-  let directories = 0;
-  for (const spec of candidates(context.app)) {
+  const candidates: Doc[] = [];
+  let directoryCount = 0;
+  for (const spec of gitSourcesWithPath(context.app)) {
     const source = await renderedSource(workspace, spec);
     if (source?.kind !== 'directory' || !source.repo) continue;
-    directories++;
+    directoryCount++;
     const path = joinPath(source.directory, name);
     const repo = withFile(source.repo, path);
-    if ((await directoryFiles(repo, source)).includes(path)) readers.push(new Doc(repo, path, ANY_MANIFEST));
+    if ((await directoryFiles(repo, source)).includes(path)) candidates.push(new Doc(repo, path, ANY_MANIFEST));
   }
 
-  const [doc, ...more] = readers;
-  if (directories === 0) throw noDirectory(context.app);
+  const [doc, ...more] = candidates;
+  if (directoryCount === 0) throw noDirectory(context.app);
   if (!doc) throw cannotWrite(`${app} would not read ${name}: change its directory.include or directory.exclude.`);
   if (more.length > 0)
     throw cannotWrite(`${app} has several sources that would read ${name}: set directory.exclude on all but one.`);
   if ((await doc.repo.files.realPath(doc.path)) !== doc.path)
     throw cannotWrite(`${doc.path} is a symlink, so writing it would change another file: delete it.`);
-  const obstacle = await workspace.obstacle(doc);
-  if (obstacle)
-    throw cannotWrite(`Cannot write ${name}: ${obstacle}. Give ${app} a directory of its own, on a branch.`);
+  const whyNot = await workspace.whyNotEditable(doc);
+  if (whyNot) throw cannotWrite(`Cannot write ${name}: ${whyNot}. Give ${app} a directory of its own, on a branch.`);
   return { target: doc.repo.target, path: doc.path };
 }

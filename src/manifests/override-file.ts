@@ -8,29 +8,29 @@ import { at, type Data, type Json, listAt, type Path, textAt } from './yaml/data
 export const PARAMETERS = ['helm', 'parameters'];
 export const IMAGES = ['kustomize', 'images'];
 
-/** Why the usual place will not do, and what would let it. */
-export interface Hindrance {
+/** Why the usual place cannot be written, and what the user can do about that. */
+export interface Blocker {
   cause: string;
-  wayOut: string;
+  remedy: string;
 }
 
-export const IN_SPEC: Hindrance = {
+export const SET_IN_SPEC: Blocker = {
   cause: "the Application's own spec sets it",
-  wayOut: 'If the Application is itself in git, name that file in the annotation slipway/write-to',
+  remedy: 'If the Application is itself in git, name that file in the annotation slipway/write-to',
 };
 
-/** The override file, if slipway may set an image in it; otherwise a refusal. `holdsImage` needs no annotation. */
+/** The override file, if slipway may set an image in it; otherwise a refusal. One that already `holdsImage` needs no annotation. */
 export async function overrideFile(
   scope: Scope,
   { override }: RenderedSource,
   image: string,
-  { cause, wayOut }: Hindrance,
+  { cause, remedy }: Blocker,
   holdsImage = false,
 ): Promise<Doc> {
-  const problem = `Cannot write ${image}: ${cause}. ${wayOut}`;
+  const problem = `Cannot write ${image}: ${cause}. ${remedy}`;
   if (!override) throw cannotWrite(`${problem}.`);
-  const obstacle = await scope.obstacle(override);
-  if (obstacle) throw cannotWrite(`${problem}. An override file would not do, since ${obstacle}.`);
+  const whyNot = await scope.whyNotEditable(override);
+  if (whyNot) throw cannotWrite(`${problem}. An override file would not do, since ${whyNot}.`);
   if (holdsImage) return override;
   if (!settingsOf(scope.app).overrideFile) {
     throw cannotWrite(`${problem}, or set the annotation slipway/override-file: "true" to allow ${override.path}.`);
@@ -50,11 +50,11 @@ function copyOf(item: Data): Json {
 }
 
 /** A list in the file replaces the one below it whole, so it starts as a copy of that one. */
-function carryOver(scope: Scope, source: RenderedSource | undefined, doc: Doc, list: Path): void {
+function copyHiddenList(scope: Scope, source: RenderedSource | undefined, doc: Doc, list: Path): void {
   const below = source && at(doc.data, [0, ...list]) === undefined ? settingAt(source, list) : undefined;
-  const carried = listAt(below?.data, ...list).map(copyOf);
-  if (carried.length === 0) return;
-  doc.set([0, ...list], carried);
+  const copies = listAt(below?.data, ...list).map(copyOf);
+  if (copies.length === 0) return;
+  doc.set([0, ...list], copies);
   const origin = below?.doc?.path ?? "the Application's spec";
   scope.warnings.add(
     `${doc.path} now hides ${list.join('.')} of ${origin} behind a copy: make later changes to the copy.`,
@@ -68,7 +68,7 @@ export function setParameter(
   doc: Doc,
   { name, value }: { name: string; value: string },
 ): void {
-  carryOver(scope, source, doc, PARAMETERS);
+  copyHiddenList(scope, source, doc, PARAMETERS);
   const parameters = listAt(doc.data, 0, ...PARAMETERS);
   const indexes = [...parameters.keys()].filter((index) => textAt(parameters, index, 'name') === name);
   if (indexes.length === 0) doc.set([0, ...PARAMETERS, parameters.length], { name, value, forceString: true });
@@ -81,7 +81,7 @@ export function setParameter(
 
 /** Puts `image` in the place of the entry `replaced`, or at the end. */
 export function setImage(scope: Scope, source: RenderedSource, doc: Doc, image: string, replaced?: string): void {
-  carryOver(scope, source, doc, IMAGES);
+  copyHiddenList(scope, source, doc, IMAGES);
   const images = listAt(doc.data, 0, ...IMAGES).map((item) => textAt(item));
   const index = images.findLastIndex((text) => text === image || text === replaced);
   doc.set([0, ...IMAGES, index < 0 ? images.length : index], image);

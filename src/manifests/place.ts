@@ -4,7 +4,7 @@ import type { Doc, Repo } from './repo.js';
 import type { Version } from './version.js';
 
 /** An image that the files name. */
-export interface Sighting {
+export interface FoundImage {
   /** Several where the files leave open which registry applies. */
   names: string[];
   version: Version;
@@ -15,13 +15,13 @@ export interface Sighting {
 }
 
 /** Something that sets the version of an image. Finding one is cheap; `write` works out which bytes to change. */
-export interface Place extends Sighting {
+export interface Place extends FoundImage {
   repo?: Repo;
   /** Throws a `Refusal` if it cannot be done safely. */
   write(wanted: ImageRef): Promise<void>;
 }
 
-/** What the readers of an Application's sources need. */
+/** What the code that reads an Application's sources needs. */
 export interface Scope {
   app: Application;
   argoNamespace: string;
@@ -29,8 +29,8 @@ export interface Scope {
   /** Undefined for a repository that slipway may not use. */
   open(repoURL: string, revision: string | undefined): Promise<Repo | undefined>;
   /** Why this app may not edit the file, as a clause; undefined if it may. */
-  obstacle(doc: Doc): Promise<string | undefined>;
+  whyNotEditable(doc: Doc): Promise<string | undefined>;
   warnings: Set<string>;
-  /** What could not be looked into, as sentences, in case an image is not found. */
-  blindSpots: Set<string>;
+  /** The parts of the app that could not be read, as sentences, for the message if an image is not found. */
+  unreadParts: Set<string>;
 }

@@ -5,11 +5,11 @@ import { Refusal } from '../domain/common/errors.js';
 import type { FileChange, Target } from '../domain/common/files.js';
 import { formatImage, sameRepository, splitImage } from '../domain/common/image.js';
 import { watchedImages } from './argo-watcher.js';
-import type { Place, Scope, Sighting } from './place.js';
+import { type AppContext, detectedPlaces, imagesOf, matchesImage, namedPlaces, Workspace } from './find-places.js';
+import type { FoundImage, Place, Scope } from './place.js';
 import { cannotWrite, unlessRefused } from './repo.js';
 import { describeTarget, targetKey } from './revisions.js';
-import type { Neighbourhood } from './sharing.js';
-import { type Context, detectedPlaces, imagesOf, isOf, namedPlaces, Workspace } from './survey.js';
+import type { OtherApps } from './sharing.js';
 import { writeTargets } from './targets.js';
 import { isKnown, isSetTo } from './version.js';
 import { writeToEntries } from './write-to/annotation.js';
@@ -28,23 +28,24 @@ export interface ImagePlan {
   warnings: string[];
 }
 
-interface Survey {
+interface FoundPlaces {
   /** For each requested image. */
   places: Map<string, Place[]>;
   /** Those among them that were found without an annotation. */
   detected: Place[];
-  others: Sighting[];
+  /** The images that were not requested, which must not change. */
+  others: FoundImage[];
 }
 
 /** As with argo-watcher, an app that lists its images gets no others written, unless it also opts in to slipway. */
-function listsItsImages({ app }: Scope): boolean {
+function writesOnlyListedImages({ app }: Scope): boolean {
   return watchedImages(app).length > 0 && app.metadata.annotations?.['slipway/managed']?.toLowerCase() !== 'true';
 }
 
 /** What `slipway/write-to` says of the other images, as far as that needs no further repository. */
-async function namedOthers(scope: Workspace, isWanted: (name: string) => boolean): Promise<Sighting[]> {
+async function otherNamedImages(scope: Workspace, isWanted: (name: string) => boolean): Promise<FoundImage[]> {
   const entries = writeToEntries(scope.app);
-  const found: Sighting[] = [];
+  const found: FoundImage[] = [];
   for (const entry of entries) {
     // One key named for two images moves both on purpose.
     const isWritten = entries.some(({ image, where }) => where === entry.where && isWanted(image));
@@ -54,22 +55,24 @@ async function namedOthers(scope: Workspace, isWanted: (name: string) => boolean
   return found;
 }
 
-async function survey(scope: Workspace, images: string[]): Promise<Survey> {
+async function findPlaces(scope: Workspace, images: string[]): Promise<FoundPlaces> {
   const isWanted = (name: string): boolean => images.some((image) => sameRepository(name, image, scope.registryProxy));
   const named = await namedPlaces(scope, isWanted);
-  const among = (places: Place[], image: string): Place[] => places.filter((place) => isOf(place, image, scope));
-  const isNamed = (image: string): boolean => among(named.places, image).length > 0;
-  const detected = images.every(isNamed) || listsItsImages(scope) ? [] : await detectedPlaces(scope);
+  const placesOf = (places: Place[], image: string): Place[] =>
+    places.filter((place) => matchesImage(place, image, scope));
+  const isNamed = (image: string): boolean => placesOf(named.places, image).length > 0;
+  const needsDetection = !images.every(isNamed) && !writesOnlyListedImages(scope);
+  const detected = needsDetection ? await detectedPlaces(scope) : [];
   return {
-    places: new Map(images.map((image) => [image, among(isNamed(image) ? named.places : detected, image)])),
+    places: new Map(images.map((image) => [image, placesOf(isNamed(image) ? named.places : detected, image)])),
     detected,
-    others: [...named.bystanders, ...detected, ...(await namedOthers(scope, isWanted))].filter(
+    others: [...named.otherImages, ...detected, ...(await otherNamedImages(scope, isWanted))].filter(
       ({ names }) => !names.some(isWanted),
     ),
   };
 }
 
-function notFound(scope: Workspace, image: string, found: Sighting[]): Refusal {
+function notFound(scope: Workspace, image: string, found: FoundImage[]): Refusal {
   const listed = [
     ...new Set(found.flatMap(({ names, version }) => names.map((name) => formatImage({ name, ...version })))),
   ];
@@ -77,11 +80,11 @@ function notFound(scope: Workspace, image: string, found: Sighting[]): Refusal {
   const sentences = [
     `${appId(scope.app)} does not name the image ${splitImage(image).name}.`,
     listed.length > 0 ? `It has ${listed.slice(0, MAX_LISTED).join(', ')}${more}.` : 'No image was found in its files.',
-    ...scope.blindSpots,
+    ...scope.unreadParts,
     'Check the name, or say where its tag is in the annotation slipway/write-to.',
   ];
-  const isHidden = [...scope.repos.values()].includes(undefined);
-  return new Refusal(isHidden ? 'cannot-write' : 'image-not-found', sentences.join(' '));
+  const hasForbiddenRepo = [...scope.repos.values()].includes(undefined);
+  return new Refusal(hasForbiddenRepo ? 'cannot-write' : 'image-not-found', sentences.join(' '));
 }
 
 /** Two versions are a canary or a migration that someone set up on purpose. */
@@ -98,33 +101,34 @@ function refuseTwoVersions(image: string, places: Place[]): void {
   );
 }
 
-/** Reads the edited files afresh. Returns a refusal if anything but the requested images has moved. */
-async function check(scope: Workspace, images: string[], before: Survey): Promise<Refusal | undefined> {
+/** Reads the edited files again. Returns a refusal unless the requested images have changed, and no other. */
+async function checkEdits(scope: Workspace, images: string[], before: FoundPlaces): Promise<Refusal | undefined> {
   await nextTurn();
-  const after = await survey(scope, images);
+  const after = await findPlaces(scope, images);
   for (const [image, places] of after.places) {
     const { tag, digest } = splitImage(image);
-    const behind = places.find(({ version }) => !isSetTo(version, digest ? { digest } : { tag }));
-    if (behind || places.length < Math.min(1, before.places.get(image)?.length ?? 0)) {
+    const notUpdated = places.find(({ version }) => !isSetTo(version, digest ? { digest } : { tag }));
+    const hasVanished = places.length === 0 && Boolean(before.places.get(image)?.length);
+    if (notUpdated || hasVanished) {
       return cannotWrite(
-        `Cannot write ${image}: ${behind?.where ?? 'its place'} would not have that version afterwards, since it shares its value with another image or is set again later. Give each image a tag of its own, or name the key in the annotation slipway/write-to.`,
+        `Cannot write ${image}: ${notUpdated?.where ?? 'its place'} would not have that version afterwards, since it shares its value with another image or is set again later. Give each image a tag of its own, or name the key in the annotation slipway/write-to.`,
       );
     }
   }
-  const kept = new Set(imagesOf(before.others));
-  const moved = after.others.find((other) => imagesOf([other]).some((image) => !kept.has(image)));
+  const othersBefore = new Set(imagesOf(before.others));
+  const moved = after.others.find((other) => imagesOf([other]).some((image) => !othersBefore.has(image)));
   if (!moved) return undefined;
   return cannotWrite(
     `Cannot write ${images.join(', ')}: ${moved.names[0]} (${moved.where}) shares the value, through a YAML alias or a common key, and would change too. Deploy both in one rollout, or give each a tag of its own.`,
   );
 }
 
-async function attempt(scope: Workspace, images: string[], targets: Target[]): Promise<ImagePlan | Refusal> {
-  const found = await survey(scope, images);
+async function tryPlan(scope: Workspace, images: string[], targets: Target[]): Promise<ImagePlan | Refusal> {
+  const found = await findPlaces(scope, images);
   const unwritten: string[] = [];
   const previousImages: string[] = [];
   for (const [image, places] of found.places) {
-    if (places.length === 0 && !listsItsImages(scope)) throw notFound(scope, image, found.detected);
+    if (places.length === 0 && !writesOnlyListedImages(scope)) throw notFound(scope, image, found.detected);
     const wanted = splitImage(image);
     if (places.length === 0) {
       unwritten.push(image);
@@ -149,10 +153,12 @@ async function attempt(scope: Workspace, images: string[], targets: Target[]): P
       `These images are set in ${edited.map(({ target }) => describeTarget(target)).join(' and in ')}, and a rollout is one commit. Deploy them one by one, or name one place in the annotation slipway/write-to.`,
     );
   }
-  const refusal = edited.length > 0 && (await check(scope, images, found));
+  const refusal = edited.length > 0 && (await checkEdits(scope, images, found));
   if (refusal) return refusal;
-  const homes = [...edited, ...[...found.places.values()].flat().flatMap(({ repo }) => repo ?? [])];
-  const target = homes.map((repo) => targets.find((one) => targetKey(one) === targetKey(repo.target))).find(Boolean);
+  const involvedRepos = [...edited, ...[...found.places.values()].flat().flatMap(({ repo }) => repo ?? [])];
+  const target = involvedRepos
+    .map((repo) => targets.find((one) => targetKey(one) === targetKey(repo.target)))
+    .find(Boolean);
   return {
     target: target ?? (targets[0] as Target),
     changes: edited[0]?.changes ?? [],
@@ -163,17 +169,17 @@ async function attempt(scope: Workspace, images: string[], targets: Target[]): P
 }
 
 /** Throws a `Refusal` that names the cause and the way out. */
-export async function planImages(context: Context & Neighbourhood, images: string[]): Promise<ImagePlan> {
+export async function planImages(context: AppContext & OtherApps, images: string[]): Promise<ImagePlan> {
   const targets = writeTargets(context.app, images, context.registryProxy);
   const first = new Workspace(context);
-  const plan = await attempt(first, images, targets);
+  const plan = await tryPlan(first, images, targets);
   if (!(plan instanceof Refusal)) return plan;
 
   // An image that inherits its tag through a merge key can get a tag of its own instead.
-  const reopen: Context['open'] = async (repoURL, revision) => (await first.open(repoURL, revision))?.files;
-  const detached = await attempt(new Workspace({ ...context, open: reopen }, true), images, targets);
-  if (detached instanceof Refusal) throw plan;
+  const openCached: AppContext['open'] = async (repoURL, revision) => (await first.open(repoURL, revision))?.files;
+  const planWithOwnKeys = await tryPlan(new Workspace({ ...context, open: openCached }, true), images, targets);
+  if (planWithOwnKeys instanceof Refusal) throw plan;
   const warning =
     'A tag that came through a YAML merge key is shared with another image, so it is now hidden by a new key.';
-  return { ...detached, warnings: [...detached.warnings, warning] };
+  return { ...planWithOwnKeys, warnings: [...planWithOwnKeys.warnings, warning] };
 }

@@ -80,7 +80,7 @@ export class Doc {
   }
 
   set(path: Path, value: Json): void {
-    this.yaml = readingYaml(this.path, () => setValue(this.parsed(), path, value, this.repo.detach));
+    this.yaml = readingYaml(this.path, () => setValue(this.parsed(), path, value, this.repo.overrideMergeKeys));
   }
 
   remove(path: Path, renameTo?: string): void {
@@ -102,7 +102,7 @@ export class Repo {
     readonly target: Target,
     readonly files: Files,
     /** Whether a key that comes through a YAML merge key is set beside it, rather than at its anchor. */
-    readonly detach = false,
+    readonly overrideMergeKeys = false,
   ) {}
 
   get changes(): FileChange[] {

@@ -15,7 +15,7 @@ export const targetKey = ({ repoURL, branch }: Target): string => `${repositoryK
 export const describeTarget = ({ repoURL, branch }: Target): string => `${withoutCredentials(repoURL)} at ${branch}`;
 
 /** What the revision is, if its spelling shows that it is not a branch. Only git can tell a tag from a branch. */
-export function pinOf(revision: string): string | undefined {
+export function describeNonBranch(revision: string): string | undefined {
   if (isCommitId(revision.toLowerCase()) || /^(?=.*\d)(?=.*[a-f])[0-9a-f]{7,39}$/.test(revision)) return 'a commit';
   if (/[*^~<>| ]|^!?=/.test(revision)) return 'a range of versions';
   if (revision.startsWith('refs/tags/')) return 'a tag';
@@ -23,7 +23,7 @@ export function pinOf(revision: string): string | undefined {
 }
 
 /** Why nothing can be committed there, as a clause. */
-export function whyPinned(target: Target): string | undefined {
-  const pin = pinOf(target.branch);
-  return pin && `the app follows ${describeTarget(target)}, which is ${pin} and not a branch`;
+export function whyNotABranch(target: Target): string | undefined {
+  const what = describeNonBranch(target.branch);
+  return what && `the app follows ${describeTarget(target)}, which is ${what} and not a branch`;
 }

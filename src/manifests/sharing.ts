@@ -8,11 +8,11 @@ import { valueFilesOf } from './helm/value-files.js';
 import { chartDirectory, chartValueFiles, flatten, kustomizationIn, patchesOf } from './kustomize/tree.js';
 import type { Scope } from './place.js';
 import { type Doc, isWithin, joinPath, Repo, unlessRefused } from './repo.js';
-import { isGit, pinOf, shortBranch, targetOf } from './revisions.js';
+import { describeNonBranch, isGit, shortBranch, targetOf } from './revisions.js';
 import { fetchedChart, type RenderedSource, renderedSource } from './source.js';
 import { listAt, textsAt } from './yaml/data.js';
 
-export interface Neighbourhood {
+export interface OtherApps {
   argoNamespace: string;
   others: Application[];
   /** The branch that `HEAD` means. Without an answer it may be any. */
@@ -21,7 +21,7 @@ export interface Neighbourhood {
 
 async function chartFiles(repo: Repo, directory: string): Promise<string[]> {
   const charts = await chartsIn(repo, directory);
-  return charts.filter(({ visible }) => visible).map((chart) => joinPath(chart.directory, 'values.yaml'));
+  return charts.filter(({ isInGit }) => isInGit).map((chart) => joinPath(chart.directory, 'values.yaml'));
 }
 
 async function kustomizeFiles(repo: Repo, { directory, data }: RenderedSource): Promise<string[]> {
@@ -41,9 +41,8 @@ async function kustomizeFiles(repo: Repo, { directory, data }: RenderedSource): 
 /** Reads charts' and kustomizations' lists of files, but no values and no manifests. */
 async function sourceReads(scope: Scope, source: RenderedSource, doc: Doc): Promise<boolean> {
   const { repo, kind, directory, override } = source;
-  if (repo && (override?.path === doc.path || source.settings.some((setting) => setting.doc?.path === doc.path))) {
-    return true;
-  }
+  const isOverrideFile = override?.path === doc.path || source.settings.some((each) => each.doc?.path === doc.path);
+  if (repo && isOverrideFile) return true;
   // One app's override file is not read by the others in its folder, plugins included.
   if (/(^|\/)\.argocd-source-[^/]+\.yaml$/.test(doc.path)) return false;
   const paths: string[] = [];
@@ -53,7 +52,8 @@ async function sourceReads(scope: Scope, source: RenderedSource, doc: Doc): Prom
   if (repo && kind === 'helm') paths.push(...(await chartFiles(repo, directory)));
   if (repo && kind === 'directory' && isManifest(doc)) paths.push(...(await directoryFiles(repo, source)));
   // A plugin may read anything in its folder, and most of them run Helm or Kustomize there.
-  if (repo && kind === 'plugin' && directory && isWithin(directory, doc.path)) return true;
+  const isInFolder = directory !== '' && isWithin(directory, doc.path);
+  if (repo && kind === 'plugin' && isInFolder) return true;
   if (repo && (kind === 'kustomize' || kind === 'plugin')) paths.push(...(await kustomizeFiles(repo, source)));
   for (const path of paths) {
     if ((await unlessRefused(doc.repo.files.realPath(path))) === doc.path) return true;
@@ -69,9 +69,9 @@ async function readsAt(app: Application, argoNamespace: string, revision: string
     app,
     argoNamespace,
     open: async (url, at) => (repositoryKey(url) === key && shortBranch(at || 'HEAD') === revision ? repo : undefined),
-    obstacle: async () => undefined,
+    whyNotEditable: async () => undefined,
     warnings: new Set(),
-    blindSpots: new Set(),
+    unreadParts: new Set(),
   };
   for (const spec of sourcesOf(app.spec)) {
     const reads = async (): Promise<boolean> => {
@@ -79,26 +79,27 @@ async function readsAt(app: Application, argoNamespace: string, revision: string
       const source = (await renderedSource(scope, spec)) ?? fetchedChart(spec);
       return sourceReads(scope, source, doc);
     };
-    // An app whose files are broken renders nothing, and must not hold up its neighbours.
+    // An app whose files are broken renders nothing, and must not block writes to other apps.
     if (await unlessRefused(reads())) return true;
   }
   return false;
 }
 
 /** The ids of the other Applications that read `doc`. Looks only at the files that are open already. */
-export async function readersOf(doc: Doc, { others, argoNamespace, defaultBranch }: Neighbourhood): Promise<string[]> {
+export async function readersOf(doc: Doc, { others, argoNamespace, defaultBranch }: OtherApps): Promise<string[]> {
   const { repoURL, branch } = doc.repo.target;
-  const [key, own] = [repositoryKey(repoURL), shortBranch(branch)];
+  const [key, ownBranch] = [repositoryKey(repoURL), shortBranch(branch)];
   const readers: string[] = [];
-  let askedHead: Promise<string | undefined> | undefined;
+  let defaultBranchLookup: Promise<string | undefined> | undefined;
   for (const app of others) {
     const sources = sourcesOf(app.spec).filter((source) => isGit(source) && repositoryKey(source.repoURL) === key);
     for (const revision of new Set(sources.map((source) => shortBranch(targetOf(source).branch)))) {
-      const pair = [revision, own];
-      if (pinOf(revision) || (revision !== own && !pair.includes('HEAD'))) continue;
+      const bothBranches = [revision, ownBranch];
+      const mayBeSameBranch = revision === ownBranch || bothBranches.includes('HEAD');
+      if (describeNonBranch(revision) || !mayBeSameBranch) continue;
       if (!(await readsAt(app, argoNamespace, revision, doc))) continue;
-      const head = revision === own ? undefined : await (askedHead ??= defaultBranch?.(repoURL));
-      if (head === undefined || pair.includes(head)) readers.push(appId(app));
+      const head = revision === ownBranch ? undefined : await (defaultBranchLookup ??= defaultBranch?.(repoURL));
+      if (head === undefined || bothBranches.includes(head)) readers.push(appId(app));
     }
   }
   return [...new Set(readers)];

@@ -9,8 +9,8 @@ import { at, childrenOf, type Data, fromJson, merge, type Path } from './yaml/da
 export const KUSTOMIZATIONS = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 const KINDS = ['helm', 'kustomize', 'directory', 'plugin'] as const;
 
-/** Where a source's settings come from. The spec has no `doc`. */
-export interface Setting {
+/** The settings in the spec, which has no `doc`, or in one override file. */
+export interface SourceSettings {
   data: Data;
   doc?: Doc;
 }
@@ -25,7 +25,7 @@ export interface RenderedSource {
   /** The app's own override file, which need not exist. */
   override?: Doc;
   /** Weakest first. */
-  settings: Setting[];
+  settings: SourceSettings[];
   /** The settings merged. */
   data: Data;
 }
@@ -34,14 +34,19 @@ export const overrideName = ({ app, argoNamespace }: Scope): string =>
   `.argocd-source-${instanceName(app, argoNamespace)}.yaml`;
 
 /** The setting whose value at `path` wins. */
-export function settingAt({ settings }: Pick<RenderedSource, 'settings'>, path: Path): Setting | undefined {
+export function settingAt({ settings }: Pick<RenderedSource, 'settings'>, path: Path): SourceSettings | undefined {
   return settings.findLast(({ data }) => at(data, path) !== undefined);
 }
 
-/** Argo CD drops a block of the spec, such as `directory: {recurse: false}`, that says nothing. */
-function saysSomething(data: Data | undefined): boolean {
+/** Argo CD drops a block of the spec, such as `directory: {recurse: false}`, that has only defaults. */
+function hasContent(data: Data | undefined): boolean {
   if (typeof data === 'string') return data !== '' && data !== 'false';
-  return childrenOf(data).some(([, child]) => saysSomething(child));
+  return childrenOf(data).some(([, child]) => hasContent(child));
+}
+
+function kindFromFileNames(names: string[]): RenderedSource['kind'] {
+  if (KUSTOMIZATIONS.some((name) => names.includes(name))) return 'kustomize';
+  return names.includes('Chart.yaml') ? 'helm' : 'directory';
 }
 
 /** A chart whose own files cannot be seen. */
@@ -60,17 +65,13 @@ export async function renderedSource(scope: Scope, spec: Source): Promise<Render
   const directory = await repo.files.realPath(joinPath(spec.path ?? ''));
   const common = await repo.doc(joinPath(directory, '.argocd-source.yaml'));
   const override = await repo.doc(joinPath(directory, overrideName(scope)));
-  const settings: Setting[] = [{ data: fromJson(spec) }];
+  const settings: SourceSettings[] = [{ data: fromJson(spec) }];
   for (const doc of [common, override]) {
     if (doc.exists && doc.data[0] instanceof Map) settings.push({ data: doc.data[0], doc });
   }
   const data = settings.map((setting) => setting.data).reduce(merge);
   const names = (await repo.files.list(directory)).map(({ name }) => name);
-  const discovered = KUSTOMIZATIONS.some((name) => names.includes(name))
-    ? 'kustomize'
-    : names.includes('Chart.yaml')
-      ? 'helm'
-      : 'directory';
-  const kind = KINDS.find((block) => saysSomething(at(data, [block]))) ?? (spec.plugin ? 'plugin' : discovered);
+  const declaredKind = KINDS.find((block) => hasContent(at(data, [block])));
+  const kind = declaredKind ?? (spec.plugin ? 'plugin' : kindFromFileNames(names));
   return { spec, kind, repo, directory, override, settings, data };
 }

@@ -4,7 +4,7 @@ import type { Target } from '../domain/common/files.js';
 import { sameRepository } from '../domain/common/image.js';
 import { watchedImages, watcherFolder } from './argo-watcher.js';
 import { cannotWrite } from './repo.js';
-import { isGit, targetKey, targetOf, whyPinned } from './revisions.js';
+import { isGit, targetKey, targetOf, whyNotABranch } from './revisions.js';
 import { writeToEntries } from './write-to/annotation.js';
 
 /** The branches that a write of these images could go to. Needs no files. */
@@ -16,14 +16,14 @@ export function writeTargets(app: Application, images: string[], registryProxy?:
     if (watched.some(isWanted)) return watcherFolder(app)?.target ?? [];
     return sourcesOf(app.spec).filter(isGit).map(targetOf);
   });
-  const targets = all.filter((target) => !whyPinned(target));
+  const targets = all.filter((target) => !whyNotABranch(target));
   if (targets.length > 0) {
     return targets.filter((one, index) => targets.findIndex((other) => targetKey(other) === targetKey(one)) === index);
   }
   const writeTo = 'name the file that holds the tag in the annotation slipway/write-to, as IMAGE=REPO_URL//FILE#KEY';
   throw cannotWrite(
     all[0]
-      ? `Cannot write to ${appId(app)}: ${whyPinned(all[0])}. Set targetRevision to a branch, or ${writeTo}.`
+      ? `Cannot write to ${appId(app)}: ${whyNotABranch(all[0])}. Set targetRevision to a branch, or ${writeTo}.`
       : `Cannot write to ${appId(app)}: it has no git source. Keep its values in git, or ${writeTo}.`,
   );
 }

@@ -23,12 +23,12 @@ export function digestKeyIn(valueOf: (key: string) => Data | undefined): string 
   return ['digest', 'imageDigest', 'sha'].find((key) => {
     const value = valueOf(key);
     if (typeof value !== 'string') return value === null;
-    return key !== 'sha' || !value || isDigest(omittedFrom(key, value) + value);
+    return key !== 'sha' || !value || isDigest(omittedAlgorithm(key, value) + value);
   });
 }
 
-/** Charts with a `sha` key put the algorithm in their templates. */
-export const omittedFrom = (key: string | undefined, digest: string | undefined): string =>
+/** The prefix that the digest in this key lacks: charts with a `sha` key put the algorithm in their templates. */
+export const omittedAlgorithm = (key: string | undefined, digest: string | undefined): string =>
   key === 'sha' && !digest?.includes(':') ? 'sha256:' : '';
 
 export function versionOf(image: string): Version {
@@ -50,25 +50,27 @@ export function withVersion(current: string, wanted: Version): string {
 }
 
 /** The fields that must change, with their new texts. `defaultTag` is the one that applies while the tag is empty. */
-export function changedFields(now: Fields, wanted: ImageRef, where: string, defaultTag?: string): Fields {
-  const next = nextFields(now, wanted, defaultTag);
+export function changedFields(current: Fields, wanted: ImageRef, where: string, defaultTag?: string): Fields {
+  const next = nextFields(current, wanted, defaultTag);
   if (!next) {
     const missing = wanted.digest ? 'tag' : 'digest';
     throw cannotWrite(`${where} needs a ${missing} too: deploy ${wanted.name}:TAG@sha256:DIGEST.`);
   }
   return {
-    ...(next.tag !== undefined && next.tag !== now.tag && { tag: next.tag }),
-    ...(next.digest !== undefined && next.digest !== now.digest && { digest: next.digest }),
+    ...(next.tag !== undefined && next.tag !== current.tag && { tag: next.tag }),
+    ...(next.digest !== undefined && next.digest !== current.digest && { digest: next.digest }),
   };
 }
 
-function nextFields(now: Fields, { tag, digest }: Version, defaultTag?: string): Fields | undefined {
-  if (now.tag === undefined && now.digest) return digest ? { digest } : undefined;
-  if (!digest) return { tag, digest: now.digest && '' };
-  const held = versionIn({ tag: now.tag });
-  if (now.digest !== undefined && !held.digest) return { tag, digest };
-  const beside = now.digest && digest;
-  if (held.digest && !held.tag) return { tag: now.tag?.replace(held.digest, digest), digest: beside };
-  const kept = tag ?? held.tag ?? defaultTag;
-  return kept ? { tag: `${kept}@${digest}`, digest: beside } : undefined;
+/** Undefined if the fields cannot hold the wanted version. */
+function nextFields(current: Fields, { tag, digest }: Version, defaultTag?: string): Fields | undefined {
+  if (current.tag === undefined && current.digest) return digest ? { digest } : undefined;
+  if (!digest) return { tag, digest: current.digest && '' };
+  const inTagField = versionIn({ tag: current.tag });
+  if (current.digest !== undefined && !inTagField.digest) return { tag, digest };
+  const digestField = current.digest && digest;
+  if (inTagField.digest && !inTagField.tag)
+    return { tag: current.tag?.replace(inTagField.digest, digest), digest: digestField };
+  const kept = tag ?? inTagField.tag ?? defaultTag;
+  return kept ? { tag: `${kept}@${digest}`, digest: digestField } : undefined;
 }

@@ -22,7 +22,7 @@ export interface NotifierSettings extends LinkBases {
 }
 
 export interface Notifier {
-  /** Whether any channel wants to hear of rollouts. */
+  /** Whether any channel wants rollout events. */
   readonly enabled: boolean;
   /** The channels that are set up and want this type. */
   channelsFor(type: NoticeType): Channel[];

@@ -65,7 +65,7 @@ export function createPublisher({ argo, versions, log }: Dependencies): Publishe
     },
 
     async run(signal) {
-      // Temporal may retry the activity on this same worker before the last try has heard that it timed out.
+      // Temporal may retry the activity on this same worker before the last try has been cancelled.
       currentRun = signal;
       stopWatching?.();
       stopWatching = undefined;

@@ -12,10 +12,10 @@ export interface Chart {
   /** Its parent's keys that may switch it off; the first that exists decides. */
   conditions: string[];
   /** False for a dependency that is fetched or packed. */
-  visible: boolean;
+  isInGit: boolean;
 }
 
-async function dependenciesOf(repo: Repo, parent: Chart, manifest: Doc): Promise<Chart[]> {
+async function dependenciesOf(repo: Repo, parent: Chart, chartYaml: Doc): Promise<Chart[]> {
   const folder = joinPath(parent.directory, 'charts');
   const vendored = new Map<string, string>();
   for (const { name, isDirectory } of await repo.files.list(folder)) {
@@ -23,8 +23,8 @@ async function dependenciesOf(repo: Repo, parent: Chart, manifest: Doc): Promise
     const chartName = textAt((await repo.doc(joinPath(folder, name, 'Chart.yaml'))).data, 0, 'name');
     if (chartName) vendored.set(chartName, joinPath(folder, name));
   }
-  const isLegacy = textAt(manifest.data, 0, 'apiVersion') !== 'v2';
-  const lists = isLegacy ? [manifest, await repo.doc(joinPath(parent.directory, 'requirements.yaml'))] : [manifest];
+  const isLegacy = textAt(chartYaml.data, 0, 'apiVersion') !== 'v2';
+  const lists = isLegacy ? [chartYaml, await repo.doc(joinPath(parent.directory, 'requirements.yaml'))] : [chartYaml];
   const declared = lists.flatMap(({ data }) => listAt(data, 0, 'dependencies'));
   const undeclared = [...vendored.keys()].filter((name) => !declared.some((entry) => textAt(entry, 'name') === name));
 
@@ -36,28 +36,28 @@ async function dependenciesOf(repo: Repo, parent: Chart, manifest: Doc): Promise
       directory: directory ?? '',
       prefix: [...parent.prefix, textAt(entry, 'alias') ?? name],
       conditions: textAt(entry, 'condition')?.split(/\s*,\s*/) ?? [],
-      visible: directory !== undefined,
+      isInGit: directory !== undefined,
     };
   });
 }
 
 /** The chart in `directory` and all below it, parents first. */
 export async function chartsIn(repo: Repo, directory: string): Promise<Chart[]> {
-  const charts: Chart[] = [{ directory, prefix: [], conditions: [], visible: true }];
+  const charts: Chart[] = [{ directory, prefix: [], conditions: [], isInGit: true }];
   for (const chart of charts) {
-    if (!chart.visible) continue;
-    const manifest = await repo.doc(joinPath(chart.directory, 'Chart.yaml'));
-    chart.appVersion = textAt(manifest.data, 0, 'appVersion');
+    if (!chart.isInGit) continue;
+    const chartYaml = await repo.doc(joinPath(chart.directory, 'Chart.yaml'));
+    chart.appVersion = textAt(chartYaml.data, 0, 'appVersion');
     // The bound also ends a chart that depends on itself.
-    if (charts.length < MAX_CHARTS) charts.push(...(await dependenciesOf(repo, chart, manifest)));
+    if (charts.length < MAX_CHARTS) charts.push(...(await dependenciesOf(repo, chart, chartYaml)));
   }
   return charts;
 }
 
 /** Whether a template could be reading a `tag` that the values do not have yet. True if the templates cannot be seen. */
 export async function mayReadTag(repo: Repo, charts: Chart[]): Promise<boolean> {
-  for (const { directory, visible } of charts) {
-    if (!visible) return true;
+  for (const { directory, isInGit } of charts) {
+    if (!isInGit) return true;
     const templates = joinPath(directory, 'templates');
     for (const path of await repo.walk(templates, Infinity)) {
       if (/[."]tag\b/.test((await repo.doc(joinPath(templates, path))).text)) return true;

@@ -1,20 +1,20 @@
 // Which layer receives a value.
-import { type Hindrance, IN_SPEC, overrideFile, setParameter } from '../override-file.js';
+import { type Blocker, overrideFile, SET_IN_SPEC, setParameter } from '../override-file.js';
 import type { Scope } from '../place.js';
 import { cannotWrite, type Doc } from '../repo.js';
 import type { RenderedSource } from '../source.js';
 import { type Path, textAt } from '../yaml/data.js';
 import { formatKey } from '../yaml/key-path.js';
-import { type Gap, type Layer, pathIn, winnerOf } from './layers.js';
+import { type Layer, pathIn, strongestLayerWith, type UnreadValueFile } from './layers.js';
 
 export interface Values {
   scope: Scope;
   source: RenderedSource;
   layers: Layer[];
-  gaps: Gap[];
+  unreadFiles: UnreadValueFile[];
 }
 
-export interface Update {
+export interface ValueUpdate {
   image: string;
   /** The key that holds the image's name. A key that no layer has yet goes beside it. */
   nameKey: Path;
@@ -23,9 +23,9 @@ export interface Update {
   value: string;
 }
 
-type Writable = Layer & { doc: Doc };
+type WritableLayer = Layer & { doc: Doc };
 
-/** The layers that could take the key in `origin`'s stead or are `origin` itself, best first. */
+/** The layers where the key could be written, best first. `origin` is the one that sets it now, or the image's name. */
 function candidates({ layers }: Values, origin: Layer, key: Path, isNew: boolean): Layer[] {
   const isDefaults = ({ doc }: Layer): boolean =>
     layers.some((layer) => layer.kind === 'defaults' && layer.doc === doc);
@@ -33,34 +33,38 @@ function candidates({ layers }: Values, origin: Layer, key: Path, isNew: boolean
   // A list replaces the one below it whole, so one of its items cannot be set from above.
   if (key.some((step) => typeof step === 'number')) return [origin];
   // A key that nobody sets wins from any layer.
-  const able = isNew ? layers : layers.slice(layers.indexOf(origin) + 1);
-  const own = able.filter((layer) => isFile(layer) && !isDefaults(layer)).toReversed();
-  const top = able.filter(({ kind, prefix }) => kind === 'defaults' && prefix.length === 0).slice(-1);
-  if (isDefaults(origin)) return [...own, origin, ...top];
-  return isFile(origin) || !isNew ? [origin, ...own] : [...own, origin];
+  const strongEnough = isNew ? layers : layers.slice(layers.indexOf(origin) + 1);
+  const ownFiles = strongEnough.filter((layer) => isFile(layer) && !isDefaults(layer)).toReversed();
+  const topDefaults = strongEnough.filter(({ kind, prefix }) => kind === 'defaults' && prefix.length === 0).slice(-1);
+  if (isDefaults(origin)) return [...ownFiles, origin, ...topDefaults];
+  return isFile(origin) || !isNew ? [origin, ...ownFiles] : [...ownFiles, origin];
 }
 
 /** The checksum of a SOPS file covers its plain values too, so after any edit it would no longer decrypt. */
 const whyEncrypted = ({ data, path }: Doc): string | undefined =>
   textAt(data, 0, 'sops', 'mac') && `${path} is encrypted with SOPS`;
 
-async function firstWritable({ scope }: Values, layers: Layer[]): Promise<Writable | Hindrance> {
+async function firstWritable({ scope }: Values, layers: Layer[]): Promise<WritableLayer | Blocker> {
   const causes = new Set<string>();
   for (const { doc, ...layer } of layers) {
-    const obstacle = doc ? (whyEncrypted(doc) ?? (await scope.obstacle(doc))) : IN_SPEC.cause;
-    if (doc && !obstacle) return { ...layer, doc };
-    if (obstacle) causes.add(obstacle);
+    const whyNot = doc ? (whyEncrypted(doc) ?? (await scope.whyNotEditable(doc))) : SET_IN_SPEC.cause;
+    if (doc && !whyNot) return { ...layer, doc };
+    if (whyNot) causes.add(whyNot);
   }
-  if (causes.has(IN_SPEC.cause)) return IN_SPEC;
+  if (causes.has(SET_IN_SPEC.cause)) return SET_IN_SPEC;
   return {
     cause: [...causes].join(', and '),
-    wayOut: 'Set the image in a value file that only this app reads, on a branch and last in helm.valueFiles',
+    remedy: 'Set the image in a value file that only this app reads, on a branch and last in helm.valueFiles',
   };
 }
 
-function checkGaps({ scope, gaps, layers }: Values, { image }: Update, destination: Writable): void {
+function checkUnreadFiles(
+  { scope, unreadFiles, layers }: Values,
+  { image }: ValueUpdate,
+  destination: WritableLayer,
+): void {
   const position = layers.findLastIndex(({ doc }) => doc === destination.doc);
-  for (const { kind, entry } of gaps.filter((gap) => gap.kind === 'missing' || gap.position > position)) {
+  for (const { kind, entry } of unreadFiles.filter((file) => file.kind === 'missing' || file.position > position)) {
     if (kind === 'missing') {
       throw cannotWrite(
         `Cannot write ${image}: the value file ${entry} does not exist, so Argo CD cannot render the app. Add it, or set helm.ignoreMissingValueFiles.`,
@@ -75,12 +79,12 @@ function checkGaps({ scope, gaps, layers }: Values, { image }: Update, destinati
   }
 }
 
-export async function writeValue(values: Values, update: Update): Promise<void> {
+export async function writeValue(values: Values, update: ValueUpdate): Promise<void> {
   const { scope, source, layers } = values;
   const { image, key, value } = update;
   const parameter = { name: formatKey(key), value };
-  const winner = winnerOf(layers, key);
-  const origin = winner ?? winnerOf(layers, update.nameKey);
+  const winner = strongestLayerWith(layers, key);
+  const origin = winner ?? strongestLayerWith(layers, update.nameKey);
   if (!origin) throw new Error(`No layer names ${image}.`);
 
   const destination = await firstWritable(values, candidates(values, origin, key, !winner));
@@ -90,11 +94,12 @@ export async function writeValue(values: Values, update: Update): Promise<void> 
         `Cannot write ${image}: ${destination.cause}, and ${parameter.name} is in a list, which can only be replaced whole. Copy that list to a value file that only this app reads.`,
       );
     }
-    const holdsImage = source.override !== undefined && winnerOf(layers, update.tagKey)?.doc === source.override;
+    const holdsImage =
+      source.override !== undefined && strongestLayerWith(layers, update.tagKey)?.doc === source.override;
     return setParameter(scope, source, await overrideFile(scope, source, image, destination, holdsImage), parameter);
   }
 
-  checkGaps(values, update, destination);
+  checkUnreadFiles(values, update, destination);
   if (destination.kind === 'parameter') return setParameter(scope, undefined, destination.doc, parameter);
   destination.doc.set(pathIn(destination, key), value);
   if (winner?.doc && winner.doc !== destination.doc && textAt(winner.data, ...key)) {

@@ -5,7 +5,7 @@ import {
   digestKeyIn,
   type Fields,
   isKnown,
-  omittedFrom,
+  omittedAlgorithm,
   type Version,
   versionIn,
   withVersion,
@@ -35,14 +35,14 @@ const KEY_PAIRS = [
   ['name', 'tag'],
 ] as const;
 /** `host:5000`, `v1@sha256:…` and `sha256:…` all have the shape of a whole image. */
-const PART_OF_AN_IMAGE = /(registry|host|proxy|tag|version|digest|^sha)$/i;
-/** So has `user:password`, and what is found ends up in messages. */
-const CREDENTIAL = /(secret|credential|password|token)s?$/i;
+const IMAGE_PART_KEY = /(registry|host|proxy|tag|version|digest|^sha)$/i;
+/** `user:password` has the shape of an image too, and what is found ends up in messages. */
+const CREDENTIAL_KEY = /(secret|credential|password|token)s?$/i;
 const GLOBAL_REGISTRIES = [['imageRegistry'], ['image', 'registry'], ['registry']];
 const GLOBAL_TAGS = [['image', 'tag'], ['imageTag'], ['tag']].map((key) => ['global', ...key]);
 
 const mentionsImage = (path: Path): boolean => path.slice(-2).some((key) => /image/i.test(String(key)));
-const has = (data: Data, key: string): boolean => at(data, [key]) === null || typeof at(data, [key]) === 'string';
+const hasScalar = (data: Data, key: string): boolean => at(data, [key]) === null || typeof at(data, [key]) === 'string';
 
 /** Only the templates know whether a global registry applies, so each reading counts. */
 function namesOf(values: Data, block: Data, repository: string): string[] {
@@ -54,34 +54,34 @@ function namesOf(values: Data, block: Data, repository: string): string[] {
   return [...new Set(names)].filter((name) => parseImage(name));
 }
 
-function splitValue(values: Data, block: Data, path: Path): ImageValue | undefined {
-  const pair = KEY_PAIRS.find(([name, tag]) => textAt(block, name) && (name === 'repository' || has(block, tag)));
+function imageInSeveralKeys(values: Data, block: Data, path: Path): ImageValue | undefined {
+  const pair = KEY_PAIRS.find(([name, tag]) => textAt(block, name) && (name === 'repository' || hasScalar(block, tag)));
   if (!pair) return undefined;
   const [nameField, tagField] = pair;
   const repository = textAt(block, nameField) ?? '';
   const digestField = digestKeyIn((key) => at(block, [key]));
-  const isImage =
-    mentionsImage([...path, nameField]) ||
-    ((has(block, tagField) || digestField) && (nameField === 'repository' || repository.includes('/')));
+  const hasVersionKey = hasScalar(block, tagField) || digestField;
+  const looksLikeRepository = nameField === 'repository' || repository.includes('/');
+  const isImage = mentionsImage([...path, nameField]) || (hasVersionKey && looksLikeRepository);
   const names = namesOf(values, block, repository);
   if (!isImage || names.length === 0 || isKnown(parseImage(repository) ?? {})) return undefined;
 
   const globalTag = GLOBAL_TAGS.find((key) => textAt(values, ...key));
   const ownTag = [...path, tagField];
-  const tagKey = has(block, tagField) ? ownTag : (globalTag ?? ownTag);
+  const tagKey = hasScalar(block, tagField) ? ownTag : (globalTag ?? ownTag);
   const digest = digestField && (textAt(block, digestField) ?? '');
-  const omitted = omittedFrom(digestField, digest);
-  const now: Fields = {
+  const omitted = omittedAlgorithm(digestField, digest);
+  const current: Fields = {
     tag: at(values, tagKey) === undefined ? undefined : (textAt(values, ...tagKey) ?? ''),
     digest: digest && omitted + digest,
   };
   return {
     names,
-    version: versionIn(now),
+    version: versionIn(current),
     nameKey: [...path, nameField],
     tagKey,
     updates(wanted, where, defaultTag) {
-      const next = changedFields(now, wanted, where, defaultTag);
+      const next = changedFields(current, wanted, where, defaultTag);
       const updates: [Path, string | undefined][] = [
         [tagKey, next.tag],
         [[...path, digestField ?? ''], next.digest?.replace(omitted, '')],
@@ -92,16 +92,17 @@ function splitValue(values: Data, block: Data, path: Path): ImageValue | undefin
 }
 
 /** Whether the keys say that the text is something else. A component may be called `proxy` or `externalSecrets` too. */
-function isLookalike({ name }: ImageRef, path: Path): boolean {
+function onlyLooksLikeImage({ name }: ImageRef, path: Path): boolean {
   const [key, parent] = [String(path.at(-1)), String(path.at(-2))];
   if (/image$/i.test(key) || (parent === 'images' && name.includes('/'))) return false;
-  return (PART_OF_AN_IMAGE.test(key) && !name.includes('/')) || CREDENTIAL.test(key) || CREDENTIAL.test(parent);
+  const isImagePart = IMAGE_PART_KEY.test(key) && !name.includes('/');
+  return isImagePart || CREDENTIAL_KEY.test(key) || CREDENTIAL_KEY.test(parent);
 }
 
 /** `redis:6379` is an address, so a name without a slash is an image only under a key that says so. */
-function wholeValue(values: Data, text: string, path: Path): ImageValue | undefined {
+function imageInOneString(values: Data, text: string, path: Path): ImageValue | undefined {
   const image = parseImage(text);
-  if (!image || !isKnown(image) || isLookalike(image, path)) return undefined;
+  if (!image || !isKnown(image) || onlyLooksLikeImage(image, path)) return undefined;
   const isNamed = mentionsImage(path) || path.at(-1) === 'repository';
   if (!isNamed && !image.name.includes('/')) return undefined;
   const { name, ...version } = image;
@@ -118,7 +119,8 @@ function wholeValue(values: Data, text: string, path: Path): ImageValue | undefi
 export function imageValues(values: Data): ImageValue[] {
   const found: ImageValue[] = [];
   const visit = (data: Data, path: Path): void => {
-    const value = typeof data === 'string' ? wholeValue(values, data.trim(), path) : splitValue(values, data, path);
+    const value =
+      typeof data === 'string' ? imageInOneString(values, data.trim(), path) : imageInSeveralKeys(values, data, path);
     if (value) found.push(value);
     for (const [key, child] of childrenOf(data)) visit(child, [...path, key]);
   };

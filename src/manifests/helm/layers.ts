@@ -22,7 +22,7 @@ export interface Layer {
 }
 
 /** A value file that cannot be read. It comes after the first `position` layers. */
-export interface Gap {
+export interface UnreadValueFile {
   position: number;
   kind: 'remote' | 'forbidden' | 'missing';
   entry: string;
@@ -47,7 +47,7 @@ function subchartLayers(doc: Doc, prefix: Path): Layer[] {
 
 export async function defaultLayers(repo: Repo, charts: Chart[]): Promise<Layer[]> {
   const layers: Layer[] = [];
-  for (const { directory, prefix } of charts.filter(({ visible }) => visible).toReversed()) {
+  for (const { directory, prefix } of charts.filter(({ isInGit }) => isInGit).toReversed()) {
     const doc = await repo.doc(joinPath(directory, 'values.yaml'));
     if (doc.exists) layers.push(...(prefix.length > 0 ? subchartLayers(doc, prefix) : [fileLayer('defaults', doc)]));
   }
@@ -59,9 +59,9 @@ function inlineLayers(source: RenderedSource): Layer[] {
   const key = at(source.data, ['helm', 'valuesObject']) ? 'valuesObject' : 'values';
   const settings = key === 'values' ? [settingAt(source, ['helm', key])] : source.settings;
   return settings.flatMap((setting) => {
-    const held = at(setting?.data, ['helm', key]);
+    const inline = at(setting?.data, ['helm', key]);
     const subject = `helm.values in ${setting?.doc?.path ?? "the Application's spec"}`;
-    const data = typeof held === 'string' ? readingYaml(subject, () => parseYaml(held).data[0]) : held;
+    const data = typeof inline === 'string' ? readingYaml(subject, () => parseYaml(inline).data[0]) : inline;
     return data instanceof Map ? { kind: 'inline', data, doc: setting?.doc, root: [0, 'helm', key], prefix: [] } : [];
   });
 }
@@ -86,20 +86,20 @@ export async function layersOf(
   scope: Scope,
   source: RenderedSource,
   charts: Chart[],
-): Promise<{ layers: Layer[]; gaps: Gap[] }> {
+): Promise<{ layers: Layer[]; unreadFiles: UnreadValueFile[] }> {
   const layers = source.repo ? await defaultLayers(source.repo, charts) : [];
-  const gaps: Gap[] = [];
+  const unreadFiles: UnreadValueFile[] = [];
   const mayBeMissing = textAt(source.data, 'helm', 'ignoreMissingValueFiles') === 'true';
   for (const file of await valueFilesOf(scope, source)) {
     if (file.kind !== 'file') {
-      gaps.push({ ...file, position: layers.length });
+      unreadFiles.push({ ...file, position: layers.length });
       continue;
     }
     const doc = await file.repo.doc(file.path);
     if (doc.exists) layers.push(fileLayer('file', doc));
-    else if (!mayBeMissing) gaps.push({ kind: 'missing', entry: file.path, position: layers.length });
+    else if (!mayBeMissing) unreadFiles.push({ kind: 'missing', entry: file.path, position: layers.length });
   }
-  return { layers: [...layers, ...inlineLayers(source), ...parameterLayers(source)], gaps };
+  return { layers: [...layers, ...inlineLayers(source), ...parameterLayers(source)], unreadFiles };
 }
 
 /** A parameter reaches into a list from a value file, but replaces one of the chart's defaults. */
@@ -117,7 +117,7 @@ export function mergeLayers(layers: Layer[]): Data {
 }
 
 /** The strongest layer that has `key`. */
-export function winnerOf(layers: Layer[], key: Path): Layer | undefined {
+export function strongestLayerWith(layers: Layer[], key: Path): Layer | undefined {
   return layers.findLast(
     ({ kind, data, prefix }) =>
       at(data, key) !== undefined && (kind !== 'parameter' || key.every((step, index) => step === prefix[index])),

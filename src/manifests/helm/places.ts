@@ -8,17 +8,17 @@ import { formatKey } from '../yaml/key-path.js';
 import { type Chart, chartsIn, mayReadTag } from './charts.js';
 import { type Values, writeValue } from './destination.js';
 import { globalTagIn, type ImageValue, imageValues } from './image-values.js';
-import { layersOf, mergeLayers, winnerOf } from './layers.js';
+import { layersOf, mergeLayers, strongestLayerWith } from './layers.js';
 
-const owns = ({ prefix }: Chart, key: Path): boolean => prefix.every((step, index) => step === key[index]);
+const ownsKey = ({ prefix }: Chart, key: Path): boolean => prefix.every((step, index) => step === key[index]);
 
 function isSwitchedOff({ prefix, conditions }: Chart, merged: Data): boolean {
-  const answers = conditions.map((key) => textAt(merged, ...prefix.slice(0, -1), ...key.split('.')));
-  return answers.find((answer) => answer === 'true' || answer === 'false') === 'false';
+  const switches = conditions.map((key) => textAt(merged, ...prefix.slice(0, -1), ...key.split('.')));
+  return switches.find((value) => value === 'true' || value === 'false') === 'false';
 }
 
 /** A block with `enabled: false` is probably not rendered, so an old tag in it is no second version of the image. */
-function withoutLeftovers(found: ImageValue[], merged: Data): ImageValue[] {
+function withoutDisabledDuplicates(found: ImageValue[], merged: Data): ImageValue[] {
   const isDisabled = ({ nameKey }: ImageValue): boolean =>
     nameKey.some((_, depth) => textAt(merged, ...nameKey.slice(0, depth), 'enabled') === 'false');
   const enabled = found.filter((value) => !isDisabled(value));
@@ -30,10 +30,10 @@ function withoutLeftovers(found: ImageValue[], merged: Data): ImageValue[] {
 
 function placeOf(values: Values, merged: Data, charts: Chart[], value: ImageValue): Place {
   const { names, version, nameKey, tagKey } = value;
-  const owner = charts.findLast((chart) => owns(chart, nameKey));
+  const owner = charts.findLast((chart) => ownsKey(chart, nameKey));
   const defaultTag = [globalTagIn(merged), owner?.appVersion].find((tag) => tag !== undefined && isTag(tag));
   const implied = !isKnown(version) && !textAt(merged, ...tagKey);
-  const layer = winnerOf(values.layers, tagKey) ?? winnerOf(values.layers, nameKey);
+  const layer = strongestLayerWith(values.layers, tagKey) ?? strongestLayerWith(values.layers, nameKey);
   const where = `${formatKey(tagKey)} in ${layer?.doc?.path ?? "the Application's spec"}`;
   return {
     names,
@@ -59,15 +59,15 @@ function placeOf(values: Values, merged: Data, charts: Chart[], value: ImageValu
 export async function helmPlaces(scope: Scope, source: RenderedSource): Promise<Place[]> {
   const charts = source.repo ? await chartsIn(source.repo, source.directory) : [];
   const values = { scope, source, ...(await layersOf(scope, source, charts)) };
-  if (!source.repo || charts.some(({ visible }) => !visible)) {
-    scope.blindSpots.add(
+  if (!source.repo || charts.some(({ isInGit }) => !isInGit)) {
+    scope.unreadParts.add(
       'The defaults of a fetched or packed chart are not read, so its image needs `repository` beside `tag` in your values.',
     );
   }
-  for (const { entry } of values.gaps) scope.blindSpots.add(`The value file ${entry} cannot be read.`);
+  for (const { entry } of values.unreadFiles) scope.unreadParts.add(`The value file ${entry} cannot be read.`);
 
   const merged = mergeLayers(values.layers);
-  const off = charts.filter((chart) => isSwitchedOff(chart, merged));
-  const found = imageValues(merged).filter(({ nameKey }) => !off.some((chart) => owns(chart, nameKey)));
-  return withoutLeftovers(found, merged).map((value) => placeOf(values, merged, charts, value));
+  const disabledCharts = charts.filter((chart) => isSwitchedOff(chart, merged));
+  const found = imageValues(merged).filter(({ nameKey }) => !disabledCharts.some((chart) => ownsKey(chart, nameKey)));
+  return withoutDisabledDuplicates(found, merged).map((value) => placeOf(values, merged, charts, value));
 }

@@ -32,9 +32,9 @@ function substitute(entry: string, { app, argoNamespace }: Scope, { spec }: Rend
 
 async function resolve(scope: Scope, source: RenderedSource, entry: string): Promise<ValueFile> {
   const [first = '', ...below] = entry.split('/');
-  const referred = sourcesOf(scope.app.spec).find(({ ref }) => ref && first === `$${ref}`);
-  if (referred) {
-    const repo = await scope.open(referred.repoURL, referred.targetRevision);
+  const refSource = sourcesOf(scope.app.spec).find(({ ref }) => ref && first === `$${ref}`);
+  if (refSource) {
+    const repo = await scope.open(refSource.repoURL, refSource.targetRevision);
     if (!repo) return { kind: 'forbidden', entry };
     return { kind: 'file', repo, path: joinPath(substitute(below.join('/'), scope, source)) };
   }
@@ -49,10 +49,10 @@ const isGlob = (path: string): boolean => /[*?[]/.test(path);
 
 async function matchesOf(repo: Repo, pattern: string): Promise<string[]> {
   const parts = pattern.split('/');
-  const fixed = parts.findIndex((part) => isGlob(part) || part.includes('{'));
-  const [base, glob] = [parts.slice(0, fixed).join('/'), parts.slice(fixed).join('/')];
+  const firstGlobPart = parts.findIndex((part) => isGlob(part) || part.includes('{'));
+  const [base, glob] = [parts.slice(0, firstGlobPart).join('/'), parts.slice(firstGlobPart).join('/')];
   const matches = picomatch(glob, { dot: true, noextglob: true, nonegate: true });
-  const found = await repo.walk(base, glob.includes('**') ? Infinity : parts.length - fixed - 1);
+  const found = await repo.walk(base, glob.includes('**') ? Infinity : parts.length - firstGlobPart - 1);
   // A folder's own files come before those of its subfolders.
   const order = (path: string): string => path.replace(/[^/]*$/, '\0$&').replaceAll('/', '\x01');
   return found

@@ -3,33 +3,34 @@ import { formatImage, type ImageRef } from '../../domain/common/image.js';
 import { containerImages, mayNameImage } from '../containers.js';
 import { chartsIn } from '../helm/charts.js';
 import { imageValues } from '../helm/image-values.js';
-import { defaultLayers, fileLayer, type Layer, mergeLayers, pathIn, winnerOf } from '../helm/layers.js';
+import { defaultLayers, fileLayer, type Layer, mergeLayers, pathIn, strongestLayerWith } from '../helm/layers.js';
 import { type Doc, readingYaml, type Repo } from '../repo.js';
 import { isKnown, withVersion } from '../version.js';
 import { at, type Data, listAt, type Path, textAt } from '../yaml/data.js';
 import { parseYaml } from '../yaml/file.js';
-import { applied, entriesIn, type Entry, matches } from './entries.js';
-import { effectsOf, type Whereabouts } from './patches.js';
+import { applyEntry, entriesIn, type Entry, matches } from './entries.js';
+import { type ContainerIdentity, effectsOf } from './patches.js';
 import { chartDirectory, chartValueFiles, type Kustomization, type PatchEntry, patchesOf } from './tree.js';
 
 /** The line that set an image's version. */
-export interface Line {
+export interface ImageLine {
   doc: Doc;
   /** The kustomization that lists `doc`, or is it. */
   listedBy: Kustomization;
   write?(wanted: ImageRef): void;
 }
 
-export interface Use extends Whereabouts {
+/** One container's image. */
+export interface ImageUse extends ContainerIdentity {
   image: string;
-  line?: Line;
+  line?: ImageLine;
 }
 
-function lineAt(doc: Doc, listedBy: Kustomization, path: Path, image: string): Line {
+function lineAt(doc: Doc, listedBy: Kustomization, path: Path, image: string): ImageLine {
   return { doc, listedBy, write: (wanted) => doc.set(path, withVersion(image, wanted)) };
 }
 
-async function chartUses(repo: Repo, kustomization: Kustomization, chart: Data, index: number): Promise<Use[]> {
+async function chartUses(repo: Repo, kustomization: Kustomization, chart: Data, index: number): Promise<ImageUse[]> {
   const { main, additional } = chartValueFiles(kustomization, chart);
   const read = async (path: string): Promise<Layer> => fileLayer('file', await repo.doc(path));
   const inline: Layer = {
@@ -47,7 +48,7 @@ async function chartUses(repo: Repo, kustomization: Kustomization, chart: Data, 
     ...(await Promise.all(additional.map(read))),
   ];
   return imageValues(mergeLayers(layers)).map(({ names: [name = ''], version, nameKey, tagKey, updates }) => {
-    const layer = winnerOf(layers, tagKey) ?? winnerOf(layers, nameKey);
+    const layer = strongestLayerWith(layers, tagKey) ?? strongestLayerWith(layers, nameKey);
     const image = formatImage({ name, ...version });
     const doc = layer?.doc;
     if (!doc) return { image };
@@ -59,20 +60,25 @@ async function chartUses(repo: Repo, kustomization: Kustomization, chart: Data, 
 }
 
 /** `listedBy` is absent for a patch in the Application's spec. */
-export async function patched(repo: Repo, uses: Use[], patch: PatchEntry, listedBy?: Kustomization): Promise<Use[]> {
+export async function applyPatch(
+  repo: Repo,
+  uses: ImageUse[],
+  patch: PatchEntry,
+  listedBy?: Kustomization,
+): Promise<ImageUse[]> {
   const file = patch.file === undefined ? undefined : await repo.doc(patch.file);
   const text = file?.text ?? patch.text ?? '';
   if (!/containers|\$patch/i.test(text)) return uses;
   const subject = `A patch in ${listedBy?.doc.path ?? "the Application's spec"}`;
   const documents = file?.data ?? readingYaml(subject, () => parseYaml(text).data);
 
-  return effectsOf(documents, patch.target).reduce((before, { hits, sets }) => {
-    if (!sets) return before.filter((use) => !hits(use));
+  return effectsOf(documents, patch.target).reduce((before, { affects, sets }) => {
+    if (!sets) return before.filter((use) => !affects(use));
     const { image, path, added } = sets;
     const inline = [...patch.path, ...path.slice(1)];
     const line = listedBy && lineAt(file ?? listedBy.doc, listedBy, file ? path : inline, image);
-    if (!before.some(hits)) return [...before, { ...added, image, line }];
-    return before.map((use) => (hits(use) ? { ...use, image, line } : use));
+    if (!before.some(affects)) return [...before, { ...added, image, line }];
+    return before.map((use) => (affects(use) ? { ...use, image, line } : use));
   }, uses);
 }
 
@@ -80,8 +86,8 @@ export async function patched(repo: Repo, uses: Use[], patch: PatchEntry, listed
 export async function usesBeforeImages(
   repo: Repo,
   kustomization: Kustomization,
-  inherited: Use[] = [],
-): Promise<Use[]> {
+  inherited: ImageUse[] = [],
+): Promise<ImageUse[]> {
   let uses = [...inherited];
   for (const resource of kustomization.resources) {
     if ('base' in resource) uses.push(...(await build(repo, resource.base)));
@@ -98,43 +104,43 @@ export async function usesBeforeImages(
   for (const component of kustomization.components) {
     if ('base' in component) uses = await build(repo, component.base, uses);
   }
-  for (const patch of patchesOf(kustomization)) uses = await patched(repo, uses, patch, kustomization);
+  for (const patch of patchesOf(kustomization)) uses = await applyPatch(repo, uses, patch, kustomization);
   return uses;
 }
 
 /** The image after each entry in turn, and the entries that matched it. */
-export function through(entries: Entry[], before: string): { image: string; matched: Entry[] } {
+export function applyEntries(entries: Entry[], before: string): { image: string; matched: Entry[] } {
   let image = before;
   const matched = entries.filter((entry) => {
     const isMatch = matches(entry, image);
-    if (isMatch) image = applied(entry, image);
+    if (isMatch) image = applyEntry(entry, image);
     return isMatch;
   });
   return { image, matched };
 }
 
-async function build(repo: Repo, kustomization: Kustomization, inherited?: Use[]): Promise<Use[]> {
+async function build(repo: Repo, kustomization: Kustomization, inherited?: ImageUse[]): Promise<ImageUse[]> {
   const { doc, data } = kustomization;
   const entries = entriesIn(doc);
   const renamed = (name: string): string =>
     (textAt(data, 'namePrefix') ?? '') + name + (textAt(data, 'nameSuffix') ?? '');
-  const uses = (await usesBeforeImages(repo, kustomization, inherited)).map((use): Use => {
-    const { image, matched } = through(entries, use.image);
+  const uses = (await usesBeforeImages(repo, kustomization, inherited)).map((use): ImageUse => {
+    const { image, matched } = applyEntries(entries, use.image);
     const line = matched.some(({ version }) => isKnown(version)) ? { doc, listedBy: kustomization } : use.line;
     const laterNames = [...(use.laterNames ?? []), renamed(use.laterNames?.at(-1) ?? use.resource ?? '')];
     return { ...use, image, line, laterNames };
   });
-  if (!hasUnseenParts(kustomization)) return uses;
+  if (!hasUnreadParts(kustomization)) return uses;
   // An entry is the only sign of an image in a part that cannot be seen.
-  const signs = entries
-    .map((entry) => applied(entry, entry.name))
+  const impliedImages = entries
+    .map((entry) => applyEntry(entry, entry.name))
     .filter((image) => !uses.some((use) => use.image === image));
-  return [...uses, ...signs.map((image) => ({ image, line: { doc, listedBy: kustomization } }))];
+  return [...uses, ...impliedImages.map((image) => ({ image, line: { doc, listedBy: kustomization } }))];
 }
 
-export function hasUnseenParts({ resources, components, data }: Kustomization): boolean {
-  const isUnseen = [...resources, ...components].some(
-    (resource) => 'url' in resource || ('base' in resource && hasUnseenParts(resource.base)),
+export function hasUnreadParts({ resources, components, data }: Kustomization): boolean {
+  const hasRemotePart = [...resources, ...components].some(
+    (resource) => 'url' in resource || ('base' in resource && hasUnreadParts(resource.base)),
   );
-  return isUnseen || ['helmCharts', 'generators'].some((key) => listAt(data, key).length > 0);
+  return hasRemotePart || ['helmCharts', 'generators'].some((key) => listAt(data, key).length > 0);
 }

@@ -49,7 +49,7 @@ export function matches({ name }: Entry, image: string): boolean {
   return [image, image.split('@')[0], splitImage(image).name].includes(name);
 }
 
-export function applied({ newName, version }: Entry, image: string): string {
+export function applyEntry({ newName, version }: Entry, image: string): string {
   const { name, ...old } = splitImage(image);
   return formatImage({ ...(isKnown(version) ? version : old), name: newName ?? name });
 }
@@ -62,14 +62,15 @@ export function writeEntry({ doc, path, newName }: FileEntry, wanted: ImageRef):
   // Kustomize would append a `newTag` to the tag that the name already has.
   if (newName && isKnown(splitImage(newName))) return doc.set([...path, 'newName'], withVersion(newName, wanted));
   const keys = { tag: [...path, 'newTag'], digest: [...path, 'digest'] };
-  const now: Fields = { tag: textAt(doc.data, ...keys.tag) ?? '', digest: textAt(doc.data, ...keys.digest) ?? '' };
-  const next = changedFields(now, wanted, doc.path);
+  const current: Fields = { tag: textAt(doc.data, ...keys.tag) ?? '', digest: textAt(doc.data, ...keys.digest) ?? '' };
+  const next = changedFields(current, wanted, doc.path);
   // As with `kustomize edit set image`, a digest alone takes the place of a tag alone, and the other way round.
-  if (!wanted.tag && now.tag && !now.digest && next.digest) next.tag = '';
+  const hasTagAlone = current.tag && !current.digest;
+  if (hasTagAlone && !wanted.tag && next.digest) next.tag = '';
   for (const [field, other] of [['tag', 'digest'] as const, ['digest', 'tag'] as const]) {
     if (next[field] !== '') continue;
-    const isFree = next[other] && at(doc.data, keys[other]) === undefined;
-    doc.remove(keys[field], isFree ? keys[other].at(-1)?.toString() : undefined);
+    const canRename = next[other] && at(doc.data, keys[other]) === undefined;
+    doc.remove(keys[field], canRename ? keys[other].at(-1)?.toString() : undefined);
   }
   if (next.tag) doc.set(keys.tag, next.tag);
   if (next.digest) doc.set(keys.digest, next.digest);

@@ -3,24 +3,28 @@ import { type ContainerImage, containerImages, resourcesIn } from '../containers
 import { at, type Data, listAt, type Path, textAt } from '../yaml/data.js';
 
 /** As much as is known of the container that an image belongs to. */
-export type Whereabouts = Partial<Omit<ContainerImage, 'image' | 'path'>> & {
+export type ContainerIdentity = Partial<Omit<ContainerImage, 'image' | 'path'>> & {
   /** The names that the resource got from prefixes and suffixes. */
   laterNames?: string[];
 };
 
 export interface PatchEffect {
-  hits(container: Whereabouts): boolean;
-  /** Absent if the patch deletes what it hits. */
-  sets?: { image: string; path: Path; added: Whereabouts };
+  affects(container: ContainerIdentity): boolean;
+  /** Absent if the patch deletes what it affects. */
+  sets?: { image: string; path: Path; added: ContainerIdentity };
 }
 
-function isSelected(selector: { kind?: string; name?: string }, { kind, resource, laterNames }: Whereabouts): boolean {
+function isSelected(
+  selector: { kind?: string; name?: string },
+  { kind, resource, laterNames }: ContainerIdentity,
+): boolean {
   // A target's name is a regular expression, of which only the wildcard is in common use.
   const [start = '', ...parts] = selector.name?.split('.*') ?? [];
   const fits = (name: string): boolean =>
     parts.length === 0 ? name === start : name.startsWith(start) && name.endsWith(parts.at(-1) ?? '');
   const names = resource === undefined ? [] : [resource, ...(laterNames ?? [])];
-  return kind !== undefined && (selector.kind ?? kind) === kind && (!selector.name || names.some(fits));
+  const matchesKind = kind !== undefined && (selector.kind ?? kind) === kind;
+  return matchesKind && (!selector.name || names.some(fits));
 }
 
 const selectorOf = (target: Data | undefined): { kind?: string; name?: string } => ({
@@ -32,9 +36,10 @@ function jsonPatch(operations: Data[], target: Data | undefined): PatchEffect[] 
   return operations.flatMap((operation, index): PatchEffect[] => {
     const pointer = textAt(operation, 'path') ?? '';
     const op = textAt(operation, 'op') ?? '';
-    if (!['add', 'replace', 'remove'].includes(op) || !/containers(\/(\d+|-)(\/image)?)?$/i.test(pointer)) return [];
+    const targetsContainers = /containers(\/(\d+|-)(\/image)?)?$/i.test(pointer);
+    if (!['add', 'replace', 'remove'].includes(op) || !targetsContainers) return [];
     const inserts = op === 'add' && /\/(\d+|-)$/.test(pointer);
-    const hits = (container: Whereabouts): boolean =>
+    const affects = (container: ContainerIdentity): boolean =>
       !inserts &&
       isSelected(selectorOf(target), container) &&
       `/${container.field?.join('/')}/`.startsWith(`${pointer}/`);
@@ -47,9 +52,9 @@ function jsonPatch(operations: Data[], target: Data | undefined): PatchEffect[] 
       const added = { kind, resource, field: [...pointer.split('/').slice(1), ...field] };
       const isImageField = field.length === 0;
       const sets = image ? { image, path: [0, index, 'value', ...field], added } : undefined;
-      return sets ? [{ hits: isImageField ? hits : () => false, sets }] : [];
+      return sets ? [{ affects: isImageField ? affects : () => false, sets }] : [];
     });
-    return typeof value === 'string' ? setting : [{ hits }, ...setting];
+    return typeof value === 'string' ? setting : [{ affects }, ...setting];
   });
 }
 
@@ -59,9 +64,9 @@ function mergePatch(documents: Data[], target: Data | undefined): PatchEffect[] 
   const deletions = resourcesIn(documents)
     .filter(({ data }) => textAt(data, '$patch') === 'delete')
     .map(({ data }) => selector(textAt(data, 'kind'), textAt(data, 'metadata', 'name')))
-    .map((deleted): PatchEffect => ({ hits: (container) => isSelected(deleted, container) }));
+    .map((deleted): PatchEffect => ({ affects: (container) => isSelected(deleted, container) }));
   const images = containerImages(documents).map(({ image, path, ...added }): PatchEffect => ({
-    hits: (container) =>
+    affects: (container) =>
       container.container === added.container && isSelected(selector(added.kind, added.resource), container),
     sets: { image, path, added },
   }));

@@ -1,12 +1,12 @@
 import { withoutCredentials } from '../../domain/common/files.js';
 import { formatImage, type ImageRef, sameRepository, splitImage } from '../../domain/common/image.js';
-import { IMAGES, IN_SPEC, overrideFile, setImage } from '../override-file.js';
+import { IMAGES, overrideFile, SET_IN_SPEC, setImage } from '../override-file.js';
 import type { Place, Scope } from '../place.js';
 import { cannotWrite, isWithin, type Repo } from '../repo.js';
 import { type RenderedSource, settingAt } from '../source.js';
 import { isKnown, versionOf, withVersion } from '../version.js';
 import { at, listAt, textsAt } from '../yaml/data.js';
-import { hasUnseenParts, type Line, patched, through, type Use, usesBeforeImages } from './build.js';
+import { applyEntries, applyPatch, hasUnreadParts, type ImageLine, type ImageUse, usesBeforeImages } from './build.js';
 import { entriesIn, type Entry, newEntry, type SourceEntry, withSourceImages, writeEntry } from './entries.js';
 import { flatten, type Kustomization, kustomizationIn, patchesOf } from './tree.js';
 
@@ -17,8 +17,8 @@ interface Overlay {
 }
 
 /** One image of the output: what it was before the app's own entries, what it is after, and the entry that decides. */
-interface Outcome {
-  use: Use;
+interface BuiltImage {
+  use: ImageUse;
   image: string;
   entry?: Entry;
 }
@@ -47,38 +47,38 @@ function refuseIfTagInUrl({ top }: Overlay, current: string, wanted: ImageRef): 
 
 async function writeToSource(overlay: Overlay, entry: SourceEntry, wanted: ImageRef): Promise<void> {
   const { scope, source } = overlay;
-  const holder = settingAt(source, IMAGES)?.doc;
-  const obstacle = holder && (await scope.obstacle(holder));
-  const hindrance = obstacle ? { cause: obstacle, wayOut: 'Move the image to a kustomization of its own' } : IN_SPEC;
-  const doc = holder && !obstacle ? holder : await overrideFile(scope, source, formatImage(wanted), hindrance);
+  const imagesFile = settingAt(source, IMAGES)?.doc;
+  const whyNot = imagesFile && (await scope.whyNotEditable(imagesFile));
+  const blocker = whyNot ? { cause: whyNot, remedy: 'Move the image to a kustomization of its own' } : SET_IN_SPEC;
+  const doc = imagesFile && !whyNot ? imagesFile : await overrideFile(scope, source, formatImage(wanted), blocker);
   const rest = entry.text.indexOf('=') + 1;
   setImage(scope, source, doc, entry.text.slice(0, rest) + withVersion(entry.text.slice(rest), wanted), entry.text);
 }
 
 /** Never a base: a manifest counts only if the app's own kustomization lists it and nobody else reads it. */
-async function isOwn({ scope, top }: Overlay, line: Line | undefined): Promise<boolean> {
+async function isOwnLine({ scope, top }: Overlay, line: ImageLine | undefined): Promise<boolean> {
   if (!line?.write || line.listedBy !== top) return false;
   const inBase = flatten(top).some(
     (base) => base !== top && !isWithin(base.directory, top.doc.path) && isWithin(base.directory, line.doc.path),
   );
-  return !inBase && !(await scope.obstacle(line.doc));
+  return !inBase && !(await scope.whyNotEditable(line.doc));
 }
 
-async function write(overlay: Overlay, outcome: Outcome, all: Outcome[], wanted: ImageRef): Promise<void> {
+async function write(overlay: Overlay, built: BuiltImage, all: BuiltImage[], wanted: ImageRef): Promise<void> {
   const { scope, source, top } = overlay;
-  const { use, image, entry } = outcome;
+  const { use, image, entry } = built;
   refuseIfTagInUrl(overlay, image, wanted);
   if (entry && 'text' in entry) return writeToSource(overlay, entry, wanted);
 
   const { name } = splitImage(image);
-  const alike = all.filter((other) => splitImage(other.image).name === name && !other.entry);
-  const owned = entry ? [false] : await Promise.all(alike.map((other) => isOwn(overlay, other.use.line)));
+  const sameImage = all.filter((other) => splitImage(other.image).name === name && !other.entry);
+  const owned = entry ? [false] : await Promise.all(sameImage.map((other) => isOwnLine(overlay, other.use.line)));
   if (owned.every(Boolean)) return use.line?.write?.(wanted);
 
-  const obstacle = await scope.obstacle(top.doc);
-  if (obstacle) {
-    const hindrance = { cause: obstacle, wayOut: 'Give the app an overlay of its own, on a branch' };
-    const doc = await overrideFile(scope, source, formatImage(wanted), hindrance);
+  const whyNot = await scope.whyNotEditable(top.doc);
+  if (whyNot) {
+    const blocker = { cause: whyNot, remedy: 'Give the app an overlay of its own, on a branch' };
+    const doc = await overrideFile(scope, source, formatImage(wanted), blocker);
     const renaming = entry?.newName ? `${entry.name}=` : '';
     return setImage(scope, source, doc, renaming + withVersion(image, wanted));
   }
@@ -90,25 +90,25 @@ async function write(overlay: Overlay, outcome: Outcome, all: Outcome[], wanted:
   }
 }
 
-function outcomesOf({ scope, top }: Overlay, uses: Use[], entries: Entry[]): Outcome[] {
-  const outcomeOf = (use: Use): Outcome => {
-    const { image, matched } = through(entries, use.image);
+function builtImagesOf({ scope, top }: Overlay, uses: ImageUse[], entries: Entry[]): BuiltImage[] {
+  const builtImageOf = (use: ImageUse): BuiltImage => {
+    const { image, matched } = applyEntries(entries, use.image);
     return { use, image, entry: matched.findLast(({ version }) => isKnown(version)) ?? matched.at(-1) };
   };
-  const outcomes = uses.map(outcomeOf);
-  const isNew = ({ image }: Outcome): boolean => !outcomes.some((other) => sameRepository(other.image, image));
+  const builtImages = uses.map(builtImageOf);
+  const isNew = ({ image }: BuiltImage): boolean => !builtImages.some((other) => sameRepository(other.image, image));
   // An entry may be for a part that cannot be seen, such as a remote base or a custom resource.
   const unmatched = entries.filter(
-    (entry) => !uses.some(({ image }) => through(entries, image).matched.includes(entry)),
+    (entry) => !uses.some(({ image }) => applyEntries(entries, image).matched.includes(entry)),
   );
-  outcomes.push(...unmatched.map(({ name }) => outcomeOf({ image: name })).filter(isNew));
-  if (!hasUnseenParts(top)) return outcomes;
+  builtImages.push(...unmatched.map(({ name }) => builtImageOf({ image: name })).filter(isNew));
+  if (!hasUnreadParts(top)) return builtImages;
 
-  scope.blindSpots.add(`Remote bases and fetched charts are not read: give the image an entry in ${top.doc.path}.`);
+  scope.unreadParts.add(`Remote bases and fetched charts are not read: give the image an entry in ${top.doc.path}.`);
   const running = scope.app.status?.summary?.images ?? [];
   const isOnlySource = scope.app.spec.sources === undefined || scope.app.spec.sources.length <= 1;
-  const hinted = isOnlySource ? running.map((image) => outcomeOf({ image: splitImage(image).name })) : [];
-  return [...outcomes, ...hinted.filter(isNew)];
+  const fromRunningPods = isOnlySource ? running.map((image) => builtImageOf({ image: splitImage(image).name })) : [];
+  return [...builtImages, ...fromRunningPods.filter(isNew)];
 }
 
 export async function kustomizePlaces(scope: Scope, source: RenderedSource, repo: Repo): Promise<Place[]> {
@@ -116,13 +116,13 @@ export async function kustomizePlaces(scope: Scope, source: RenderedSource, repo
   if (!top) return [];
   let uses = await usesBeforeImages(repo, top);
   for (const patch of patchesOf({ data: at(source.data, ['kustomize']) ?? null, directory: top.directory })) {
-    uses = await patched(repo, uses, patch);
+    uses = await applyPatch(repo, uses, patch);
   }
   const overlay = { scope, source, top };
   const entries = withSourceImages(entriesIn(top.doc), textsAt(source.data, ...IMAGES));
-  const outcomes = outcomesOf(overlay, uses, entries);
-  return outcomes.map((outcome) => {
-    const { use, image, entry } = outcome;
+  const builtImages = builtImagesOf(overlay, uses, entries);
+  return builtImages.map((built) => {
+    const { use, image, entry } = built;
     const inSource = settingAt(source, IMAGES)?.doc?.path ?? "the Application's spec";
     const inEntry = entry && `the entry ${entry.name} in ${'doc' in entry ? entry.doc.path : inSource}`;
     return {
@@ -130,7 +130,7 @@ export async function kustomizePlaces(scope: Scope, source: RenderedSource, repo
       version: versionOf(image),
       where: inEntry ?? use.line?.doc.path ?? top.doc.path,
       repo,
-      write: (wanted) => write(overlay, outcome, outcomes, wanted),
+      write: (wanted) => write(overlay, built, builtImages, wanted),
     };
   });
 }

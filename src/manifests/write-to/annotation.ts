@@ -4,7 +4,7 @@ import { quoted, Refusal } from '../../domain/common/errors.js';
 import { repositoryKey, type Target, withoutCredentials } from '../../domain/common/files.js';
 import { parseImage } from '../../domain/common/image.js';
 import { cannotWrite, joinPath } from '../repo.js';
-import { isGit, pinOf, targetOf } from '../revisions.js';
+import { describeNonBranch, isGit, targetOf } from '../revisions.js';
 import { parseKey, type Step } from '../yaml/key-path.js';
 
 export interface WriteTo {
@@ -22,7 +22,9 @@ const ENTRY = /^([^=\s]+)\s*=\s*(?:((?:[\w+]+:\/\/\/?)?[^#]*?[^:/])\/\/)?([^#?:]
 function targetsOf(app: Application, repoURL: string | undefined, branch: string | undefined): Target[] {
   const sources = sourcesOf(app.spec).filter(isGit).map(targetOf);
   if (!repoURL) return sources.map((target) => ({ ...target, branch: branch ?? target.branch }));
-  const followed = sources.find((one) => repositoryKey(one.repoURL) === repositoryKey(repoURL) && !pinOf(one.branch));
+  const followed = sources.find(
+    (one) => repositoryKey(one.repoURL) === repositoryKey(repoURL) && !describeNonBranch(one.branch),
+  );
   return [{ repoURL, branch: branch ?? followed?.branch ?? 'HEAD' }];
 }
 

@@ -3,9 +3,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { splitImage } from '../../domain/common/image.js';
 import { containerImages } from '../containers.js';
 import { imageValues } from '../helm/image-values.js';
-import type { Scope, Sighting } from '../place.js';
+import type { FoundImage, Scope } from '../place.js';
 import { cannotWrite, type Doc } from '../repo.js';
-import { describeTarget, whyPinned } from '../revisions.js';
+import { describeTarget, whyNotABranch } from '../revisions.js';
 import { versionOf } from '../version.js';
 import { childrenOf, type Path, textAt } from '../yaml/data.js';
 import { parseYaml } from '../yaml/file.js';
@@ -18,7 +18,7 @@ export interface Field {
   where: string;
 }
 
-function follow(doc: Doc, document: number, key: Step[]): Path | undefined {
+function resolveKey(doc: Doc, document: number, key: Step[]): Path | undefined {
   const path: (string | number)[] = [document];
   for (const step of key) {
     const items = (): number[] => childrenOf(doc.get(path)).map((_, index) => index);
@@ -32,7 +32,9 @@ function follow(doc: Doc, document: number, key: Step[]): Path | undefined {
 
 async function fileOf(scope: Scope, { targets, file, where }: WriteTo): Promise<Doc> {
   const searched: string[] = [];
-  for (const target of targets.toSorted((one, other) => Number(!!whyPinned(one)) - Number(!!whyPinned(other)))) {
+  for (const target of targets.toSorted(
+    (one, other) => Number(!!whyNotABranch(one)) - Number(!!whyNotABranch(other)),
+  )) {
     const doc = await (await scope.open(target.repoURL, target.branch))?.doc(file);
     if (doc?.exists) return doc;
     searched.push(describeTarget(target) + (doc ? '' : ", which is not in the worker's SLIPWAY_GIT_URL"));
@@ -44,7 +46,9 @@ async function fileOf(scope: Scope, { targets, file, where }: WriteTo): Promise<
 
 export async function fieldOf(scope: Scope, entry: WriteTo): Promise<Field> {
   const doc = await fileOf(scope, entry);
-  const paths = doc.data.map((_, document) => follow(doc, document, entry.key)).filter((path) => path !== undefined);
+  const paths = doc.data
+    .map((_, document) => resolveKey(doc, document, entry.key))
+    .filter((path) => path !== undefined);
   const named = paths.filter((path) => textAt(doc.data, path[0] ?? 0, 'metadata', 'name') === scope.app.metadata.name);
   const [path, ...more] = paths.length > 1 && named.length > 0 ? named : paths;
   const problem = `slipway/write-to names ${entry.where}, but`;
@@ -58,14 +62,16 @@ export async function fieldOf(scope: Scope, entry: WriteTo): Promise<Field> {
 }
 
 /** The other images in the same files, which an alias could tie to a named field. */
-export function bystanders(fields: Field[]): Sighting[] {
+export function otherImages(fields: Field[]): FoundImage[] {
   const roots = fields.flatMap(({ doc, path }) => {
-    const ways = path.map((_, depth) => path.slice(0, depth + 1)).slice(0, -1);
-    return ways.filter((way) => way.length === 1 || typeof doc.get(way) === 'string').map((root) => ({ doc, root }));
+    const prefixes = path.map((_, depth) => path.slice(0, depth + 1)).slice(0, -1);
+    return prefixes
+      .filter((prefix) => prefix.length === 1 || typeof doc.get(prefix) === 'string')
+      .map((root) => ({ doc, root }));
   });
   return roots.flatMap(({ doc, root }) => {
-    const held = doc.get(root) ?? null;
-    const data = typeof held === 'string' ? (parseYaml(held).data[0] ?? null) : held;
+    const value = doc.get(root) ?? null;
+    const data = typeof value === 'string' ? (parseYaml(value).data[0] ?? null) : value;
     return [
       ...imageValues(data).map(({ names, version, tagKey }) => ({ names, version, key: tagKey })),
       ...containerImages([data]).map(({ image, path }) => ({

@@ -9,7 +9,7 @@ const MAX_JOINS = 200;
 
 export const MAX_DEPTH = 100;
 export const TOO_DEEP = `nests deeper than ${MAX_DEPTH} levels`;
-/** The parser needs some hundred bytes for each word, mark and run of blanks. */
+/** The parser needs some hundred bytes for each token. */
 const MAX_TOKENS = 2_000_000;
 
 /** The text cannot be read, or cannot be edited as asked. The message completes "The file ...". */

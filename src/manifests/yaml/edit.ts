@@ -1,4 +1,4 @@
-// Edits that change the fewest bytes, and are parsed again before they are believed.
+// Edits that change the fewest bytes, and are parsed again before they are accepted.
 import { isDeepStrictEqual } from 'node:util';
 import { isCollection, isScalar } from 'yaml';
 import { at, type Data, type Difference, differences, fromJson, type Json, type Path, withValue } from './data.js';
@@ -8,7 +8,7 @@ import { formatKey } from './key-path.js';
 import { replaceScalar } from './replace.js';
 import { addTo, dropFrom, fill, isJson, renameIn } from './splices.js';
 
-function readsAs(text: string, original: YamlFile, intended: Difference[]): YamlFile | undefined {
+function parseIfAsIntended(text: string, original: YamlFile, intended: Difference[]): YamlFile | undefined {
   let edited: YamlFile;
   try {
     edited = parseYaml(text);
@@ -19,14 +19,14 @@ function readsAs(text: string, original: YamlFile, intended: Difference[]): Yaml
   const actual = differences(original.data, edited.data);
   const complete = intended.every((one) => actual.some((other) => isDeepStrictEqual(one, other)));
   // An alias repeats a change elsewhere, which is what it is there for.
-  const onlyRepeats = actual.every(({ change }) => intended.some((one) => isDeepStrictEqual(one.change, change)));
-  return complete && (original.hasAliases ? onlyRepeats : actual.length === intended.length) ? edited : undefined;
+  const hasOnlyRepeats = actual.every(({ change }) => intended.some((one) => isDeepStrictEqual(one.change, change)));
+  return complete && (original.hasAliases ? hasOnlyRepeats : actual.length === intended.length) ? edited : undefined;
 }
 
-function checked(file: YamlFile, path: Path, expected: Data, proposals: string[]): YamlFile {
+function firstCorrectEdit(file: YamlFile, path: Path, expected: Data, proposals: string[]): YamlFile {
   const intended = differences(file.data, expected);
   for (const text of proposals) {
-    const edited = readsAs(text, file, intended);
+    const edited = parseIfAsIntended(text, file, intended);
     if (edited) return edited;
   }
   throw new YamlError(`has ${formatKey(path.slice(1))} in a form that cannot be edited without changing other values`);
@@ -41,9 +41,9 @@ export function valueAt(data: Data | undefined, path: Path): Data | undefined {
 function inString(file: YamlFile, path: Path, edit: (inner: YamlFile, path: Path) => YamlFile): YamlFile | undefined {
   const { rest } = file.locate(path);
   const outer = path.slice(0, path.length - rest.length);
-  const held = at(file.data, outer);
-  if (rest.length === 0 || typeof held !== 'string') return undefined;
-  return setExactly(file, outer, edit(parseYaml(held), [0, ...rest]).text, false);
+  const innerText = at(file.data, outer);
+  if (rest.length === 0 || typeof innerText !== 'string') return undefined;
+  return setExactly(file, outer, edit(parseYaml(innerText), [0, ...rest]).text, false);
 }
 
 const nest = (path: Path, value: Json): Json =>
@@ -64,7 +64,7 @@ function setExactly(file: YamlFile, path: Path, value: Json, detach: boolean): Y
     // Under a tag such as !!float, no spelling would be read as a string.
     return node.tag && !node.tag.endsWith(':str') ? [] : replaceScalar(text, node, value, isJson(text, parent));
   };
-  return checked(file, path, withValue(data, path, fromJson(value)), propose());
+  return firstCorrectEdit(file, path, withValue(data, path, fromJson(value)), propose());
 }
 
 /**
@@ -86,7 +86,7 @@ export function removeKey(file: YamlFile, path: Path, renameTo?: string): YamlFi
   if (rest.length > 0 || !slot.entry || !slot.parent) return file;
   if (slot.inherited) return setValue(file, path, '', true);
   const without = withValue(file.data, path, undefined);
-  if (!renameTo) return checked(file, path, without, dropFrom(file.text, slot.parent, slot.entry));
+  if (!renameTo) return firstCorrectEdit(file, path, without, dropFrom(file.text, slot.parent, slot.entry));
   const renamed = withValue(without, [...path.slice(0, -1), renameTo], at(file.data, path));
-  return checked(file, path, renamed, renameIn(file.text, slot.entry, renameTo));
+  return firstCorrectEdit(file, path, renamed, renameIn(file.text, slot.entry, renameTo));
 }

@@ -1,5 +1,14 @@
-import { type Alias, isAlias, isMap, isScalar, isSeq, type Pair } from 'yaml';
-import type { ParsedNode, YAMLMap, YAMLSeq } from 'yaml';
+import {
+  type Alias,
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  type Pair,
+  type ParsedNode,
+  type YAMLMap,
+  type YAMLSeq,
+} from 'yaml';
 import type { Data, Path } from './data.js';
 import { MAX_DEPTH, parseDocuments, TOO_DEEP, YamlError } from './documents.js';
 import { readPlain } from './scalars.js';
@@ -86,7 +95,7 @@ export class YamlFile {
   }
 
   private read(node: ParsedNode | null, depth: number): Data {
-    this.reach(depth);
+    this.recordDepth(depth);
     if (!node) return null;
     if (isAlias(node)) return this.readAlias(node, depth);
     const [sizeBefore, deepestBefore] = [this.size++, this.deepest];
@@ -94,7 +103,7 @@ export class YamlFile {
     if (node.anchor) this.anchors.set(node.anchor, node);
     const data = this.readContent(node, depth);
     if (node.anchor) this.anchored.set(node, { data, size: this.size - sizeBefore, height: this.deepest - depth });
-    this.reach(deepestBefore);
+    this.recordDepth(deepestBefore);
     return data;
   }
 
@@ -126,11 +135,11 @@ export class YamlFile {
     if (this.aliasedSize > MAX_ALIASED_VALUES) {
       throw new YamlError(`has aliases that expand to more than ${MAX_ALIASED_VALUES} values`);
     }
-    this.reach(depth + known.height);
+    this.recordDepth(depth + known.height);
     return known.data;
   }
 
-  private reach(depth: number): void {
+  private recordDepth(depth: number): void {
     if (depth > MAX_DEPTH) throw new YamlError(TOO_DEEP);
     this.deepest = Math.max(this.deepest, depth);
   }
@@ -140,23 +149,23 @@ export class YamlFile {
   }
 }
 
-const REMEMBERED_TEXT = 16 * 1024;
-const REMEMBERED_TOTAL = 1024 * 1024;
-const remembered = new Map<string, YamlFile>();
-let rememberedLength = 0;
+const MAX_CACHED_TEXT = 16 * 1024;
+const MAX_CACHED_TOTAL = 1024 * 1024;
+const cache = new Map<string, YamlFile>();
+let cachedLength = 0;
 
-/** Small texts are remembered, since every plan in a monorepo looks at its neighbours' kustomizations and charts. */
+/** Small texts are cached, since every plan in a monorepo reads the other apps' kustomizations and charts. */
 export function parseYaml(text: string): YamlFile {
-  const known = remembered.get(text);
+  const known = cache.get(text);
   if (known) return known;
   const file = new YamlFile(text);
-  if (text.length > REMEMBERED_TEXT) return file;
-  remembered.set(text, file);
-  rememberedLength += text.length;
-  for (const oldest of remembered.keys()) {
-    if (rememberedLength <= REMEMBERED_TOTAL) break;
-    remembered.delete(oldest);
-    rememberedLength -= oldest.length;
+  if (text.length > MAX_CACHED_TEXT) return file;
+  cache.set(text, file);
+  cachedLength += text.length;
+  for (const oldest of cache.keys()) {
+    if (cachedLength <= MAX_CACHED_TOTAL) break;
+    cache.delete(oldest);
+    cachedLength -= oldest.length;
   }
   return file;
 }

@@ -1,4 +1,4 @@
-// New YAML, in the manner of the file that it joins.
+// New YAML, in the style of the file that it is added to.
 import type { Json } from './data.js';
 import { writeScalar } from './scalars.js';
 

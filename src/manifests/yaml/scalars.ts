@@ -5,8 +5,8 @@ const TRUE = /^(y|Y|yes|Yes|YES|on|On|ON|true|True|TRUE)$/;
 const FALSE = /^(n|N|no|No|NO|off|Off|OFF|false|False|FALSE)$/;
 const NUMBER = /^(0x[0-9a-f]+|0o[0-7]+|0b[01]+|\d+(\.\d*)?(e[-+]?\d+)?)$/i;
 /** Dates, base 60, and numbers that only some parsers see. */
-const DOUBTFUL = /^(\d{4}-\d\d?-\d\d?([Tt].*)?|\d+(:[0-5]?\d)+(\.\d*)?|[eE]-?\d+|0[xob])$/;
-const HARMLESS = /^[\w/]([\w./:@=+-]*[\w./=+-])?$/;
+const AMBIGUOUS = /^(\d{4}-\d\d?-\d\d?([Tt].*)?|\d+(:[0-5]?\d)+(\.\d*)?|[eE]-?\d+|0[xob])$/;
+const SAFE_UNQUOTED = /^[\w/]([\w./:@=+-]*[\w./=+-])?$/;
 
 const withoutSeparators = (text: string): string => text.replaceAll('_', '');
 
@@ -25,7 +25,7 @@ export function readPlain(source: string): string | null {
 
 export function needsQuotes(text: string): boolean {
   const digits = withoutSeparators(text);
-  return !HARMLESS.test(text) || [NULL, TRUE, FALSE, NUMBER, DOUBTFUL].some((form) => form.test(digits));
+  return !SAFE_UNQUOTED.test(text) || [NULL, TRUE, FALSE, NUMBER, AMBIGUOUS].some((form) => form.test(digits));
 }
 
 /** A scalar that every parser reads as this string. */

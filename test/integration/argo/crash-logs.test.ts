@@ -86,7 +86,6 @@ describe("a crashed container's logs", () => {
     ['when it restarts between two requests', [TERMINATED, RUNNING], CRASH],
     ["while the kubelet's status names only removed runs", [...Array(4).fill(always('removed')), TERMINATED], CRASH],
     ['are empty if it printed nothing', [always([])], []],
-    ['have long lines cut', [always(['x'.repeat(2000)])], [`${'x'.repeat(1000)}…`]],
   ];
   const failures: [string, Container[], RegExp][] = [
     ['are not those of a later run', [{ ...RUNNING, previous: 'removed' }], /The kubelet has no log/],

@@ -1,4 +1,4 @@
-// Every place of an Application's images.
+// Finds every place that sets one of an Application's images.
 import { appId } from '../domain/common/app-id.js';
 import { type Application, type Source, sourcesOf } from '../domain/common/application.js';
 import { Refusal } from '../domain/common/errors.js';
@@ -8,16 +8,16 @@ import { watchedImages, watcherPlaces } from './argo-watcher.js';
 import { directoryPlaces } from './directory.js';
 import { helmPlaces } from './helm/places.js';
 import { kustomizePlaces } from './kustomize/places.js';
-import type { Place, Scope, Sighting } from './place.js';
+import type { FoundImage, Place, Scope } from './place.js';
 import { type Doc, Repo } from './repo.js';
-import { describeTarget, targetKey, whyPinned } from './revisions.js';
-import { type Neighbourhood, readersOf } from './sharing.js';
+import { describeTarget, targetKey, whyNotABranch } from './revisions.js';
+import { type OtherApps, readersOf } from './sharing.js';
 import { renderedSource } from './source.js';
 import { isKnown } from './version.js';
 import { writeToEntries } from './write-to/annotation.js';
 import { writeToPlaces } from './write-to/places.js';
 
-export interface Context {
+export interface AppContext {
   app: Application;
   open: OpenFiles;
   argoNamespace: string;
@@ -30,13 +30,13 @@ export class Workspace implements Scope {
   readonly argoNamespace: string;
   readonly registryProxy?: string;
   readonly warnings = new Set<string>();
-  readonly blindSpots = new Set<string>();
+  readonly unreadParts = new Set<string>();
   readonly repos = new Map<string, Repo | undefined>();
-  private readonly obstacles = new Map<Doc, Promise<string | undefined>>();
+  private readonly editChecks = new Map<Doc, Promise<string | undefined>>();
 
   constructor(
-    private readonly context: Context & Partial<Neighbourhood>,
-    private readonly detach = false,
+    private readonly context: AppContext & Partial<OtherApps>,
+    private readonly overrideMergeKeys = false,
   ) {
     ({ app: this.app, argoNamespace: this.argoNamespace, registryProxy: this.registryProxy } = context);
   }
@@ -46,21 +46,21 @@ export class Workspace implements Scope {
     const key = targetKey(target);
     if (!this.repos.has(key)) {
       const files = await this.context.open(repoURL, target.branch);
-      this.repos.set(key, files && new Repo(target, files, this.detach));
-      if (!files) this.blindSpots.add(`${describeTarget(target)} is not in the worker's SLIPWAY_GIT_URL.`);
+      this.repos.set(key, files && new Repo(target, files, this.overrideMergeKeys));
+      if (!files) this.unreadParts.add(`${describeTarget(target)} is not in the worker's SLIPWAY_GIT_URL.`);
     }
     return this.repos.get(key);
   }
 
-  obstacle(doc: Doc): Promise<string | undefined> {
-    const obstacle = this.obstacles.get(doc) ?? this.findObstacle(doc);
-    this.obstacles.set(doc, obstacle);
-    return obstacle;
+  whyNotEditable(doc: Doc): Promise<string | undefined> {
+    const why = this.editChecks.get(doc) ?? this.checkEditable(doc);
+    this.editChecks.set(doc, why);
+    return why;
   }
 
-  private async findObstacle(doc: Doc): Promise<string | undefined> {
-    const pinned = whyPinned(doc.repo.target);
-    if (pinned) return pinned;
+  private async checkEditable(doc: Doc): Promise<string | undefined> {
+    const notABranch = whyNotABranch(doc.repo.target);
+    if (notABranch) return notABranch;
     const others = (this.context.others ?? []).filter((other) => appId(other) !== appId(this.app));
     const readers = await readersOf(doc, { ...this.context, others });
     const more = readers.length > 3 ? ` and ${readers.length - 3} more` : '';
@@ -68,7 +68,11 @@ export class Workspace implements Scope {
   }
 }
 
-export function isOf({ names }: Sighting, image: string, { registryProxy }: Pick<Scope, 'registryProxy'>): boolean {
+export function matchesImage(
+  { names }: FoundImage,
+  image: string,
+  { registryProxy }: Pick<Scope, 'registryProxy'>,
+): boolean {
   return names.some((name) => sameRepository(name, image, registryProxy));
 }
 
@@ -76,13 +80,13 @@ export function isOf({ names }: Sighting, image: string, { registryProxy }: Pick
 export async function namedPlaces(
   scope: Scope,
   isWanted: (image: string) => boolean,
-): Promise<{ places: Place[]; bystanders: Sighting[] }> {
+): Promise<{ places: Place[]; otherImages: FoundImage[] }> {
   const entries = writeToEntries(scope.app).filter(({ image }) => isWanted(image));
-  const { places, bystanders } = await writeToPlaces(scope, entries);
+  const { places, otherImages } = await writeToPlaces(scope, entries);
   const watched = watchedImages(scope.app).filter(
-    ({ image }) => isWanted(image) && !places.some((place) => isOf(place, image, scope)),
+    ({ image }) => isWanted(image) && !places.some((place) => matchesImage(place, image, scope)),
   );
-  return { places: [...places, ...(await watcherPlaces(scope, watched))], bystanders };
+  return { places: [...places, ...(await watcherPlaces(scope, watched))], otherImages };
 }
 
 async function placesOfSource(scope: Scope, spec: Source): Promise<Place[]> {
@@ -90,7 +94,7 @@ async function placesOfSource(scope: Scope, spec: Source): Promise<Place[]> {
   if (source?.kind === 'helm') return helmPlaces(scope, source);
   if (source?.repo && source.kind === 'kustomize') return kustomizePlaces(scope, source, source.repo);
   if (source?.repo && source.kind === 'directory') return directoryPlaces(scope, source, source.repo);
-  if (source) scope.blindSpots.add('What a plugin renders cannot be seen.');
+  if (source) scope.unreadParts.add('What a plugin renders cannot be seen.');
   return [];
 }
 
@@ -100,33 +104,33 @@ export async function detectedPlaces(scope: Scope): Promise<Place[]> {
   return places;
 }
 
-export function imagesOf(sightings: Sighting[]): string[] {
-  const known = sightings.filter(({ version }) => isKnown(version));
+export function imagesOf(found: FoundImage[]): string[] {
+  const known = found.filter(({ version }) => isKnown(version));
   return [...new Set(known.flatMap(({ names, version }) => names.map((name) => formatImage({ name, ...version }))))];
 }
 
 /** The images that the sources set, as far as can be seen. Throws a `Refusal` if a file that matters cannot be read. */
-export async function imagesSetBy(context: Context): Promise<string[]> {
+export async function imagesSetBy(context: AppContext): Promise<string[]> {
   const scope = new Workspace(context);
-  let fault: Refusal | undefined;
-  const orNone = async (work: Promise<Place[]>): Promise<Place[]> => {
+  let firstRefusal: Refusal | undefined;
+  const emptyIfRefused = async (work: Promise<Place[]>): Promise<Place[]> => {
     try {
       return await work;
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      fault ??= error;
+      firstRefusal ??= error;
       return [];
     }
   };
   // One image at a time, since a plan for one image gets past a fault in the place of another.
   const named: Place[] = [];
   for (const name of new Set([...writeToEntries(scope.app), ...watchedImages(scope.app)].map(({ image }) => image))) {
-    named.push(...(await orNone(namedPlaces(scope, (image) => image === name).then(({ places }) => places))));
+    named.push(...(await emptyIfRefused(namedPlaces(scope, (image) => image === name).then(({ places }) => places))));
   }
-  const detected = await orNone(detectedPlaces(scope));
-  if (fault && named.length + detected.length === 0) throw fault;
+  const detected = await emptyIfRefused(detectedPlaces(scope));
+  if (firstRefusal && named.length + detected.length === 0) throw firstRefusal;
   const unnamed = detected.filter(
-    (place) => !named.some(({ names }) => names.some((name) => isOf(place, name, scope))),
+    (place) => !named.some(({ names }) => names.some((name) => matchesImage(place, name, scope))),
   );
   return imagesOf([...named, ...unnamed]);
 }
