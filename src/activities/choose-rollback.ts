@@ -1,23 +1,26 @@
 import { Refusal } from '../domain/common/errors.js';
+import { KIND_TRAITS, kindsWhere } from '../domain/rollout/kinds.js';
 import { isOlder, type RolloutResult } from '../domain/rollout/result.js';
-import { previousGood, undoing } from '../domain/rollout/rollback.js';
+import { previousGoodImages, rollbackImages } from '../domain/rollout/rollback.js';
 import type { Ledger } from '../ledger/types.js';
 import { ImagePlanner, type PlannerDependencies } from '../writeback/image-planner.js';
-import { heartbeating } from './heartbeat.js';
+import { withHeartbeat } from './heartbeat.js';
 
 export interface RollbackActivities {
-  /** The images that undo a rollout. */
+  /** The images that a rollout's own rollback goes back to. */
   chooseUndo(rollout: RolloutResult): Promise<string[]>;
   /** The images for `slipway rollback`. */
   chooseRestore(app: string, to?: string): Promise<string[]>;
 }
 
-const LOOK_BACK = 200;
+const MAX_HISTORY = 200;
+const WRITING_KINDS = kindsWhere(({ content, writes }) => content === 'images' && writes !== 'nothing');
+const WATCHING_KINDS = kindsWhere(({ writes, isDryRun }) => writes === 'nothing' && !isDryRun);
 
 /** Anyone may start a watch, and one that verified nothing shows nothing of its images. */
 const isEvidence = ({ unverified, commit }: RolloutResult): boolean => !unverified || commit !== undefined;
 
-function known(app: string, images: string[]): string[] {
+function requireImages(app: string, images: string[]): string[] {
   if (images.length > 0) return images;
   throw new Refusal(
     'invalid-request',
@@ -29,17 +32,17 @@ export function createRollbackActivities(dependencies: PlannerDependencies & { l
   const { ledger, registryProxy } = dependencies;
 
   async function historyOf(app: string): Promise<RolloutResult[]> {
-    // Apart, so that many watches cannot push the writes out of sight.
+    // Two queries, so that many watches cannot crowd the writes out of the history.
     const lists = await Promise.all([
       ledger.list(
         {
           app,
-          kinds: ['deploy', 'restore', 'branch'],
+          kinds: WRITING_KINDS,
           statuses: ['running', 'deployed', 'failed', 'aborted', 'cancelled', 'superseded'],
         },
-        LOOK_BACK,
+        MAX_HISTORY,
       ),
-      ledger.list({ app, kinds: ['watch'], statuses: ['deployed', 'failed'] }, LOOK_BACK),
+      ledger.list({ app, kinds: WATCHING_KINDS, statuses: ['deployed', 'failed'] }, MAX_HISTORY),
     ]);
     return lists
       .flat()
@@ -47,11 +50,11 @@ export function createRollbackActivities(dependencies: PlannerDependencies & { l
       .sort((one, other) => (isOlder(one, other) ? 1 : -1));
   }
 
-  /** Only a version that was deployed: a rollback passes locks, and must not become a way around them. */
-  async function imagesOf(id: string, app: string): Promise<string[]> {
+  /** Refuses a rollout that was not deployed: a rollback passes locks, and must not become a way around them. */
+  async function imagesDeployedBy(id: string, app: string): Promise<string[]> {
     const rollout = await ledger.get(id);
     const advice = `"slipway list ${app} --status deployed" shows what it can go back to.`;
-    if (rollout?.app !== app || rollout.kind === 'synthesis' || !isEvidence(rollout))
+    if (rollout?.app !== app || KIND_TRAITS[rollout.kind].content !== 'images' || !isEvidence(rollout))
       throw new Refusal('invalid-request', `${id} is not a rollout of images to ${app}: ${advice}`);
     if (rollout.status !== 'deployed')
       throw new Refusal('invalid-request', `Rollout ${id} is ${rollout.status}, not deployed: ${advice}`);
@@ -59,13 +62,15 @@ export function createRollbackActivities(dependencies: PlannerDependencies & { l
   }
 
   return {
-    chooseUndo: async (rollout) => known(rollout.app, undoing(rollout, await historyOf(rollout.app), registryProxy)),
+    chooseUndo: async (rollout) =>
+      requireImages(rollout.app, rollbackImages(rollout, await historyOf(rollout.app), registryProxy)),
 
     chooseRestore: (app, to) =>
-      heartbeating(async () => {
-        if (to) return imagesOf(to, app);
-        const current = await (await ImagePlanner.of(dependencies, app)).current();
-        return known(app, previousGood(current, await historyOf(app), registryProxy));
+      withHeartbeat(async () => {
+        if (to) return imagesDeployedBy(to, app);
+        const planner = await ImagePlanner.of(dependencies, app);
+        const current = await planner.current();
+        return requireImages(app, previousGoodImages(current, await historyOf(app), registryProxy));
       }),
   };
 }

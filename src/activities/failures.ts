@@ -4,9 +4,9 @@ import type { Log } from '../domain/common/log.js';
 
 type Activity = (...args: never[]) => Promise<unknown>;
 
-const TRIES_FOR_A_BUG = 5;
+const MAX_ATTEMPTS_AFTER_BUG = 5;
 
-function asFailure(error: unknown): unknown {
+function asTemporalFailure(error: unknown): unknown {
   if (error instanceof Refusal) return ApplicationFailure.nonRetryable(error.message, error.code);
   if (error instanceof UsageError) return ApplicationFailure.nonRetryable(error.message, 'invalid-request');
   if (error instanceof Outage)
@@ -16,7 +16,7 @@ function asFailure(error: unknown): unknown {
       nonRetryable: error.code === 'git-rejected',
     });
   const isBug = error instanceof TypeError || error instanceof RangeError || error instanceof ReferenceError;
-  if (isBug && activityInfo().attempt >= TRIES_FOR_A_BUG)
+  if (isBug && activityInfo().attempt >= MAX_ATTEMPTS_AFTER_BUG)
     return ApplicationFailure.nonRetryable(error.message, 'internal-error');
   return error;
 }
@@ -32,7 +32,7 @@ export function withTemporalFailures(activities: Record<string, Activity>, log: 
         const { workflowExecution, attempt } = activityInfo();
         const fields = { rollout: workflowExecution?.workflowId, activity, attempt, error: messageOf(error) };
         if (error instanceof Outage) log.warn(fields, 'a step will be tried again');
-        throw asFailure(error);
+        throw asTemporalFailure(error);
       }
     };
   return Object.fromEntries(Object.entries(activities).map(([name, run]) => [name, wrap(name, run)]));

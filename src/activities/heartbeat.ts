@@ -1,8 +1,8 @@
 import { cancellationSignal, heartbeat } from '@temporalio/activity';
 
-/** Runs `work` while telling Temporal that this worker lives, which is also how an activity hears of a cancel. */
-export async function heartbeating<T>(work: (signal: AbortSignal) => Promise<T>, interval = 1000): Promise<T> {
-  const timer = setInterval(heartbeat, interval);
+/** Heartbeats while `work` runs. Only the answer to a heartbeat tells an activity of a cancel, which fires `signal`. */
+export async function withHeartbeat<T>(work: (signal: AbortSignal) => Promise<T>, intervalMs = 1000): Promise<T> {
+  const timer = setInterval(heartbeat, intervalMs);
   try {
     return await work(cancellationSignal());
   } finally {

@@ -1,21 +1,23 @@
-import { heartbeating } from './heartbeat.js';
-
-/** Work that only one worker may do. It runs until the signal fires. */
-export type Controller = (signal: AbortSignal) => Promise<void>;
+import type { Controller } from '../controllers/controller.js';
+import { SECOND } from '../domain/common/duration.js';
+import { withHeartbeat } from './heartbeat.js';
 
 export interface LeadActivities {
+  /** Runs the controllers. The one worker that holds this activity is the leader. */
   lead(): Promise<void>;
 }
 
-export function createLeadActivities(duties: Controller[]): LeadActivities {
+const HEARTBEAT_INTERVAL = 2 * SECOND;
+
+export function createLeadActivities(controllers: Controller[]): LeadActivities {
   return {
     lead: () =>
-      heartbeating(async (cancelled) => {
-        // One duty's failure ends the others too, so that Temporal's retry never runs any of them twice at once.
+      withHeartbeat(async (cancelled) => {
+        // One controller's failure stops the others too, so that Temporal's retry never runs any of them twice at once.
         const failed = new AbortController();
         const signal = AbortSignal.any([cancelled, failed.signal]);
-        await Promise.all(duties.map((duty) => duty(signal).catch((error: unknown) => failed.abort(error))));
+        await Promise.all(controllers.map((run) => run(signal).catch((error: unknown) => failed.abort(error))));
         signal.throwIfAborted();
-      }, 2000),
+      }, HEARTBEAT_INTERVAL),
   };
 }

@@ -7,7 +7,7 @@ import { Declined } from '../notify/post.js';
 
 export interface NotifyActivities {
   channelsFor(types: NoticeType[]): Promise<Channel[]>;
-  /** In order. Fails unless all got through; a retry sends only the rest. */
+  /** Delivers in order, and fails unless all got through. A retry sends only the rest. */
   deliverNotices(channel: Channel, notices: Notice[]): Promise<void>;
 }
 
@@ -32,7 +32,7 @@ export function createNotifyActivities({ notifier }: { notifier: Notifier }): No
         heartbeat([...delivered]);
       }
       if (!failure) return;
-      // Benign, because the notifier has logged it, and it is no fault of the worker.
+      // Temporal logs no benign failure. The notifier has logged this one, and it is no fault of the worker.
       const category = ApplicationFailureCategory.BENIGN;
       throw ApplicationFailure.create({ message: messageOf(failure), type: 'undelivered', category });
     },

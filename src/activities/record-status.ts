@@ -1,5 +1,6 @@
 import { within } from '../async.js';
 import { qualify } from '../domain/common/app-id.js';
+import { SECOND } from '../domain/common/duration.js';
 import { messageOf } from '../domain/common/errors.js';
 import type { Log } from '../domain/common/log.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
@@ -15,9 +16,10 @@ interface Dependencies {
   log: Log;
 }
 
-/** Besides the write itself, what a workflow needs to know of the worker, handed over so that it replays. */
-export interface Recorded {
+/** Also carries the worker's settings that a workflow needs, so that they are in its history when it replays. */
+export interface StatusReceipt {
   saved: boolean;
+  /** The app's qualified id. */
   app: string;
   searchable: boolean;
   notifies: boolean;
@@ -25,13 +27,14 @@ export interface Recorded {
 
 export interface StatusActivities {
   /** Never fails and never waits long: a slow ledger must not delay a verdict. */
-  recordStatus(result: RolloutResult): Promise<Recorded>;
+  recordStatus(result: RolloutResult): Promise<StatusReceipt>;
   /** Fails if the ledger does. */
   saveStatus(result: RolloutResult): Promise<void>;
+  /** Sets the ledger's `stopping` flag. Like `recordStatus`, it never fails. */
   markStopping(id: string): Promise<void>;
 }
 
-const PATIENCE = 2000;
+const BEST_EFFORT_TIMEOUT = 2 * SECOND;
 
 export function createStatusActivities({
   ledger,
@@ -51,21 +54,25 @@ export function createStatusActivities({
     onSaved(result);
   }
 
-  async function succeedsSoon(rollout: string, write: Promise<void>): Promise<boolean> {
-    return within(PATIENCE, write).then(
-      () => true,
-      (error: unknown) => (log.warn({ rollout, error: messageOf(error) }, 'could not write the status'), false),
-    );
+  /** Whether `write` succeeded in time. */
+  async function tryWrite(rollout: string, write: Promise<void>): Promise<boolean> {
+    try {
+      await within(BEST_EFFORT_TIMEOUT, write);
+      return true;
+    } catch (error) {
+      log.warn({ rollout, error: messageOf(error) }, 'could not write the status');
+      return false;
+    }
   }
 
   return {
     saveStatus,
     async recordStatus(result) {
       const app = qualify(result.app, argoNamespace);
-      return { saved: await succeedsSoon(result.id, saveStatus({ ...result, app })), app, searchable, notifies };
+      return { saved: await tryWrite(result.id, saveStatus({ ...result, app })), app, searchable, notifies };
     },
     async markStopping(id) {
-      await succeedsSoon(id, ledger.markStopping(id));
+      await tryWrite(id, ledger.markStopping(id));
     },
   };
 }

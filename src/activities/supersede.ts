@@ -1,71 +1,77 @@
 import { type Client, WorkflowNotFoundError, WorkflowUpdateFailedError } from '@temporalio/client';
 import { SUPERSEDE_UPDATE } from '../domain/common/temporal-names.js';
-import { holdsClaim, type ImageClaim, yieldsTo } from '../domain/rollout/claims.js';
+import {
+  type ImageClaim,
+  type Precedence,
+  precedenceOf,
+  rolloutsToSupersede,
+  type WriteStep,
+} from '../domain/rollout/claims.js';
+import { kindsWhere } from '../domain/rollout/kinds.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
-import type { Ledger, LedgerFilter } from '../ledger/types.js';
-import { heartbeating } from './heartbeat.js';
+import type { Ledger } from '../ledger/types.js';
+import { withHeartbeat } from './heartbeat.js';
 
 interface Dependencies {
   ledger: Ledger;
   temporal: Client;
-  save: (result: RolloutResult) => Promise<void>;
+  saveStatus: (result: RolloutResult) => Promise<void>;
   registryProxy?: string;
 }
 
 export interface SupersessionActivities {
-  /** Each rollout writes its row and then reads the others', so of two at once at least one sees the other. */
+  /**
+   * Saves the rollout's row, and then reads the others' of its app.
+   * `older` are the ids of those that it must supersede. `newer` is set if one has superseded it already.
+   */
   claimImages(result: RolloutResult): Promise<{ older: string[]; newer?: ImageClaim }>;
   /** Returns once none of the `older` rollouts can push any more. */
   supersede(older: string[], by: ImageClaim): Promise<void>;
 }
 
-const MAX_RIVALS = 1000;
-const WRITERS: LedgerFilter['kinds'] = ['deploy', 'restore'];
+const MAX_CONCURRENT_ROLLOUTS = 1000;
+const SUPERSEDING_KINDS = kindsWhere(({ supersedes }) => supersedes);
 
-const claimOf = ({ id, app, startedAt, images }: ImageClaim): ImageClaim => ({ id, app, startedAt, images });
-
-/** A newer rollout to which this step of `mine` must yield. */
-export async function newerClaim(
-  ledger: Ledger,
+/** Whether this `step` of a rollout may push now, by the ledger's rows of the newer rollouts. */
+export async function readPrecedence(
+  { ledger, registryProxy }: Pick<Dependencies, 'ledger' | 'registryProxy'>,
   mine: ImageClaim,
-  step: 'change' | 'rollback',
-  proxy?: string,
-): Promise<ImageClaim | undefined> {
+  step: WriteStep,
+): Promise<Precedence> {
+  // One that started in the same millisecond may be the newer, by its id.
   const startedAfter = new Date(Date.parse(mine.startedAt) - 1).toISOString();
-  const since = await ledger.list({ app: mine.app, kinds: WRITERS, startedAfter }, MAX_RIVALS);
-  const newer = since.find((other) => holdsClaim(other, step) && yieldsTo(mine, step, other, proxy));
-  return newer && claimOf(newer);
+  const others = await ledger.list({ app: mine.app, kinds: SUPERSEDING_KINDS, startedAfter }, MAX_CONCURRENT_ROLLOUTS);
+  return precedenceOf(mine, step, others, registryProxy);
 }
 
-export function createSupersessionActivities({
-  ledger,
-  temporal,
-  save,
-  registryProxy,
-}: Dependencies): SupersessionActivities {
-  async function standDown(id: string, by: ImageClaim): Promise<void> {
+export function createSupersessionActivities(dependencies: Dependencies): SupersessionActivities {
+  const { ledger, temporal, saveStatus, registryProxy } = dependencies;
+
+  async function supersedeOne(id: string, by: ImageClaim): Promise<void> {
     try {
       await temporal.workflow.getHandle(id).executeUpdate(SUPERSEDE_UPDATE, { args: [by] });
     } catch (error) {
-      // It has ended meanwhile, which serves as well.
-      if (!(error instanceof WorkflowNotFoundError || error instanceof WorkflowUpdateFailedError)) throw error;
+      const hasEnded = error instanceof WorkflowNotFoundError || error instanceof WorkflowUpdateFailedError;
+      if (!hasEnded) throw error;
     }
   }
 
   return {
     async claimImages(result) {
-      await save(result);
-      const [running, newer] = await Promise.all([
-        ledger.list({ app: result.app, kinds: WRITERS, statuses: ['running'] }, MAX_RIVALS),
-        newerClaim(ledger, result, 'change', registryProxy),
+      await saveStatus(result);
+      const [running, precedence] = await Promise.all([
+        ledger.list({ app: result.app, kinds: SUPERSEDING_KINDS, statuses: ['running'] }, MAX_CONCURRENT_ROLLOUTS),
+        readPrecedence(dependencies, result, 'change'),
       ]);
-      const older = running.filter((other) => yieldsTo(other, 'change', result, registryProxy));
-      return { older: older.map(({ id }) => id), newer };
+      return {
+        older: rolloutsToSupersede(result, running, registryProxy).map(({ id }) => id),
+        newer: precedence.kind === 'superseded' ? precedence.newer : undefined,
+      };
     },
 
     supersede: (older, by) =>
-      heartbeating(async (signal) => {
-        await temporal.withAbortSignal(signal, () => Promise.all(older.map((id) => standDown(id, by))));
+      withHeartbeat(async (signal) => {
+        await temporal.withAbortSignal(signal, () => Promise.all(older.map((id) => supersedeOne(id, by))));
       }),
   };
 }

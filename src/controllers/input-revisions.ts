@@ -9,126 +9,158 @@ import { resourcePath } from '../kube/paths.js';
 import { type FleetCache, slimMeta } from '../kube/synthesis/fleet.js';
 import type { Store } from '../kube/synthesis/store.js';
 import { WatchCache } from '../kube/watch.js';
+import { type Controller, repeat } from './controller.js';
 
-const WRITES_AT_ONCE = 10;
-const REDISCOVER_AFTER = 5 * SECOND;
+interface Dependencies {
+  store: Store;
+  fleet: FleetCache;
+  log: Log;
+}
 
-type Watched =
-  { cache: WatchCache<{ metadata: ObjectMeta }>; namespaced: boolean } | { cache?: undefined; why: string; at: number };
+/** Changes within this time share one update. */
+const UPDATE_INTERVAL = 150;
+const MAX_CONCURRENT_WRITES = 10;
+const DISCOVERY_RETRY_INTERVAL = 5 * SECOND;
 
-const kindKey = ({ group = '', version, kind }: InputKind): string => `${kind} (${group && `${group}/`}${version})`;
+/** The watch on one kind of input, or why there is none. */
+type InputWatch =
+  | { kind: 'watching'; cache: WatchCache<{ metadata: ObjectMeta }>; namespaced: boolean }
+  | { kind: 'undiscovered'; why: string; triedAt: number };
+
+/** What is known of one input of one Composition. */
+type InputState =
+  | { kind: 'loading' }
+  | { kind: 'missing' }
+  | { kind: 'present'; revision: InputRevision }
+  | { kind: 'unreadable'; waitingFor: string };
+
+const describeKind = ({ group = '', version, kind }: InputKind): string =>
+  `${kind} (${group && `${group}/`}${version})`;
+
+const needsRediscovery = (watch: InputWatch): boolean =>
+  watch.kind === 'undiscovered' && Date.now() - watch.triedAt > DISCOVERY_RETRY_INTERVAL;
+
+const fingerprintOf = (revisions: InputRevision[]): string =>
+  revisions.map(({ key, resourceVersion }) => `${key} ${resourceVersion}`).join();
 
 /** Keeps each Composition's `inputRevisions` and `waitingFor` current, with one watch per kind of input. */
-export class InputKeeper {
-  private readonly watched = new Map<string, Watched>();
-  private names = new Set<string>();
-  private settledAt?: number;
+export function inputRevisionUpdater(dependencies: Dependencies): Controller {
+  return async (signal) => {
+    const inputs = new InputRevisions(dependencies);
+    await repeat("update the inputs' revisions", UPDATE_INTERVAL, signal, dependencies.log, () => inputs.update());
+    await inputs.stop();
+  };
+}
 
-  constructor(
-    private readonly store: Store,
-    private readonly fleet: FleetCache,
-    private readonly log: Log,
-  ) {}
+class InputRevisions {
+  /** By `describeKind`. */
+  private readonly watches = new Map<string, InputWatch>();
+  private inputNames = new Set<string>();
+  /** The `fleet.version` for which every status is current. Undefined once an input has changed. */
+  private upToDateVersion?: number;
+
+  constructor(private readonly dependencies: Dependencies) {}
 
   /** Does nothing unless something has changed since the last call. */
   async update(): Promise<void> {
-    const { fleet, store } = this;
-    const undiscovered = [...this.watched.values()].some((one) => !one.cache && this.isStale(one));
-    if (fleet.state.is !== 'current' || (this.settledAt === fleet.version && !undiscovered)) return;
-    this.settledAt = fleet.version;
+    const { fleet, store } = this.dependencies;
+    if (fleet.state.is !== 'current') return;
+    if (this.upToDateVersion === fleet.version && ![...this.watches.values()].some(needsRediscovery)) return;
+    this.upToDateVersion = fleet.version;
     try {
       const compositions = fleet.compositions.values();
-      await this.watch(compositions.flatMap((composition) => this.addressesOf(composition)));
-      // A write that loses a race is made again, since the winner's change counts as new.
-      await mapBounded(compositions, WRITES_AT_ONCE, async (composition) => {
-        const status = this.statusOf(composition);
+      await this.watchOnly(compositions.flatMap((composition) => this.addressesOf(composition)));
+      // A write that loses a race is made again, since the winner's change raises `fleet.version`.
+      await mapBounded(compositions, MAX_CONCURRENT_WRITES, async (composition) => {
+        const status = this.changedStatusOf(composition);
         if (status) await store.swapStatus(composition, status);
       });
     } catch (error) {
-      this.settledAt = undefined;
+      this.upToDateVersion = undefined;
       throw error;
     }
   }
 
   async stop(): Promise<void> {
-    await this.watch([]);
-  }
-
-  private isStale(watched: Watched): boolean {
-    return !watched.cache && Date.now() - watched.at > REDISCOVER_AFTER;
+    await this.watchOnly([]);
   }
 
   private addressesOf(composition: Composition): InputAddress[] {
-    const synthesizer = this.fleet.synthesizers.get(undefined, composition.spec.synthesizer.name);
+    const synthesizer = this.dependencies.fleet.synthesizers.get(undefined, composition.spec.synthesizer.name);
     return synthesizer ? inputAddresses(composition, synthesizer) : [];
   }
 
-  private async watch(addresses: InputAddress[]): Promise<void> {
-    this.names = new Set(addresses.map(({ name }) => name));
-    const kinds = new Map(addresses.map((address) => [kindKey(address), address]));
-    for (const [key, watched] of this.watched) {
-      if (kinds.has(key) && !this.isStale(watched)) continue;
-      this.watched.delete(key);
-      await watched.cache?.stop();
+  /** Watches the kinds of these inputs, and stops every other watch. */
+  private async watchOnly(addresses: InputAddress[]): Promise<void> {
+    this.inputNames = new Set(addresses.map(({ name }) => name));
+    const kinds = new Map(addresses.map((address) => [describeKind(address), address]));
+    for (const [key, watch] of this.watches) {
+      if (kinds.has(key) && !needsRediscovery(watch)) continue;
+      this.watches.delete(key);
+      if (watch.kind === 'watching') await watch.cache.stop();
     }
-    for (const [key, kind] of kinds) if (!this.watched.has(key)) this.watched.set(key, await this.open(kind));
+    for (const [key, inputKind] of kinds) {
+      if (!this.watches.has(key)) this.watches.set(key, await this.startWatch(inputKind));
+    }
   }
 
-  private async open(kind: InputKind): Promise<Watched> {
+  private async startWatch(inputKind: InputKind): Promise<InputWatch> {
+    const { store, log } = this.dependencies;
     // One kind whose API is down must not hold up the others.
-    const resource = await this.store.resourceOf(kind).catch(messageOf);
-    if (typeof resource !== 'object') return { why: resource ?? 'The cluster serves no such kind.', at: Date.now() };
+    const resource = await store.resourceOf(inputKind).catch(messageOf);
+    if (typeof resource !== 'object')
+      return { kind: 'undiscovered', why: resource ?? 'The cluster serves no such kind.', triedAt: Date.now() };
     const cache = new WatchCache<{ metadata: ObjectMeta }>({
-      kube: this.store.kube,
-      log: this.log,
-      kind: kind.kind,
+      kube: store.kube,
+      log,
+      kind: inputKind.kind,
       path: resourcePath(resource),
       trim: ({ metadata }) => ({ metadata: slimMeta(metadata) }),
-      onState: () => (this.settledAt = undefined),
+      onState: () => (this.upToDateVersion = undefined),
       onEvent: ({ object }) => {
-        if (this.names.has(object.metadata.name)) this.settledAt = undefined;
+        if (this.inputNames.has(object.metadata.name)) this.upToDateVersion = undefined;
       },
     });
     cache.start();
-    return { cache, namespaced: resource.namespaced };
+    return { kind: 'watching', cache, namespaced: resource.namespaced };
   }
 
-  /** Undefined while its kind loads. An input that cannot be seen keeps its last known revision. */
-  private look(
-    address: InputAddress,
-    known?: InputRevision,
-  ): { revision?: InputRevision; trouble?: string } | undefined {
-    const watched = this.watched.get(kindKey(address));
-    const blind = (why: string): ReturnType<InputKeeper['look']> =>
-      known ? { revision: known } : { trouble: `a watch on ${kindKey(address)}, for the input ${address.key}: ${why}` };
-    if (!watched?.cache) return watched && blind(watched.why);
-    const { cache, namespaced } = watched;
-    if (address.bound && !namespaced)
-      return { trouble: `the ref ${address.key} to name its ${address.kind}: a binding cannot leave its namespace` };
-    if (cache.state.is !== 'current') return cache.state.is === 'loading' ? undefined : blind(cache.state.why);
+  private stateOf(address: InputAddress, recorded: InputRevision[]): InputState {
+    /** An input whose watch is down keeps its last recorded revision. */
+    function withoutWatch(why: string): InputState {
+      const revision = recorded.find(({ key }) => key === address.key);
+      const waitingFor = `a watch on ${describeKind(address)}, for the input ${address.key}: ${why}`;
+      return revision ? { kind: 'present', revision } : { kind: 'unreadable', waitingFor };
+    }
+
+    const watch = this.watches.get(describeKind(address));
+    if (!watch) return { kind: 'loading' };
+    if (watch.kind === 'undiscovered') return withoutWatch(watch.why);
+    const { cache, namespaced } = watch;
+    if (address.bound && !namespaced) {
+      const waitingFor = `the ref ${address.key} to name its ${address.kind}: a binding cannot leave its namespace`;
+      return { kind: 'unreadable', waitingFor };
+    }
+    if (cache.state.is === 'loading') return { kind: 'loading' };
+    if (cache.state.is !== 'current') return withoutWatch(cache.state.why);
     const object = cache.get(namespaced ? address.namespace : undefined, address.name);
-    return { revision: object && revisionOf(address.key, object.metadata) };
+    return object ? { kind: 'present', revision: revisionOf(address.key, object.metadata) } : { kind: 'missing' };
   }
 
   /** Undefined if there is nothing to write. */
-  private statusOf(composition: Composition): CompositionStatus | undefined {
+  private changedStatusOf(composition: Composition): CompositionStatus | undefined {
     const { spec, status } = composition;
-    const synthesizer = this.fleet.synthesizers.get(undefined, spec.synthesizer.name);
-    const known = status?.inputRevisions ?? [];
-    const sightings = this.addressesOf(composition).map((address) =>
-      this.look(
-        address,
-        known.find(({ key }) => key === address.key),
-      ),
-    );
-    if (sightings.includes(undefined)) return undefined;
-    const revisions = sightings.flatMap((sighting) => sighting?.revision ?? []);
+    const synthesizer = this.dependencies.fleet.synthesizers.get(undefined, spec.synthesizer.name);
+    const recorded = status?.inputRevisions ?? [];
+    const inputs = this.addressesOf(composition).map((address) => this.stateOf(address, recorded));
+    if (inputs.some(({ kind }) => kind === 'loading')) return undefined;
+
+    const revisions = inputs.flatMap((input) => (input.kind === 'present' ? input.revision : []));
+    const unreadable = inputs.find((input) => input.kind === 'unreadable');
     const waitingFor = synthesizer
-      ? (sightings.find((sighting) => sighting?.trouble)?.trouble ?? inputsWaitFor(composition, synthesizer, revisions))
+      ? (unreadable?.waitingFor ?? inputsWaitFor(composition, synthesizer, revisions))
       : `the Synthesizer ${spec.synthesizer.name} to exist`;
-    const fingerprint = (list: InputRevision[]): string =>
-      list.map((one) => `${one.key} ${one.resourceVersion}`).join();
-    if (waitingFor === status?.waitingFor && fingerprint(revisions) === fingerprint(known)) return undefined;
+    if (waitingFor === status?.waitingFor && fingerprintOf(revisions) === fingerprintOf(recorded)) return undefined;
     return { ...status, inputRevisions: revisions.length > 0 ? revisions : undefined, waitingFor };
   }
 }

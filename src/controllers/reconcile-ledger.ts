@@ -1,55 +1,52 @@
 import type { Client } from '@temporalio/client';
+import { SECOND } from '../domain/common/duration.js';
+import type { Log } from '../domain/common/log.js';
 import { TASK_QUEUE } from '../domain/common/temporal-names.js';
 import { finished, outcomeFor, type RolloutResult } from '../domain/rollout/result.js';
 import type { Ledger } from '../ledger/types.js';
+import { type Controller, repeat } from './controller.js';
+import { runningWorkflowIds, withCallTimeout } from './temporal-calls.js';
 
 interface Dependencies {
   ledger: Ledger;
   temporal: Client;
-  /** What Temporal says of a rollout; undefined if it has none of that id. */
-  inTemporal: (id: string) => Promise<RolloutResult | undefined>;
-  save: (result: RolloutResult) => Promise<void>;
+  /** Undefined if Temporal has no rollout of that id. */
+  resultInTemporal: (id: string) => Promise<RolloutResult | undefined>;
+  saveStatus: (result: RolloutResult) => Promise<void>;
+  log: Log;
 }
 
-const MAX_RUNNING = 100_000;
+const INTERVAL = 10 * SECOND;
+const PASS_TIMEOUT = 20 * SECOND;
+const MAX_RUNNING_ROLLOUTS = 100_000;
 
-export async function runningIds(
-  { workflowService, options: { namespace } }: Client,
-  filter: string,
-): Promise<Set<string>> {
-  const query = `${filter} AND ExecutionStatus="Running"`;
-  const ids = new Set<string>();
-  let nextPageToken: Uint8Array | undefined;
-  do {
-    const page = await workflowService.listWorkflowExecutions({ namespace, query, pageSize: 1000, nextPageToken });
-    for (const { execution } of page.executions) ids.add(execution?.workflowId ?? '');
-    nextPageToken = page.nextPageToken;
-  } while (nextPageToken.length > 0);
-  return ids;
+const FORGOTTEN = outcomeFor(
+  'terminated',
+  'Temporal no longer knows this rollout: see what git and Argo CD hold, and deploy again if need be.',
+);
+
+/** The final result for a `running` row whose workflow has closed, or is gone. */
+function finalResultOf(row: RolloutResult, inTemporal: RolloutResult | undefined): RolloutResult {
+  const isSameRun = inTemporal?.startedAt === row.startedAt;
+  if (isSameRun && inTemporal.timeline.length > row.timeline.length) return inTemporal;
+  const reason = inTemporal?.reason;
+  const outcome = reason?.code === 'terminated' ? outcomeFor('terminated', reason.message) : FORGOTTEN;
+  return finished(row, outcome, Date.now());
 }
 
-/** Ends the ledger rows of workflows that were terminated, and so never wrote their last status. */
-export async function reconcileLedger({ ledger, temporal, inTemporal, save }: Dependencies): Promise<void> {
-  const rows = await ledger.list({ statuses: ['running'] }, MAX_RUNNING);
+async function reconcile({ ledger, temporal, resultInTemporal, saveStatus }: Dependencies): Promise<void> {
+  const rows = await ledger.list({ statuses: ['running'] }, MAX_RUNNING_ROLLOUTS);
   if (rows.length === 0) return;
-  // The list lags, so it only picks the rows to ask about.
-  const running = await runningIds(temporal, `TaskQueue="${TASK_QUEUE}"`);
-  for (const row of rows.filter(({ id }) => !running.has(id))) {
-    const actual = await inTemporal(row.id);
-    if (actual?.status === 'running') continue;
-    const lost = outcomeFor(
-      'terminated',
-      'Temporal no longer knows this rollout: see what git and Argo CD hold, and deploy again if need be.',
-    );
-    const isAhead = actual?.startedAt === row.startedAt && actual.timeline.length > row.timeline.length;
-    await save(
-      isAhead
-        ? actual
-        : finished(
-            row,
-            actual?.reason?.code === 'terminated' ? outcomeFor('terminated', actual.reason.message) : lost,
-            Date.now(),
-          ),
-    );
+  const listed = await runningWorkflowIds(temporal, `TaskQueue="${TASK_QUEUE}"`);
+  for (const row of rows.filter(({ id }) => !listed.has(id))) {
+    const inTemporal = await resultInTemporal(row.id);
+    if (inTemporal?.status !== 'running') await saveStatus(finalResultOf(row, inTemporal));
   }
+}
+
+/** Ends the ledger rows of workflows that were terminated, and so never wrote their final status. */
+export function ledgerReconciler(dependencies: Dependencies): Controller {
+  const { temporal, log } = dependencies;
+  const pass = (): Promise<void> => withCallTimeout(temporal, () => reconcile(dependencies), PASS_TIMEOUT);
+  return (signal) => repeat('reconcile the ledger', INTERVAL, signal, log, pass);
 }

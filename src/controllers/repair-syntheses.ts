@@ -1,85 +1,101 @@
-import { type Client, WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
+import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import { qualify } from '../domain/common/app-id.js';
 import { SECOND } from '../domain/common/duration.js';
+import type { Log } from '../domain/common/log.js';
 import { RESULT_MEMO, TASK_QUEUE } from '../domain/common/temporal-names.js';
 import { type Outcome, outcomeFor, type RolloutResult } from '../domain/rollout/result.js';
 import {
   type Composition,
   compositionId,
-  rolloutId,
-  runningSynthesis,
   type Synthesis,
-  unfinished,
+  synthesisRolloutId,
+  unfinishedSyntheses,
+  writingSynthesis,
 } from '../domain/synthesis/resources.js';
-import { concluded } from '../domain/synthesis/status.js';
+import { statusAfterOutcome } from '../domain/synthesis/status.js';
 import type { FleetCache } from '../kube/synthesis/fleet.js';
 import type { Store } from '../kube/synthesis/store.js';
-import { runningIds } from './reconcile-ledger.js';
-
-/** The scheduler patches first and starts the workflow next, and may be terminated in between. */
-const TIME_TO_START = 3 * SECOND;
-
-const LOST = outcomeFor(
-  'terminated',
-  'The workflow of this synthesis was terminated or lost, so it will be tried again.',
-);
+import { type Controller, repeat } from './controller.js';
+import { ignoreAlreadyStarted, runningWorkflowIds, withCallTimeout } from './temporal-calls.js';
 
 interface Dependencies {
   store: Store;
   fleet: FleetCache;
   temporal: Client;
   argoNamespace: string;
+  log: Log;
 }
 
-async function fateOf(temporal: Client, uuid: string): Promise<Outcome | 'running' | 'unknown'> {
+type WorkflowState = { kind: 'running' } | { kind: 'closed'; outcome: Outcome } | { kind: 'not-found' };
+
+const INTERVAL = 2 * SECOND;
+/** The scheduler writes the Composition's status first and starts the workflow next, and may be terminated in between. */
+const START_GRACE = 3 * SECOND;
+
+const TERMINATED = outcomeFor(
+  'terminated',
+  'The workflow of this synthesis was terminated or lost, so it will be tried again.',
+);
+
+async function workflowStateOf(temporal: Client, uuid: string): Promise<WorkflowState> {
   try {
-    const { status, memo } = await temporal.workflow.getHandle(rolloutId(uuid)).describe();
-    if (status.name === 'RUNNING') return 'running';
+    const { status, memo } = await temporal.workflow.getHandle(synthesisRolloutId(uuid)).describe();
+    if (status.name === 'RUNNING') return { kind: 'running' };
     const result = memo?.[RESULT_MEMO] as RolloutResult | undefined;
-    return result && result.status !== 'running' ? { status: result.status, reason: result.reason } : LOST;
+    if (!result || result.status === 'running') return { kind: 'closed', outcome: TERMINATED };
+    return { kind: 'closed', outcome: { status: result.status, reason: result.reason } };
   } catch (error) {
-    if (error instanceof WorkflowNotFoundError) return 'unknown';
+    if (error instanceof WorkflowNotFoundError) return { kind: 'not-found' };
     throw error;
   }
 }
 
-async function startInSchedulersPlace(
+async function startIfOverdue(
   { temporal, argoNamespace }: Dependencies,
   composition: Composition,
   { uuid, initialized }: Synthesis,
 ): Promise<void> {
-  if (Date.now() - Date.parse(initialized) < TIME_TO_START) return;
+  if (Date.now() - Date.parse(initialized) < START_GRACE) return;
   const app = qualify(composition.spec.application, argoNamespace);
-  try {
-    await temporal.workflow.start('synthesis', {
+  await temporal.workflow
+    .start('synthesis', {
       taskQueue: TASK_QUEUE,
-      workflowId: rolloutId(uuid),
+      workflowId: synthesisRolloutId(uuid),
       workflowIdReusePolicy: 'REJECT_DUPLICATE',
       args: [{ composition: compositionId(composition), uuid, app }],
-    });
-  } catch (error) {
-    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+    })
+    .catch(ignoreAlreadyStarted);
+}
+
+async function repair(dependencies: Dependencies, composition: Composition, synthesis: Synthesis): Promise<void> {
+  const { store, temporal } = dependencies;
+  const { uuid } = synthesis;
+  const workflow = await workflowStateOf(temporal, uuid);
+  if (workflow.kind === 'running') return;
+  const wasNeverStarted = workflow.kind === 'not-found' && writingSynthesis(composition)?.uuid === uuid;
+  if (wasNeverStarted) return startIfOverdue(dependencies, composition, synthesis);
+
+  const outcome = workflow.kind === 'closed' ? workflow.outcome : TERMINATED;
+  await store.changeComposition(compositionId(composition), (fresh) =>
+    statusAfterOutcome(fresh, uuid, outcome, Date.now()),
+  );
+}
+
+async function repairAll(dependencies: Dependencies): Promise<void> {
+  const { fleet, temporal } = dependencies;
+  const unfinished = fleet.compositions
+    .values()
+    .flatMap((composition) => unfinishedSyntheses(composition).map((synthesis) => ({ composition, synthesis })));
+  if (unfinished.length === 0) return;
+  const listed = await runningWorkflowIds(temporal, 'WorkflowType="synthesis"');
+  for (const { composition, synthesis } of unfinished) {
+    if (!listed.has(synthesisRolloutId(synthesis.uuid))) await repair(dependencies, composition, synthesis);
   }
 }
 
-/** Starts or ends the syntheses that have no running workflow, which would hold a render slot or the gate for ever. */
-export async function repairSyntheses(dependencies: Dependencies): Promise<void> {
-  const { store, fleet, temporal } = dependencies;
-  const open = fleet.compositions
-    .values()
-    .flatMap((composition) => unfinished(composition).map((synthesis) => ({ composition, synthesis })));
-  if (open.length === 0) return;
-  // The list lags, so it only picks the ones to ask about.
-  const running = await runningIds(temporal, 'WorkflowType="synthesis"');
-  for (const { composition, synthesis } of open) {
-    const { uuid } = synthesis;
-    const fate = running.has(rolloutId(uuid)) ? 'running' : await fateOf(temporal, uuid);
-    if (fate === 'unknown' && runningSynthesis(composition)?.uuid === uuid) {
-      await startInSchedulersPlace(dependencies, composition, synthesis);
-    } else if (fate !== 'running') {
-      await store.changeComposition(compositionId(composition), (fresh) =>
-        concluded(fresh, uuid, fate === 'unknown' ? LOST : fate, Date.now()),
-      );
-    }
-  }
+/** Starts or ends the syntheses that have no running workflow, which would hold a render slot or close the gate for ever. */
+export function synthesisRepairer(dependencies: Dependencies): Controller {
+  const { temporal, log } = dependencies;
+  const pass = (): Promise<void> => withCallTimeout(temporal, () => repairAll(dependencies));
+  return (signal) => repeat('repair syntheses', INTERVAL, signal, log, pass);
 }

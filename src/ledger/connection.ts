@@ -4,7 +4,7 @@ import { SECOND } from '../domain/common/duration.js';
 import { messageOf, Outage } from '../domain/common/errors.js';
 import type { Log } from '../domain/common/log.js';
 import type { Secret } from '../domain/common/secret.js';
-import { type Backend, PATIENCE } from './backend.js';
+import { type Backend, STATEMENT_TIMEOUT } from './backend.js';
 import { migrate } from './migrations.js';
 import { postgresBackend } from './postgres.js';
 import type { Tables } from './schema.js';
@@ -23,17 +23,17 @@ interface Session {
   backend: Backend;
   db: Kysely<Tables>;
   migrated: Promise<void>;
-  calls: number;
+  activeCalls: number;
 }
 
-const CALL_LIMIT = 2 * PATIENCE;
+const CALL_TIMEOUT = 2 * STATEMENT_TIMEOUT;
 
 /** Node reports a host whose every address refused as an error without a message. */
 function causeOf(error: unknown): string {
   return messageOf(error instanceof AggregateError ? error.errors[0] : error).replace(/\.$/, '');
 }
 
-/** The way to the database. It opens at the first call, and anew after a failure or a change of the URL. */
+/** Opens the database at the first call, and again after a failure or a change of the URL. */
 export class Connection {
   private current?: Session;
   private closed = false;
@@ -45,10 +45,10 @@ export class Connection {
     let session: Session | undefined;
     try {
       session = this.sessionFor(await this.options.databaseUrl?.());
-      session.calls++;
+      session.activeCalls++;
       const { db, migrated } = session;
       return await within(
-        CALL_LIMIT,
+        CALL_TIMEOUT,
         migrated.then(() => query(db)),
       );
     } catch (error) {
@@ -58,7 +58,7 @@ export class Connection {
       const where = session ? ` (${session.backend.name})` : '';
       throw new Outage('ledger-unreachable', `Cannot use the ledger${where}: ${cause}.`);
     } finally {
-      if (session) session.calls--;
+      if (session) session.activeCalls--;
       void this.endIfUnused(session);
     }
   }
@@ -77,7 +77,7 @@ export class Connection {
     const migrated = migrate(db, backend).then(({ from, to }) => {
       if (from < to) this.options.log.info({ ledger: backend.name, from, to }, 'migrated the ledger');
     });
-    const session = { url, backend, db, migrated, calls: 0 };
+    const session = { url, backend, db, migrated, activeCalls: 0 };
     void this.replace(session);
     return session;
   }
@@ -89,7 +89,7 @@ export class Connection {
   }
 
   private async endIfUnused(session: Session | undefined): Promise<void> {
-    if (!session || session === this.current || session.calls > 0) return;
+    if (!session || session === this.current || session.activeCalls > 0) return;
     await within(SECOND, session.db.destroy()).catch((error: unknown) =>
       this.options.log.debug({ error: session.backend.redact(causeOf(error)) }, 'the ledger did not close cleanly'),
     );

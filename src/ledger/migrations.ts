@@ -1,8 +1,8 @@
 import { type Kysely, sql } from 'kysely';
 import type { Tables } from './schema.js';
 
-/** Where the two databases differ. */
-export interface Flavour {
+/** Where the SQL of the two databases differs. */
+export interface SqlDifferences {
   /** The type of text that sorts by its bytes. */
   keyType: string;
   /** Statements that open a transaction, and make every other migrating worker wait for its end. */
@@ -10,7 +10,7 @@ export interface Flavour {
 }
 
 /** Entry N leads from format N to format N + 1. A released entry never changes: add one. */
-const MIGRATIONS: ((flavour: Flavour) => string[])[] = [
+const MIGRATIONS: ((differences: SqlDifferences) => string[])[] = [
   ({ keyType }) => [
     `create table slipway_rollouts (
       id ${keyType} primary key,
@@ -39,27 +39,30 @@ async function formatOf(db: Kysely<Tables>): Promise<number> {
   return version ?? 0;
 }
 
-async function upgrade(db: Kysely<Tables>, flavour: Flavour): Promise<number> {
+async function upgrade(db: Kysely<Tables>, differences: SqlDifferences): Promise<number> {
   async function run(...statements: string[]): Promise<void> {
     for (const statement of statements) await sql.raw(statement).execute(db);
   }
-  await run(...flavour.beginExclusive, 'create table if not exists slipway_format (version integer primary key)');
+  await run(...differences.beginExclusive, 'create table if not exists slipway_format (version integer primary key)');
   // Read again: another worker may have done it while this one waited.
   const from = await formatOf(db);
   for (const [step, migration] of MIGRATIONS.slice(from).entries()) {
-    await run(...migration(flavour), `insert into slipway_format values (${from + step + 1})`);
+    await run(...migration(differences), `insert into slipway_format values (${from + step + 1})`);
   }
   await run('commit');
   return from;
 }
 
 /** Brings the ledger to the newest format in one transaction. After a failure, close `database` to roll it back. */
-export async function migrate(database: Kysely<Tables>, flavour: Flavour): Promise<{ from: number; to: number }> {
+export async function migrate(
+  database: Kysely<Tables>,
+  differences: SqlDifferences,
+): Promise<{ from: number; to: number }> {
   const to = MIGRATIONS.length;
   const from = await database.connection().execute(async (db) => {
-    // This fails on an empty database. With any other cause, so does the upgrade.
+    // `formatOf` fails on an empty database. If it fails for any other cause, so will `upgrade`.
     const found = await formatOf(db).catch(() => 0);
-    return found < to ? upgrade(db, flavour) : found;
+    return found < to ? upgrade(db, differences) : found;
   });
   if (from <= to) return { from, to };
   throw new Error(

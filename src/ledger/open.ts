@@ -2,12 +2,12 @@ import type { Lock } from '../domain/rollout/locks.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 import { Connection, type LedgerOptions } from './connection.js';
 import { saveRollout } from './save.js';
-import { encode, keyOf } from './schema.js';
+import { indexKey, toAsciiJson } from './schema.js';
 import { countQuery, pageQuery } from './search.js';
 import type { Ledger } from './types.js';
 
 const resultOf = (row: { result: string }): RolloutResult => JSON.parse(row.result) as RolloutResult;
-const lockKey = (app: string | undefined): string => (app === undefined ? '*' : keyOf(app));
+const lockKey = (app: string | undefined): string => (app === undefined ? '*' : indexKey(app));
 
 /** Returns at once: the first call connects and migrates. */
 export function openLedger(options: LedgerOptions): Ledger {
@@ -17,7 +17,7 @@ export function openLedger(options: LedgerOptions): Ledger {
 
     async get(id) {
       const row = await connection.use((db) =>
-        db.selectFrom('slipway_rollouts').select('result').where('id', '=', keyOf(id)).executeTakeFirst(),
+        db.selectFrom('slipway_rollouts').select('result').where('id', '=', indexKey(id)).executeTakeFirst(),
       );
       return row && resultOf(row);
     },
@@ -34,19 +34,23 @@ export function openLedger(options: LedgerOptions): Ledger {
 
     async markStopping(id) {
       await connection.use((db) =>
-        db.updateTable('slipway_rollouts').set({ stopping: 1 }).where('id', '=', keyOf(id)).execute(),
+        db.updateTable('slipway_rollouts').set({ stopping: 1 }).where('id', '=', indexKey(id)).execute(),
       );
     },
 
     async isWanted(id) {
       const row = await connection.use((db) =>
-        db.selectFrom('slipway_rollouts').select(['status', 'stopping']).where('id', '=', keyOf(id)).executeTakeFirst(),
+        db
+          .selectFrom('slipway_rollouts')
+          .select(['status', 'stopping'])
+          .where('id', '=', indexKey(id))
+          .executeTakeFirst(),
       );
       return row?.status === 'running' && row.stopping === 0;
     },
 
     async setLock(lock) {
-      const row = { app: lockKey(lock.app), lock: encode(lock) };
+      const row = { app: lockKey(lock.app), lock: toAsciiJson(lock) };
       await connection.use((db) =>
         db
           .insertInto('slipway_locks')

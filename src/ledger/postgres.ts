@@ -2,29 +2,29 @@ import { unescape } from 'node:querystring';
 import { PostgresDialect } from 'kysely';
 import pg from 'pg';
 import { SECOND } from '../domain/common/duration.js';
-import { type Backend, PATIENCE } from './backend.js';
+import { type Backend, STATEMENT_TIMEOUT } from './backend.js';
 
 const MAX_CONNECTIONS = 10;
 /** Any number, as long as every release uses the same. */
 const MIGRATION_LOCK = 7_547_929;
 /** A second `@` after the host means that a password was cut in two, and its halves would show up in errors as host and database. */
 const DATABASE_URL = /^postgres(?:ql)?:\/\/(?:[^:/?#]*(?::([^/?#]*))?@)?[^@]*$/;
-/** Not start-up parameters, which PgBouncer refuses. The second frees the migration lock of a worker that froze. */
-const SESSION_LIMITS = `set statement_timeout = ${PATIENCE}; set idle_in_transaction_session_timeout = ${4 * PATIENCE}`;
+/** Statements, since PgBouncer refuses start-up parameters. The second frees the migration lock of a worker that froze. */
+const SET_SESSION_TIMEOUTS = `set statement_timeout = ${STATEMENT_TIMEOUT}; set idle_in_transaction_session_timeout = ${4 * STATEMENT_TIMEOUT}`;
 
 function openPool(url: string): pg.Pool {
   const pool = new pg.Pool({
     connectionString: url,
     fallback_application_name: 'slipway',
     max: MAX_CONNECTIONS,
-    connectionTimeoutMillis: PATIENCE,
-    query_timeout: PATIENCE + SECOND,
+    connectionTimeoutMillis: STATEMENT_TIMEOUT,
+    query_timeout: STATEMENT_TIMEOUT + SECOND,
     idleTimeoutMillis: 60 * SECOND,
     keepAlive: true,
     allowExitOnIdle: true,
-    onConnect: (client) => client.query(SESSION_LIMITS),
+    onConnect: (client) => client.query(SET_SESSION_TIMEOUTS),
   });
-  // A lost connection fails its query, if it has one, and leaves the pool. Unheard, the event would end the process.
+  // A lost connection fails its query, if it has one, and leaves the pool. An `error` event without a listener would end the process.
   const ignore = (): void => {};
   return pool.on('error', ignore).on('connect', (client) => client.on('error', ignore));
 }

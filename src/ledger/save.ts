@@ -1,31 +1,33 @@
 import { type Kysely, sql } from 'kysely';
 import type { RolloutResult } from '../domain/rollout/result.js';
-import { encode, keyOf, type RolloutRow, type Tables } from './schema.js';
+import { indexKey, type RolloutRow, type Tables, toAsciiJson } from './schema.js';
 
 export function rowOf(result: RolloutResult): RolloutRow {
   return {
-    id: keyOf(result.id),
-    app: keyOf(result.app),
+    id: indexKey(result.id),
+    app: indexKey(result.app),
     kind: result.kind,
     status: result.status,
     code: result.reason?.code ?? '',
     started_at: Date.parse(result.startedAt),
     steps: result.timeline.length,
     stopping: 0,
-    result: encode(result),
+    result: toAsciiJson(result),
   };
 }
 
-/** The row that is there; SQL calls the new one `excluded`. */
-const kept = sql.table('slipway_rollouts');
+/** The row in the table; SQL calls the new one `excluded`. */
+const existing = sql.table('slipway_rollouts');
 
-const ADVANCES = sql<boolean>`
-  (${kept}.started_at = excluded.started_at and ${kept}.status = 'running' and ${kept}.result <> excluded.result
-    and (${kept}.steps <= excluded.steps or excluded.status <> 'running'))
-  or (${kept}.started_at < excluded.started_at and ${kept}.code = 'no-worker')`;
+/** The same run has made progress, or a later run takes the id of one that ended as `no-worker`. */
+const IS_NEWER = sql<boolean>`
+  (${existing}.started_at = excluded.started_at and ${existing}.status = 'running' and ${existing}.result <> excluded.result
+    and (${existing}.steps <= excluded.steps or excluded.status <> 'running'))
+  or (${existing}.started_at < excluded.started_at and ${existing}.code = 'no-worker')`;
 
-const STILL_STOPPING = sql<0 | 1>`
-  case when ${kept}.started_at = excluded.started_at and ${kept}.steps = excluded.steps then ${kept}.stopping else 0 end`;
+/** `stopping` is cleared when the timeline grows. */
+const NEXT_STOPPING_FLAG = sql<0 | 1>`
+  case when ${existing}.started_at = excluded.started_at and ${existing}.steps = excluded.steps then ${existing}.stopping else 0 end`;
 
 /** One statement, so that workers that save at once cannot move a row back. */
 export async function saveRollout(db: Kysely<Tables>, result: RolloutResult): Promise<boolean> {
@@ -36,8 +38,8 @@ export async function saveRollout(db: Kysely<Tables>, result: RolloutResult): Pr
     .onConflict((conflict) =>
       conflict
         .column('id')
-        .doUpdateSet({ ...row, stopping: STILL_STOPPING })
-        .where(ADVANCES),
+        .doUpdateSet({ ...row, stopping: NEXT_STOPPING_FLAG })
+        .where(IS_NEWER),
     )
     .executeTakeFirstOrThrow();
   return Boolean(numInsertedOrUpdatedRows);

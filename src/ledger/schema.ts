@@ -15,6 +15,7 @@ export interface RolloutRow {
   started_at: number;
   /** The length of its timeline. */
   steps: number;
+  /** Set by `markStopping`. */
   stopping: Bit;
   result: string;
 }
@@ -26,12 +27,12 @@ export interface Tables {
 }
 
 /** JSON in plain ASCII, so that a NUL, half a surrogate pair or an emoji survives a database of any encoding. */
-export function encode(value: unknown): string {
+export function toAsciiJson(value: unknown): string {
   const escape = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
   return JSON.stringify(value).replace(/[^ -~]/g, escape);
 }
 
 /** An id or app as an index holds it. A refused request may carry any text there, of any length. */
-export function keyOf(name: string): string {
-  return /^[\w./-]{1,400}$/.test(name) ? name : `#${createHash('sha256').update(encode(name)).digest('hex')}`;
+export function indexKey(name: string): string {
+  return /^[\w./-]{1,400}$/.test(name) ? name : `#${createHash('sha256').update(toAsciiJson(name)).digest('hex')}`;
 }

@@ -1,14 +1,17 @@
-// Queries by filter. Each reads only index entries that match, so its cost follows the answer and not the table.
+// Queries by filter. Each reads only index entries that match, so its cost grows with the answer and not with the table.
 import { type Kysely, type SelectQueryBuilder, sql } from 'kysely';
 import { KINDS, outcomeFor, type RolloutKind, type Status, STATUSES } from '../domain/rollout/result.js';
-import { keyOf, type Tables } from './schema.js';
+import { indexKey, type Tables } from './schema.js';
 import type { LedgerFilter } from './types.js';
 
 type Rollouts<Row = object> = SelectQueryBuilder<Tables, 'slipway_rollouts', Row>;
 
-function inScope(db: Kysely<Tables>, { app, code, exceptCode, startedAfter, startedUntil }: LedgerFilter): Rollouts {
+function matchingRollouts(
+  db: Kysely<Tables>,
+  { app, code, exceptCode, startedAfter, startedUntil }: LedgerFilter,
+): Rollouts {
   let query: Rollouts = db.selectFrom('slipway_rollouts');
-  if (app !== undefined) query = query.where('app', '=', keyOf(app));
+  if (app !== undefined) query = query.where('app', '=', indexKey(app));
   if (code) query = query.where('code', '=', code);
   if (exceptCode) query = query.where('code', '<>', exceptCode);
   if (startedAfter !== undefined) query = query.where('started_at', '>', Date.parse(startedAfter));
@@ -17,7 +20,7 @@ function inScope(db: Kysely<Tables>, { app, code, exceptCode, startedAfter, star
 }
 
 /** Both lists in full, since an index on status and kind needs both. Undefined when the filter narrows neither. */
-function classesOf(filter: LedgerFilter): { statuses: Status[]; kinds: RolloutKind[] } | undefined {
+function statusesAndKinds(filter: LedgerFilter): { statuses: Status[]; kinds: RolloutKind[] } | undefined {
   const statuses = (filter.code ? [outcomeFor(filter.code, '').status] : STATUSES).filter(
     (status) => filter.statuses?.includes(status) ?? true,
   );
@@ -32,18 +35,18 @@ export function pageQuery(
   limit: number,
   offset: number,
 ): Rollouts<{ result: string }> | undefined {
-  const newest = inScope(db, filter)
+  const newest = matchingRollouts(db, filter)
     .select(['started_at', 'id'])
     .orderBy('started_at', 'desc')
     .orderBy('id', 'desc')
     .limit(limit + offset);
   // An index is in time order only within one status and kind. With `in` lists the database would sort every match,
   // or walk all of time in search of a rare status. So take the newest of each pair, and merge those.
-  const classes = classesOf(filter);
-  const runs = classes?.statuses.flatMap((status) =>
-    classes.kinds.map((kind) => newest.where('status', '=', status).where('kind', '=', kind)),
+  const narrowed = statusesAndKinds(filter);
+  const sortedRuns = narrowed?.statuses.flatMap((status) =>
+    narrowed.kinds.map((kind) => newest.where('status', '=', status).where('kind', '=', kind)),
   ) ?? [newest];
-  const [first, ...others] = runs.map((run) => db.selectFrom(run.as('run')).selectAll());
+  const [first, ...others] = sortedRuns.map((run) => db.selectFrom(run.as('run')).selectAll());
   if (!first) return undefined;
   const page = db
     .selectFrom(first.unionAll(others).as('runs'))
@@ -66,10 +69,10 @@ export function countQuery(
   filter: LedgerFilter,
   atMost?: number,
 ): SelectQueryBuilder<Tables, never, { total: unknown }> | undefined {
-  let matches = inScope(db, filter).select(sql.lit(1).as('one'));
-  const classes = classesOf(filter);
-  if (classes?.statuses.length === 0 || classes?.kinds.length === 0) return undefined;
-  if (classes) matches = matches.where('status', 'in', classes.statuses).where('kind', 'in', classes.kinds);
+  let matches = matchingRollouts(db, filter).select(sql.lit(1).as('one'));
+  const narrowed = statusesAndKinds(filter);
+  if (narrowed?.statuses.length === 0 || narrowed?.kinds.length === 0) return undefined;
+  if (narrowed) matches = matches.where('status', 'in', narrowed.statuses).where('kind', 'in', narrowed.kinds);
   if (atMost !== undefined) matches = matches.limit(atMost);
   return db.selectFrom(matches.as('matches')).select(db.fn.countAll().as('total'));
 }

@@ -1,29 +1,28 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type SqliteDatabase, SqliteDialect, type SqliteStatement } from 'kysely';
 import Database from 'libsql';
+import { retry } from '../async.js';
 import { SECOND } from '../domain/common/duration.js';
-import { type Backend, PATIENCE } from './backend.js';
+import { type Backend, STATEMENT_TIMEOUT } from './backend.js';
 
 /** Short, because the whole process stands still while SQLite waits for another one's write. */
 const BUSY_TIMEOUT = SECOND;
+const WAL_RETRY_PAUSE = 20;
 
 /** Of two processes that switch a new file to WAL at once, SQLite refuses one without waiting. */
-async function useWal(database: Database.Database): Promise<void> {
-  for (const deadline = Date.now() + PATIENCE; ; await sleep(20)) {
-    try {
-      // In WAL mode `normal` syncs only at checkpoints: a killed process loses nothing, and no deploy waits for the disk.
-      database.exec('pragma journal_mode = wal; pragma synchronous = normal');
-      return;
-    } catch (error) {
-      if ((error as { code?: string }).code !== 'SQLITE_BUSY' || Date.now() > deadline) throw error;
-    }
-  }
+async function enableWal(database: Database.Database): Promise<void> {
+  // In WAL mode `normal` syncs only at checkpoints: a killed process loses nothing, and no deploy waits for the disk.
+  await retry(async () => database.exec('pragma journal_mode = wal; pragma synchronous = normal'), {
+    shouldRetry: ({ error }) => (error as { code?: string }).code === 'SQLITE_BUSY',
+    minTimeout: WAL_RETRY_PAUSE,
+    factor: 1,
+    maxRetryTime: STATEMENT_TIMEOUT,
+  });
 }
 
 /** Prepares each statement once. libsql frees one only on garbage collection, which does not see its size. */
-function reusingStatements(database: Database.Database): SqliteDatabase {
+function withStatementCache(database: Database.Database): SqliteDatabase {
   const statements = new Map<string, SqliteStatement>();
   return {
     prepare(sql) {
@@ -45,8 +44,8 @@ export function sqliteBackend(directory: string): Backend {
   async function open(): Promise<SqliteDatabase> {
     await mkdir(directory, { recursive: true, mode: 0o700 });
     const database = new Database(path, { timeout: BUSY_TIMEOUT });
-    await useWal(database);
-    return reusingStatements(database);
+    await enableWal(database);
+    return withStatementCache(database);
   }
   return {
     name: path,

@@ -28,9 +28,12 @@ export interface Ledger {
   list(filter: LedgerFilter, limit: number, offset?: number): Promise<RolloutResult[]>;
   /** Its cost grows with its answer, so give `atMost` where that may be large. */
   count(filter: LedgerFilter, atMost?: number): Promise<number>;
-  /** Notes that a running rollout must not push or sync until its timeline next grows. Its activities hear of a cancel only by heartbeat, which is slower. */
+  /**
+   * Sets the rollout's `stopping` flag, which forbids it to push or sync until its timeline next grows.
+   * Its activities read the flag sooner than a heartbeat tells them of a cancel.
+   */
   markStopping(id: string): Promise<void>;
-  /** Whether the rollout is running and not marked as stopping. */
+  /** Whether the rollout is running and its `stopping` flag is clear. */
   isWanted(id: string): Promise<boolean>;
 
   /** Replaces the lock of the same app. */

@@ -2,23 +2,18 @@ import { createAdmissionActivities } from '../activities/admit.js';
 import { createVerdictActivities } from '../activities/await-verdict.js';
 import { createRollbackActivities } from '../activities/choose-rollback.js';
 import { withTemporalFailures } from '../activities/failures.js';
-import { type Controller, createLeadActivities } from '../activities/lead.js';
+import { createLeadActivities } from '../activities/lead.js';
 import { createNotifyActivities } from '../activities/notify.js';
 import { createStatusActivities } from '../activities/record-status.js';
 import { createSupersessionActivities } from '../activities/supersede.js';
 import { createGitActivities } from '../activities/update-git.js';
 import { describeRollout } from '../client/describe.js';
-import { call } from '../client/temporal-connection.js';
 import type { Config } from '../config.js';
-import { forwardChanges } from '../controllers/forward-changes.js';
-import { reconcileLedger } from '../controllers/reconcile-ledger.js';
-import { SECOND } from '../domain/common/duration.js';
+import { changePublisher } from '../controllers/publish-changes.js';
+import { ledgerReconciler } from '../controllers/reconcile-ledger.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 import { createPublisher } from '../observer/publisher.js';
-import { repeat } from './repeat.js';
 import type { Services } from './services.js';
-
-const RECONCILE_INTERVAL = 10 * SECOND;
 
 /** Every activity that this worker runs. */
 export function createActivities(
@@ -27,39 +22,34 @@ export function createActivities(
   apiActivities: object,
   searchable: boolean,
 ): object {
-  const { temporal, ledger, metrics, notifier, synthesis, log } = services;
-  const publisher = createPublisher(services);
-  forwardChanges({ ...services, publisher });
+  const { temporal, metrics, notifier, synthesis, log } = services;
   const status = createStatusActivities({
     ...services,
     searchable,
     notifies: notifier.enabled,
     onSaved: metrics.rolloutSaved,
   });
-  const save = status.saveStatus;
-  const inTemporal = async (id: string): Promise<RolloutResult | undefined> =>
+  const { saveStatus } = status;
+  const resultInTemporal = async (id: string): Promise<RolloutResult | undefined> =>
     (await describeRollout(temporal, id))?.result;
 
-  const duties: Controller[] = [
-    (signal) => publisher.run(signal),
-    (signal) =>
-      repeat('reconcile the ledger', RECONCILE_INTERVAL, signal, log, () =>
-        call(temporal, () => reconcileLedger({ ledger, temporal, inTemporal, save })),
-      ),
-    ...(synthesis ? [(signal: AbortSignal) => synthesis.lead(signal)] : []),
+  const controllers = [
+    changePublisher({ ...services, publisher: createPublisher(services) }),
+    ledgerReconciler({ ...services, resultInTemporal, saveStatus }),
+    ...(synthesis?.controllers ?? []),
   ];
 
   return withTemporalFailures(
     {
       ...status,
       ...createAdmissionActivities({ ...services, defaults: config.rollouts }),
-      ...createSupersessionActivities({ ...services, save }),
+      ...createSupersessionActivities({ ...services, saveStatus }),
       ...createGitActivities(services),
       ...createVerdictActivities(services),
       ...createRollbackActivities(services),
       ...createNotifyActivities({ notifier }),
       ...apiActivities,
-      ...createLeadActivities(duties),
+      ...createLeadActivities(controllers),
       ...synthesis?.activities,
     },
     log,

@@ -1,7 +1,7 @@
-export { notify } from './notify.js';
-export { publisher } from './publisher.js';
-export { record } from './record.js';
+export { notify } from './system/notify.js';
+export { publisher } from './system/publisher.js';
+export { record } from './system/record.js';
 export { request } from './system/request.js';
-export { rollout } from './rollout.js';
-export { scheduler } from './scheduler.js';
-export { synthesis } from './synthesis.js';
+export { rollout } from './rollout/rollout.js';
+export { scheduler } from './synthesis/scheduler.js';
+export { synthesis } from './synthesis/synthesis.js';

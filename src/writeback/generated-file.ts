@@ -1,117 +1,119 @@
 import { findApp } from '../argo/find-app.js';
-import { appId } from '../domain/common/app-id.js';
 import type { Application } from '../domain/common/application.js';
 import { Refusal } from '../domain/common/errors.js';
-import { type Files, type OpenFiles, type Target, withoutCredentials } from '../domain/common/files.js';
-import type { Expectation } from '../domain/judge/expectation.js';
-import { type Outcome, outcomeFor } from '../domain/rollout/result.js';
+import { type OpenFiles, type Target, withoutCredentials } from '../domain/common/files.js';
+import { notWritten, type WriteResult, type Written } from '../domain/rollout/write-result.js';
+import { compositionName } from '../domain/synthesis/resources.js';
 import { checkAccepts } from '../domain/synthesis/tenancy.js';
 import { openFiles } from '../git/open-files.js';
-import type { CommitTrailers, Edit } from '../git/types.js';
+import type { CommitTrailers } from '../git/types.js';
 import { generatedTargets, locateGenerated } from '../manifests/index.js';
 import { imagesInFile } from '../render/file.js';
-import { checkUsable, openAt, type PlannerDependencies } from './image-planner.js';
+import { allApplications, checkUsable, type Head, openAtHead, type PlannerDependencies } from './image-planner.js';
+import { AlreadyReplacedError, type DescribedEdit, writeResultOf } from './write-result.js';
 
-/** Git holds the manifests. They themselves stay out of Temporal. */
-export interface InGit {
-  change: NonNullable<Expectation['change']>;
-  file: string;
-  images: string[];
-  previousImages: string[];
-  warnings: string[];
-}
-
-interface Write {
-  stamp: CommitTrailers;
+interface FileWrite {
+  trailers: CommitTrailers;
   content: Buffer;
-  /** If set, the write is off unless the file holds this. */
-  replaces?: Buffer;
+  /** If set, nothing is written unless the file holds this. */
+  expectedContent?: Buffer;
   message: string;
   deadline: number;
+  /** Asked just before each push. */
   stillWanted(): Promise<boolean>;
   signal: AbortSignal;
 }
 
-class MovedOn extends Error {}
-
-/** One Composition's file in git. */
+/** The file in git that holds one Composition's rendered manifests. */
 export class GeneratedFile {
   private constructor(
     private readonly dependencies: PlannerDependencies,
+    private readonly app: string,
     readonly application: Application,
     private readonly composition: string,
   ) {}
 
   /** Does not wait for git, so that a slow repository holds no render slot. */
   static async of(dependencies: PlannerDependencies, app: string, composition: string): Promise<GeneratedFile> {
-    const application = await findApp(dependencies.argo, app);
+    const application = await findApp(dependencies.argo.for(app), app);
     checkAccepts(application, composition);
     checkUsable(generatedTargets(application), dependencies.repositories);
-    return new GeneratedFile(dependencies, application, composition);
+    return new GeneratedFile(dependencies, app, application, composition);
   }
 
   /** The commit that an earlier `write` made. */
-  async find(stamp: CommitTrailers): Promise<string | undefined> {
-    return this.dependencies.repositories.find(await this.target(), stamp);
+  async findCommit(trailers: CommitTrailers): Promise<string | undefined> {
+    return this.dependencies.repositories.find(await this.target(), trailers);
   }
 
-  async at(commit: string, committed = false): Promise<{ content: Buffer; inGit: InGit }> {
-    const target = await this.target();
-    const files = await this.dependencies.repositories.snapshot(target.repoURL, commit);
-    const file = await this.pathIn(target, files, openFiles(this.dependencies.repositories));
-    const content = await files.read(file);
-    if (!content)
-      throw new Refusal('cannot-write', `Commit ${commit} has no ${file}: the Application's source has moved.`);
+  async contentAt(commit: string): Promise<Buffer> {
+    return (await this.readAt(commit)).content;
+  }
+
+  /** The result of an earlier `write` that made `commit`, or with `committed` false found its content there. */
+  async writtenAt(commit: string, committed: boolean): Promise<Written> {
+    const { target, path, content } = await this.readAt(commit);
     const change = { repoURL: withoutCredentials(target.repoURL), branch: target.branch, commit, committed };
-    return { content, inGit: { change, file, images: imagesInFile(content), previousImages: [], warnings: [] } };
+    return { kind: 'written', change, file: path, images: imagesInFile(content), previousImages: [], warnings: [] };
   }
 
   /**
-   * Through the group commit. Undefined if it was withdrawn, or the file no longer held `replaces`.
+   * Writes through the group commit. The result has no outcome if the write was withdrawn, or the file lacked `expectedContent`.
    * Throws a `Refusal` if the Application has stopped accepting the Composition by the time of the push.
    */
-  async write({ content, replaces, message, ...terms }: Write): Promise<InGit | Outcome | undefined> {
+  async write(write: FileWrite): Promise<WriteResult> {
+    const { trailers, deadline, signal } = write;
     const target = await this.target();
-    const edit = async (files: Files, open: OpenFiles): Promise<Edit & { path: string }> => {
-      const path = await this.pathIn(target, files, open);
-      const before = await files.read(path);
-      if (before?.equals(content)) return { changes: [], message, path };
-      if (replaces && !before?.equals(replaces)) throw new MovedOn();
-      return { changes: [{ path, before, after: content }], message, path };
-    };
     let refusal: Refusal | undefined;
-    // What this throws is only asked again later, so a refusal withdraws the write and is thrown afterwards.
+    // The group commit asks again if `stillWanted` throws, so a refusal withdraws the write and is thrown afterwards.
     const stillWanted = async (): Promise<boolean> => {
-      const [wanted, refused] = await Promise.all([terms.stillWanted(), this.refusalNow()]);
-      refusal = refused;
-      return wanted && !refused;
+      const [isWanted, refusalNow] = await Promise.all([write.stillWanted(), this.currentRefusal()]);
+      refusal = refusalNow;
+      return isWanted && !refusal;
     };
-    const outcome = await this.dependencies.repositories
-      .update({ ...terms, target, edit, stillWanted, yieldsTo: () => false })
-      .catch((error: unknown) => (error instanceof MovedOn ? undefined : Promise.reject(error)));
-
-    if (outcome?.kind === 'withdrawn' && refusal) throw refusal;
-    const repoURL = withoutCredentials(target.repoURL);
-    if (outcome?.kind === 'rejected') return outcomeFor('git-rejected', outcome.message);
-    if (outcome?.kind === 'unreachable') {
-      const doubt = outcome.mayHaveLanded ? ', so the commit may have landed' : '';
-      return outcomeFor('git-unreachable', `${repoURL} did not answer before the timeout${doubt}: ${outcome.message}`);
+    try {
+      const outcome = await this.dependencies.repositories.update({
+        target,
+        stamp: trailers,
+        deadline,
+        signal,
+        stillWanted,
+        edit: (files, open) => this.edit({ target, files, open }, write),
+        yieldsTo: () => false,
+      });
+      if (outcome.kind === 'withdrawn' && refusal) throw refusal;
+      return writeResultOf(target, outcome);
+    } catch (error) {
+      if (error instanceof AlreadyReplacedError) return notWritten(undefined);
+      throw error;
     }
-    if (!outcome || !('commit' in outcome)) return undefined;
-    const { images } = terms.stamp;
-    const [change] = outcome.edit.changes;
-    return {
-      change: { repoURL, branch: outcome.branch, commit: outcome.commit, committed: outcome.kind === 'pushed' },
-      file: outcome.edit.path,
-      images,
-      previousImages: change ? imagesInFile(change.before) : images,
-      warnings: [],
-    };
   }
 
-  private async refusalNow(): Promise<Refusal | undefined> {
+  private async edit(head: Head, { content, expectedContent, message, trailers }: FileWrite): Promise<DescribedEdit> {
+    const { path } = await this.locate(openAtHead(head));
+    const before = await head.files.read(path);
+    const { images } = trailers;
+    const details = { file: path, images, warnings: [] };
+    if (before?.equals(content)) return { changes: [], message, details: { ...details, previousImages: images } };
+    if (expectedContent && !before?.equals(expectedContent)) throw new AlreadyReplacedError();
+    const changes = [{ path, before, after: content }];
+    return { changes, message, details: { ...details, previousImages: imagesInFile(before) } };
+  }
+
+  private async readAt(commit: string): Promise<{ target: Target; path: string; content: Buffer }> {
+    const { repositories } = this.dependencies;
+    const target = await this.target();
+    const files = await repositories.snapshot(target.repoURL, commit);
+    const { path } = await this.locate(openAtHead({ target, files, open: openFiles(repositories) }));
+    const content = await files.read(path);
+    if (content) return { target, path, content };
+    throw new Refusal('cannot-write', `Commit ${commit} has no ${path}: the Application's source has moved.`);
+  }
+
+  /** Why the Application, read afresh, does not accept the Composition, if it does not. */
+  private async currentRefusal(): Promise<Refusal | undefined> {
     try {
-      checkAccepts(await findApp(this.dependencies.argo, appId(this.application)), this.composition);
+      checkAccepts(await findApp(this.dependencies.argo.for(this.app), this.app), this.composition);
       return undefined;
     } catch (error) {
       if (error instanceof Refusal) return error;
@@ -124,14 +126,10 @@ export class GeneratedFile {
     return more.length === 0 ? first : (await this.locate(openFiles(this.dependencies.repositories))).target;
   }
 
-  private async pathIn(target: Target, files: Files, open: OpenFiles): Promise<string> {
-    return (await this.locate(openAt({ target, files, open }))).path;
-  }
-
   private async locate(open: OpenFiles): ReturnType<typeof locateGenerated> {
     const { argo, repositories, argoNamespace } = this.dependencies;
     const defaultBranch = (url: string): Promise<string | undefined> => repositories.defaultBranch(url);
-    const context = { app: this.application, others: await argo.applications(), open, argoNamespace, defaultBranch };
-    return locateGenerated(context, `${this.composition.split('/')[1]}.generated.yaml`);
+    const context = { app: this.application, others: await allApplications(argo), open, argoNamespace, defaultBranch };
+    return locateGenerated(context, `${compositionName(this.composition)}.generated.yaml`);
   }
 }

@@ -1,5 +1,5 @@
 import { findApp } from '../argo/find-app.js';
-import type { ArgoCd } from '../argo/types.js';
+import type { ArgoConnections } from '../argo/types.js';
 import { appId } from '../domain/common/app-id.js';
 import { type Application, sourcesOf } from '../domain/common/application.js';
 import { Refusal } from '../domain/common/errors.js';
@@ -9,7 +9,7 @@ import type { Repositories } from '../git/types.js';
 import { type ImagePlan, imagesSetBy, planImages, writeTargets } from '../manifests/index.js';
 
 export interface PlannerDependencies {
-  argo: ArgoCd;
+  argo: ArgoConnections;
   repositories: Repositories;
   argoNamespace: string;
   registryProxy?: string;
@@ -19,39 +19,38 @@ export interface PlannerDependencies {
 export interface Head {
   target: Target;
   files: Files;
-  /** For every other source; shared by the updates of one push. */
+  /** Opens every other source. The updates of one push share it. */
   open: OpenFiles;
 }
 
-/** Joins an Application, its neighbours and git for the pure code in `manifests`. Without a `Head`, it fetches. */
+/** Gives the pure code in `manifests` an Application, the other Applications and git. Without a `Head`, a method fetches. */
 export class ImagePlanner {
   private constructor(
     private readonly dependencies: PlannerDependencies,
     private readonly app: Application,
-    private readonly others: Application[],
+    private readonly otherApps: Application[],
   ) {}
 
   static async of(dependencies: PlannerDependencies, id: string): Promise<ImagePlanner> {
-    const [app, all] = await Promise.all([findApp(dependencies.argo, id), dependencies.argo.applications()]);
-    return new ImagePlanner(
-      dependencies,
-      app,
-      all.filter((other) => appId(other) !== id),
-    );
+    const { argo } = dependencies;
+    const [app, allApps] = await Promise.all([findApp(argo.for(id), id), allApplications(argo)]);
+    const otherApps = allApps.filter((other) => appId(other) !== id);
+    return new ImagePlanner(dependencies, app, otherApps);
   }
 
+  /** The branch that these images are written to. Reads git only if the spec leaves a choice. */
   async target(images: string[]): Promise<Target> {
     const targets = this.usableTargets(images);
     return targets.length === 1 && targets[0] ? targets[0] : (await this.plan(images)).target;
   }
 
   /** A push to a branch that some app follows would deploy that app, past its locks and the caller's rights. */
-  async checkUnfollowed({ repoURL, branch }: Target): Promise<void> {
+  async checkNoAppFollows({ repoURL, branch }: Target): Promise<void> {
     const isDefault = (await this.dependencies.repositories.defaultBranch(repoURL)) === branch;
     const names = [branch, ...(isDefault ? ['HEAD'] : [])];
-    const follower = [this.app, ...this.others].find(({ spec }) =>
+    const follower = [this.app, ...this.otherApps].find(({ spec }) =>
       sourcesOf(spec).some((source) =>
-        names.some((name) => isAt({ repoURL, branch: name }, source.repoURL, source.targetRevision ?? '')),
+        names.some((name) => isTarget({ repoURL, branch: name }, source.repoURL, source.targetRevision ?? '')),
       ),
     );
     if (follower)
@@ -63,10 +62,8 @@ export class ImagePlanner {
 
   async plan(images: string[], head?: Head): Promise<ImagePlan> {
     this.usableTargets(images);
-    const defaultBranch = (url: string): Promise<string | undefined> =>
-      this.dependencies.repositories.defaultBranch(url);
-    const plan = await planImages({ ...this.context(head), others: this.others, defaultBranch }, images);
-    if (head && !isAt(head.target, plan.target.repoURL, plan.target.branch)) {
+    const plan = await this.planWith(this.opener(head), images);
+    if (head && !isTarget(head.target, plan.target.repoURL, plan.target.branch)) {
       throw new Refusal(
         'cannot-write',
         `The place of these images moved to ${withoutCredentials(plan.target.repoURL)} during the rollout: deploy again.`,
@@ -75,22 +72,55 @@ export class ImagePlanner {
     return plan;
   }
 
+  /** Like `plan`, and refuses a target that is a tag, as a push would. Fetching a target as a branch proves that it is one. */
+  async dryRun(images: string[]): Promise<ImagePlan> {
+    const { repositories } = this.dependencies;
+    const targets = this.usableTargets(images);
+    const open = openFiles(repositories);
+    const provenBranches: Target[] = [];
+
+    const plan = await this.planWith(async (repoURL, revision) => {
+      const target = targets.find((one) => isTarget(one, repoURL, revision));
+      const files = target && (await openAsBranch(repositories, open, target));
+      if (!target || !files) return open(repoURL, revision);
+      provenBranches.push(target);
+      return files;
+    }, images);
+
+    const { repoURL, branch } = plan.target;
+    if (!provenBranches.some((one) => isTarget(one, repoURL, branch))) await repositories.checkBranch(plan.target);
+    return plan;
+  }
+
+  /** The images that git sets for the app. */
   current(head?: Head): Promise<string[]> {
-    return imagesSetBy(this.context(head));
+    const { argoNamespace, registryProxy } = this.dependencies;
+    return imagesSetBy({ app: this.app, open: this.opener(head), argoNamespace, registryProxy });
+  }
+
+  private planWith(open: OpenFiles, images: string[]): Promise<ImagePlan> {
+    const { repositories, argoNamespace, registryProxy } = this.dependencies;
+    const defaultBranch = (url: string): Promise<string | undefined> => repositories.defaultBranch(url);
+    const context = { app: this.app, others: this.otherApps, open, defaultBranch, argoNamespace, registryProxy };
+    return planImages(context, images);
+  }
+
+  private opener(head?: Head): OpenFiles {
+    return head ? openAtHead(head) : openFiles(this.dependencies.repositories);
   }
 
   private usableTargets(images: string[]): Target[] {
     return checkUsable(writeTargets(this.app, images, this.dependencies.registryProxy), this.dependencies.repositories);
   }
-
-  private context(head?: Head): Parameters<typeof imagesSetBy>[0] {
-    const { repositories, argoNamespace, registryProxy } = this.dependencies;
-    const open = head ? openAt(head) : openFiles(repositories);
-    return { app: this.app, open, argoNamespace, registryProxy };
-  }
 }
 
-/** Throws a `Refusal` if slipway may use none of them. */
+/** The Applications of every Argo CD, since any of them may read a file that is about to change. */
+export async function allApplications(argo: ArgoConnections): Promise<Application[]> {
+  const lists = await Promise.all(argo.all().map((connection) => connection.applications()));
+  return lists.flat();
+}
+
+/** Throws a `Refusal` if slipway may use none of the targets. */
 export function checkUsable(targets: Target[], repositories: Repositories): Target[] {
   if (targets.some(({ repoURL }) => repositories.allows(repoURL))) return targets;
   const urls = targets.map(({ repoURL }) => withoutCredentials(repoURL)).join(' or ');
@@ -100,11 +130,25 @@ export function checkUsable(targets: Target[], repositories: Repositories): Targ
   );
 }
 
-export function openAt({ target, files, open }: Head): OpenFiles {
-  return async (repoURL, revision) => (isAt(target, repoURL, revision) ? files : open(repoURL, revision));
+/** Answers with the head's own files for its target, and opens any other source. */
+export function openAtHead({ target, files, open }: Head): OpenFiles {
+  return async (repoURL, revision) => (isTarget(target, repoURL, revision) ? files : open(repoURL, revision));
 }
 
-function isAt(target: Target, repoURL: string, revision: string): boolean {
-  const branch = (name: string): string => name.replace(/^refs\/heads\//, '') || 'HEAD';
-  return repositoryKey(target.repoURL) === repositoryKey(repoURL) && branch(target.branch) === branch(revision);
+/** Undefined if the repository has no such branch, or slipway may not use it. */
+async function openAsBranch(repositories: Repositories, open: OpenFiles, target: Target): Promise<Files | undefined> {
+  try {
+    const name = branchName(target.branch);
+    const branch = name === 'HEAD' ? await repositories.defaultBranch(target.repoURL) : name;
+    return branch === undefined ? undefined : await open(target.repoURL, `refs/heads/${branch}`);
+  } catch (error) {
+    if (error instanceof Refusal) return undefined;
+    throw error;
+  }
+}
+
+const branchName = (revision: string): string => revision.replace(/^refs\/heads\//, '') || 'HEAD';
+
+function isTarget(target: Target, repoURL: string, revision: string): boolean {
+  return repositoryKey(target.repoURL) === repositoryKey(repoURL) && branchName(target.branch) === branchName(revision);
 }

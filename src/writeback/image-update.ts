@@ -1,52 +1,53 @@
-// Turns an order to write images into an update for the group commit.
+// Turns a rollout's write of images into an update for the group commit.
 import type { Files, OpenFiles } from '../domain/common/files.js';
 import { satisfies } from '../domain/common/image.js';
-import { type ImageClaim, yieldsTo } from '../domain/rollout/claims.js';
+import { type ImageClaim, type WriteStep, yieldsTo } from '../domain/rollout/claims.js';
 import { commitMessage } from '../domain/rollout/commit-message.js';
+import { KIND_TRAITS } from '../domain/rollout/kinds.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
-import type { CommitTrailers, Edit, Update } from '../git/types.js';
-import { ImagePlanner, type PlannerDependencies } from './image-planner.js';
+import type { CommitTrailers, Update } from '../git/types.js';
+import { type Head, ImagePlanner, type PlannerDependencies } from './image-planner.js';
+import { AlreadyReplacedError, type DescribedEdit } from './write-result.js';
 
 /** One write of images to git. */
 export interface ImageWrite {
   rollout: ImageClaim & Pick<RolloutResult, 'kind' | 'author' | 'subject' | 'breakGlass'>;
-  step: CommitTrailers['step'];
-  /** For a rollback, not the rollout's own. */
+  step: WriteStep;
+  /** What to write: the rollout's own images, or those that its rollback goes back to. */
   images: string[];
+  /** Push to this branch, and not to the one that the app follows. */
   branch?: string;
+  /** Epoch milliseconds. */
   deadline: number;
 }
 
-export interface ImageEdit extends Edit {
-  previousImages: string[];
-  warnings: string[];
-  /** Whether some images are left for something else to write, as argo-watcher's annotations may say. */
-  partial: boolean;
-}
+export type ImageUpdate = Omit<Update<DescribedEdit>, 'stillWanted' | 'signal'>;
 
-export type ImageUpdate = Omit<Update<ImageEdit>, 'stillWanted' | 'signal'>;
-
-/** A rollback found something else in git than what it was to undo. */
-export class MovedOn extends Error {}
-
-export async function imageUpdate(dependencies: PlannerDependencies, order: ImageWrite): Promise<ImageUpdate> {
-  const { rollout, step, images, branch, deadline } = order;
+export async function imageUpdate(dependencies: PlannerDependencies, write: ImageWrite): Promise<ImageUpdate> {
+  const { rollout, step, images, branch, deadline } = write;
   const { registryProxy } = dependencies;
   const planner = await ImagePlanner.of(dependencies, rollout.app);
   const target = await planner.target(images);
-  if (branch) await planner.checkUnfollowed({ ...target, branch });
+  if (branch) await planner.checkNoAppFollows({ ...target, branch });
 
-  async function edit(files: Files, open: OpenFiles): Promise<ImageEdit> {
+  async function holdsRolloutImages(head: Head): Promise<boolean> {
+    const current = await planner.current(head);
+    return rollout.images.every((wanted) => current.some((image) => satisfies(image, wanted, registryProxy)));
+  }
+
+  async function edit(files: Files, open: OpenFiles): Promise<DescribedEdit> {
     const head = { target, files, open };
     const { changes, previousImages, warnings, unwritten } = await planner.plan(images, head);
-    if (step === 'rollback' && changes.length > 0) {
-      const current = await planner.current(head);
-      if (!rollout.images.every((mine) => current.some((image) => satisfies(image, mine, registryProxy))))
-        throw new MovedOn();
-    }
-    const isRollback = step === 'rollback' || rollout.kind === 'restore';
+    if (step === 'rollback' && changes.length > 0 && !(await holdsRolloutImages(head)))
+      throw new AlreadyReplacedError();
+    const isRollback = step === 'rollback' || KIND_TRAITS[rollout.kind].isRollback;
     const message = commitMessage({ ...rollout, images, previousImages, isRollback });
-    return { changes, message, previousImages, warnings, partial: unwritten.length > 0 };
+    return { changes, message, details: { previousImages, warnings, partial: unwritten.length > 0 } };
+  }
+
+  function yieldsToCommit(other: CommitTrailers): boolean {
+    if (!KIND_TRAITS[rollout.kind].supersedes || other.app !== rollout.app) return false;
+    return yieldsTo(rollout, step, { ...other, id: other.rollout }, registryProxy);
   }
 
   return {
@@ -56,7 +57,6 @@ export async function imageUpdate(dependencies: PlannerDependencies, order: Imag
     pushTo: branch,
     author: rollout.author,
     stamp: { rollout: rollout.id, startedAt: rollout.startedAt, app: rollout.app, step, images },
-    yieldsTo: (other) =>
-      !branch && other.app === rollout.app && yieldsTo(rollout, step, { ...other, id: other.rollout }, registryProxy),
+    yieldsTo: yieldsToCommit,
   };
 }

@@ -3,17 +3,25 @@ import type { Client } from '@temporalio/client';
 import { MINUTE } from '../../domain/common/duration.js';
 import { Refusal } from '../../domain/common/errors.js';
 import { type RolloutOptions, rolloutOptionsOf, type WorkerDefaults } from '../../domain/rollout/admission.js';
+import type { WriteStep } from '../../domain/rollout/claims.js';
 import { type Outcome, outcomeFor } from '../../domain/rollout/result.js';
-import { RenderError, rolloutId, runningSynthesis, type Synthesis } from '../../domain/synthesis/resources.js';
-import { committed, concluded, holds, rolledBack } from '../../domain/synthesis/status.js';
+import { notWritten, type RecordedWriteResult, type WriteResult } from '../../domain/rollout/write-result.js';
+import {
+  RenderError,
+  type Synthesis,
+  type SynthesisRef,
+  synthesisRolloutId,
+  writingSynthesis,
+} from '../../domain/synthesis/resources.js';
+import { mayWrite, statusAfterCommit, statusAfterOutcome, statusAfterRollback } from '../../domain/synthesis/status.js';
 import type { CommitTrailers } from '../../git/types.js';
 import type { FleetCache } from '../../kube/synthesis/fleet.js';
 import type { Ledger } from '../../ledger/types.js';
-import { GeneratedFile, type InGit } from '../../writeback/generated-file.js';
+import { imagesInFile } from '../../render/file.js';
+import { GeneratedFile } from '../../writeback/generated-file.js';
 import type { PlannerDependencies } from '../../writeback/image-planner.js';
-import { heartbeating } from '../heartbeat.js';
-import { Outdated, render, type RenderDependencies } from './render.js';
-import type { Ticket } from './scheduling.js';
+import { attemptWrite, boundedCommitSearch } from '../git-write.js';
+import { OutdatedSynthesisError, render, type RenderDependencies, REPLACED_MESSAGE } from './render.js';
 
 interface Dependencies extends RenderDependencies, PlannerDependencies {
   fleet: FleetCache;
@@ -22,57 +30,82 @@ interface Dependencies extends RenderDependencies, PlannerDependencies {
   defaults: WorkerDefaults;
 }
 
-export interface WriteOrder extends Ticket {
+/** One write of a Composition's manifests to git. */
+export interface ManifestWrite extends SynthesisRef {
   app: string;
+  /** The workflow's start time, which is part of the commit's trailers. */
   startedAt: string;
+  /** Epoch milliseconds. */
   deadline: number;
 }
 
 export interface SynthesisActivities {
-  admitSynthesis(ticket: Ticket, app: string): Promise<RolloutOptions>;
+  admitSynthesis(synthesis: SynthesisRef, app: string): Promise<RolloutOptions>;
   /** One activity, so that the manifests go from the renderer to git without passing through Temporal. */
-  renderAndCommit(order: WriteOrder): Promise<InGit | Outcome>;
+  renderAndCommit(write: ManifestWrite): Promise<RecordedWriteResult>;
   /** Puts back the output that was last deployed, if the file is still as `commit` has it. */
-  restoreManifests(order: WriteOrder, commit: string): Promise<InGit | Outcome>;
-  concludeSynthesis(ticket: Ticket, outcome: Outcome): Promise<void>;
+  restoreManifests(write: ManifestWrite, commit: string): Promise<RecordedWriteResult>;
+  /** Finds out what became of a `renderAndCommit` or `restoreManifests` that never reported. Writes nothing to git. */
+  findManifestsCommit(write: ManifestWrite, step: WriteStep): Promise<RecordedWriteResult>;
+  /** Writes the outcome to the Composition's status. */
+  concludeSynthesis(synthesis: SynthesisRef, outcome: Outcome): Promise<void>;
 }
 
-const stampOf = (
-  { uuid, startedAt, app }: WriteOrder,
-  step: CommitTrailers['step'],
-  images: string[],
-): CommitTrailers => ({
-  rollout: rolloutId(uuid),
-  startedAt,
-  app,
-  step,
-  images,
-});
+const REPLACED_SYNTHESIS_TIMEOUT = MINUTE;
 
-function messageFor({ composition, app }: WriteOrder, { reason, synthesizer }: Synthesis): string {
+const CHANGE_WITHDRAWN = outcomeFor('superseded', REPLACED_MESSAGE);
+const ROLLBACK_WITHDRAWN = outcomeFor(
+  'superseded',
+  'Something newer has taken the place of this output, so it was not rolled back.',
+);
+
+function trailersOf({ uuid, startedAt, app }: ManifestWrite, step: WriteStep, images: string[]): CommitTrailers {
+  return { rollout: synthesisRolloutId(uuid), startedAt, app, step, images };
+}
+
+function commitMessageOf({ composition, app }: ManifestWrite, { reason, synthesizer }: Synthesis): string {
   return `Render ${composition} into ${app}\n\nSynthesizer ${synthesizer.name}, for the reason ${reason}`;
+}
+
+/** Histories hold a bare outcome for a write of manifests that did not happen. */
+function asRecorded(result: WriteResult, ifWithdrawn: Outcome): RecordedWriteResult {
+  if (result.kind === 'written') return result;
+  return { ...(result.outcome ?? ifWithdrawn), ...(result.mayHaveLanded && { mayHaveLanded: true }) };
 }
 
 export function createSynthesisActivities(dependencies: Dependencies): SynthesisActivities {
   const { store, fleet, ledger, temporal, defaults } = dependencies;
 
-  async function stillHolds({ composition, uuid }: Ticket): Promise<boolean> {
+  async function mayStillWrite({ composition, uuid }: SynthesisRef): Promise<boolean> {
     const fresh = await store.composition(composition);
-    return fresh !== undefined && holds(fresh, uuid);
+    return fresh !== undefined && mayWrite(fresh, uuid);
   }
 
-  /** Stops `work` once the synthesis is replaced, since by then another one has its render slot. */
-  async function whileItHolds<T>(
-    ticket: Ticket,
+  async function mayStillRollBack({ composition, uuid }: SynthesisRef): Promise<boolean> {
+    const [fresh, isWanted] = await Promise.all([
+      store.composition(composition),
+      ledger.isWanted(synthesisRolloutId(uuid)),
+    ]);
+    if (!isWanted || fresh?.status?.currentSynthesis?.uuid !== uuid) return false;
+    // A newer synthesis may yet fail to render, and leave the bad output in git. The group commit asks again later.
+    const newer = writingSynthesis(fresh);
+    if (newer) throw new Error(`the newer synthesis ${newer.uuid} has not finished its git step.`);
+    return true;
+  }
+
+  /** Stops `work` once the synthesis is replaced, since by then its replacement has its render slot. */
+  async function untilReplaced<T>(
+    synthesis: SynthesisRef,
     signal: AbortSignal,
     work: (signal: AbortSignal) => Promise<T>,
   ): Promise<T> {
     const replaced = new AbortController();
-    const unfollow = fleet.follow(ticket.composition, () => {
-      const cached = fleet.composition(ticket.composition);
-      if (cached && holds(cached, ticket.uuid)) return;
-      stillHolds(ticket).then(
-        (still) => still || replaced.abort(new Outdated()),
+    const unfollow = fleet.follow(synthesis.composition, () => {
+      const cached = fleet.composition(synthesis.composition);
+      if (cached && mayWrite(cached, synthesis.uuid)) return;
+      // The cache may not show the dispatch yet, so only the API server can say that the synthesis is replaced.
+      mayStillWrite(synthesis).then(
+        (may) => may || replaced.abort(new OutdatedSynthesisError()),
         () => undefined,
       );
     });
@@ -83,101 +116,125 @@ export function createSynthesisActivities(dependencies: Dependencies): Synthesis
     }
   }
 
-  /** What an earlier try put in git before its worker died. */
-  async function recover(order: WriteOrder, file: GeneratedFile, current?: Synthesis): Promise<InGit | undefined> {
-    if (activityInfo().attempt === 1) return undefined;
-    const own = await file.find(stampOf(order, 'change', []));
-    const commit = own ?? (current?.uuid === order.uuid ? current.commit : undefined);
-    return commit ? (await file.at(commit, own !== undefined)).inGit : undefined;
+  /** A push that a replaced synthesis had begun could otherwise land after its replacement found the file unchanged. */
+  async function waitForSynthesisToEnd(uuid: string): Promise<void> {
+    const handle = temporal.workflow.getHandle(synthesisRolloutId(uuid));
+    await temporal.withDeadline(Date.now() + REPLACED_SYNTHESIS_TIMEOUT, () => handle.result()).catch(() => undefined);
   }
 
-  /** A push that it had begun could otherwise land after this one found the file unchanged. */
-  async function outlast(uuid: string): Promise<void> {
-    const handle = temporal.workflow.getHandle(rolloutId(uuid));
-    await temporal.withDeadline(Date.now() + MINUTE, () => handle.result()).catch(() => undefined);
+  /** Notes in the Composition's status what git now holds, and passes `result` on. */
+  async function recordInStatus(write: ManifestWrite, step: WriteStep, result: WriteResult): Promise<WriteResult> {
+    if (result.kind === 'not-written') return result;
+    await store.changeComposition(write.composition, (fresh) =>
+      step === 'change'
+        ? statusAfterCommit(fresh, write.uuid, result.change.commit)
+        : statusAfterRollback(fresh, write.uuid),
+    );
+    return result;
   }
 
-  async function write(order: WriteOrder, signal: AbortSignal): Promise<InGit | Outcome> {
-    const { composition, uuid, deadline } = order;
-    const [object, file] = await Promise.all([
-      store.composition(composition),
-      GeneratedFile.of(dependencies, order.app, composition),
+  async function searchForCommit(write: ManifestWrite, step: WriteStep): Promise<WriteResult> {
+    const file = await GeneratedFile.of(dependencies, write.app, write.composition);
+    const ownCommit = await file.findCommit(trailersOf(write, step, []));
+    if (ownCommit) return recordInStatus(write, step, await file.writtenAt(ownCommit, true));
+    if (step === 'rollback') return notWritten(undefined);
+
+    // An attempt that found its output in git made no commit, and noted the head in the status.
+    const current = (await store.composition(write.composition))?.status?.currentSynthesis;
+    const head = current?.uuid === write.uuid ? current.commit : undefined;
+    return head ? file.writtenAt(head, false) : notWritten(undefined);
+  }
+
+  async function renderAndPush(write: ManifestWrite, signal: AbortSignal): Promise<WriteResult> {
+    const { app, uuid, deadline } = write;
+    const [composition, file] = await Promise.all([
+      store.composition(write.composition),
+      GeneratedFile.of(dependencies, app, write.composition),
     ]);
-    const earlier = await recover(order, file, object?.status?.currentSynthesis);
-    if (earlier) return earlier;
-    const synthesis = object && runningSynthesis(object);
-    if (!synthesis || !holds(object, uuid)) throw new Outdated();
+    const synthesis = composition && writingSynthesis(composition);
+    if (!synthesis || !mayWrite(composition, uuid)) throw new OutdatedSynthesisError();
 
-    const job = { composition, uuid, object, synthesis, application: file.application };
-    const { content, images, warnings } = await whileItHolds(order, signal, (stop) => render(dependencies, job, stop));
-    if (synthesis.replaces) await outlast(synthesis.replaces);
-    const written = await file.write({
+    const job = { composition, synthesis, application: file.application };
+    const { content, images, warnings } = await untilReplaced(write, signal, (stop) => render(dependencies, job, stop));
+    if (synthesis.replaces) await waitForSynthesisToEnd(synthesis.replaces);
+    const result = await file.write({
       content,
-      stamp: stampOf(order, 'change', images),
-      message: messageFor(order, synthesis),
+      trailers: trailersOf(write, 'change', images),
+      message: commitMessageOf(write, synthesis),
       deadline,
       signal,
-      stillWanted: async () => (await stillHolds(order)) && ledger.isWanted(rolloutId(uuid)),
+      stillWanted: async () => (await mayStillWrite(write)) && ledger.isWanted(synthesisRolloutId(uuid)),
     });
-    if (!written) throw signal.aborted ? signal.reason : new Outdated();
-    return 'change' in written ? { ...written, warnings } : written;
+    return recordInStatus(write, 'change', result.kind === 'written' ? { ...result, warnings } : result);
+  }
+
+  async function writeChange(write: ManifestWrite, signal: AbortSignal): Promise<WriteResult> {
+    // A retry looks before it renders: a second render may give other output, or find the synthesis current already.
+    if (activityInfo().attempt > 1) {
+      const earlier = await searchForCommit(write, 'change');
+      if (earlier.kind === 'written') return earlier;
+    }
+    try {
+      return await renderAndPush(write, signal);
+    } catch (error) {
+      if (error instanceof RenderError) return notWritten(outcomeFor('manifest-error', error.message));
+      if (error instanceof OutdatedSynthesisError) return notWritten(outcomeFor('superseded', error.message));
+      const wasRenderStopped = signal.aborted && error === signal.reason;
+      if (wasRenderStopped) return notWritten(undefined);
+      throw error;
+    }
+  }
+
+  async function writeRollback(write: ManifestWrite, commit: string, signal: AbortSignal): Promise<WriteResult> {
+    const { composition, app, deadline } = write;
+    const lastDeployed = (await store.composition(composition))?.status?.lastDeployedCommit;
+    if (!lastDeployed) throw new Refusal('invalid-request', `${composition} has no deployed output to go back to.`);
+    const file = await GeneratedFile.of(dependencies, app, composition);
+    const content = await file.contentAt(lastDeployed);
+    const expectedContent = await file.contentAt(commit);
+    if (expectedContent.equals(content))
+      throw new Refusal('invalid-request', `This is the last deployed output of ${composition}: nothing to roll back.`);
+
+    const result = await file.write({
+      content,
+      expectedContent,
+      trailers: trailersOf(write, 'rollback', imagesInFile(content)),
+      message: `Roll ${app} back to the last deployed output of ${composition}\n\nAs in commit ${lastDeployed}`,
+      deadline,
+      signal,
+      stillWanted: () => mayStillRollBack(write),
+    });
+    return recordInStatus(write, 'rollback', result);
   }
 
   return {
     async admitSynthesis({ composition }, app) {
       const { application } = await GeneratedFile.of(dependencies, app, composition);
-      const terms = rolloutOptionsOf({ app }, application, [], defaults);
-      // The gate and rollbacks rest on `deployed`, so it needs evidence.
-      return { ...terms, settings: { ...terms.settings, fireAndForget: false } };
+      const options = rolloutOptionsOf({ app }, application, [], defaults);
+      // The health gate and rollbacks rely on `deployed`, so a synthesis is always verified.
+      return { ...options, kind: 'synthesis', settings: { ...options.settings, fireAndForget: false } };
     },
 
-    renderAndCommit: (order) =>
-      heartbeating(async (signal) => {
-        try {
-          const written = await write(order, signal);
-          if (!('change' in written)) return written;
-          const { commit } = written.change;
-          await store.changeComposition(order.composition, (fresh) => committed(fresh, order.uuid, commit));
-          return written;
-        } catch (error) {
-          if (error instanceof RenderError) return outcomeFor('manifest-error', error.message);
-          if (error instanceof Outdated) return outcomeFor('superseded', error.message);
-          throw error;
-        }
-      }),
+    async renderAndCommit(write) {
+      const result = await attemptWrite(
+        (signal) => writeChange(write, signal),
+        () => searchForCommit(write, 'change'),
+      );
+      return asRecorded(result, CHANGE_WITHDRAWN);
+    },
 
-    restoreManifests: (order, commit) =>
-      heartbeating(async (signal) => {
-        const { composition, uuid, app, deadline } = order;
-        const good = (await store.composition(composition))?.status?.lastDeployedCommit;
-        if (!good) throw new Refusal('invalid-request', `${composition} has no deployed output to go back to.`);
-        const file = await GeneratedFile.of(dependencies, app, composition);
-        const { content, inGit } = await file.at(good);
-        const replaces = (await file.at(commit)).content;
-        if (replaces.equals(content))
-          throw new Refusal('invalid-request', `This is the last deployed output of ${composition}: nothing to undo.`);
-        const written = await file.write({
-          content,
-          replaces,
-          stamp: stampOf(order, 'rollback', inGit.images),
-          message: `Roll ${app} back to the last deployed output of ${composition}\n\nAs in commit ${good}`,
-          deadline,
-          signal,
-          async stillWanted() {
-            const fresh = await store.composition(composition);
-            return fresh?.status?.currentSynthesis?.uuid === uuid && !runningSynthesis(fresh);
-          },
-        });
-        if (!written) signal.throwIfAborted();
-        else if ('change' in written) await store.changeComposition(composition, (fresh) => rolledBack(fresh, uuid));
-        return (
-          written ??
-          outcomeFor('superseded', 'Something newer has taken the place of this output, so it was not undone.')
-        );
-      }),
+    async restoreManifests(write, commit) {
+      const result = await attemptWrite(
+        (signal) => writeRollback(write, commit, signal),
+        () => searchForCommit(write, 'rollback'),
+      );
+      return asRecorded(result, ROLLBACK_WITHDRAWN);
+    },
+
+    findManifestsCommit: (write, step) => boundedCommitSearch(searchForCommit(write, step)),
 
     async concludeSynthesis({ composition, uuid }, outcome) {
-      await store.changeComposition(composition, (fresh) => concluded(fresh, uuid, outcome, Date.now()));
+      await store.changeComposition(composition, (fresh) => statusAfterOutcome(fresh, uuid, outcome, Date.now()));
     },
   };
 }

@@ -4,11 +4,13 @@ import { parseDuration } from '../common/duration.js';
 import { Refusal } from '../common/errors.js';
 import type { Expectation } from '../judge/expectation.js';
 import { type AppSettings, settingsOf } from './annotations.js';
+import { KIND_TRAITS } from './kinds.js';
 import { describeLock, type Lock, lockOn } from './locks.js';
 import { kindOf, type RolloutRequest } from './request.js';
 import type { RolloutKind } from './result.js';
 
 export interface WorkerDefaults {
+  /** Milliseconds. */
   timeout: number;
   acceptSuspended: boolean;
 }
@@ -16,6 +18,7 @@ export interface WorkerDefaults {
 /** How an admitted rollout is to run: the request over the annotations over the worker's settings. */
 export interface RolloutOptions {
   kind: RolloutKind;
+  /** Milliseconds. */
   timeout: number;
   settings: AppSettings;
   startsSync: Expectation['startsSync'];
@@ -23,9 +26,9 @@ export interface RolloutOptions {
 }
 
 function notManaged(app: Application): Refusal {
-  const set = app.metadata.ownerReferences?.find(({ kind }) => kind === 'ApplicationSet');
-  const where = set
-    ? `the template of the ApplicationSet ${set.name}, which would undo one added by hand`
+  const applicationSet = app.metadata.ownerReferences?.find(({ kind }) => kind === 'ApplicationSet');
+  const where = applicationSet
+    ? `the template of the ApplicationSet ${applicationSet.name}, which would undo one added by hand`
     : 'the Application';
   return new Refusal(
     'not-managed',
@@ -33,12 +36,17 @@ function notManaged(app: Application): Refusal {
   );
 }
 
-/** Returns the warnings of a rollout that may pass. */
-function passLock(lock: Lock | undefined, { breakGlass, restore, dryRun }: RolloutRequest): string[] {
+/** Throws a `Refusal` unless the request may pass the lock. Returns the warnings of one that does. */
+function checkLock(lock: Lock | undefined, { breakGlass, restore, dryRun }: RolloutRequest): string[] {
   if (!lock || restore) return [];
   if (breakGlass) return [`Passed a lock with --break-glass (${breakGlass}). ${describeLock(lock)}`];
   if (dryRun) return [`A real rollout would be refused. ${describeLock(lock)}`];
   throw new Refusal('locked', `${describeLock(lock)}. Wait for that, or pass it with --break-glass REASON.`);
+}
+
+/** argo-watcher's clients ask to deploy every app, and expect one that is not managed to be only watched. */
+function isTaskForUnmanagedApp(request: RolloutRequest, { managed }: AppSettings): boolean {
+  return request.project !== undefined && kindOf(request) === 'deploy' && !managed;
 }
 
 /** Throws a `Refusal` for a rollout that may not run. */
@@ -49,27 +57,30 @@ export function rolloutOptionsOf(
   defaults: WorkerDefaults,
 ): RolloutOptions {
   const annotated = settingsOf(app);
-  // argo-watcher's clients send their token for every app, and for one that is not managed it only watches.
-  const demoted = request.project !== undefined && !annotated.managed && kindOf(request) === 'deploy';
-  const kind = demoted ? 'watch' : kindOf(request);
-  if (!annotated.managed && kind !== 'watch' && kind !== 'plan') throw notManaged(app);
-  const warnings = passLock(lockOn(appId(app), locks), request);
-  if (demoted) warnings.push(`${appId(app)} has no slipway/managed annotation, so this task only watches.`);
-  const writes = kind === 'deploy' || kind === 'restore';
-  if (!writes && kind !== 'plan' && (request.sync || request.rollback)) {
+  const fallsBackToWatch = isTaskForUnmanagedApp(request, annotated);
+  const kind = fallsBackToWatch ? 'watch' : kindOf(request);
+  const { writes, isRollback, isDryRun } = KIND_TRAITS[kind];
+  if (!annotated.managed && writes !== 'nothing') throw notManaged(app);
+
+  const writesAppBranch = writes === 'app-branch';
+  const warnings = checkLock(lockOn(appId(app), locks), request);
+  if (fallsBackToWatch) warnings.push(`${appId(app)} has no slipway/managed annotation, so this task only watches.`);
+  if ((request.sync || request.rollback) && !writesAppBranch && !isDryRun)
     warnings.push('A rollout that only watches neither starts a sync nor rolls back.');
-  }
+
+  // Rolling a failed rollback back would return to the version that someone has just chosen to leave.
+  const rollsBackByDefault = annotated.rollback && !isRollback;
+  const startsSync = request.sync ? 'always' : 'stalled';
   return {
     kind,
     timeout: parseDuration(request.timeout ?? '') ?? defaults.timeout,
     settings: {
       ...annotated,
       soak: parseDuration(request.soak ?? '') ?? annotated.soak,
-      // A failed rollback is not undone unasked: that would bring back what someone just chose to leave.
-      rollback: writes && (request.rollback ?? (kind === 'deploy' && annotated.rollback)),
+      rollback: writesAppBranch && (request.rollback ?? rollsBackByDefault),
       acceptSuspended: annotated.acceptSuspended ?? defaults.acceptSuspended,
     },
-    startsSync: !writes ? 'never' : request.sync ? 'always' : 'stalled',
+    startsSync: writesAppBranch ? startsSync : 'never',
     warnings,
   };
 }

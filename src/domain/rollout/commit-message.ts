@@ -1,6 +1,6 @@
 import { sameRepository, splitImage } from '../common/image.js';
 
-export interface ChangeNote {
+export interface CommitSummary {
   app: string;
   images: string[];
   previousImages: string[];
@@ -24,19 +24,23 @@ export function commitMessage({
   author,
   subject,
   breakGlass,
-}: ChangeNote): string {
+}: CommitSummary): string {
   const versions = [...new Set(images.map(shortVersion))];
-  const what = versions.length > 3 ? `${images.length} images` : versions.join(', ');
-  const moves = images.map((image) => {
+  const summary = versions.length > 3 ? `${images.length} images` : versions.join(', ');
+  const imageLines = images.map((image) => {
     const before = previousImages.find((previous) => sameRepository(previous, image));
     return before && before !== image ? `${before} -> ${image}` : image;
   });
-  const people = [
+  const authorLines = [
     author && `Asked for by ${author}`,
     subject && `Authenticated as ${subject}`,
     breakGlass && `Break-glass reason is ${breakGlass}`,
   ];
-  const paragraphs = [[isRollback ? `Roll ${app} back to ${what}` : `Deploy ${what} to ${app}`], moves, people];
+  const paragraphs = [
+    [isRollback ? `Roll ${app} back to ${summary}` : `Deploy ${summary} to ${app}`],
+    imageLines,
+    authorLines,
+  ];
   return paragraphs
     .map((lines) => lines.filter(Boolean).join('\n'))
     .filter(Boolean)

@@ -10,7 +10,8 @@ export interface FreezeWindow {
 }
 
 const DAYS = ['sun', 'mon', 'tue', 'wed', 'thu', 'fri', 'sat'];
-const WEEK = 7 * 24 * 60;
+const MINUTES_PER_DAY = 24 * 60;
+const MINUTES_PER_WEEK = 7 * MINUTES_PER_DAY;
 
 function minuteOfWeek(text: string): number | undefined {
   const [, day = '', hour, minute] =
@@ -27,14 +28,15 @@ export function parseFreeze(schedule: string): FreezeWindow[] {
       throw new UsageError(`${quoted(text)} is not a weekly window: write it like "Fri 16:00 - Mon 08:00".`);
     }
     // argo-watcher never matches such a window, and wrapping it would freeze almost the whole week.
-    if (end <= start && Math.floor(end / 1440) === Math.floor(start / 1440)) {
+    if (end <= start && Math.floor(end / MINUTES_PER_DAY) === Math.floor(start / MINUTES_PER_DAY)) {
       throw new UsageError(`The window ${quoted(text)} ends before it starts: name the day on which it ends.`);
     }
     return { text, start, end };
   });
 }
 
-const forward = (from: number, to: number): number => (to - from + WEEK) % WEEK;
+/** Counts forward from one minute of the week to another, past the week's end if need be. */
+const minutesBetween = (from: number, to: number): number => (to - from + MINUTES_PER_WEEK) % MINUTES_PER_WEEK;
 
 /** The open window as a lock, which ends once no window is open. */
 export function freezeLock(windows: FreezeWindow[], timeZone: string, now: number): Lock | undefined {
@@ -48,20 +50,24 @@ export function freezeLock(windows: FreezeWindow[], timeZone: string, now: numbe
   });
   const localMinute = (time: number): number => minuteOfWeek(clock.format(time)) ?? 0;
   const openAt = (time: number): FreezeWindow | undefined =>
-    windows.find(({ start, end }) => forward(start, localMinute(time)) < forward(start, end));
+    windows.find(({ start, end }) => minutesBetween(start, localMinute(time)) < minutesBetween(start, end));
   const thisMinute = now - (now % MINUTE);
   const open = openAt(thisMinute);
   if (!open) return undefined;
 
-  // In steps of at most an hour, so that a change to or from summer time cannot carry it past the end.
+  // `until` advances by at most an hour, so that a change to or from summer time cannot carry it past the window's end.
   let until = thisMinute;
-  for (let window: FreezeWindow | undefined = open; window && until < now + WEEK * MINUTE; window = openAt(until)) {
-    until += Math.min(forward(localMinute(until), window.end), 60 - (localMinute(until) % 60)) * MINUTE;
+  for (
+    let window: FreezeWindow | undefined = open;
+    window && until < now + MINUTES_PER_WEEK * MINUTE;
+    window = openAt(until)
+  ) {
+    until += Math.min(minutesBetween(localMinute(until), window.end), 60 - (localMinute(until) % 60)) * MINUTE;
   }
   return {
     reason: `the weekly freeze ${open.text} (${timeZone})`,
     by: 'SLIPWAY_FREEZE',
-    since: new Date(thisMinute - forward(open.start, localMinute(thisMinute)) * MINUTE).toISOString(),
+    since: new Date(thisMinute - minutesBetween(open.start, localMinute(thisMinute)) * MINUTE).toISOString(),
     until: new Date(until).toISOString(),
   };
 }

@@ -1,7 +1,8 @@
+import { parseAppId } from '../common/app-id.js';
 import { commitUrl } from '../common/forge-links.js';
 import type { RolloutResult } from './result.js';
 
-/** Without a trailing slash. */
+/** The URLs have no trailing slash. */
 export interface LinkBases {
   temporalUiUrl?: string;
   temporalNamespace?: string;
@@ -14,17 +15,20 @@ export interface Link {
 }
 
 /** Half a surrogate pair, which a refused request may hold, would make `encodeURIComponent` throw. */
-const segment = (text: string): string => encodeURIComponent(text.replace(/\p{Cs}/gu, '\uFFFD'));
+const pathSegment = (text: string): string => encodeURIComponent(text.replace(/\p{Cs}/gu, '\uFFFD'));
 
 export function argoAppUrl(argoUiUrl: string, app: string): string {
-  return `${argoUiUrl}/applications/${app.split('/').map(segment).join('/')}`;
+  const { namespace, name } = parseAppId(app);
+  // The app of a rollout that no worker has admitted may lack its namespace.
+  return `${argoUiUrl}/applications/${[namespace, name].filter(Boolean).map(pathSegment).join('/')}`;
 }
 
 /** Where a person can read more about a rollout. */
 export function rolloutLinks({ id, app, repository, commit, pullRequest }: RolloutResult, bases: LinkBases): Link[] {
   const { temporalUiUrl, temporalNamespace = 'default', argoUiUrl } = bases;
   const urls = {
-    Temporal: temporalUiUrl && `${temporalUiUrl}/namespaces/${segment(temporalNamespace)}/workflows/${segment(id)}`,
+    Temporal:
+      temporalUiUrl && `${temporalUiUrl}/namespaces/${pathSegment(temporalNamespace)}/workflows/${pathSegment(id)}`,
     'Argo CD': argoUiUrl && argoAppUrl(argoUiUrl, app),
     Commit: repository && commit && commitUrl(repository, commit),
     'Pull request': pullRequest?.url,

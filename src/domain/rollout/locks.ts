@@ -30,7 +30,7 @@ export function locksInForce(stored: Lock[], freeze: Freeze, now: number): Lock[
   return [...stored.filter(({ until }) => !until || Date.parse(until) > now), ...(frozen ? [frozen] : [])];
 }
 
-/** Of the locks that hold `app`, the one that ends last. */
+/** Of the locks that apply to `app`, the one that ends last. */
 export function lockOn(app: string, locks: Lock[]): Lock | undefined {
   const end = ({ until }: Lock): number => (until ? Date.parse(until) : Number.MAX_SAFE_INTEGER);
   return locks.filter((lock) => !lock.app || lock.app === app).sort((one, other) => end(other) - end(one))[0];

@@ -1,4 +1,4 @@
-// What notifications are made of. A notice is an input of the `notify` workflow, so its shape must stay readable.
+// What notifications are made of. A `Notice` is an input of the `notify` workflow, so histories hold its fields.
 import type { AppChange, InstanceChange } from '../observer/rows.js';
 import type { RolloutResult } from './result.js';
 
@@ -25,7 +25,8 @@ export const MAX_BATCH_COUNT = 100;
 
 const sizeOf = (notice: Notice): number => JSON.stringify(notice).length;
 
-function fitted(notice: Notice): Notice {
+/** Drops the instances of an app whose notice alone is too large for a batch. */
+function truncatedToFit(notice: Notice): Notice {
   if (notice.type !== 'app.status' || sizeOf(notice) <= MAX_BATCH_SIZE) return notice;
   const workloads = notice.data.workloads.map((workload) => ({ ...workload, instances: [] }));
   return { ...notice, data: { ...notice.data, workloads, truncated: true } };
@@ -34,15 +35,15 @@ function fitted(notice: Notice): Notice {
 /** Splits notices, in order, into inputs for `notify`. */
 export function batchesOf(notices: Notice[]): [Notice, ...Notice[]][] {
   const batches: [Notice, ...Notice[]][] = [];
-  let room = 0;
-  for (const notice of notices.map(fitted)) {
+  let sizeLeft = 0;
+  for (const notice of notices.map(truncatedToFit)) {
     const [last, size] = [batches.at(-1), sizeOf(notice)];
-    if (last && last.length < MAX_BATCH_COUNT && size <= room) {
+    if (last && last.length < MAX_BATCH_COUNT && size <= sizeLeft) {
       last.push(notice);
-      room -= size;
+      sizeLeft -= size;
     } else {
       batches.push([notice]);
-      room = MAX_BATCH_SIZE - size;
+      sizeLeft = MAX_BATCH_SIZE - size;
     }
   }
   return batches;

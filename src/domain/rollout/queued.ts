@@ -3,9 +3,9 @@ import { isApp } from '../common/app-id.js';
 import { formatDuration, MINUTE } from '../common/duration.js';
 import { satisfies } from '../common/image.js';
 import { kindOf, parseRequest, type RolloutRequest } from './request.js';
-import { outcomeFor, type RolloutResult } from './result.js';
+import { finished, outcomeFor, type RolloutResult } from './result.js';
 
-/** A rollout that no worker has started by then never runs. */
+/** A rollout that no worker has taken this long after its start never runs. */
 export const LATEST_START = MINUTE;
 
 /** The result of a rollout that no worker has looked at yet. */
@@ -30,7 +30,7 @@ export function queuedResult(id: string, request: RolloutRequest, startedAt: Dat
   };
 }
 
-/** Like `queuedResult`, for a workflow's raw input. Input that is no request keeps at most its app. */
+/** Like `queuedResult`, for a workflow's raw input. Of input that is not a valid request, only the app is kept. */
 export function queuedFromInput(id: string, input: unknown, startedAt: Date): RolloutResult {
   try {
     return queuedResult(id, parseRequest(input), startedAt);
@@ -42,14 +42,25 @@ export function queuedFromInput(id: string, input: unknown, startedAt: Date): Ro
 
 /** Why `asked` cannot attach to `existing`, which has the same id. Both name their app as `namespace/name`. */
 export function whyNotTheSame(asked: RolloutResult, existing: RolloutResult): string | undefined {
-  const holds = (some: string[], all: string[]): boolean =>
-    all.every((one) => some.some((other) => satisfies(other, one)));
+  const satisfiesAll = (images: string[], wanted: string[]): boolean =>
+    wanted.every((one) => images.some((image) => satisfies(image, one)));
   // A rollback is asked for without images, and chooses them later.
   const sameImages =
-    asked.images.length === 0 || (holds(asked.images, existing.images) && holds(existing.images, asked.images));
+    asked.images.length === 0 ||
+    (satisfiesAll(asked.images, existing.images) && satisfiesAll(existing.images, asked.images));
+  // Admission turns an argo-watcher task for an app that is not managed into a watch.
   const sameKind = asked.kind === existing.kind || (asked.project !== undefined && existing.kind === 'watch');
   if (asked.app === existing.app && sameKind && sameImages) return undefined;
   return `The id ${existing.id} belongs to another rollout (${[existing.kind, existing.app, ...existing.images].join(' ')}): choose a new id.`;
+}
+
+/** The result of `asked`, whose id is that of a rollout in the ledger that Temporal has forgotten or terminated. */
+export function resultForDuplicateId(asked: RolloutResult, earlier: RolloutResult, now: number): RolloutResult {
+  const mismatch = whyNotTheSame(asked, earlier);
+  if (mismatch) return finished(asked, outcomeFor('invalid-request', mismatch), now);
+  if (earlier.status !== 'running') return earlier;
+  const message = 'An earlier workflow of this id was terminated: deploy again with a new id.';
+  return finished(earlier, outcomeFor('terminated', message), now);
 }
 
 export const NO_WORKER = outcomeFor(

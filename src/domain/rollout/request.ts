@@ -52,12 +52,12 @@ function checkImages(images: unknown): string[] {
       Boolean(parsed.tag ?? parsed.digest),
       () => `The image ${image} has neither tag nor digest: add one, as in ${image}:1.4.2.`,
     );
-    const twin = byRepository.get(repositoryOf(image)) ?? image;
+    const firstOfRepository = byRepository.get(repositoryOf(image)) ?? image;
     demand(
-      twin.slice(parseImage(twin)?.name.length) === image.slice(parsed.name.length),
-      () => `${twin} and ${image} are two versions of one image: give only one.`,
+      firstOfRepository.slice(parseImage(firstOfRepository)?.name.length) === image.slice(parsed.name.length),
+      () => `${firstOfRepository} and ${image} are two versions of one image: give only one.`,
     );
-    byRepository.set(repositoryOf(image), twin);
+    byRepository.set(repositoryOf(image), firstOfRepository);
   }
   return [...byRepository.values()];
 }
@@ -74,24 +74,24 @@ function fieldsOf(what: string, value: unknown, known: string[]): [string, unkno
   return fields;
 }
 
-const flag =
+const flagParser =
   (name: string) =>
   (value: unknown): boolean => {
     demand(typeof value === 'boolean', () => `${name} must be true or false, not ${quoted(value)}.`);
     return value;
   };
 
-const FIELDS: { [Name in keyof RolloutRequest]-?: (value: unknown) => RolloutRequest[Name] } = {
+const FIELD_PARSERS: { [Name in keyof RolloutRequest]-?: (value: unknown) => RolloutRequest[Name] } = {
   app: checkApp,
   images: checkImages,
   restore: (value) =>
     Object.fromEntries(fieldsOf('restore', value, ['to']).map(([name, id]) => [name, checkKnownId(id)])),
   timeout: (value) => formatDuration(checkDuration('timeout', value)),
   soak: (value) => formatDuration(checkDuration('soak', value, 0)),
-  rollback: flag('rollback'),
-  write: flag('write'),
-  sync: flag('sync'),
-  dryRun: flag('dryRun'),
+  rollback: flagParser('rollback'),
+  write: flagParser('write'),
+  sync: flagParser('sync'),
+  dryRun: flagParser('dryRun'),
   branch(value) {
     demand(
       typeof value === 'string' && value.length <= 200 && BRANCH.test(value),
@@ -105,11 +105,11 @@ const FIELDS: { [Name in keyof RolloutRequest]-?: (value: unknown) => RolloutReq
   project: (value) => checkText('project', value),
 };
 
-/** Checks anything that claims to be a request. Throws a `UsageError` that names the first fault. */
+/** Throws a `UsageError` that names the first fault. */
 export function parseRequest(input: unknown): RolloutRequest {
-  const fields = fieldsOf('A rollout request', input, Object.keys(FIELDS));
+  const fields = fieldsOf('A rollout request', input, Object.keys(FIELD_PARSERS));
   const request: Partial<RolloutRequest> = Object.fromEntries(
-    fields.map(([name, value]) => [name, FIELDS[name as keyof RolloutRequest](value)]),
+    fields.map(([name, value]) => [name, FIELD_PARSERS[name as keyof RolloutRequest](value)]),
   );
   const { app, restore, images, write, dryRun, branch } = request;
   if (restore) demand(!images, () => 'A rollout takes images or restore, not both.');

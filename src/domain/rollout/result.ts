@@ -93,7 +93,7 @@ export interface RollbackResult extends Outcome {
   commit?: string;
 }
 
-/** `deploy` writes images, `watch` nothing, `branch` a branch of its own; `restore` is `slipway rollback`, `plan` a dry run. */
+/** `restore` is `slipway rollback`, and `plan` a dry run. `KIND_TRAITS` says what each kind does. */
 export const KINDS = ['deploy', 'watch', 'branch', 'restore', 'plan', 'synthesis'] as const;
 export type RolloutKind = (typeof KINDS)[number];
 
@@ -106,7 +106,7 @@ export interface RolloutResult {
   status: Status;
   phase: Phase;
   author?: string;
-  /** The `sub` of the JWT that started it. */
+  /** The `sub` of the JWT that started the rollout. */
   subject?: string;
   /** argo-watcher's label for a task. */
   project?: string;
@@ -121,12 +121,12 @@ export interface RolloutResult {
   breakGlass?: string;
   /** Set under `argo-watcher/fire-and-forget`, where `deployed` rests on no evidence. */
   unverified?: true;
-  /** While it runs: "1 of 3 new pods ready". */
+  /** While the rollout runs: "1 of 3 new pods ready". */
   waitingFor?: string;
   reason?: Reason;
   warnings: string[];
   rollback?: RollbackResult;
-  /** Each phase that it entered. Only grows. */
+  /** Each phase that the rollout entered. It only grows. */
   timeline: { phase: Phase; at: string }[];
   startedAt: string;
   finishedAt?: string;
@@ -156,13 +156,13 @@ export function finished(result: RolloutResult, outcome: Outcome, now: number): 
   return { ...rest, ...outcome, finishedAt: new Date(now).toISOString() };
 }
 
-/** `result` for readers who may not see what a pod printed. */
+/** `result` without pods' logs, for readers who may not see them. */
 export function withoutLogs(result: RolloutResult): RolloutResult {
-  function cleared<T extends { reason?: Reason }>(outcome: T): T {
+  function withoutEvidenceLogs<T extends { reason?: Reason }>(outcome: T): T {
     const evidence = outcome.reason?.evidence?.map(({ logs, ...rest }) => rest);
     return evidence ? { ...outcome, reason: { ...outcome.reason, evidence } } : outcome;
   }
-  return { ...cleared(result), ...(result.rollback && { rollback: cleared(result.rollback) }) };
+  return { ...withoutEvidenceLogs(result), ...(result.rollback && { rollback: withoutEvidenceLogs(result.rollback) }) };
 }
 
 /** Rollouts are ordered by Temporal's start time, then by id. */

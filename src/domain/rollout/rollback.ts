@@ -1,74 +1,99 @@
 // Which version a rollback goes to. A `history` is one app's rollouts, newest first.
 import { sameRepository, satisfies } from '../common/image.js';
+import { KIND_TRAITS } from './kinds.js';
 import type { RolloutResult } from './result.js';
 
-type Standing = 'good' | 'failed' | 'rolled-back' | 'unverified';
+type VersionState = 'good' | 'failed' | 'rolled-back' | 'unverified';
 
-/** Exactly: pinning a tag to a digest is a change too. */
-const has = (images: string[] | undefined, version: string): boolean =>
-  images?.some((image) => satisfies(image, version) && satisfies(version, image)) ?? false;
+/** Tag and digest must both agree, since pinning a tag to a digest is a change too. */
+const isSameVersion = (one: string, other: string, registryProxy?: string): boolean =>
+  satisfies(one, other, registryProxy) && satisfies(other, one, registryProxy);
 
-/** The images whose version a rollout's commit changed; all of them if it made none. */
-function changedBy({ images, previousImages, commit }: RolloutResult): string[] {
-  return commit ? images.filter((image) => !has(previousImages, image)) : images;
+const includesVersion = (images: string[] | undefined, version: string): boolean =>
+  images?.some((image) => isSameVersion(image, version)) ?? false;
+
+const committedToAppBranch = ({ kind, commit }: RolloutResult): boolean =>
+  commit !== undefined && KIND_TRAITS[kind].writes === 'app-branch';
+
+/** The images whose version a rollout's commit changed; all of them if it made no commit. */
+function imagesChangedBy({ images, previousImages, commit }: RolloutResult): string[] {
+  return commit ? images.filter((image) => !includesVersion(previousImages, image)) : images;
 }
 
-/** What one rollout showed of a version, if anything. */
-function shownBy(rollout: RolloutResult, version: string): Standing | undefined {
-  const { kind, status, commit, rollback } = rollout;
-  if (has(rollback?.images, version) && rollback?.status === 'deployed') return 'good';
-  if (has(rollback?.images, version) && rollback?.status === 'failed') return 'failed';
-  if (has(changedBy(rollout), version)) {
-    if (rollback?.commit) return 'rolled-back';
-    if (status === 'deployed') return 'good';
-    // A watch that timed out may never have seen the version at all.
-    if (status === 'failed')
-      return kind !== 'deploy' && kind !== 'restore' && rollout.reason?.code === 'timeout' ? undefined : 'failed';
-    return commit && kind !== 'branch' && (status === 'superseded' || status === 'running') ? 'unverified' : undefined;
+/** What a rollout showed of the versions that it changed to, if anything. */
+function stateOfOwnVersions(rollout: RolloutResult): VersionState | undefined {
+  const { kind, status, reason, rollback } = rollout;
+  if (rollback?.commit) return 'rolled-back';
+  if (status === 'deployed') return 'good';
+  if (status === 'failed') {
+    const mayNeverHaveArrived = KIND_TRAITS[kind].writes !== 'app-branch' && reason?.code === 'timeout';
+    return mayNeverHaveArrived ? undefined : 'failed';
   }
-  const left = kind === 'restore' && commit && has(rollout.previousImages, version) && !has(rollout.images, version);
-  return left ? 'rolled-back' : undefined;
+  const lacksVerdict = status === 'superseded' || status === 'running';
+  return lacksVerdict && committedToAppBranch(rollout) ? 'unverified' : undefined;
 }
 
-/** The latest verdict on a version. One that slipway knows nothing against, such as that from before its first rollout, is good. */
-function standingOf(version: string, history: RolloutResult[]): Standing {
-  const shown = history.flatMap((rollout) => shownBy(rollout, version) ?? []);
-  return shown.find((standing) => standing !== 'unverified') ?? shown[0] ?? 'good';
+/** Whether `rollout` is a `slipway rollback` that left `version`. */
+function rolledBackFrom({ kind, commit, previousImages, images }: RolloutResult, version: string): boolean {
+  if (!KIND_TRAITS[kind].isRollback || !commit) return false;
+  return includesVersion(previousImages, version) && !includesVersion(images, version);
 }
 
-function lastGood(current: string, history: RolloutResult[], proxy?: string): string | undefined {
-  const once = history.flatMap(({ status, commit, images, previousImages }) => [
+function stateShownBy(rollout: RolloutResult, version: string): VersionState | undefined {
+  const { rollback } = rollout;
+  if (includesVersion(rollback?.images, version)) {
+    if (rollback?.status === 'deployed') return 'good';
+    if (rollback?.status === 'failed') return 'failed';
+  }
+  if (includesVersion(imagesChangedBy(rollout), version)) return stateOfOwnVersions(rollout);
+  return rolledBackFrom(rollout, version) ? 'rolled-back' : undefined;
+}
+
+/** The latest verdict counts. A version that no rollout shows anything of, such as that from before the first, is good. */
+function stateOf(version: string, history: RolloutResult[]): VersionState {
+  const states = history.flatMap((rollout) => stateShownBy(rollout, version) ?? []);
+  return states.find((state) => state !== 'unverified') ?? states[0] ?? 'good';
+}
+
+/** The latest good version of the repository of `current`, other than `current` itself. */
+function lastGoodVersion(current: string, history: RolloutResult[], registryProxy?: string): string | undefined {
+  const pastVersions = history.flatMap(({ status, commit, images, previousImages }) => [
     ...(status === 'deployed' ? images : []),
     ...(commit ? previousImages : []),
   ]);
-  return once.find(
-    (version) =>
-      sameRepository(version, current, proxy) &&
-      !(satisfies(current, version, proxy) && satisfies(version, current, proxy)) &&
-      standingOf(version, history) === 'good',
-  );
+  return pastVersions
+    .filter((version) => sameRepository(version, current, registryProxy))
+    .filter((version) => !isSameVersion(version, current, registryProxy))
+    .find((version) => stateOf(version, history) === 'good');
 }
 
-/** What undoes `rollout`; empty unless each image that it changed has a good version to go back to. */
-export function undoing(rollout: RolloutResult, history: RolloutResult[], proxy?: string): string[] {
-  const known = [rollout, ...history.filter(({ id }) => id !== rollout.id)];
-  const versions = changedBy(rollout).map((image) => lastGood(image, known, proxy));
+/** The images that roll `rollout` back; empty unless each image that it changed has a good version to go back to. */
+export function rollbackImages(rollout: RolloutResult, history: RolloutResult[], registryProxy?: string): string[] {
+  const withRollout = [rollout, ...history.filter(({ id }) => id !== rollout.id)];
+  const versions = imagesChangedBy(rollout).map((image) => lastGoodVersion(image, withRollout, registryProxy));
   return versions.every((version) => version !== undefined) ? versions : [];
 }
 
-/** For `slipway rollback`: what undoes the latest change that still stands. `current` is what git sets now. */
-export function previousGood(current: string[], history: RolloutResult[], proxy?: string): string[] {
-  const changes = history.filter(
-    ({ kind, commit, status }) => (kind === 'deploy' && commit) || (kind !== 'restore' && status === 'deployed'),
-  );
-  // A rollout that found its images in place says less about what changed together than one that committed them.
-  const committed = (image: string): boolean =>
-    changes.some((rollout) => rollout.commit && has(changedBy(rollout), image));
+/** The images of the latest change that has not been rolled back. */
+function latestChange(history: RolloutResult[]): string[] {
+  const changes = history
+    .filter(({ kind }) => !KIND_TRAITS[kind].isRollback)
+    .filter((rollout) => rollout.status === 'deployed' || committedToAppBranch(rollout));
+  const wasCommitted = (image: string): boolean =>
+    changes.some((rollout) => rollout.commit && includesVersion(imagesChangedBy(rollout), image));
+  // A rollout that found its images in git says less about what changed together than the one that committed them.
   const latest = changes
-    .filter((rollout) => rollout.commit || !rollout.images.some(committed))
-    .map(changedBy)
-    .find((images) => images.some((image) => standingOf(image, history) !== 'rolled-back'));
-  const inGit = (image: string): string =>
-    has(current, image) ? image : (current.find((other) => sameRepository(other, image, proxy)) ?? image);
-  return (latest ?? []).flatMap((image) => lastGood(inGit(image), history, proxy) ?? []);
+    .filter((rollout) => rollout.commit || !rollout.images.some(wasCommitted))
+    .map(imagesChangedBy)
+    .find((images) => images.some((image) => stateOf(image, history) !== 'rolled-back'));
+  return latest ?? [];
+}
+
+/** The images for `slipway rollback`. `current` is what git sets now, which a person may have edited. */
+export function previousGoodImages(current: string[], history: RolloutResult[], registryProxy?: string): string[] {
+  function versionInGit(image: string): string {
+    if (includesVersion(current, image)) return image;
+    return current.find((other) => sameRepository(other, image, registryProxy)) ?? image;
+  }
+  return latestChange(history).flatMap((image) => lastGoodVersion(versionInGit(image), history, registryProxy) ?? []);
 }

@@ -6,31 +6,33 @@ import {
   forceToken,
   isOutdated,
   latestSynthesis,
-  runningSynthesis,
   type Synthesis,
   type SynthesisReason,
   type Synthesizer,
+  writingSynthesis,
 } from './resources.js';
 
-const SHORTEST_RETRY = 5 * SECOND;
-const LONGEST_RETRY = 10 * MINUTE;
+const MIN_RETRY_PAUSE = 5 * SECOND;
+const MAX_RETRY_PAUSE = 10 * MINUTE;
 
+/** A deferred op waits for the fleet's cooldown. */
 export const isDeferred = (reason: SynthesisReason): boolean =>
   reason === 'DeferredInputModified' || reason === 'SynthesizerModified';
 
-function sideEffect(
+/** A change to an input or to the Synthesizer, as opposed to one to the Composition itself. */
+function sideEffectReason(
   composition: Composition,
   synthesizer: Synthesizer,
   latest: Synthesis,
 ): SynthesisReason | undefined {
   if (composition.metadata.annotations?.['slipway/ignore-side-effects'] === 'true') return undefined;
   const changed = (synthesizer.spec.refs ?? []).filter((ref) => {
-    const now = composition.status?.inputRevisions?.find(({ key }) => key === ref.key);
-    const then = latest.inputRevisions.find(({ key }) => key === ref.key);
-    return now && then && isNewer(now, then);
+    const current = composition.status?.inputRevisions?.find(({ key }) => key === ref.key);
+    const rendered = latest.inputRevisions.find(({ key }) => key === ref.key);
+    return current && rendered && isNewer(current, rendered);
   });
   if (changed.some(({ defer }) => !defer)) return 'InputModified';
-  if (runningSynthesis(composition)) return undefined;
+  if (writingSynthesis(composition)) return undefined;
   if (changed.length > 0) return 'DeferredInputModified';
   return isOutdated(latest, synthesizer) ? 'SynthesizerModified' : undefined;
 }
@@ -39,16 +41,17 @@ export function classify(composition: Composition, synthesizer: Synthesizer): Sy
   const { metadata, status } = composition;
   if (metadata.deletionTimestamp || inputsWaitFor(composition, synthesizer, status?.inputRevisions)) return undefined;
   const latest = latestSynthesis(composition);
-  if (!latest || (!status?.inFlightSynthesis && !latest.synthesized)) return 'InitialSynthesis';
+  if (!latest) return 'InitialSynthesis';
+  if (!status?.inFlightSynthesis && !latest.synthesized) return 'InitialSynthesis';
   const force = forceToken(composition);
   if (force && force !== latest.forceResynthesis) return 'ForcedResynthesis';
   if (latest.observedCompositionGeneration !== metadata.generation) return 'CompositionModified';
-  return sideEffect(composition, synthesizer, latest) ?? (latest.canceled ? 'Retry' : undefined);
+  return sideEffectReason(composition, synthesizer, latest) ?? (latest.canceled ? 'Retry' : undefined);
 }
 
-/** Epoch milliseconds. The pause grows with each attempt, also for a render that fails at once. */
+/** When a synthesis that ended without a verdict is tried again, in epoch milliseconds. The pause grows with each attempt. */
 export function retryTime({ initialized, canceled = initialized, attempts }: Synthesis): number {
   const ended = Date.parse(canceled);
-  const step = Math.max(SHORTEST_RETRY, 1.5 * (ended - Date.parse(initialized)));
-  return ended + Math.min(LONGEST_RETRY, step * attempts);
+  const step = Math.max(MIN_RETRY_PAUSE, 1.5 * (ended - Date.parse(initialized)));
+  return ended + Math.min(MAX_RETRY_PAUSE, step * attempts);
 }

@@ -7,7 +7,7 @@ export interface InputAddress extends InputKind {
   name: string;
   /** Ignored for a cluster-scoped kind. */
   namespace: string;
-  /** The Composition chose it, so it must be in the Composition's namespace. */
+  /** Named by the Composition's binding, and so confined to the Composition's namespace. */
   bound: boolean;
 }
 
@@ -25,9 +25,12 @@ export function inputRefusal(composition: Composition, ref: Ref): string | undef
   // Only the Synthesizer's author may point at another namespace, and then at one object that no binding can swap.
   if (resource.name) return undefined;
   const own = composition.metadata.namespace;
-  const foreign = [resource.namespace, bindingOf(composition, ref)?.namespace].find((name) => name && name !== own);
+  const otherNamespace = [resource.namespace, bindingOf(composition, ref)?.namespace].find(
+    (name) => name && name !== own,
+  );
   return (
-    foreign && `The input ${key} is bound to namespace ${foreign}: bind an object in ${own}, the Composition's own.`
+    otherNamespace &&
+    `The input ${key} is bound to namespace ${otherNamespace}: bind an object in ${own}, the Composition's own.`
   );
 }
 
@@ -42,8 +45,11 @@ export function inputAddresses(composition: Composition, synthesizer: Synthesize
 }
 
 export function revisionOf(key: string, { resourceVersion = '', annotations }: ObjectMeta): InputRevision {
-  const count = (name: string): number => Number(/^-?\d{1,15}$/.exec(annotations?.[name]?.trim() ?? '')?.[0] ?? 0);
-  const [revision, synthesizerGeneration] = [count('slipway/revision'), count('slipway/synthesizer-generation')];
+  const integerAt = (name: string): number => Number(/^-?\d{1,15}$/.exec(annotations?.[name]?.trim() ?? '')?.[0] ?? 0);
+  const [revision, synthesizerGeneration] = [
+    integerAt('slipway/revision'),
+    integerAt('slipway/synthesizer-generation'),
+  ];
   return {
     key,
     resourceVersion,
@@ -52,13 +58,13 @@ export function revisionOf(key: string, { resourceVersion = '', annotations }: O
   };
 }
 
-/** What the inputs must do before a render, if anything. A forbidden input does not hold it up: the render refuses it aloud. */
+/** What the inputs must do before a render, if anything. A forbidden input is left to the render, which refuses it. */
 export function inputsWaitFor(
   composition: Composition,
   synthesizer: Synthesizer,
   revisions: InputRevision[] = [],
 ): string | undefined {
-  let leader: InputRevision | undefined;
+  let firstRevised: InputRevision | undefined;
   for (const ref of synthesizer.spec.refs ?? []) {
     if (inputRefusal(composition, ref)) continue;
     const name = ref.resource.name ?? bindingOf(composition, ref)?.name;
@@ -70,9 +76,9 @@ export function inputsWaitFor(
       return `the input ${ref.key} to reach slipway/synthesizer-generation ${generation}`;
     }
     if (!input.revision) continue;
-    leader ??= input;
-    if (leader.revision !== input.revision) {
-      return `the inputs ${leader.key} (${leader.revision}) and ${input.key} (${input.revision}) to have one slipway/revision`;
+    firstRevised ??= input;
+    if (firstRevised.revision !== input.revision) {
+      return `the inputs ${firstRevised.key} (${firstRevised.revision}) and ${input.key} (${input.revision}) to have one slipway/revision`;
     }
   }
   return undefined;
@@ -80,9 +86,9 @@ export function inputsWaitFor(
 
 const INTEGER = /^\d+$/;
 
-export function isNewer(now: InputRevision, then: InputRevision): boolean {
-  if (now.revision && then.revision) return now.revision > then.revision;
-  if (now.resourceVersion === then.resourceVersion) return false;
-  const comparable = INTEGER.test(now.resourceVersion) && INTEGER.test(then.resourceVersion);
-  return !comparable || BigInt(now.resourceVersion) > BigInt(then.resourceVersion);
+export function isNewer(current: InputRevision, earlier: InputRevision): boolean {
+  if (current.revision && earlier.revision) return current.revision > earlier.revision;
+  if (current.resourceVersion === earlier.resourceVersion) return false;
+  const comparable = INTEGER.test(current.resourceVersion) && INTEGER.test(earlier.resourceVersion);
+  return !comparable || BigInt(current.resourceVersion) > BigInt(earlier.resourceVersion);
 }

@@ -1,6 +1,6 @@
 import { type Composition, REASONS, type SynthesisReason, type Synthesizer } from './resources.js';
 
-const TWO_32 = 2 ** 32;
+const TWO_TO_THE_32 = 2 ** 32;
 const hex = (half: number): string => half.toString(16).padStart(8, '0');
 
 /** 64-bit FNV-1 of ASCII text, as 16 hex digits. In two halves, because BigInt is too slow for a large fleet. */
@@ -9,7 +9,7 @@ function fnv1(text: string): string {
   for (let index = 0; index < text.length; index++) {
     // The prime is 2^40 + 0x1b3.
     const product = low * 0x1b3;
-    high = (Math.imul(high, 0x1b3) + (low << 8) + Math.floor(product / TWO_32)) >>> 0;
+    high = (Math.imul(high, 0x1b3) + (low << 8) + Math.floor(product / TWO_TO_THE_32)) >>> 0;
     low = (product ^ text.charCodeAt(index)) >>> 0;
   }
   return hex(high) + hex(low);
@@ -20,6 +20,7 @@ export function rolloutHash({ metadata }: Synthesizer, composition: Composition)
   return fnv1(`${metadata.uid}:${metadata.generation}:${composition.metadata.uid}`);
 }
 
+/** A synthesis that the scheduler may dispatch, and why. */
 export interface Op {
   composition: Composition;
   synthesizer: Synthesizer;
@@ -28,10 +29,10 @@ export interface Op {
 
 const compare = (one: string, other: string): number => (one < other ? -1 : one > other ? 1 : 0);
 
-/** By reason, then rollout hash descending, then uid. With `inputsYield`, Synthesizers go before deferred inputs. */
-export function inOrder<T extends Op>(ops: T[], inputsYield = false): T[] {
+/** By reason, then rollout hash descending, then uid. `synthesizersFirst` puts `SynthesizerModified` before deferred inputs. */
+export function inDispatchOrder<T extends Op>(ops: T[], synthesizersFirst = false): T[] {
   const priorityOf = (reason: SynthesisReason): number =>
-    inputsYield && reason === 'DeferredInputModified'
+    synthesizersFirst && reason === 'DeferredInputModified'
       ? REASONS.indexOf('SynthesizerModified') + 0.5
       : REASONS.indexOf(reason);
   return ops

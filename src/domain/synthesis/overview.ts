@@ -1,4 +1,4 @@
-import { type Composition, compositionId, latestSynthesis, runningSynthesis } from './resources.js';
+import { type Composition, compositionId, latestSynthesis, writingSynthesis } from './resources.js';
 import type { Schedule } from './schedule.js';
 
 export interface CompositionsOverview {
@@ -10,11 +10,11 @@ export interface CompositionsOverview {
 
 // These keep the answer inside one Temporal payload.
 const MAX_ROWS = 2000;
-const MAX_TEXT = 300;
+const MAX_TEXT_LENGTH = 300;
 
 function stateOf(composition: Composition): string {
-  const running = runningSynthesis(composition);
-  if (running) return running.synthesized ? 'committing' : 'rendering';
+  const writing = writingSynthesis(composition);
+  if (writing) return writing.synthesized ? 'committing' : 'rendering';
   if (composition.status?.waitingFor) return 'waiting';
   const status = latestSynthesis(composition)?.rollout?.status ?? 'pending';
   return status === 'running' ? 'verifying' : status;
@@ -24,21 +24,21 @@ function errorOf({ status }: Composition): string | undefined {
   return status?.waitingFor ? `Waiting for ${status.waitingFor.replace(/\.$/, '')}.` : status?.error;
 }
 
-const short = (text: string | undefined): string | null =>
-  text && text.length > MAX_TEXT ? `${text.slice(0, MAX_TEXT - 1)}…` : (text ?? null);
+const truncate = (text: string | undefined): string | null =>
+  text && text.length > MAX_TEXT_LENGTH ? `${text.slice(0, MAX_TEXT_LENGTH - 1)}…` : (text ?? null);
 
-/** By name. Of a fleet too large for one answer, the deployed Compositions are left out first. */
+/** Sorted by name. Of a fleet too large for one answer, the deployed Compositions are left out first. */
 export function overviewOf(compositions: Composition[], { pending }: Schedule): CompositionsOverview {
   const byName = (one: { name: string }, other: { name: string }): number => (one.name < other.name ? -1 : 1);
   const rows = compositions
-    .map((one) => ({ name: compositionId(one), state: stateOf(one), error: short(errorOf(one)) }))
+    .map((one) => ({ name: compositionId(one), state: stateOf(one), error: truncate(errorOf(one)) }))
     .sort((one, other) => Number(one.state === 'deployed') - Number(other.state === 'deployed') || byName(one, other));
   return {
     compositions: rows.slice(0, MAX_ROWS).sort(byName),
     pending: pending.slice(0, MAX_ROWS).map(({ composition, reason, waitingFor }) => ({
       composition: compositionId(composition),
       reason,
-      waitingFor: short(waitingFor),
+      waitingFor: truncate(waitingFor),
     })),
     ...(rows.length > MAX_ROWS && { total: { compositions: rows.length, pending: pending.length } }),
   };

@@ -77,7 +77,7 @@ export interface FunctionResult {
   tags?: Record<string, string>;
 }
 
-/** One try at rendering a Composition. Times are ISO 8601. */
+/** One attempt at rendering a Composition. Times are ISO 8601. */
 export interface Synthesis {
   uuid: string;
   reason: SynthesisReason;
@@ -91,11 +91,12 @@ export interface Synthesis {
   inputRevisions: InputRevision[];
   /** The `slipway/force-resynthesis` annotation at dispatch. */
   forceResynthesis?: string;
-  /** It tries out a new generation of the Synthesizer, so the gate counts its outcome. */
+  /** It is a trial of a new generation of the Synthesizer, so the gate counts its outcome. */
   gated?: boolean;
-  /** The uuid of the running synthesis that it took the place of. */
+  /** The uuid of the in-flight synthesis that it replaced. */
   replaces?: string;
   results?: FunctionResult[];
+  /** When the render ended. */
   synthesized?: string;
   /** When it ended with no verdict. It will be tried again. */
   canceled?: string;
@@ -108,6 +109,13 @@ export interface Synthesis {
   ready?: string;
 }
 
+/** Names one synthesis of one Composition. */
+export interface SynthesisRef {
+  /** `namespace/name`. */
+  composition: string;
+  uuid: string;
+}
+
 export interface CompositionStatus {
   inputRevisions?: InputRevision[];
   /** From dispatch until its output is in git. */
@@ -116,7 +124,7 @@ export interface CompositionStatus {
   previousSynthesis?: Synthesis;
   /** Where a rollback finds its manifests. */
   lastDeployedCommit?: string;
-  /** Why the last try failed. */
+  /** Why the last synthesis failed. */
   error?: string;
   /** What must exist or agree before it can be rendered. */
   waitingFor?: string;
@@ -136,22 +144,25 @@ export interface Composition {
 /** `namespace/name`. */
 export const compositionId = ({ metadata }: Composition): string => `${metadata.namespace}/${metadata.name}`;
 
+/** The name in a `compositionId`. */
+export const compositionName = (id: string): string => id.slice(id.indexOf('/') + 1);
+
 /** Names a synthesis's workflow and its row in the ledger. */
-export const rolloutId = (uuid: string): string => `synthesis-${uuid}`;
+export const synthesisRolloutId = (uuid: string): string => `synthesis-${uuid}`;
 
 export const latestSynthesis = ({ status }: Composition): Synthesis | undefined =>
   status?.inFlightSynthesis ?? status?.currentSynthesis;
 
 /** The synthesis that may still write to git. */
-export function runningSynthesis({ status }: Composition): Synthesis | undefined {
+export function writingSynthesis({ status }: Composition): Synthesis | undefined {
   return status?.inFlightSynthesis?.canceled ? undefined : status?.inFlightSynthesis;
 }
 
 /** The syntheses whose workflow should be running. */
-export function unfinished(composition: Composition): Synthesis[] {
+export function unfinishedSyntheses(composition: Composition): Synthesis[] {
   const { currentSynthesis, previousSynthesis } = composition.status ?? {};
   const verifying = [currentSynthesis, previousSynthesis].filter((one) => one?.rollout?.status === 'running');
-  return [runningSynthesis(composition), ...verifying].filter((one) => one !== undefined);
+  return [writingSynthesis(composition), ...verifying].filter((one) => one !== undefined);
 }
 
 export const forceToken = ({ metadata }: Composition): string | undefined =>

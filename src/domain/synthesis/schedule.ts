@@ -3,17 +3,17 @@ import { qualify } from '../common/app-id.js';
 import { describeLock, type Lock, lockOn } from '../rollout/locks.js';
 import { classify, isDeferred, retryTime } from './classify.js';
 import { type Gate, gateOf, gateWaitsFor } from './gate.js';
-import { inOrder, type Op } from './order.js';
-import { type Composition, type Cooldown, latestSynthesis, runningSynthesis, type Synthesizer } from './resources.js';
+import { inDispatchOrder, type Op } from './order.js';
+import { type Composition, type Cooldown, latestSynthesis, type Synthesizer, writingSynthesis } from './resources.js';
 
-/** After this many turns of the cooldown, a busy deferred input lets a Synthesizer's change have one. */
+/** How often in a row deferred inputs may go before a Synthesizer's change that is due. */
 const MAX_PASSED_OVER = 3;
 
 export interface Fleet {
   compositions: Composition[];
   synthesizers: Synthesizer[];
   locks: Lock[];
-  /** The scheduler's own record, which outlives the Synthesizer whose status holds the same. */
+  /** The scheduler's own copy, which outlives the Synthesizer whose status holds it too. */
   cooldown?: Cooldown;
 }
 
@@ -39,6 +39,7 @@ export interface Schedule {
   cooldown?: Cooldown;
   /** When time alone may make an op due. */
   wakeAt?: number;
+  /** Each of these holds a render slot. */
   rendering: Composition[];
   gates: Gate[];
 }
@@ -59,6 +60,16 @@ function lockWait({ composition }: Op, locks: Lock[], argoNamespace: string): Wa
   return { waitingFor: `a lock to end. ${describeLock(lock)}`, until: lock.until ? Date.parse(lock.until) : undefined };
 }
 
+function gateWait(op: Op, gate: Gate): Wait | undefined {
+  const waitingFor = gateWaitsFor(op, gate);
+  return waitingFor ? { waitingFor } : undefined;
+}
+
+function cooldownWait(last: Cooldown | undefined, settings: ScheduleSettings, now: number): Wait | undefined {
+  const until = last ? Date.parse(last.started) + settings.cooldown : 0;
+  return until > now ? { waitingFor: `the cooldown to end at ${iso(until)}`, until } : undefined;
+}
+
 function retryWait({ composition, reason }: Op, now: number): Wait | undefined {
   const latest = latestSynthesis(composition);
   const until = reason === 'Retry' && latest ? retryTime(latest) : 0;
@@ -74,13 +85,12 @@ function gatesOf({ compositions, synthesizers }: Fleet): Map<string, Gate> {
 export function schedule(fleet: Fleet, settings: ScheduleSettings, now: number): Schedule {
   const gates = gatesOf(fleet);
   const rendering = fleet.compositions.filter((one) => {
-    const running = runningSynthesis(one);
-    return running && !running.synthesized;
+    const writing = writingSynthesis(one);
+    return writing && !writing.synthesized;
   });
   const last = lastCooldown(fleet);
-  const coolsAt = last ? Date.parse(last.started) + settings.cooldown : 0;
-  const cooling = coolsAt > now ? { waitingFor: `the cooldown to end at ${iso(coolsAt)}`, until: coolsAt } : undefined;
-  const full = rendering.length >= settings.concurrency ? { waitingFor: 'a free render slot' } : undefined;
+  const forCooldown = cooldownWait(last, settings, now);
+  const forRenderSlot = rendering.length >= settings.concurrency ? { waitingFor: 'a free render slot' } : undefined;
 
   const ops: Schedule['pending'] = [];
   let wakeAt: number | undefined;
@@ -89,18 +99,17 @@ export function schedule(fleet: Fleet, settings: ScheduleSettings, now: number):
     const reason = gate && classify(composition, gate.synthesizer);
     if (!reason) continue;
     const op = { composition, synthesizer: gate.synthesizer, reason };
-    const closedUntil = gateWaitsFor(op, gate);
     const wait: Wait | undefined =
       lockWait(op, fleet.locks, settings.argoNamespace) ??
-      (closedUntil ? { waitingFor: closedUntil } : undefined) ??
-      (isDeferred(reason) ? cooling : retryWait(op, now)) ??
-      full;
+      gateWait(op, gate) ??
+      (isDeferred(reason) ? forCooldown : retryWait(op, now)) ??
+      forRenderSlot;
     if (wait?.until) wakeAt = Math.min(wakeAt ?? Infinity, wait.until);
     ops.push(Object.assign(op, wait));
   }
 
   const passedOver = last?.passedOver ?? 0;
-  const pending = inOrder(ops, passedOver >= MAX_PASSED_OVER);
+  const pending = inDispatchOrder(ops, passedOver >= MAX_PASSED_OVER);
   const next = pending.find(({ waitingFor }) => !waitingFor);
   const passesOver =
     next?.reason === 'DeferredInputModified' &&

@@ -9,14 +9,14 @@ import {
   type CompositionStatus,
   forceToken,
   latestSynthesis,
-  rolloutId,
-  runningSynthesis,
   type Synthesis,
+  synthesisRolloutId,
+  writingSynthesis,
 } from './resources.js';
 
 const MAX_ERROR_LENGTH = 2000;
 
-export function dispatched(op: Op, uuid: string, now: number): CompositionStatus {
+export function statusAfterDispatch(op: Op, uuid: string, now: number): CompositionStatus {
   const { composition, synthesizer, reason } = op;
   const inFlightSynthesis: Synthesis = {
     uuid,
@@ -30,76 +30,88 @@ export function dispatched(op: Op, uuid: string, now: number): CompositionStatus
     inputRevisions: composition.status?.inputRevisions ?? [],
     forceResynthesis: forceToken(composition),
     gated: isGated(op) || undefined,
-    replaces: runningSynthesis(composition)?.uuid,
+    replaces: writingSynthesis(composition)?.uuid,
   };
   return { ...composition.status, inFlightSynthesis };
 }
 
-export function knowsSynthesis(composition: Composition | undefined, uuid: string): boolean {
+export function listsSynthesis(composition: Composition | undefined, uuid: string): boolean {
   const status = composition?.status;
   return [status?.inFlightSynthesis, status?.currentSynthesis, status?.previousSynthesis].some(
     (synthesis) => synthesis?.uuid === uuid,
   );
 }
 
-/** Whether the synthesis may write. An edit ends that at once, even while its replacement waits for a slot. */
-export function holds(composition: Composition, uuid: string): boolean {
+/** An edit of the Composition ends a synthesis's right to write at once, even while its replacement waits for a slot. */
+export function mayWrite(composition: Composition, uuid: string): boolean {
   const { generation, deletionTimestamp } = composition.metadata;
-  const running = runningSynthesis(composition);
-  return running?.uuid === uuid && running.observedCompositionGeneration === generation && !deletionTimestamp;
+  const writing = writingSynthesis(composition);
+  if (deletionTimestamp) return false;
+  return writing?.uuid === uuid && writing.observedCompositionGeneration === generation;
 }
 
-export function noted(
+export function statusWithProgress(
   composition: Composition,
   uuid: string,
-  facts: Partial<Synthesis>,
+  progress: Partial<Synthesis>,
 ): CompositionStatus | undefined {
-  const running = runningSynthesis(composition);
-  return running?.uuid === uuid ? { ...composition.status, inFlightSynthesis: { ...running, ...facts } } : undefined;
+  const writing = writingSynthesis(composition);
+  return writing?.uuid === uuid ? { ...composition.status, inFlightSynthesis: { ...writing, ...progress } } : undefined;
 }
 
-/** Its output is in git, so it becomes the current one. */
-export function committed(composition: Composition, uuid: string, commit: string): CompositionStatus | undefined {
-  const running = runningSynthesis(composition);
-  if (running?.uuid !== uuid) return undefined;
+/** The synthesis's output is in git, so it becomes `currentSynthesis`. */
+export function statusAfterCommit(
+  composition: Composition,
+  uuid: string,
+  commit: string,
+): CompositionStatus | undefined {
+  const writing = writingSynthesis(composition);
+  if (writing?.uuid !== uuid) return undefined;
   const { inFlightSynthesis, currentSynthesis, error, ...rest } = composition.status ?? {};
   return {
     ...rest,
     previousSynthesis: currentSynthesis,
-    currentSynthesis: { ...running, commit, rollout: { id: rolloutId(uuid), status: 'running' } },
+    currentSynthesis: { ...writing, commit, rollout: { id: synthesisRolloutId(uuid), status: 'running' } },
   };
 }
 
-export function concluded(
+export function statusAfterOutcome(
   composition: Composition,
   uuid: string,
-  { status: verdict, reason }: Outcome,
+  outcome: Outcome,
   now: number,
 ): CompositionStatus | undefined {
   const { status } = composition;
   const at = new Date(now).toISOString();
-  const rollout = { id: rolloutId(uuid), status: verdict };
-  const error = verdict === 'superseded' ? undefined : reason?.message.slice(0, MAX_ERROR_LENGTH);
-  const uncommitted = noted(composition, uuid, { canceled: at, rollout, renderFailed: verdict === 'failed' });
+  const rollout = { id: synthesisRolloutId(uuid), status: outcome.status };
+  const error = outcome.status === 'superseded' ? undefined : outcome.reason?.message.slice(0, MAX_ERROR_LENGTH);
+  const uncommitted = statusWithProgress(composition, uuid, {
+    canceled: at,
+    rollout,
+    renderFailed: outcome.status === 'failed',
+  });
   if (uncommitted) return { ...uncommitted, error: error ?? status?.error };
 
-  const slot = status?.currentSynthesis?.uuid === uuid ? 'currentSynthesis' : 'previousSynthesis';
-  const synthesis = status?.[slot];
+  const field = status?.currentSynthesis?.uuid === uuid ? 'currentSynthesis' : 'previousSynthesis';
+  const synthesis = status?.[field];
   if (synthesis?.uuid !== uuid || synthesis.rollout?.status !== 'running') return undefined;
   // `aborted` says nothing of the change, so it is tried again until there is a verdict.
-  const times = { ...(verdict === 'deployed' && { ready: at }), ...(verdict === 'aborted' && { canceled: at }) };
-  const isGood = verdict === 'deployed' && slot === 'currentSynthesis';
+  const times = {
+    ...(outcome.status === 'deployed' && { ready: at }),
+    ...(outcome.status === 'aborted' && { canceled: at }),
+  };
+  const isDeployedOutput = outcome.status === 'deployed' && field === 'currentSynthesis';
   const isLatest = latestSynthesis(composition) === synthesis;
   return {
     ...status,
-    [slot]: { ...synthesis, ...times, rollout },
+    [field]: { ...synthesis, ...times, rollout },
     ...(isLatest && { error }),
-    ...(isGood && { lastDeployedCommit: synthesis.commit }),
+    ...(isDeployedOutput && { lastDeployedCommit: synthesis.commit }),
   };
 }
 
 /** Git holds the last deployed output again, in place of this synthesis's. */
-export function rolledBack({ status }: Composition, uuid: string): CompositionStatus | undefined {
+export function statusAfterRollback({ status }: Composition, uuid: string): CompositionStatus | undefined {
   const current = status?.currentSynthesis;
   return current?.uuid === uuid ? { ...status, currentSynthesis: { ...current, rolledBack: true } } : undefined;
 }

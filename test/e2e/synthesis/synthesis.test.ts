@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import type { Condition } from '../../../src/domain/common/cluster.js';
-import { dispatched } from '../../../src/domain/synthesis/status.js';
+import { statusAfterDispatch } from '../../../src/domain/synthesis/status.js';
 import {
   appFiles,
   commitsSince,
@@ -155,7 +155,7 @@ describe('the scheduler', () => {
       await world.cli('lock', name, '--reason', 'keeps the scheduler away');
       const [synthesizer, composition] = await Promise.all([platform.synthesizer(name), platform.composition(name)]);
       const uuid = randomUUID();
-      const status = dispatched({ composition, synthesizer, reason: 'InitialSynthesis' }, uuid, Date.now());
+      const status = statusAfterDispatch({ composition, synthesizer, reason: 'InitialSynthesis' }, uuid, Date.now());
       await rig.kube.patch(`${COMPOSITIONS}/${name}/status`, { status });
       assert.equal((await platform.untilVerdict(name, 'InitialSynthesis')).uuid, uuid);
     },

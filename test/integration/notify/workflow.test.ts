@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { Client, Connection } from '@temporalio/client';
 import { bundleWorkflowCode, DefaultLogger, NativeConnection, Worker } from '@temporalio/worker';
 import { createNotifyActivities } from '../../../src/activities/notify.js';
-import { forwardChanges } from '../../../src/controllers/forward-changes.js';
+import { changePublisher } from '../../../src/controllers/publish-changes.js';
 import { TASK_QUEUE } from '../../../src/domain/common/temporal-names.js';
 import type { Change } from '../../../src/domain/rollout/notices.js';
 import { finished, outcomeFor, withoutLogs } from '../../../src/domain/rollout/result.js';
@@ -61,8 +61,11 @@ describe('the notify workflow', () => {
 
   function forwarder(temporal = client): Subscriber {
     let subscriber: Subscriber | undefined;
-    const publisher = { subscribe: (_name: string, given: Subscriber) => void (subscriber = given) };
-    forwardChanges({ publisher, notifier, temporal, log: recordingLog() });
+    const publisher = {
+      subscribe: (_name: string, given: Subscriber) => void (subscriber = given),
+      run: async () => {},
+    };
+    changePublisher({ publisher, notifier, temporal, log: recordingLog() });
     return subscriber!;
   }
 
@@ -134,8 +137,8 @@ describe('the notify workflow', () => {
 
     async 'subscribes to nothing when no webhook wants changes'() {
       const slackOnly = createNotifier({ slackUrl: async () => slack.url, webhookEvents: [] }, recordingLog());
-      const publisher = { subscribe: () => assert.fail('subscribed') };
-      forwardChanges({ publisher, notifier: slackOnly, temporal: client, log: recordingLog() });
+      const publisher = { subscribe: () => assert.fail('subscribed'), run: async () => {} };
+      changePublisher({ publisher, notifier: slackOnly, temporal: client, log: recordingLog() });
       assert.deepEqual(forwarder().types, ['app.status', 'instance.changed']);
     },
   });

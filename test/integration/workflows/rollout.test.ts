@@ -1,91 +1,40 @@
-// The real workflow on a real Temporal server, with scripted activities, for the orders of events that a cluster seldom gives.
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
-import { activityInfo, cancelled, heartbeat } from '@temporalio/activity';
-import { NativeConnection, Worker } from '@temporalio/worker';
-import { withTemporalFailures } from '../../../src/activities/failures.js';
-import { heartbeating } from '../../../src/activities/heartbeat.js';
-import { temporalSlipway } from '../../../src/client/temporal.js';
-import { temporalClient, temporalSettings } from '../../../src/client/temporal-connection.js';
-import { Outage } from '../../../src/domain/common/errors.js';
+import { activityInfo, heartbeat } from '@temporalio/activity';
+import { followRollout } from '../../../src/client/follow.js';
+import { Outage, Refusal } from '../../../src/domain/common/errors.js';
 import { rolloutOptionsOf } from '../../../src/domain/rollout/admission.js';
 import { outcomeFor } from '../../../src/domain/rollout/result.js';
-import { concurrently, expectResult, PROJECT_ROOT, temporalNamespace, until } from '../../support/index.js';
-import '../../support/quiet-temporal.js';
+import { concurrently, expectResult, until } from '../../support/index.js';
+import {
+  APP,
+  DEFAULTS,
+  failWhenCancelled,
+  gate,
+  RUNBOOK_ACTIVITIES,
+  untilCancelled,
+  useScriptedWorker,
+  verdict,
+  written,
+} from './scripted-worker.js';
 
-const APP = { metadata: { name: 'web', namespace: 'argocd', annotations: { 'slipway/managed': 'true' } }, spec: {} };
-const written = (commit) => ({
-  change: { repoURL: 'https://git.example.com/web', branch: 'main', commit, committed: true },
-  previousImages: ['web:1'],
-  warnings: [],
-});
-const verdict = (outcome) => ({ judgement: { ...outcome, warnings: [] } });
-const untilCancelled = () => heartbeating(() => cancelled().catch(() => undefined), 50);
-const away = (code) => () => Promise.reject(new Outage(code, 'it is away'));
+const unavailable = (code) => () => Promise.reject(new Outage(code, 'It does not answer.'));
 
 const USUALLY = {
-  recordStatus: () => ({ saved: true, app: 'argocd/web', searchable: false, notifies: false }),
-  saveStatus: () => undefined,
-  markStopping: () => undefined,
-  admit: (request) => ({ terms: rolloutOptionsOf(request, APP, [], { timeout: 60_000, acceptSuspended: false }) }),
-  recordBaseline: () => ({}),
+  ...RUNBOOK_ACTIVITIES,
+  admit: (request) => ({ terms: rolloutOptionsOf(request, APP, [], DEFAULTS) }),
+  planUpdate: () => ({ diff: '', previousImages: [], warnings: [] }),
   claimImages: () => ({ older: [] }),
+  supersede: () => undefined,
   updateGit: ({ step }) => written(step),
   findCommit: () => ({ mayHaveLanded: false }),
   chooseUndo: () => ['web:1'],
-  awaitVerdict: () => verdict({ status: 'deployed' }),
 };
 
 describe('the rollout workflow', () => {
-  const scripts = new Map();
-  let client, slipway, worker, running, connection;
-
-  before(async () => {
-    const { address, namespace } = await temporalNamespace();
-    client = temporalClient(temporalSettings({ TEMPORAL_ADDRESS: address, TEMPORAL_NAMESPACE: namespace }));
-    slipway = temporalSlipway(client, { recorded: async () => null }, 'argocd');
-    const scripted =
-      (name) =>
-      async (...args) => {
-        // A child workflow has an id of its own, and names its rollout in its argument.
-        const script = scripts.get(activityInfo().workflowExecution.workflowId) ?? scripts.get(args[0].id);
-        script.calls.push(name);
-        return (script[name] ?? USUALLY[name])(...args);
-      };
-    connection = await NativeConnection.connect({ address });
-    worker = await Worker.create({
-      connection,
-      namespace,
-      taskQueue: 'slipway',
-      maxHeartbeatThrottleInterval: '50ms',
-      workflowBundle: { codePath: `${PROJECT_ROOT}dist/workflows.bundle.js` },
-      activities: withTemporalFailures(Object.fromEntries(Object.keys(USUALLY).map((name) => [name, scripted(name)])), {
-        warn() {},
-      }),
-    });
-    running = worker.run();
-  });
-
-  after(async () => {
-    worker.shutdown();
-    await running;
-    await Promise.all([connection.close(), slipway.close()]);
-  });
-
-  async function start(script, request = {}) {
-    const id = randomUUID();
-    const calls = [];
-    scripts.set(id, { ...script, calls });
-    await slipway.start({ id, app: 'web', images: ['web:2'], ...request });
-    const handle = client.workflow.getHandle(id);
-    return {
-      id,
-      calls,
-      handle,
-      reach: (step) => until(step, () => calls.includes(step)),
-      result: () => handle.result(),
-    };
-  }
+  const temporal = useScriptedWorker(USUALLY);
+  const start = (script, request = {}) =>
+    temporal.start('rollout', randomUUID(), { app: 'web', images: ['web:2'], ...request }, script);
 
   concurrently({
     async "answers the query, and takes Temporal's own cancel as the signal"() {
@@ -97,11 +46,11 @@ describe('the rollout workflow', () => {
       assert.deepEqual([status, commit, calls.includes('chooseUndo')], ['cancelled', 'change', false]);
     },
 
-    async 'undoes a push that a cancel came too late for'() {
+    async 'rolls back a push that a cancel came too late for'() {
       const updateGit = async ({ step }) => (step === 'change' && (await untilCancelled()), written(step));
-      const { id, reach, result } = await start({ updateGit });
+      const { cancel, reach, result } = await start({ updateGit });
       await reach('updateGit');
-      await slipway.cancel(id, { rollback: true });
+      await cancel({ rollback: true });
       const { status, commit, rollback } = await result();
       assert.deepEqual(
         [status, commit, rollback],
@@ -109,12 +58,12 @@ describe('the rollout workflow', () => {
       );
     },
 
-    async 'has nothing to undo when the cancel was in time'() {
-      const { id, reach, result, calls } = await start({
+    async 'has nothing to roll back when the cancel was in time'() {
+      const { cancel, reach, result, calls } = await start({
         updateGit: async () => (await untilCancelled(), { mayHaveLanded: false }),
       });
       await reach('updateGit');
-      await slipway.cancel(id, { rollback: true });
+      await cancel({ rollback: true });
       const { status, commit, rollback } = await result();
       assert.deepEqual(
         [status, commit, rollback, calls.includes('markStopping')],
@@ -123,10 +72,12 @@ describe('the rollout workflow', () => {
     },
 
     async 'looks for the commit of a worker that died, and warns if git cannot say'() {
-      const updateGit = () => heartbeating(() => cancelled(), 50);
-      const { id, reach, result } = await start({ updateGit, findCommit: () => ({ mayHaveLanded: true }) });
+      const { cancel, reach, result } = await start({
+        updateGit: failWhenCancelled,
+        findCommit: () => ({ mayHaveLanded: true }),
+      });
       await reach('updateGit');
-      await slipway.cancel(id);
+      await cancel();
       const { status, warnings } = await result();
       assert.equal(status, 'cancelled');
       assert.match(warnings[0], /may have landed/);
@@ -151,17 +102,56 @@ describe('the rollout workflow', () => {
       assert.deepEqual([order, status, rollback], [['pushed', 'answered'], 'superseded', undefined]);
     },
 
-    async 'records that it is superseded only once Temporal has kept the update'() {
-      const { handle, reach, result } = await start({ awaitVerdict: () => untilCancelled() });
-      await reach('awaitVerdict');
-      await handle.executeUpdate('supersede', { args: [{ id: 'newer', images: ['web:3'] }] });
-      expectResult(await result(), 'superseded');
-      const { events } = await handle.fetchHistory();
-      const scheduled = events.flatMap((event) => event.activityTaskScheduledEventAttributes?.activityType.name ?? []);
-      assert.equal(scheduled.at(-1), 'recordStatus');
+    async 'writes every final status, and only those, from a task that Temporal has kept'() {
+      const supersede = (handle) => handle.executeUpdate('supersede', { args: [{ id: 'newer', images: ['web:3'] }] });
+      const endings = {
+        deployed: {},
+        planned: { request: { dryRun: true } },
+        failed: { script: { awaitVerdict: () => verdict(outcomeFor('crash-loop', 'It crashes.')) } },
+        aborted: { script: { updateGit: () => ({ outcome: outcomeFor('git-rejected', 'No.') }) } },
+        refused: { script: { admit: () => Promise.reject(new Refusal('locked', 'No.')) } },
+        cancelled: { script: { awaitVerdict: untilCancelled }, interrupt: (handle) => handle.signal('cancel') },
+        superseded: { script: { awaitVerdict: untilCancelled }, interrupt: supersede },
+      };
+      for (const [expected, { script, request, interrupt }] of Object.entries(endings)) {
+        const writes = { local: new Set(), durable: new Set() };
+        function recordStatus({ status }) {
+          writes[activityInfo().isLocal ? 'local' : 'durable'].add(status);
+          return USUALLY.recordStatus();
+        }
+        const { handle, reach, result } = await start({ ...script, recordStatus }, request);
+        if (interrupt) await reach('awaitVerdict').then(() => interrupt(handle));
+        await result();
+        assert.deepEqual(writes, { local: new Set(['running']), durable: new Set([expected]) });
+      }
     },
 
-    async 'stands down before a newer rollout that got there first'() {
+    async 'verifies its commit although an older rollout cannot be told to stop'() {
+      const supersede = () => Promise.reject(new Refusal('invalid-request', 'No.'));
+      const { result } = await start({ claimImages: () => ({ older: ['stuck'] }), supersede });
+      expectResult(await result(), 'deployed');
+    },
+
+    async 'rolls back a commit although the cancel came while it superseded an older rollout'() {
+      const script = { claimImages: () => ({ older: ['slow'] }), supersede: failWhenCancelled };
+      const { reach, cancel, result } = await start(script);
+      await reach('supersede');
+      await cancel({ rollback: true });
+      const { status, rollback } = await result();
+      assert.deepEqual([status, rollback?.commit], ['cancelled', 'rollback']);
+    },
+
+    async 'rolls back neither a watch nor a commit on a branch of its own'() {
+      for (const request of [{ write: false }, { branch: 'deploy/2' }]) {
+        const { reach, cancel, result, calls } = await start({ awaitVerdict: untilCancelled }, request);
+        await reach('awaitVerdict');
+        await cancel({ rollback: true });
+        const { status, rollback } = await result();
+        assert.deepEqual([status, rollback, calls.includes('claimImages')], ['cancelled', undefined, false]);
+      }
+    },
+
+    async 'is superseded by a newer rollout that got there first'() {
       const { result, calls } = await start({
         claimImages: () => ({ older: [], newer: { id: 'newer', images: ['web:3'] } }),
       });
@@ -179,8 +169,8 @@ describe('the rollout workflow', () => {
     async 'rides out an outage, and is aborted only when the timeout is spent'() {
       let tries = 0;
       const [brief, lasting] = await Promise.all([
-        start({ admit: (request) => (++tries < 3 ? away('argo-unreachable')() : USUALLY.admit(request)) }),
-        start({ admit: away('ledger-unreachable') }, { timeout: '2s', rollback: true }),
+        start({ admit: (request) => (++tries < 3 ? unavailable('argo-unreachable')() : USUALLY.admit(request)) }),
+        start({ admit: unavailable('ledger-unreachable') }, { timeout: '2s', rollback: true }),
       ]);
       expectResult(await brief.result(), 'deployed');
       const result = await lasting.result();
@@ -188,7 +178,7 @@ describe('the rollout workflow', () => {
       assert.ok(Date.parse(result.finishedAt) - Date.parse(result.startedAt) >= 2000);
     },
 
-    async 'gives its verdict while the ledger is away, and writes it later'() {
+    async 'gives its verdict while the ledger is unavailable, and writes it later'() {
       const saved = [];
       const { result } = await start({
         recordStatus: () => ({ ...USUALLY.recordStatus(), saved: false }),
@@ -229,30 +219,24 @@ describe('the rollout workflow', () => {
     },
 
     async 'shows a follower what it waits for'() {
-      let release;
-      const released = new Promise((resolve) => (release = resolve));
+      const shown = gate();
       const awaitVerdict = async () => (
         heartbeat({ waitingFor: '1 of 3 new pods ready' }),
-        await released,
+        await shown.opened,
         USUALLY.awaitVerdict()
       );
       const { id } = await start({ awaitVerdict });
       expectResult(
-        await slipway.follow(id, {
-          onProgress: ({ waitingFor }) => waitingFor === '1 of 3 new pods ready' && release(),
+        await followRollout(temporal.client, id, {
+          onProgress: ({ waitingFor }) => waitingFor === '1 of 3 new pods ready' && shown.open(),
         }),
         'deployed',
       );
     },
 
     async 'refuses input that is no request'() {
-      const workflowId = randomUUID();
-      scripts.set(workflowId, { calls: [] });
-      expectResult(
-        await client.workflow.execute('rollout', { workflowId, taskQueue: 'slipway', args: ['web'] }),
-        'refused',
-        'invalid-request',
-      );
+      const { result } = await temporal.start('rollout', randomUUID(), 'web');
+      expectResult(await result(), 'refused', 'invalid-request');
     },
   });
 });

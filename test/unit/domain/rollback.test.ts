@@ -1,6 +1,5 @@
 import assert from 'node:assert/strict';
-import { holdsClaim, yieldsTo } from '../../../src/domain/rollout/claims.js';
-import { previousGood, undoing } from '../../../src/domain/rollout/rollback.js';
+import { previousGoodImages, rollbackImages } from '../../../src/domain/rollout/rollback.js';
 
 const DIGEST = `sha256:${'a'.repeat(64)}`;
 let count = 0;
@@ -20,7 +19,7 @@ const watched = (image, status, code) =>
 const restored = (from, to) => moved(from, to, 'deployed', { kind: 'restore' });
 const undoneTo = (image) => ({ rollback: { status: 'deployed', commit: 'c', images: [image] } });
 
-describe('undoing a rollout', () => {
+describe('the images that roll a rollout back', () => {
   // Each history is oldest first, and ends in the rollout to undo.
   const cases = {
     'goes back to what git held': [[moved('web:1', 'web:2', 'running')], ['web:1']],
@@ -64,7 +63,7 @@ describe('undoing a rollout', () => {
     'finds nothing where nothing good is known': [[unchanged('web:2', 'running')], []],
   };
   for (const [name, [history, expected]] of Object.entries(cases)) {
-    it(name, () => assert.deepEqual(undoing(history.at(-1), history.toReversed()), expected));
+    it(name, () => assert.deepEqual(rollbackImages(history.at(-1), history.toReversed()), expected));
   }
 });
 
@@ -101,50 +100,6 @@ describe('the previous good images', () => {
     'are none without a history': ['web:1', [], []],
   };
   for (const [name, [current, history, expected]] of Object.entries(cases)) {
-    it(name, () => assert.deepEqual(previousGood(current.split(' '), history.toReversed()), expected));
+    it(name, () => assert.deepEqual(previousGoodImages(current.split(' '), history.toReversed()), expected));
   }
-});
-
-describe('rivals', () => {
-  const mine = { id: 'b', startedAt: '2026-01-02', images: ['web:2'] };
-  for (const [name, step, other, expected] of [
-    ['a newer rollout of another version', 'change', { images: ['web:3'] }, true],
-    ['a newer one of the same version', 'change', {}, false],
-    ['a newer one of another image', 'change', { images: ['jobs:3'] }, false],
-    ['an older one', 'change', { startedAt: '2026-01-01', images: ['web:3'] }, false],
-    [
-      'one of the same instant with a later id',
-      'change',
-      { id: 'c', startedAt: mine.startedAt, images: ['web:3'] },
-      true,
-    ],
-    ['a newer one of the same version', 'rollback', {}, true],
-    ['itself', 'rollback', mine, false],
-  ]) {
-    it(`a ${step} ${expected ? 'yields' : 'does not yield'} to ${name}`, () =>
-      assert.equal(yieldsTo(mine, step, { ...mine, id: 'a', startedAt: '2026-01-03', ...other }), expected));
-  }
-
-  it('does not let a rollout that may yet be refused stop a rollback', () => {
-    const claims = ['updating-git', 'verifying'].map((phase) =>
-      holdsClaim({ kind: 'deploy', status: 'running', phase }, 'rollback'),
-    );
-    assert.deepEqual(claims, [false, true]);
-  });
-
-  it('counts only a rollout that writes as a claim', () => {
-    const rollouts = [
-      {},
-      { phase: 'admitting' },
-      { kind: 'watch' },
-      { status: 'refused' },
-      { status: 'failed', commit: 'c' },
-    ];
-    assert.deepEqual(
-      rollouts.map((change) =>
-        holdsClaim({ kind: 'deploy', status: 'running', phase: 'updating-git', ...change }, 'change'),
-      ),
-      [true, false, false, false, true],
-    );
-  });
 });

@@ -1,15 +1,19 @@
 import assert from 'node:assert/strict';
 import { MockActivityEnvironment } from '@temporalio/testing';
+import { DefaultLogger } from '@temporalio/worker';
 import { createSynthesisActivities } from '../../../src/activities/synthesis/synthesize.js';
 import type { Application } from '../../../src/domain/common/application.js';
 import type { Files } from '../../../src/domain/common/files.js';
+import type { Written } from '../../../src/domain/rollout/write-result.js';
 import type { Composition, CompositionStatus } from '../../../src/domain/synthesis/resources.js';
 import type { Edit, Update } from '../../../src/git/types.js';
 import { GeneratedFile } from '../../../src/writeback/generated-file.js';
-import { at, composition } from './fixtures.js';
+import { at, composition, synthesis } from './fixtures.js';
 
 const ACCEPTS = { 'slipway/managed': 'true', 'slipway/composition': 'team/shop' };
 const ORDER = { composition: 'team/shop', uuid: 'U1', app: 'argocd/shop', startedAt: at(0), deadline: Infinity };
+
+const quietEnvironment = () => new MockActivityEnvironment({}, { logger: new DefaultLogger('ERROR') });
 
 const application = (annotations: Record<string, string>): Application => ({
   metadata: { name: 'shop', namespace: 'argocd', annotations },
@@ -24,12 +28,21 @@ const filesAt = (commit: string): Files => ({
 
 /** One Application, one Composition, and a repository whose head is the commit `bad`. */
 function world(annotations: Record<string, string> = ACCEPTS) {
-  const state = { app: application(annotations) as Application | undefined, shop: composition(), pushes: 0 };
+  const state = {
+    app: application(annotations) as Application | undefined,
+    shop: composition(),
+    pushes: 0,
+    isStopping: false,
+    /** By step, the commits that git holds of the synthesis. */
+    commits: {} as Record<string, string>,
+  };
+  const argo = { application: async () => state.app, applications: async () => [] };
   state.shop.status!.lastDeployedCommit = 'good';
   const dependencies = {
     argoNamespace: 'argocd',
     defaults: { timeout: 60_000, acceptSuspended: false },
-    argo: { application: async () => state.app, applications: async () => [] },
+    argo: { for: () => argo, all: () => [argo] },
+    ledger: { isWanted: async () => !state.isStopping },
     store: {
       composition: async () => state.shop,
       async changeComposition(_: string, change: (one: Composition) => CompositionStatus | undefined) {
@@ -38,6 +51,7 @@ function world(annotations: Record<string, string> = ACCEPTS) {
     },
     repositories: {
       allows: () => true,
+      find: async (_: unknown, { step }: { step: string }) => state.commits[step],
       snapshot: async (_: string, commit: string) => filesAt(commit),
       async update(update: Update<Edit>) {
         const edit = await update.edit(filesAt('bad'), async () => filesAt('bad'));
@@ -67,9 +81,50 @@ describe("a synthesis's activities", () => {
     });
   }
 
+  it('push no rollback once the stopping flag is set', async () => {
+    const { state, activities } = world();
+    state.isStopping = true;
+    await new MockActivityEnvironment().run(() => activities.restoreManifests(ORDER, 'bad'));
+    assert.equal(state.pushes, 0);
+  });
+
+  it('keep a rollback waiting while a newer synthesis may still fail to render', async () => {
+    const { state, activities } = world();
+    state.shop.status!.inFlightSynthesis = synthesis();
+    // The group commit asks again later when `stillWanted` throws; this stand-in passes the error on.
+    const restored = quietEnvironment().run(() => activities.restoreManifests(ORDER, 'bad'));
+    await assert.rejects(restored, /newer synthesis U2 has not finished/);
+    assert.equal(state.pushes, 0);
+  });
+
+  it('find the commit of a worker that died, after which it can be rolled back', async () => {
+    const { state, activities } = world();
+    const write = { ...ORDER, uuid: 'U2' };
+    state.shop.status!.inFlightSynthesis = synthesis();
+    assert.ok(!('change' in (await activities.findManifestsCommit(write, 'change'))));
+
+    state.commits.change = 'bad';
+    const found = await activities.findManifestsCommit(write, 'change');
+    assert.ok('change' in found);
+    assert.deepEqual([found.change.commit, found.change.committed], ['bad', true]);
+    await new MockActivityEnvironment().run(() => activities.restoreManifests(write, 'bad'));
+    assert.deepEqual([state.pushes, state.shop.status?.currentSynthesis?.rolledBack], [1, true]);
+  });
+
+  it("report the rollback of an earlier attempt, although the retry's own is withdrawn", async () => {
+    const { state, activities } = world();
+    state.isStopping = true;
+    state.commits.rollback = 'restored';
+    const result = await new MockActivityEnvironment({ attempt: 2 }).run(() =>
+      activities.restoreManifests(ORDER, 'bad'),
+    );
+    assert.equal((result as Written).change.commit, 'restored');
+    assert.equal(state.shop.status?.currentSynthesis?.rolledBack, true);
+  });
+
   it('record no rollback of the output that was last deployed', async () => {
     const { state, activities } = world();
-    const restored = new MockActivityEnvironment().run(() => activities.restoreManifests(ORDER, 'good'));
+    const restored = quietEnvironment().run(() => activities.restoreManifests(ORDER, 'good'));
     await assert.rejects(restored, { code: 'invalid-request' });
     assert.deepEqual([state.pushes, state.shop.status?.currentSynthesis?.rolledBack], [0, undefined]);
   });
@@ -85,7 +140,7 @@ describe("a synthesis's activities", () => {
       state.app = app;
       const written = file.write({
         content: Buffer.from('# rendered\n'),
-        stamp: { rollout: 'synthesis-U1', startedAt: at(0), app: ORDER.app, step: 'change', images: [] },
+        trailers: { rollout: 'synthesis-U1', startedAt: at(0), app: ORDER.app, step: 'change', images: [] },
         message: 'Render',
         deadline: Infinity,
         signal: new AbortController().signal,

@@ -2,8 +2,13 @@ import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { type Outcome, outcomeFor } from '../../../src/domain/rollout/result.js';
 import { gateOf, gateStatus, isGated } from '../../../src/domain/synthesis/gate.js';
-import { type Composition, type Synthesis, unfinished } from '../../../src/domain/synthesis/resources.js';
-import { committed, concluded, dispatched, holds } from '../../../src/domain/synthesis/status.js';
+import { type Composition, type Synthesis, unfinishedSyntheses } from '../../../src/domain/synthesis/resources.js';
+import {
+  mayWrite,
+  statusAfterCommit,
+  statusAfterDispatch,
+  statusAfterOutcome,
+} from '../../../src/domain/synthesis/status.js';
 import { at, type Changes, composition, inputs, NEWER, nextOf, plan, synthesizer, T } from './fixtures.js';
 
 const TRIAL = { gated: true, observedSynthesizerGeneration: 3 };
@@ -150,19 +155,20 @@ describe('the health gate', () => {
       const reached = new Set<Composition>();
       for (const [time, [step, index]] of story.entries()) {
         const [member, now] = [fleet[index]!, T + time * 600_000];
-        const uuid = unfinished(member)[0]?.uuid ?? '';
-        const end = (outcome: Outcome) => (member.status = concluded(member, uuid, outcome, now) ?? member.status);
+        const uuid = unfinishedSyntheses(member)[0]?.uuid ?? '';
+        const end = (outcome: Outcome) =>
+          (member.status = statusAfterOutcome(member, uuid, outcome, now) ?? member.status);
         if (step === 'edit') member.metadata.generation++;
         if (step === 'fail') end(outcomeFor('crash-loop', 'It crashes.'));
         if (step === 'abort') end(outcomeFor('argo-unreachable', 'No answer.'));
-        if (step === 'commit' && holds(member, uuid)) {
-          member.status = committed(member, uuid, 'abc');
+        if (step === 'commit' && mayWrite(member, uuid)) {
+          member.status = statusAfterCommit(member, uuid, 'abc');
           reached.add(member);
         }
         if (step !== 'pass') continue;
         const { next, gates } = plan(fleet, { synthesizers: [bad] }, time * 600);
         bad.status = gateStatus(gates[0]!, now) ?? bad.status;
-        if (next) next.composition.status = dispatched(next, `U-${time}`, now);
+        if (next) next.composition.status = statusAfterDispatch(next, `U-${time}`, now);
       }
       assert.ok(reached.size <= maxInFlight + maxFailures - 1, `reached ${reached.size}`);
     });

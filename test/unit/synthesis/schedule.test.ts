@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { inOrder, rolloutHash } from '../../../src/domain/synthesis/order.js';
+import { inDispatchOrder, rolloutHash } from '../../../src/domain/synthesis/order.js';
 import { overviewOf } from '../../../src/domain/synthesis/overview.js';
 import type { Cooldown } from '../../../src/domain/synthesis/resources.js';
 import { at, composition, inputs, NEWER, nextOf, orderOf, plan, synthesizer, T } from './fixtures.js';
@@ -29,7 +29,7 @@ describe('the rollout hash', () => {
       vectors.map((vector) => vector[3]),
     ));
 
-  it('orders descending, across Synthesizers', () => assert.deepEqual(inOrder(ops.toReversed()), ops));
+  it('orders descending, across Synthesizers', () => assert.deepEqual(inDispatchOrder(ops.toReversed()), ops));
 
   it('is FNV-1 for any uids', () => {
     const property = fc.property(fc.uuid(), fc.nat(), fc.uuid(), (uid, generation, name) => {

@@ -1,13 +1,18 @@
 import assert from 'node:assert/strict';
 import { outcomeFor } from '../../../src/domain/rollout/result.js';
-import { type Composition, unfinished } from '../../../src/domain/synthesis/resources.js';
-import { committed, concluded, dispatched, holds } from '../../../src/domain/synthesis/status.js';
+import { type Composition, unfinishedSyntheses } from '../../../src/domain/synthesis/resources.js';
+import {
+  mayWrite,
+  statusAfterCommit,
+  statusAfterDispatch,
+  statusAfterOutcome,
+} from '../../../src/domain/synthesis/status.js';
 import { at, composition, inputs, plan, T } from './fixtures.js';
 
 describe("a Composition's status", () => {
-  const dispatch = (one: Composition) => dispatched(plan([one], {}, 120).next!, 'U3', T).inFlightSynthesis;
+  const dispatch = (one: Composition) => statusAfterDispatch(plan([one], {}, 120).next!, 'U3', T).inFlightSynthesis;
   const running = composition({ inFlight: {} });
-  const verifying = { ...running, status: committed(running, 'U2', 'abc') };
+  const verifying = { ...running, status: statusAfterCommit(running, 'U2', 'abc') };
 
   it('records the inputs and the Synthesizer at dispatch, so that a change during the render is seen', () => {
     const { inputRevisions, observedSynthesizerGeneration } = dispatch(composition({ current: null }))!;
@@ -23,33 +28,33 @@ describe("a Composition's status", () => {
   it('gives a replacement a new uuid, after which the replaced one changes nothing', () => {
     const replaced = composition({ generation: 2, inFlight: dispatch(composition({ generation: 2, inFlight: {} })) });
     assert.deepEqual(
-      [replaced.status?.inFlightSynthesis?.replaces, holds(replaced, 'U3'), holds(replaced, 'U2')],
+      [replaced.status?.inFlightSynthesis?.replaces, mayWrite(replaced, 'U3'), mayWrite(replaced, 'U2')],
       ['U2', true, false],
     );
-    assert.equal(committed(replaced, 'U2', 'abc'), undefined);
-    assert.equal(concluded(replaced, 'U2', outcomeFor('manifest-error', 'late'), T), undefined);
+    assert.equal(statusAfterCommit(replaced, 'U2', 'abc'), undefined);
+    assert.equal(statusAfterOutcome(replaced, 'U2', outcomeFor('manifest-error', 'late'), T), undefined);
   });
 
   it('takes the right to write away at an edit or a deletion', () => {
-    assert.equal(holds(composition({ inFlight: {}, generation: 2 }), 'U2'), false);
-    assert.equal(holds(composition({ inFlight: {}, deleted: true }), 'U2'), false);
+    assert.equal(mayWrite(composition({ inFlight: {}, generation: 2 }), 'U2'), false);
+    assert.equal(mayWrite(composition({ inFlight: {}, deleted: true }), 'U2'), false);
   });
 
   it('moves each synthesis one slot on at the commit, once', () => {
     const { inFlightSynthesis, currentSynthesis, previousSynthesis } = verifying.status!;
     assert.deepEqual([inFlightSynthesis, currentSynthesis?.commit, previousSynthesis?.uuid], [undefined, 'abc', 'U1']);
-    assert.equal(committed(verifying, 'U2', 'abc'), undefined);
+    assert.equal(statusAfterCommit(verifying, 'U2', 'abc'), undefined);
   });
 
   it('keeps the current synthesis when a render fails, and says why', () => {
-    const status = concluded(running, 'U2', outcomeFor('manifest-error', 'no output'), T);
+    const status = statusAfterOutcome(running, 'U2', outcomeFor('manifest-error', 'no output'), T);
     assert.deepEqual([status?.currentSynthesis, status?.error], [running.status?.currentSynthesis, 'no output']);
-    assert.deepEqual(unfinished({ ...running, status }), []);
+    assert.deepEqual(unfinishedSyntheses({ ...running, status }), []);
   });
 
   it('never changes a verdict', () => {
-    const deployed = { ...verifying, status: concluded(verifying, 'U2', { status: 'deployed' }, T) };
+    const deployed = { ...verifying, status: statusAfterOutcome(verifying, 'U2', { status: 'deployed' }, T) };
     assert.equal(deployed.status?.lastDeployedCommit, 'abc');
-    assert.equal(concluded(deployed, 'U2', outcomeFor('terminated', 'late'), T), undefined);
+    assert.equal(statusAfterOutcome(deployed, 'U2', outcomeFor('terminated', 'late'), T), undefined);
   });
 });

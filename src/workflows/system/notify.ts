@@ -8,16 +8,16 @@ import {
   startChild,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { NotifyActivities } from '../activities/notify.js';
-import { messageOf } from '../domain/common/errors.js';
-import { type Notice, notifyWorkflowId } from '../domain/rollout/notices.js';
-import { type RolloutResult, withoutLogs } from '../domain/rollout/result.js';
+import type { NotifyActivities } from '../../activities/notify.js';
+import { messageOf } from '../../domain/common/errors.js';
+import { type Notice, notifyWorkflowId } from '../../domain/rollout/notices.js';
+import { type RolloutResult, withoutLogs } from '../../domain/rollout/result.js';
 
 const { channelsFor } = proxyLocalActivities<NotifyActivities>({ startToCloseTimeout: '5s' });
 
 const { deliverNotices } = proxyActivities<NotifyActivities>({
   scheduleToCloseTimeout: '1 day',
-  // It heartbeats after each notice, and a receiver has 10 s for one.
+  // `deliverNotices` heartbeats after each notice, and a receiver has 10 s for one.
   heartbeatTimeout: '20s',
   retry: { initialInterval: '1s', maximumInterval: '15m' },
 });
@@ -31,8 +31,8 @@ export async function notify({ notices }: { notices: Notice[] }): Promise<void> 
   await Promise.all(deliveries);
 }
 
-/** Hands a rollout's event to a workflow that outlives it. Never throws, and does not wait for the delivery. */
-export async function announce(event: 'started' | 'finished', result: RolloutResult): Promise<void> {
+/** Hands a rollout's event to a `notify` workflow, which outlives the rollout. Never throws, and does not wait for the delivery. */
+export async function startNotification(event: 'started' | 'finished', result: RolloutResult): Promise<void> {
   try {
     const notice: Notice = {
       // Not the rollout's id, which may be used again.

@@ -1,6 +1,6 @@
 import { proxyActivities } from '@temporalio/workflow';
-import type { StatusActivities } from '../activities/record-status.js';
-import type { RolloutResult } from '../domain/rollout/result.js';
+import type { StatusActivities } from '../../activities/record-status.js';
+import type { RolloutResult } from '../../domain/rollout/result.js';
 
 const { saveStatus } = proxyActivities<StatusActivities>({
   startToCloseTimeout: '30s',

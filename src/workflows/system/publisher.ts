@@ -1,5 +1,5 @@
 import { continueAsNew, proxyActivities } from '@temporalio/workflow';
-import type { LeadActivities } from '../activities/lead.js';
+import type { LeadActivities } from '../../activities/lead.js';
 
 const { lead } = proxyActivities<LeadActivities>({
   startToCloseTimeout: '365 days',
@@ -8,7 +8,7 @@ const { lead } = proxyActivities<LeadActivities>({
   summary: 'Publishes changes and keeps the ledger and the scheduler current, on one worker',
 });
 
-/** The singleton whose one activity picks the worker that does what must be done only once. A retry moves it to another. */
+/** The singleton that picks the leader: the worker that holds its `lead` activity runs the controllers, until a retry moves it. */
 export async function publisher(): Promise<void> {
   await lead();
   await continueAsNew<typeof publisher>();

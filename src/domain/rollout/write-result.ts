@@ -1,0 +1,39 @@
+// How a write to git ended, for images and for rendered manifests alike.
+import type { Target } from '../common/files.js';
+import type { Outcome } from './result.js';
+
+/** Git holds the change. */
+export interface Written {
+  kind: 'written';
+  /** The rollout's own commit, or with `committed: false` the head that held the change already. */
+  change: Target & { commit: string; committed: boolean };
+  previousImages: string[];
+  warnings: string[];
+  /** For images: some are left for something else to write, as argo-watcher's annotations may say. */
+  partial?: boolean;
+  /** For manifests: the generated file. Its content stays out of Temporal. */
+  file?: string;
+  /** For manifests: the images that they name. */
+  images?: string[];
+}
+
+export interface NotWritten {
+  kind: 'not-written';
+  /** Absent if the write was withdrawn, as after a cancel: the workflow then knows why. */
+  outcome?: Outcome;
+  /** A push got no answer, so the commit may be in git after all. */
+  mayHaveLanded: boolean;
+}
+
+export type WriteResult = Written | NotWritten;
+
+/**
+ * A `WriteResult` as an activity returns it, and so as histories hold it: `kind` may be absent,
+ * and the activities of a synthesis return a bare `Outcome` when they wrote nothing.
+ */
+export type RecordedWriteResult =
+  Omit<Written, 'kind'> | Omit<NotWritten, 'kind'> | (Outcome & { mayHaveLanded?: boolean });
+
+export function notWritten(outcome: Outcome | undefined, mayHaveLanded = false): NotWritten {
+  return { kind: 'not-written', outcome, mayHaveLanded };
+}

@@ -1,0 +1,34 @@
+// What the runbook is given, and what its steps answer. Deadlines are epoch milliseconds.
+import type { Expectation } from '../../domain/judge/expectation.js';
+import type { RolloutOptions } from '../../domain/rollout/admission.js';
+import type { Outcome, RolloutResult } from '../../domain/rollout/result.js';
+
+/** One way to get something into git, and out again. */
+export interface Change {
+  /** Must not throw once it has committed, or the commit is not rolled back. */
+  write(deadline: number): Promise<ToVerify | Ended>;
+  /** Absent if slipway cannot roll the change back. An `Ended` may name the images that it meant to go back to. */
+  undo?(written: ToVerify, deadline: number): Promise<ToVerify | (Ended & { images?: string[] })>;
+}
+
+/** What the judge is to look for. Without `change`, it waits until something else has put the images in git. */
+export interface ToVerify extends Pick<Expectation, 'images' | 'change' | 'file'> {
+  kind: 'to-verify';
+}
+
+export interface Ended {
+  kind: 'ended';
+  outcome: Outcome;
+}
+
+/** The workflow's id is that of an earlier rollout, which Temporal has forgotten or terminated. */
+export interface DuplicateId {
+  kind: 'duplicate-id';
+  earlier: RolloutResult;
+}
+
+export type Ending = Ended | DuplicateId;
+
+export type Admission = { kind: 'admitted'; change: Change; options: RolloutOptions; deadline: number } | Ending;
+
+export const ended = (outcome: Outcome): Ended => ({ kind: 'ended', outcome });

@@ -1,0 +1,48 @@
+import assert from 'node:assert/strict';
+import { MockActivityEnvironment } from '@temporalio/testing';
+import { DefaultLogger } from '@temporalio/worker';
+import { createGitActivities } from '../../../src/activities/update-git.js';
+import { imageRepository } from './image-repository.js';
+
+describe("a dry run's planUpdate", () => {
+  let repository;
+  before(async () => (repository = await imageRepository()));
+
+  const plan = (dependencies) =>
+    new MockActivityEnvironment({}, { logger: new DefaultLogger('ERROR') }).run(() =>
+      createGitActivities(dependencies).planUpdate('argocd/web', ['web:2']),
+    );
+
+  // `HEAD` takes one more exchange, to ask for the default branch.
+  for (const [revision, exchanges] of [
+    ['main', 1],
+    ['refs/heads/main', 1],
+    ['HEAD', 2],
+  ]) {
+    it(`fetches ${revision} once`, async () => {
+      const dependencies = repository.dependencies(revision);
+      const { requests } = repository.git.server;
+      await plan(dependencies);
+      requests.length = 0;
+      assert.match((await plan(dependencies)).diff, /^\+ +image: web:2$/m);
+      assert.equal(requests.filter((request) => request.includes('/info/refs')).length, exchanges);
+    });
+  }
+
+  it('refuses a tag', async () => {
+    repository.git.git('tag', 'stable', 'main');
+    await assert.rejects(plan(repository.dependencies('stable')), { code: 'cannot-write', message: /not a branch/ });
+  });
+
+  it('refuses a file that an app of another Argo CD reads', async () => {
+    const dependencies = repository.dependencies();
+    const [own] = dependencies.argo.all();
+    const app = await own.application();
+    const other = { applications: async () => [{ ...app, metadata: { name: 'twin', namespace: 'argocd' } }] };
+    const argo = { for: () => own, all: () => [other, own] };
+    await assert.rejects(plan({ ...dependencies, argo }), {
+      code: 'cannot-write',
+      message: /shared with argocd\/twin/,
+    });
+  });
+});
