@@ -40,7 +40,8 @@ const metadata = {
   ...identity,
   generation: true,
   creationTimestamp: true,
-  labels: /(pod-template|controller-revision)-hash$|^pod-template-generation$/,
+  labels:
+    /(pod-template|controller-revision)-hash$|^pod-template-generation$|^serving\.knative\.dev\/(service|revision)$/,
   annotations:
     /^(argocd\.argoproj\.io\/(?!tracking-id)|rollout\.argoproj\.io\/|deployment\.kubernetes\.io\/|deprecated\.daemonset\.|slipway\/)/,
 } satisfies Fields<ObjectMeta>;
@@ -104,13 +105,17 @@ const WORKLOAD = {
     replicas: true,
     paused: true,
     suspend: true,
+    ttlSecondsAfterFinished: true,
     template: { spec: podSpec },
     jobTemplate: { spec: { template: { spec: podSpec } } },
+    jobTargetRef: { template: { spec: podSpec } },
+    targetRef: true,
+    analysis: { interval: true },
     updateStrategy: true,
     workloadRef: true,
   },
   status: true,
-} satisfies Fields<Omit<WorkloadObject, 'templateHash'>>;
+} satisfies Fields<Omit<WorkloadObject, 'templateHash' | 'appliedAt'>>;
 
 const APPLICATION = {
   metadata: { ...identity, labels: true, annotations: /^(?!kubectl\.kubernetes\.io\/last-applied-configuration$)/ },
@@ -123,7 +128,7 @@ const APPLICATION = {
     resources: true,
     conditions: true,
     operationState: true,
-    history: { revision: true, revisions: true, deployedAt: true },
+    history: { revision: true, revisions: true, deployStartedAt: true, deployedAt: true },
     summary: { images: true },
   },
 } satisfies Fields<Application>;
@@ -133,11 +138,24 @@ export function trimApplication(app: Application): Application {
 }
 
 export function trimWorkload(kind: string, object: WorkloadObject): WorkloadObject {
-  if (kind === 'Pod') return pick(object, POD) as WorkloadObject;
+  const appliedAt = lastAppliedByArgo(object);
+  if (kind === 'Pod') return { ...(pick(object, POD) as WorkloadObject), ...(appliedAt && { appliedAt }) };
   // A Deployment keeps many ReplicaSets, whose templates nothing compares.
   const isOwnedReplicaSet = kind === 'ReplicaSet' && Boolean(object.metadata.ownerReferences?.length);
-  const template = isOwnedReplicaSet ? undefined : (object.spec?.template ?? object.spec?.jobTemplate);
-  return { ...(pick(object, WORKLOAD) as WorkloadObject), ...(template && { templateHash: hashOf(template) }) };
+  const { spec } = object;
+  const template = isOwnedReplicaSet ? undefined : (spec?.template ?? spec?.jobTemplate ?? spec?.jobTargetRef);
+  return {
+    ...(pick(object, WORKLOAD) as WorkloadObject),
+    ...(template && { templateHash: hashOf(template) }),
+    ...(appliedAt && { appliedAt }),
+  };
+}
+
+/** The API server moves a manager's time only when its write changes something. */
+function lastAppliedByArgo({ metadata }: WorkloadObject): string | undefined {
+  const { managedFields = [] } = metadata as { managedFields?: { manager?: string; time?: string }[] };
+  const times = managedFields.flatMap(({ manager, time }) => (manager?.startsWith('argocd') && time ? time : []));
+  return times.sort().at(-1);
 }
 
 /** The two transports order keys differently, and may keep or drop a null. */

@@ -1,4 +1,4 @@
-import type { Application } from '../domain/common/application.js';
+import type { Application, ResourceRef } from '../domain/common/application.js';
 import type { AppView, Pod, PodEvent } from '../domain/common/cluster.js';
 import type { Log } from '../domain/common/log.js';
 
@@ -45,8 +45,14 @@ export interface ArgoCd {
   terminate(app: Application): Promise<void>;
   /** Describes the sync window that blocks this kind of sync now, if one does. */
   closedWindow(app: Application, kind: 'auto' | 'manual'): Promise<string | undefined>;
-  /** Oldest first. */
-  podEvents(app: Application, pod: Pod): Promise<PodEvent[]>;
+  /** Whether the ApplicationSet of this name, beside the app, syncs its apps in steps. */
+  hasRollingSync(app: Application, applicationSet: string): Promise<boolean>;
+  /** The images that one of the app's custom resources names. */
+  imagesIn(app: Application, resource: ResourceRef): Promise<string[]>;
+  /** Such as `3.4.3`. Undefined where nothing that slipway may read says. */
+  version(): Promise<string | undefined>;
+  /** Of a pod or a workload, oldest first. */
+  podEvents(app: Application, pod: Pick<Pod, 'metadata'>): Promise<PodEvent[]>;
   /** The last lines of the container's crashed run, within 2.5 s. Empty only if that run printed nothing. */
   podLogs(app: Application, pod: Pod, container: string, lines: number): Promise<string[]>;
   /** For the doctor: each permission that slipway needs and lacks, with how to grant it. */
@@ -63,7 +69,16 @@ export interface ArgoConnections {
 /** The half of a transport that acts on Argo CD, or asks it what no watch shows. */
 export type Control = Pick<
   ArgoCd,
-  'refresh' | 'sync' | 'terminate' | 'closedWindow' | 'podEvents' | 'podLogs' | 'missingPermissions'
+  | 'refresh'
+  | 'sync'
+  | 'terminate'
+  | 'closedWindow'
+  | 'hasRollingSync'
+  | 'imagesIn'
+  | 'version'
+  | 'podEvents'
+  | 'podLogs'
+  | 'missingPermissions'
 >;
 
 /** The half of a transport that watches. */
@@ -74,4 +89,8 @@ export interface WatchSettings {
   namespace: string;
   log: Log;
   onWatchRestart?: (kind: string) => void;
+}
+
+export interface ApplicationSet {
+  spec?: { strategy?: { type?: string } };
 }

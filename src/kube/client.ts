@@ -51,6 +51,7 @@ export interface Access {
   group?: string;
   resource: string;
   subresource?: string;
+  name?: string;
   /** Without one, in all namespaces. */
   namespace?: string;
 }

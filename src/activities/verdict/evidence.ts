@@ -7,6 +7,7 @@ import { messageOf } from '../../domain/common/errors.js';
 import type { Verdict } from '../../domain/judge/expectation.js';
 import { cleanMessage, sentence } from '../../domain/judge/messages.js';
 import type { Observation } from '../../domain/judge/observation.js';
+import { nameOf, refOf } from '../../domain/judge/resources.js';
 import type { Evidence } from '../../domain/rollout/result.js';
 
 /** The verdict goes out without whatever takes longer. */
@@ -21,12 +22,14 @@ function podNamed({ workloads = [] }: AppView, name: string | undefined): Pod | 
   return workloads.flatMap(({ pods }) => pods).find(({ metadata }) => metadata.name === name);
 }
 
-export async function readEvents(argo: ArgoCd, view: AppView, podNames: string[]): Promise<EventsByPod> {
+/** Each subject is a pod's name, or a workload's `Kind/name`. */
+export async function readEvents(argo: ArgoCd, view: AppView, subjects: string[]): Promise<EventsByPod> {
   const at = Date.now();
-  const pods = [...new Set(podNames)].flatMap((name) => podNamed(view, name) ?? []);
-  const entries = pods.map(async (pod) => {
-    const items = await orElse(argo.podEvents(view.app, pod), READ_TIMEOUT, []);
-    return [pod.metadata.name, { at, items }] as const;
+  const entries = [...new Set(subjects)].map(async (subject) => {
+    const object =
+      podNamed(view, subject) ?? view.workloads?.find((workload) => nameOf(refOf(workload)) === subject)?.object;
+    const items = object ? await orElse(argo.podEvents(view.app, object), READ_TIMEOUT, []) : [];
+    return [subject, { at, items }] as const;
   });
   return Object.fromEntries(await Promise.all(entries));
 }

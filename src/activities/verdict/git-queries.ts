@@ -13,16 +13,18 @@ const RECENT_ROLLOUTS = 20;
 
 export async function locateRevision(
   repositories: Repositories,
-  { change, file }: Expectation,
+  { change, file, verifies }: Expectation,
   revision: string,
   mayBeHead: boolean,
 ): Promise<RevisionPosition> {
   if (!change) return 'unknown';
   const { repoURL, branch, commit } = change;
-  const isLater =
-    (await repositories.contains({ repoURL, branch }, revision, commit)) ||
-    (mayBeHead && (await repositories.snapshot(repoURL, branch)).commit === revision);
-  if (!isLater) return 'earlier';
+  if (!(await repositories.contains({ repoURL, branch }, revision, commit))) {
+    const isRewritten = mayBeHead && (await repositories.snapshot(repoURL, branch)).commit === revision;
+    if (!isRewritten) return 'earlier';
+    // Images or a file may have survived the force push. A commit has not.
+    if (verifies) return 'replaced';
+  }
   if (file === undefined) return 'later';
   const read = async (at: string): Promise<Buffer | undefined> => (await repositories.snapshot(repoURL, at)).read(file);
   const [ours, theirs] = await Promise.all([read(commit), read(revision)]);

@@ -9,6 +9,7 @@ import type { Log } from '../../domain/common/log.js';
 import type { Expectation } from '../../domain/judge/expectation.js';
 import { type Action, actionKey, type AppSnapshot, type Observation } from '../../domain/judge/observation.js';
 import { operationKey, operationOf } from '../../domain/judge/operation.js';
+import { keyOf } from '../../domain/judge/resources.js';
 import type { Repositories } from '../../git/types.js';
 import type { Ledger } from '../../ledger/types.js';
 import type { Refresher } from '../../observer/refresher.js';
@@ -136,7 +137,11 @@ export class ObservationCollector {
       case 'locate-revision':
         return this.locateRevision(action.revision, action.mayBeHead);
       case 'read-events':
-        return view && this.readEvents(view, action.pod);
+        return view && this.readEvents(view, action.of);
+      case 'read-resources':
+        return view && this.readResources(view.app, action.keys.split(','));
+      case 'read-application-set':
+        return view && this.readApplicationSet(view.app);
       case 'read-heads':
         this.appAtHeads = view && (await atHeads(this.dependencies.repositories, view.app));
         return;
@@ -169,9 +174,23 @@ export class ObservationCollector {
     }
   }
 
-  private async readEvents(view: AppView, pod: string): Promise<void> {
-    const events = await readEvents(this.argo, view, [pod]);
+  private async readEvents(view: AppView, subject: string): Promise<void> {
+    const events = await readEvents(this.argo, view, [subject]);
     this.answers.events = { ...this.answers.events, ...events };
+  }
+
+  private async readResources(app: Application, keys: string[]): Promise<void> {
+    const resources = (app.status?.resources ?? []).filter((resource) => keys.includes(keyOf(resource)));
+    const images = await Promise.all(
+      resources.map((resource) => this.argo.imagesIn(app, resource).catch(() => undefined)),
+    );
+    this.answers.imagesInResources = images.flatMap((named) => named ?? []);
+    this.answers.unreadableResources = resources.filter((_resource, index) => !images[index]).map(keyOf);
+  }
+
+  private async readApplicationSet(app: Application): Promise<void> {
+    const owner = app.metadata.ownerReferences?.find(({ kind }) => kind === 'ApplicationSet');
+    this.answers.hasRollingSync = owner && (await this.argo.hasRollingSync(app, owner.name));
   }
 
   private async locateRevision(revision: string, mayBeHead: boolean): Promise<void> {

@@ -3,7 +3,7 @@ import type { Kube } from '../../kube/client.js';
 import { resourcePath } from '../../kube/paths.js';
 import { hasCode } from '../../net/errors.js';
 import type { ContainerLogs, RunLog } from '../crash-logs.js';
-import { WORKLOAD_KINDS } from '../workloads.js';
+import { WATCHED_KINDS } from '../workloads.js';
 
 const MAX_LOG_BYTES = 2 ** 20;
 const TIMESTAMP = /^\d{4}-\d\d-\d\dT\S+ /;
@@ -26,7 +26,7 @@ export function containerLogs(kube: Kube, pod: Pod, container: string, tailLines
     // A list, because slipway's role has no `get` on pods.
     async readPod(signal) {
       const query = { fieldSelector: `metadata.name=${name}` };
-      const { items } = await kube.list<Pod>(resourcePath(WORKLOAD_KINDS.Pod, namespace), { query, signal });
+      const { items } = await kube.list<Pod>(resourcePath(WATCHED_KINDS.Pod, namespace), { query, signal });
       return items[0];
     },
   };

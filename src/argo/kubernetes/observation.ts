@@ -1,6 +1,6 @@
 import { appId, parseAppId } from '../../domain/common/app-id.js';
 import type { Application } from '../../domain/common/application.js';
-import type { AppView, WorkloadKind, WorkloadObject } from '../../domain/common/cluster.js';
+import type { AppView, WorkloadObject } from '../../domain/common/cluster.js';
 import { SECOND } from '../../domain/common/duration.js';
 import type { Kube } from '../../kube/client.js';
 import { resourcePath } from '../../kube/paths.js';
@@ -10,7 +10,7 @@ import { trimApplication, trimWorkload } from '../fields.js';
 import { CACHE_TIMEOUT_MS, Followers } from '../followers.js';
 import { isOlder } from '../rules.js';
 import type { AppSnapshot, Observation, Unsubscribe, WatchSettings } from '../types.js';
-import { keyOf, WORKLOAD_KINDS, workloadRefs, workloadsOf } from '../workloads.js';
+import { keyOf, WATCHED_KINDS, type WatchedKind, workloadRefs, workloadsOf } from '../workloads.js';
 import { APPLICATIONS } from './resources.js';
 import { Topology } from './topology.js';
 
@@ -18,7 +18,7 @@ import { Topology } from './topology.js';
 const RENEW_AFTER_MS = 8 * SECOND;
 const OWN_WRITE_TIMEOUT_MS = 2 * SECOND;
 
-type WorkloadEvent = WatchEvent<WorkloadObject> & { kind: WorkloadKind };
+type WorkloadEvent = WatchEvent<WorkloadObject> & { kind: WatchedKind };
 
 /** Watches Applications, their workloads and pods through the Kubernetes API, with one watch per kind. */
 export class KubernetesObservation implements Observation {
@@ -26,9 +26,9 @@ export class KubernetesObservation implements Observation {
   private readonly topology = new Topology();
   private readonly followers: Followers;
   private readonly apps: WatchCache<Application>;
-  private readonly workloadWatches = new Map<WorkloadKind, WatchCache<WorkloadObject>>();
+  private readonly workloadWatches = new Map<WatchedKind, WatchCache<WorkloadObject>>();
   /** The kinds whose watch has worked at some time. */
-  private readonly kindsEverWatched = new Set<WorkloadKind>();
+  private readonly kindsEverWatched = new Set<WatchedKind>();
   private readonly workloadEvents = new CoalescingQueue<WorkloadEvent>(({ kind, type, object }) => {
     for (const app of this.topology.apply(kind, object, type !== 'DELETED')) this.followers.appChanged(app);
   });
@@ -54,11 +54,11 @@ export class KubernetesObservation implements Observation {
       onState: () => this.followers.invalidate(),
       onEvent: (event) => this.onApplicationEvent(event),
     });
-    for (const kind of Object.keys(WORKLOAD_KINDS) as WorkloadKind[]) {
+    for (const kind of Object.keys(WATCHED_KINDS) as WatchedKind[]) {
       const watch = new WatchCache<WorkloadObject>({
         ...common,
         kind,
-        path: resourcePath(WORKLOAD_KINDS[kind]),
+        path: resourcePath(WATCHED_KINDS[kind]),
         trim: (object) => trimWorkload(kind, object),
         onState: ({ is }) => {
           if (is === 'current') this.kindsEverWatched.add(kind);
@@ -71,7 +71,9 @@ export class KubernetesObservation implements Observation {
   }
 
   start(): void {
-    for (const watch of [this.apps, ...this.workloadWatches.values()]) watch.start();
+    this.apps.start();
+    for (const [kind, { isOptional }] of Object.entries(WATCHED_KINDS))
+      if (!isOptional) this.startWatch(kind as WatchedKind);
   }
 
   async stop(): Promise<void> {
@@ -80,7 +82,9 @@ export class KubernetesObservation implements Observation {
 
   whyUnavailable(): string | undefined {
     if (this.apps.state.is !== 'current') return this.apps.state.why;
-    return whyLoadingOrDown([...this.workloadWatches.values()].map(({ state }) => state));
+    return whyLoadingOrDown(
+      [...this.workloadWatches].flatMap(([kind, { state }]) => (WATCHED_KINDS[kind].isOptional ? [] : state)),
+    );
   }
 
   async applications(): Promise<Application[]> {
@@ -126,9 +130,15 @@ export class KubernetesObservation implements Observation {
 
   private onApplicationEvent({ type, object: app }: WatchEvent<Application>): void {
     const refs = type !== 'DELETED' && isLocal(app) ? workloadRefs(app) : [];
+    for (const { kind } of refs) this.startWatch(kind);
     const keys = refs.map(({ key }) => key);
     this.topology.claim(appId(app), keys);
     this.followers.appChanged(appId(app));
+  }
+
+  /** Does nothing for a watch that runs, or has been stopped. */
+  private startWatch(kind: WatchedKind): void {
+    this.workloadWatches.get(kind)?.start();
   }
 
   private snapshotOf(app: Application | undefined): AppSnapshot {
@@ -152,15 +162,16 @@ export class KubernetesObservation implements Observation {
   /** The states of the watches that this app's workloads depend on. */
   private watchStatesFor(app: Application): WatchState[] {
     const refs = isLocal(app) ? workloadRefs(app) : [];
-    const kinds = new Set(refs.flatMap(({ kind }) => [kind, ...WORKLOAD_KINDS[kind].needs]));
+    const kinds = new Set(refs.flatMap(({ kind }) => [kind, ...WATCHED_KINDS[kind].needs]));
     return [...kinds].flatMap((kind) => this.watchStateOf(kind) ?? []);
   }
 
   /** A starting API server refuses everyone for a moment. Taken as `forbidden`, that would allow a verdict without pods. */
-  private watchStateOf(kind: WorkloadKind): WatchState | undefined {
+  private watchStateOf(kind: WatchedKind): WatchState | undefined {
     const state = this.workloadWatches.get(kind)?.state;
     const hasLostAccess = state?.is === 'forbidden' && this.kindsEverWatched.has(kind);
-    return hasLostAccess ? { ...state, is: 'down' } : state;
+    if (hasLostAccess) return { ...state, is: 'down' };
+    return state?.is === 'forbidden' && WATCHED_KINDS[kind].isOptional ? undefined : state;
   }
 }
 

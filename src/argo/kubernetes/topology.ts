@@ -1,5 +1,5 @@
-import type { Pod, WorkloadKind, WorkloadObject } from '../../domain/common/cluster.js';
-import { keyOf, type LiveObjects, templateKey } from '../workloads.js';
+import type { Pod, WorkloadObject } from '../../domain/common/cluster.js';
+import { keyOf, type LiveObjects, templateKey, type WatchedKind } from '../workloads.js';
 
 /** The longest chain is a pod, its Job and that one's CronJob, or the like. The bound also ends a cycle of owners. */
 const MAX_OWNER_DEPTH = 2;
@@ -26,6 +26,7 @@ export class Topology implements LiveObjects {
   private readonly objects = new Map<string, WorkloadObject>();
   private readonly childrenByUid = new MultiMap();
   private readonly borrowersByKey = new MultiMap();
+  private readonly podsByKnativeService = new MultiMap();
   private readonly appsByKey = new MultiMap();
   private readonly keysByApp = new Map<string, string[]>();
 
@@ -37,6 +38,8 @@ export class Topology implements LiveObjects {
     const object = this.objects.get(key);
     if (!object) return [];
     if (key.startsWith('Pod/')) return [object];
+    if (key.startsWith('Service/'))
+      return this.podsByKnativeService.get(key).flatMap((pod) => this.objects.get(pod) ?? []);
     const children = depth ? this.childrenByUid.get(object.metadata.uid ?? '') : [];
     return children.flatMap((child) => this.podsOf(child, depth - 1));
   }
@@ -57,7 +60,7 @@ export class Topology implements LiveObjects {
   }
 
   /** Stores or removes an object, and returns the Applications that it was or is part of. */
-  apply(kind: WorkloadKind, object: WorkloadObject, exists: boolean): Set<string> {
+  apply(kind: WatchedKind, object: WorkloadObject, exists: boolean): Set<string> {
     const key = keyOf(kind, object.metadata);
     const before = this.appsOf(key);
     this.index(key, 'delete');
@@ -73,11 +76,21 @@ export class Topology implements LiveObjects {
     for (const { uid } of object?.metadata.ownerReferences ?? []) if (uid) this.childrenByUid[action](uid, key);
     const lender = object && templateKey(object);
     if (lender) this.borrowersByKey[action](lender, key);
+    const service = this.knativeServiceOf(key);
+    if (service) this.podsByKnativeService[action](service, key);
+  }
+
+  /** Knative owns its pods through kinds that slipway does not watch, but labels each. */
+  private knativeServiceOf(key: string): string | undefined {
+    const { namespace, labels } = this.objects.get(key)?.metadata ?? {};
+    const name = key.startsWith('Pod/') ? labels?.['serving.knative.dev/service'] : undefined;
+    return name && keyOf('Service', { namespace, name });
   }
 
   private appsOf(key: string, depth = MAX_OWNER_DEPTH): string[] {
     const { namespace, ownerReferences = [] } = this.objects.get(key)?.metadata ?? {};
     const owners = depth ? ownerReferences.map(({ kind, name }) => keyOf(kind, { namespace, name })) : [];
-    return [...this.appsByKey.get(key), ...owners.flatMap((owner) => this.appsOf(owner, depth - 1))];
+    const ofService = this.appsByKey.get(this.knativeServiceOf(key) ?? '');
+    return [...this.appsByKey.get(key), ...ofService, ...owners.flatMap((owner) => this.appsOf(owner, depth - 1))];
   }
 }

@@ -1,4 +1,5 @@
 import { parseAppId } from '../../domain/common/app-id.js';
+import type { ResourceRef } from '../../domain/common/application.js';
 import { SECOND } from '../../domain/common/duration.js';
 import type { Secret } from '../../domain/common/secret.js';
 import { HttpError } from '../../net/errors.js';
@@ -54,6 +55,16 @@ export class ArgoApi {
 
   call<T>({ path, query }: Route, call: Call = {}): Promise<T> {
     return this.http.json(`/api/v1${path}`, { ...call, query });
+  }
+
+  /** One of the app's resources, or a descendant of one, read from its cluster. */
+  async liveResource<T>(app: string, { group = '', version, kind, namespace, name }: ResourceRef): Promise<T> {
+    const route = appRoute(app, '/resource', { group, version, kind, namespace, resourceName: name });
+    return JSON.parse((await this.call<{ manifest: string }>(route)).manifest) as T;
+  }
+
+  async version(): Promise<string> {
+    return (await this.http.json<{ Version: string }>('/api/version')).Version;
   }
 
   /** For an answer that is a finite stream. */

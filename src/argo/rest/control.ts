@@ -1,14 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import { appId } from '../../domain/common/app-id.js';
-import { type Application, REFRESH_ANNOTATION } from '../../domain/common/application.js';
+import { type Application, REFRESH_ANNOTATION, type ResourceRef } from '../../domain/common/application.js';
 import type { Pod, PodEvent } from '../../domain/common/cluster.js';
 import { hasCode } from '../../net/errors.js';
 import { CALL_TIMEOUT_MS } from '../../net/http-client.js';
 import { crashLogs } from '../crash-logs.js';
 import { type KubeEvent, toPodEvents } from '../pod-events.js';
+import { imagesInResource } from '../resource-images.js';
 import { isFreeToSync, isStillRunning, refreshToRequest, shouldPrune } from '../rules.js';
 import { describeClosed, type SyncKind, type SyncWindow } from '../sync-windows.js';
-import type { Control, RefreshType } from '../types.js';
+import type { ApplicationSet, Control, RefreshType } from '../types.js';
 import { appRoute, type ArgoApi } from './api.js';
 import type { ApplicationList } from './applications.js';
 import { containerLogs } from './logs.js';
@@ -69,7 +70,23 @@ export class RestControl implements Control {
     return describeClosed(assignedWindows ?? [], isActive, kind);
   }
 
-  async podEvents(app: Application, { metadata }: Pod): Promise<PodEvent[]> {
+  async hasRollingSync({ metadata }: Application, name: string): Promise<boolean> {
+    const route = {
+      path: `/applicationsets/${encodeURIComponent(name)}`,
+      query: { appsetNamespace: metadata.namespace },
+    };
+    return (await this.api.call<ApplicationSet>(route)).spec?.strategy?.type === 'RollingSync';
+  }
+
+  async imagesIn(app: Application, resource: ResourceRef): Promise<string[]> {
+    return imagesInResource(await this.api.liveResource(appId(app), resource));
+  }
+
+  async version(): Promise<string | undefined> {
+    return /^v(\d+\.\d+\.\d+)/.exec(await this.api.version())?.[1];
+  }
+
+  async podEvents(app: Application, { metadata }: Pick<Pod, 'metadata'>): Promise<PodEvent[]> {
     const query = { resourceNamespace: metadata.namespace, resourceName: metadata.name, resourceUID: metadata.uid };
     const { items } = await this.api.call<{ items: KubeEvent[] | null }>(appRoute(appId(app), '/events', query));
     return toPodEvents(items ?? []);

@@ -4,10 +4,12 @@ import type { Application, Health, ResourceRef } from '../../domain/common/appli
 import type { AppView, WorkloadObject } from '../../domain/common/cluster.js';
 import { hasCode } from '../../kube/http.js';
 import { trimWorkload } from '../fields.js';
-import { isWorkload, keyOf, workloadRefs, workloadsOf } from '../workloads.js';
-import { appRoute, type ArgoApi } from './api.js';
+import { isWatched, keyOf, WATCHED_KINDS, workloadRefs, workloadsOf } from '../workloads.js';
+import type { ArgoApi } from './api.js';
 
 const READS_AT_ONCE = 8;
+/** The longest chain is from a Knative Service to its pods. The bound also ends a cycle of owners. */
+const MAX_OWNER_DEPTH = 5;
 
 /** A node of Argo CD's resource tree. One that is yet to be created has no uid. */
 export interface TreeNode extends ResourceRef {
@@ -20,7 +22,7 @@ export interface TreeNode extends ResourceRef {
 /** The live manifests of one Application's workloads and pods. The tree has no templates, exit codes or probes. */
 export class Manifests {
   /** `version` is the node's when it was read. No `object` means that it was gone by then. */
-  private byUid = new Map<string | undefined, { version?: string; object?: WorkloadObject }>();
+  private byUid = new Map<string | undefined, { version?: string; object?: WorkloadObject; isForbidden?: boolean }>();
 
   constructor(private readonly api: ArgoApi) {}
 
@@ -30,20 +32,27 @@ export class Manifests {
    */
   async view(app: Application, tree: TreeNode[], rereadWorkloads: boolean): Promise<AppView> {
     const refs = workloadRefs(app);
-    const nodes = tree.filter((node) => node.uid && isWorkload(node));
+    const nodes = tree.filter((node) => node.uid && isWatched(node));
     const byKey = new Map(nodes.map((node) => [keyOf(node.kind, node), node]));
     const workloads = new Set(refs.flatMap(({ key }) => byKey.get(key) ?? []));
-    const descendants = new Descendants(nodes);
+    const descendants = new Descendants(tree.filter(({ uid }) => uid));
     const wanted = new Set(
       [...workloads].flatMap((node) => [node, ...descendants.podOwners(node), ...descendants.pods(node)]),
     );
     await this.load(appId(app), [...wanted], (node) => rereadWorkloads && workloads.has(node));
     const objectOf = (node?: TreeNode): WorkloadObject | undefined => this.byUid.get(node?.uid)?.object;
+    const isForbidden = (node: TreeNode): boolean => this.byUid.get(node.uid)?.isForbidden === true;
+    if ([...workloads].some((node) => isForbidden(node) && isWatched(node) && !WATCHED_KINDS[node.kind].isOptional))
+      return { app: withHealth(app, tree) };
+
+    // Pods whose owner cannot be read belong to no version, so they count as hidden too.
+    const readablePods = (node?: TreeNode): TreeNode[] =>
+      descendants.podOwners(node).some(isForbidden) ? [] : descendants.pods(node);
     return {
       app: withHealth(app, tree),
       workloads: workloadsOf(refs, {
         get: (key) => objectOf(byKey.get(key)),
-        podsOf: (key) => descendants.pods(byKey.get(key)).flatMap((pod) => objectOf(pod) ?? []),
+        podsOf: (key) => readablePods(byKey.get(key)).flatMap((pod) => objectOf(pod) ?? []),
         podOwnersOf: (key) => descendants.podOwners(byKey.get(key)).flatMap((owner) => objectOf(owner) ?? []),
       }),
     };
@@ -57,16 +66,21 @@ export class Manifests {
       return mustReread(node) || ![version, object?.metadata.resourceVersion].includes(node.resourceVersion ?? '');
     });
     await mapBounded(stale, READS_AT_ONCE, async (node) => {
-      current.set(node.uid, { version: node.resourceVersion, object: await this.read(app, node) });
+      const version = node.resourceVersion;
+      try {
+        current.set(node.uid, { version, object: await this.read(app, node) });
+      } catch (error) {
+        // From 3.5 Argo CD reads as the account that it syncs with, which may be allowed Deployments and no pods.
+        if (!hasCode(error, 403, 500) || !error.message.includes(' is forbidden: ')) throw error;
+        current.set(node.uid, { version, isForbidden: true });
+      }
     });
   }
 
   private async read(app: string, node: TreeNode): Promise<WorkloadObject | undefined> {
-    const { group = '', version, kind, namespace, name } = node;
+    const { kind, name } = node;
     try {
-      const route = appRoute(app, '/resource', { group, version, kind, namespace, resourceName: name });
-      const { manifest } = await this.api.call<{ manifest: string }>(route);
-      const object = trimWorkload(kind, JSON.parse(manifest) as WorkloadObject);
+      const object = trimWorkload(kind, await this.api.liveResource<WorkloadObject>(app, node));
       // The name may have passed to a new object, whose pods the tree does not show yet.
       return object.metadata.uid === node.uid ? object : undefined;
     } catch (error) {
@@ -92,15 +106,17 @@ class Descendants {
   }
 
   /** A bare Pod is its own. */
-  pods(node: TreeNode | undefined): TreeNode[] {
+  pods(node: TreeNode | undefined, depth = MAX_OWNER_DEPTH): TreeNode[] {
     if (!node) return [];
-    const children = this.children(node);
-    return [node, ...children, ...children.flatMap((child) => this.children(child))].filter(isPod);
+    if (isPod(node)) return [node];
+    return depth > 0 ? this.children(node).flatMap((child) => this.pods(child, depth - 1)) : [];
   }
 
   /** The ReplicaSets or Jobs that have pods. */
   podOwners(node: TreeNode | undefined): TreeNode[] {
-    return node ? this.children(node).filter((child) => !isPod(child) && this.children(child).some(isPod)) : [];
+    return node
+      ? this.children(node).filter((child) => isWatched(child) && !isPod(child) && this.children(child).some(isPod))
+      : [];
   }
 
   private children({ uid }: TreeNode): TreeNode[] {

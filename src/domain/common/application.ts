@@ -67,7 +67,7 @@ export interface Revisions {
 
 export interface Operation {
   initiatedBy?: { username?: string; automated?: boolean };
-  sync?: Revisions & { resources?: ResourceRef[]; dryRun?: boolean };
+  sync?: Revisions & { resources?: ResourceRef[]; dryRun?: boolean; syncStrategy?: { apply?: object } };
   retry?: { limit?: number };
 }
 
@@ -111,7 +111,7 @@ export interface Application {
     resources?: ResourceStatus[];
     conditions?: { type: string; message: string; lastTransitionTime?: string }[];
     operationState?: OperationState;
-    history?: (Revisions & { deployedAt?: string })[];
+    history?: (Revisions & { deployStartedAt?: string; deployedAt?: string })[];
     summary?: { images?: string[] };
   };
 }

@@ -75,22 +75,52 @@ export interface Pod {
 }
 
 export type WorkloadKind =
-  'Deployment' | 'StatefulSet' | 'DaemonSet' | 'ReplicaSet' | 'CronJob' | 'Job' | 'Rollout' | 'Pod';
+  | 'Deployment'
+  | 'StatefulSet'
+  | 'DaemonSet'
+  | 'ReplicaSet'
+  | 'CronJob'
+  | 'Job'
+  | 'Rollout'
+  | 'Pod'
+  | 'Service'
+  | 'ScaledJob';
+
+/** The API group of each. `Service` is Knative's, and another group's kind of the same name is no workload. */
+export const WORKLOAD_GROUPS: Record<WorkloadKind, string> = {
+  Pod: '',
+  Deployment: 'apps',
+  StatefulSet: 'apps',
+  DaemonSet: 'apps',
+  ReplicaSet: 'apps',
+  Job: 'batch',
+  CronJob: 'batch',
+  Rollout: 'argoproj.io',
+  Service: 'serving.knative.dev',
+  ScaledJob: 'keda.sh',
+};
 
 /** The fields of every workload kind in one type; each kind has only its own. */
 export interface WorkloadObject {
   metadata: ObjectMeta;
   /** Added by slipway: a hash of the whole pod template, most of which is not kept. */
   templateHash?: string;
+  /** Added by slipway: when Argo CD last changed it, from `managedFields`. */
+  appliedAt?: string;
   /** A bare Pod has its containers right here. */
   spec?: PodSpec & {
     replicas?: number;
     paused?: boolean;
     suspend?: boolean;
+    ttlSecondsAfterFinished?: number;
     template?: { spec?: PodSpec };
     jobTemplate?: { spec?: { template?: { spec?: PodSpec } } };
+    jobTargetRef?: { template?: { spec?: PodSpec } };
     updateStrategy?: { type?: string; rollingUpdate?: { partition?: number } };
     workloadRef?: { kind: string; name: string };
+    /** Of a Flagger Canary. */
+    targetRef?: { kind?: string; name: string };
+    analysis?: { interval?: string };
   };
   status?: {
     /** A string in an Argo Rollout. */
@@ -113,6 +143,12 @@ export interface WorkloadObject {
     abort?: boolean;
     currentPodHash?: string;
     stableRS?: string;
+    pauseConditions?: { reason?: string }[];
+    lastAppliedSpec?: string;
+    lastPromotedSpec?: string;
+    latestCreatedRevisionName?: string;
+    latestReadyRevisionName?: string;
+    traffic?: { revisionName?: string; percent?: number }[];
   };
 }
 
@@ -127,6 +163,8 @@ export interface Workload {
   owners?: WorkloadObject[];
   /** The Deployment whose template an Argo Rollout borrows. */
   lender?: WorkloadObject;
+  /** The Flagger Canary that rolls it. */
+  canary?: WorkloadObject;
 }
 
 export interface PodEvent {
@@ -150,7 +188,7 @@ export function containersOf(spec: PodSpec | undefined): Container[] {
 
 /** The spec that a workload's new pods get. */
 export function podSpecOf({ spec }: WorkloadObject): PodSpec | undefined {
-  return spec?.template?.spec ?? spec?.jobTemplate?.spec?.template?.spec ?? spec;
+  return spec?.template?.spec ?? spec?.jobTemplate?.spec?.template?.spec ?? spec?.jobTargetRef?.template?.spec ?? spec;
 }
 
 export function templateImages(object: WorkloadObject): string[] {

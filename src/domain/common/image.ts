@@ -75,3 +75,11 @@ export function satisfies(actual: string, wanted: string, proxy?: string): boole
 export function conflict(some: readonly string[], others: readonly string[], proxy?: string): boolean {
   return some.some((one) => others.some((other) => sameRepository(one, other, proxy) && !satisfies(one, other, proxy)));
 }
+
+/** `checkout` of `ghcr.io/acme/checkout`: what stays the same when admission points an image at a mirror. */
+export const lastSegmentOf = (name: string): string => name.slice(name.lastIndexOf('/') + 1);
+
+export function isDigestOnly(image: string): boolean {
+  const { tag, digest } = splitImage(image);
+  return tag === undefined && digest !== undefined;
+}

@@ -3,7 +3,7 @@ import { type AppView, type Pod, templateImages, type Workload } from '../common
 import { MINUTE } from '../common/duration.js';
 import { isActive, lastExit, startError, statusesOf } from '../observer/instance.js';
 import { progressOf, templateOwnerOf } from './kinds/index.js';
-import { isRunning, operationKey, operationOf } from './operation.js';
+import { hasHooks, isRunning, operationKey, operationOf } from './operation.js';
 import { keyOf, refOf } from './resources.js';
 
 /** A container that had restarted or could not start. */
@@ -35,6 +35,8 @@ export interface Baseline {
   health: HealthStatus;
   /** The key of the last operation, if it had ended. */
   finishedOperation?: string;
+  /** Absent if no full sync shows whether it has any. */
+  hasHooks?: boolean;
   /** Resources, as `Kind/namespace/name`. */
   outOfSync: string[];
   unhealthy: string[];
@@ -90,6 +92,7 @@ export function takeBaseline({ app, workloads = [] }: AppView, now: number): Bas
     reconciledAt: app.status?.reconciledAt,
     health: app.status?.health?.status ?? 'Unknown',
     ...(operation && !isRunning(operation) && { finishedOperation: operationKey(operation) }),
+    hasHooks: hasHooks(app),
     outOfSync: resources
       .filter(({ status }) => status === 'OutOfSync')
       .slice(0, MAX_RESOURCES)

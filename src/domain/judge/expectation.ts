@@ -2,6 +2,15 @@ import type { Target } from '../common/files.js';
 import type { AppSettings } from '../rollout/annotations.js';
 import type { Outcome } from '../rollout/result.js';
 
+export interface VerifiedCommit {
+  /** The committer's time, in epoch milliseconds. */
+  committedAt: number;
+  /** `Kind/name` of each resource that renders differently than at its parent. Absent if it cannot be rendered here. */
+  resources?: string[];
+  /** Whether a hook is among them. */
+  changesHooks?: boolean;
+}
+
 /** What a rollout wants to see. Fixed before the wait begins. Times are epoch milliseconds. */
 export interface Expectation {
   /** The rollout's id. */
@@ -16,6 +25,8 @@ export interface Expectation {
   change?: Target & { commit: string; committed: boolean };
   /** Set for rendered manifests: git asks for this change for as long as that file stays as it is in `change.commit`. */
   file?: string;
+  /** Set for `slipway verify`, which judges whatever `change.commit` changed. `images` is then empty. */
+  verifies?: VerifiedCommit;
   /** `never`: it only watches. `stalled`: only in place of an auto-sync that does not start. `always`: `--sync`. */
   startsSync: 'never' | 'stalled' | 'always';
   /** The soak comes on top. */
@@ -30,3 +41,7 @@ export interface Expectation {
 export interface Verdict extends Outcome {
   warnings: string[];
 }
+
+/** Whether the change may be anywhere in the manifests, so that no image shows whether it has been applied. */
+export const judgesManifests = ({ file, verifies }: Expectation): boolean =>
+  file !== undefined || verifies !== undefined;

@@ -28,6 +28,8 @@ export interface Pass {
   kind: 'pass';
   warnings: string[];
   needs: Need[];
+  /** It passes because nothing has happened for some time. */
+  restsOnSilence?: boolean;
 }
 
 export type Finding = End | Wait | Pass;

@@ -30,7 +30,7 @@ export function judge(
   const seen = seenApp(input);
   const view = seen && gatherFacts(input, seen);
 
-  const found: Finding = view ? withNeeds(evaluate(view), view.questions) : appNotSeen(input);
+  const found: Finding = view ? withNeeds(evaluate(view), view.needs) : appNotSeen(input);
   const finding = found.kind === 'wait' ? applyDeadline(view ?? input, found) : found;
 
   switch (finding.kind) {

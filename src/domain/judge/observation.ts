@@ -24,8 +24,14 @@ export interface Observation {
   window?: { at: number; closed?: string };
   /** The answer to `check-blocker`: the key of an operation whose version slipway has given up. */
   abandonedOperation?: string;
-  /** The answers to `read-events`, by pod name, and when they were asked. Oldest first; empty if they cannot be read. */
+  /** The answers to `read-events`, by its subject, and when they were asked. Oldest first; empty if they cannot be read. */
   events?: Record<string, { at: number; items: PodEvent[] }>;
+  /** The answer to `read-resources`: the images that they name. */
+  imagesInResources?: string[];
+  /** The keys of those that it could not read. */
+  unreadableResources?: string[];
+  /** The answer to `read-application-set`: whether the one that owns the app syncs its apps in steps. */
+  hasRollingSync?: boolean;
   /** The error of each kind of action whose latest try failed. */
   failures?: Partial<Record<Action['kind'], string>>;
 }
@@ -37,7 +43,11 @@ export type Action =
   | { kind: 'nudge' }
   /** Ask the server for the app, past the cache. */
   | { kind: 'read-app' }
-  | { kind: 'read-events'; pod: string }
+  /** Of a pod by its name, or of a workload by `Kind/name`. */
+  | { kind: 'read-events'; of: string }
+  /** Read the images in these custom resources, whose keys are joined by commas. */
+  | { kind: 'read-resources'; keys: string }
+  | { kind: 'read-application-set' }
   /** With `mayBeHead`, find out too whether the branch was rewritten and now ends at this revision. */
   | { kind: 'locate-revision'; revision: string; mayBeHead: boolean }
   /** From now on, observe the compared revision's `version`. */

@@ -40,3 +40,16 @@ export function failedResources(operation: OperationState): SyncedResource[] {
 export function isOfComparedRevision({ status }: Application, operation: OperationState): boolean {
   return revisionsOfOperation(operation).join() === revisionsOf(status?.sync).join();
 }
+
+/** A self-healing sync is selective: it lists the resources that drifted. */
+export function skipsHooks({ operation }: OperationState): boolean {
+  return Boolean(operation?.sync?.resources?.length) || operation?.sync?.syncStrategy?.apply !== undefined;
+}
+
+/** Undefined unless a hook shows, or a full sync has succeeded without any. */
+export function hasHooks(app: Application): boolean | undefined {
+  const operation = operationOf(app);
+  if (app.status?.resources?.some(({ hook }) => hook) || resourcesOf(operation).some(({ hookType }) => hookType))
+    return true;
+  return operation?.phase === 'Succeeded' && !skipsHooks(operation) ? false : undefined;
+}

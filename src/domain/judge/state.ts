@@ -19,6 +19,8 @@ export interface RefreshState {
   /** When the latest request that Argo CD has answered was made. */
   answered?: number;
   answeredHard?: number;
+  /** When slipway saw that answer. */
+  answerSeenAt?: number;
   nudged?: true;
 }
 
@@ -58,6 +60,15 @@ export interface AlteredWorkload {
   byOwnCommit: boolean;
 }
 
+/** A Job as it was last seen. `failing` has a failed pod, and may yet complete. */
+export interface SeenJob {
+  images: string[];
+  state: 'running' | 'failing' | 'failed' | 'complete';
+  message?: string;
+  /** Whether Kubernetes deletes it once it has ended. */
+  expires?: boolean;
+}
+
 /** Times are epoch milliseconds. */
 export interface JudgeState {
   /** By condition, since when it has held without a break. */
@@ -71,6 +82,14 @@ export interface JudgeState {
   soakedPods?: SoakedPods;
   /** By workload key. A later sync replaces Argo CD's record of the one that altered them. */
   altered?: Record<string, AlteredWorkload>;
+  /** By workload key, the template for which Flagger was last seen running an analysis. */
+  analysed?: Record<string, string>;
+  /** By workload key. */
+  jobs?: Record<string, SeenJob>;
+  /** When the sync began that applied the change without its hooks, for as long as no full one has followed. */
+  partialSyncAt?: string;
+  /** By workload key, the images as they were applied, where admission rewrote them in that template. */
+  rewritten?: Record<string, { template: string; images: string[] }>;
   /** The sync that slipway last started, and the key of the operation that the app showed then. */
   sync?: { revision: string; after: string; at: number };
   /** No timeout before this time, for a worker that has only just taken over. */

@@ -6,6 +6,7 @@ import {
   type Pod,
   type Probe,
   type Workload,
+  type WorkloadKind,
 } from '../common/cluster.js';
 import { SECOND } from '../common/duration.js';
 import type { ExitStage } from '../rollout/result.js';
@@ -134,10 +135,13 @@ export function instanceOf(pod: Pod, previous?: Instance): Instance {
   };
 }
 
-/** How many pods should be running now. What runs to completion wants no more than it has. */
+const hasReplicas = (kind: WorkloadKind): boolean =>
+  ['Deployment', 'StatefulSet', 'ReplicaSet', 'Rollout'].includes(kind);
+
+/** How many pods should be running now. What runs to completion or on demand wants no more than it has. */
 export function replicasOf({ kind, object, pods }: Workload): number {
   if (kind === 'DaemonSet') return object.status?.desiredNumberScheduled ?? 0;
-  if (kind === 'Job' || kind === 'CronJob' || kind === 'Pod') return pods.filter(isActive).length;
+  if (!hasReplicas(kind)) return pods.filter(isActive).length;
   return object.spec?.replicas ?? 1;
 }
 

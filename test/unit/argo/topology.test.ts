@@ -74,6 +74,7 @@ describe('workloadRefs', () => {
     const status = { resources, operationState: { phase: 'Running' as const, syncResult } };
     assert.deepEqual(workloadRefs({ metadata: { name: 'a', namespace: 'argocd' }, spec: {}, status }), [
       { key: 'Deployment/shop/web', kind: 'Deployment', hook: false },
+      { key: 'Deployment/shop/web-primary', kind: 'Deployment', hook: false, mayBePrimary: true },
       { key: 'Job/shop/migrate', kind: 'Job', hook: true },
     ]);
   });

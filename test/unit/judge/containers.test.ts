@@ -210,6 +210,7 @@ describe('judge: which pods are of the version', () => {
     unwell(workload([V2, 'auto'], [injected(V1, READY, 'web-1'), injected(V2, crashing(3), 'web-2')], { kind }));
   const disguised = (kind) => unwell(workload(V2, [admitted(pod('web-1', { [V1]: crashing(9) }, 1), V2)], { kind }));
   const hidden = live(workload(V2, [], { status: { replicas: 1, updatedReplicas: 1, availableReplicas: 1 } }));
+  const hiddenAndUnready = unwell(workload(V2, [], { status: { replicas: 1, updatedReplicas: 1 } }));
   const hiddenAndUnprobed = structuredClone(hidden);
   delete hiddenAndUnprobed.workloads[0].object.spec.template.spec.containers[0].readinessProbe;
   const recreating = workload(V2, [pod('web-1', { [V1]: crashing(9) })]);
@@ -217,12 +218,10 @@ describe('judge: which pods are of the version', () => {
   const returned = workload(V2, [pod('web-2', { [V2]: READY })], { kind: 'DaemonSet' });
   returned.object.metadata.annotations['deprecated.daemonset.template.generation'] = '3';
 
-  for (const kind of ['Deployment', 'StatefulSet', 'DaemonSet', 'Rollout', 'CronJob']) {
+  for (const kind of ['Deployment', 'StatefulSet', 'DaemonSet', 'Rollout']) {
     table({
       [`finds a ${kind}'s new pod whose images admission rewrote`]: { sees: meshed(kind), ends: 'crash-loop' },
-      ...(kind !== 'CronJob' && {
-        [`does not take a ${kind}'s old pod for new by its image`]: { sees: disguised(kind), ends: 'timeout' },
-      }),
+      [`does not take a ${kind}'s old pod for new by its image`]: { sees: disguised(kind), ends: 'timeout' },
     });
   }
   table({
@@ -243,6 +242,22 @@ describe('judge: which pods are of the version', () => {
       ends: 'deployed',
       at: 10,
       warns: /cannot see the pods/,
+    },
+    'starts the soak again when their count drops': {
+      settings: { soak: 12_000 },
+      sees: [
+        [0, hidden],
+        [10, hiddenAndUnready],
+        [11, hidden],
+      ],
+      ends: 'deployed',
+      at: 26,
+      warns: /cannot see the pods/,
+    },
+    'says that it cannot see pods that never get ready': {
+      sees: hiddenAndUnready,
+      ends: 'timeout',
+      says: /cannot see its pods/,
     },
     'does not call pods hidden that show late': {
       sees: [

@@ -27,6 +27,10 @@ export interface Story {
   /** By pod, its events from the start or from each second on. */
   events?: Record<string, PodEvent[] | [number, PodEvent[]][]>;
   closedWindow?: string;
+  imagesInResources?: string[];
+  hasRollingSync?: boolean;
+  /** What any refresh from this second on brings to light. */
+  refreshShows?: [number, AppView];
   blockerHasEnded?: boolean;
   /** From this second on, Argo CD's controller answers no refresh. */
   controllerStops?: number;
@@ -97,11 +101,15 @@ export function play(story: Story): Ending {
     for (const action of decision.actions) {
       if (action.kind === 'refresh') record.refreshes++;
       if (action.kind === 'refresh' && now < START + (story.controllerStops ?? Infinity) * 1000) comparisons++;
+      if (action.kind === 'refresh' && now >= START + story.refreshShows?.[0] * 1000)
+        consequence = story.refreshShows[1];
+      if (action.kind === 'read-resources') known.imagesInResources = story.imagesInResources;
+      if (action.kind === 'read-application-set') known.hasRollingSync = story.hasRollingSync;
       if (action.kind === 'read-heads') head = OURS;
       if (action.kind === 'read-app') known.fresh = true;
       if (action.kind === 'read-events') {
-        const items = current(story.events?.[action.pod] ?? [], now);
-        known.events = { ...known.events, [action.pod]: { at: now, items } };
+        const items = current(story.events?.[action.of] ?? [], now);
+        known.events = { ...known.events, [action.of]: { at: now, items } };
       }
       if (action.kind === 'check-window') known.window = { at: now, closed: story.closedWindow };
       if (action.kind === 'check-blocker' && story.blockerHasEnded)

@@ -225,7 +225,7 @@ describe('judge: kinds of workload', () => {
   };
 
   table({
-    'passes zero replicas': { sees: live(lender), ends: 'deployed' },
+    'passes zero replicas': { sees: live(lender), ends: 'deployed', warns: /No pod has run/ },
     'waits for a status that describes the new spec': {
       sees: live(workload(V2, [newPod], { status: { observedGeneration: 1 } })),
       ends: 'timeout',
@@ -280,7 +280,11 @@ describe('judge: kinds of workload', () => {
       ends: 'deployed',
       at: 8,
     },
-    'passes a CronJob on its template': { sees: live(workload(V2, [], { kind: 'CronJob' })), ends: 'deployed' },
+    'passes a CronJob on its template': {
+      sees: live(workload(V2, [], { kind: 'CronJob' })),
+      ends: 'deployed',
+      warns: /No pod has run/,
+    },
     "does not hold the old version's last run against a CronJob": {
       sees: view({ workloads: [cronJob(V2, oldPod)], health: 'Degraded' }),
       ends: 'deployed',
@@ -394,7 +398,10 @@ describe('judge: the rest of the app', () => {
     },
     'does not excuse one that the change touched': {
       before: broken,
-      sees: unwell(workload(V2), neighbour(crashing(12), 2)),
+      sees: unwell(
+        workload(V2),
+        workload(OTHER, neighbour(crashing(12)).pods, { name: 'other', generation: 2, template: 'new' }),
+      ),
       ends: 'timeout',
       says: /Deployment\/other/,
     },

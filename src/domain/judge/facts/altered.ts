@@ -1,11 +1,15 @@
 // Workloads that the change altered although they have no requested image, as when a chart derives a second tag.
-import { splitImage } from '../../common/image.js';
+import type { Pod } from '../../common/cluster.js';
+import { MINUTE } from '../../common/duration.js';
+import { isDigestOnly, splitImage } from '../../common/image.js';
+import { statusesOf } from '../../observer/instance.js';
+import { type Need, repeat } from '../needs.js';
 import { revisionsOfOperation } from '../operation.js';
 import { keyOf } from '../resources.js';
 import type { JudgeState } from '../state.js';
-import { isOperationFromBefore, isOutOfSync, mayBeChangedBySync, syncResultAt } from './app.js';
+import { isOperationFromBefore, isOutOfSync, mayBeChangedBySync, syncResultAt } from './lookup.js';
 import { commitAmong } from './revisions.js';
-import type { AppFacts, WorkloadView } from './types.js';
+import type { WorkloadFacts, WorkloadView } from './types.js';
 
 type Altered = NonNullable<JudgeState['altered']>;
 
@@ -14,10 +18,11 @@ export function gainedImages({ images, before }: WorkloadView): string[] {
 }
 
 /** What the state remembers, and what the app's operation adds. Call it only while that applies this change. */
-export function recordAltered(facts: AppFacts): Altered {
+export function recordAltered(facts: WorkloadFacts): Altered {
   const { app, operation, expectation, state, workloads } = facts;
   const remembered = stillAltered(facts, state.altered ?? {});
-  if (!operation || isOperationFromBefore(facts)) return remembered;
+  // Where the commit's own resources are known, no other workload is its doing.
+  if (!operation || isOperationFromBefore(facts) || expectation.verifies?.resources) return remembered;
 
   const commit = commitAmong(facts, app, revisionsOfOperation(operation));
   const byOwnCommit = commit !== undefined && commit === expectation.change?.commit;
@@ -32,23 +37,23 @@ export function recordAltered(facts: AppFacts): Altered {
   return { ...Object.fromEntries(found), ...remembered };
 }
 
-function stillAltered({ workloadsByKey }: AppFacts, altered: Altered): Altered {
+function stillAltered({ workloadsByKey }: WorkloadFacts, altered: Altered): Altered {
   const entries = Object.entries(altered);
   return Object.fromEntries(entries.filter(([key, { template }]) => workloadsByKey.get(key)?.templateId === template));
 }
 
-export function alteredWorkloadsOf(facts: AppFacts): WorkloadView[] {
+export function alteredWorkloadsOf(facts: WorkloadFacts): WorkloadView[] {
   const altered = stillAltered(facts, facts.state.altered ?? {});
   return facts.workloads.filter(({ ref, isTarget }) => !isTarget && keyOf(ref) in altered);
 }
 
-function isAlteredBySync(facts: AppFacts, workload: WorkloadView): boolean {
+function isAlteredBySync(facts: WorkloadFacts, workload: WorkloadView): boolean {
   if (workload.isTarget || workload.hook || isOutOfSync(facts, workload.ref)) return false;
   return workload.hasNewTemplate && mayBeChangedBySync(facts, workload) && hasTemplateFromSync(facts, workload);
 }
 
 /** The template may still be what an earlier sync gave it, which this one is about to replace. */
-function hasTemplateFromSync(facts: AppFacts, { ref, images }: WorkloadView): boolean {
+function hasTemplateFromSync(facts: WorkloadFacts, { ref, images }: WorkloadView): boolean {
   const { requested, operation } = facts;
   const applied = syncResultAt(facts, ref)?.images;
   if (applied) return applied.every((image) => images.some((inTemplate) => mayBeSameVersion(inTemplate, image)));
@@ -59,6 +64,14 @@ function hasTemplateFromSync(facts: AppFacts, { ref, images }: WorkloadView): bo
 
 /** Admission may point an image at a mirror, or resolve its tag to a digest. */
 function mayBeSameVersion(inTemplate: string, applied: string): boolean {
-  const { tag, digest } = splitImage(inTemplate);
-  return tag === splitImage(applied).tag || (tag === undefined && digest !== undefined);
+  return splitImage(inTemplate).tag === splitImage(applied).tag || isDigestOnly(inTemplate);
 }
+
+/** Only git can say whose image an altered workload has. It is asked once that workload is slow to roll. */
+export function blameNeeds({ observation }: WorkloadFacts, altered: WorkloadView[]): Need[] {
+  const isNeeded =
+    !observation.version && altered.some(({ progress, newPods }) => progress.missing ?? newPods.some(hasRestarted));
+  return isNeeded ? [repeat(MINUTE, { kind: 'read-version' })] : [];
+}
+
+const hasRestarted = (pod: Pod): boolean => statusesOf(pod).some(({ restartCount }) => restartCount);

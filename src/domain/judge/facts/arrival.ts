@@ -1,9 +1,10 @@
 // Whether Argo CD has compared a revision that has the change.
 import { type Application, revisionsOf } from '../../common/application.js';
 import { SECOND } from '../../common/duration.js';
+import { judgesManifests } from '../expectation.js';
 import { type Need, PERIODIC_REFRESH, repeat, timer, URGENT_REFRESH } from '../needs.js';
 import { imagesOf, isOfComparedRevision, resourcesOf } from '../operation.js';
-import { isOutOfSync } from './app.js';
+import { isOutOfSync } from './lookup.js';
 import {
   commitAmong,
   followsTarget,
@@ -34,11 +35,11 @@ function arrivalOfImages(facts: ImageFacts): Arrival {
   const isRefreshed = state.refresh.answered !== undefined;
   const hasArrived = isRefreshed && (confirmedByGit || isShownByCluster(facts));
   const refresh = isRefreshed ? PERIODIC_REFRESH : URGENT_REFRESH;
-  return { hasArrived, confirmedByGit, parentBehind: false, questions: hasArrived ? [] : [refresh] };
+  return { hasArrived, confirmedByGit, parentBehind: false, needs: hasArrived ? [] : [refresh] };
 }
 
 function arrivalInOwnSource(facts: ImageFacts, parent: ParentProgress | undefined): Arrival {
-  const { position, questions } = locateComparedRevision(facts, facts.app);
+  const { position, needs } = locateComparedRevision(facts, facts.app);
   const confirmedByGit = includesChange(position);
   const refresh = position === 'earlier' ? [URGENT_REFRESH] : [];
   return {
@@ -46,7 +47,7 @@ function arrivalInOwnSource(facts: ImageFacts, parent: ParentProgress | undefine
     confirmedByGit,
     position,
     parentBehind: parent?.hasDelivered === false,
-    questions: [...(parent?.questions ?? []), ...questions, ...refresh],
+    needs: [...(parent?.needs ?? []), ...needs, ...refresh],
   };
 }
 
@@ -60,7 +61,7 @@ function arrivalThroughParent(facts: ImageFacts, parent: ParentProgress | undefi
     confirmedByGit,
     position: parent?.position,
     parentBehind: parent?.hasDelivered === false,
-    questions: [...(parent?.questions ?? []), ...refresh],
+    needs: [...(parent?.needs ?? []), ...refresh],
   };
 }
 
@@ -73,7 +74,7 @@ function parentProgress(facts: ImageFacts): ParentProgress | undefined {
   const { app, observation, images } = facts;
   const { parent } = observation;
   if (!parent) return undefined;
-  const { position, questions } = locateComparedRevision(facts, parent);
+  const { position, needs } = locateComparedRevision(facts, parent);
   const entry = parent.status?.resources?.find(
     ({ kind, name, namespace }) =>
       kind === 'Application' && name === app.metadata.name && namespace === app.metadata.namespace,
@@ -83,7 +84,7 @@ function parentProgress(facts: ImageFacts): ParentProgress | undefined {
   return {
     position,
     hasDelivered: hasApplied && usedPresentSpec(app, app.status?.sync?.comparedTo),
-    questions: [...questions, ...refresh],
+    needs: [...needs, ...refresh],
   };
 }
 
@@ -94,12 +95,12 @@ function locateComparedRevision(facts: ImageFacts, app: Application): LocatedRev
 
   const stillEarlier = timer(facts, `earlier ${revision}`, SUSPECT_FORCE_PUSH_AFTER);
   const checkForcePush = repeat(CHECK_FORCE_PUSH_EVERY, { kind: 'locate-revision', revision, mayBeHead: true });
-  return { position: 'earlier', questions: stillEarlier.elapsed ? [stillEarlier, checkForcePush] : [stillEarlier] };
+  return { position: 'earlier', needs: stillEarlier.elapsed ? [stillEarlier, checkForcePush] : [stillEarlier] };
 }
 
 /** Whether the app's operation applied a requested image, and no other version in place of one. */
 export function operationHasImages({ expectation, operation, requested }: ImageFacts): boolean {
-  if (expectation.file !== undefined) return false;
+  if (judgesManifests(expectation)) return false;
   const applied = imagesOf(resourcesOf(operation));
   return applied.some((image) => requested.has(image)) && !requested.replacementIn(applied);
 }
@@ -107,7 +108,7 @@ export function operationHasImages({ expectation, operation, requested }: ImageF
 /** Whether the cluster has, or is getting, the images from the revision that was compared. */
 function isShownByCluster(facts: ImageFacts): boolean {
   const { app, operation, images, targetWorkloads, expectation } = facts;
-  if (expectation.file !== undefined) return false;
+  if (judgesManifests(expectation)) return false;
   if (operation && operationHasImages(facts) && isOfComparedRevision(app, operation)) return true;
   return images.missing.length === 0 && !targetWorkloads.some(({ ref }) => isOutOfSync(facts, ref));
 }

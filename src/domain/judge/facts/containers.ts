@@ -2,8 +2,9 @@
 import { type Container, containersOf, type ContainerStatus, type Pod, podSpecOf } from '../../common/cluster.js';
 import { isActive, specOf, startError, statusesOf } from '../../observer/instance.js';
 import { type ContainerBefore, podId } from '../baseline.js';
-import { predatesRollout } from './app.js';
-import type { AppFacts, WorkloadView } from './types.js';
+import { judgesManifests } from '../expectation.js';
+import { predatesRollout } from './lookup.js';
+import type { WorkloadFacts, WorkloadView } from './types.js';
 
 export interface ContainerView {
   workload: WorkloadView;
@@ -13,8 +14,8 @@ export interface ContainerView {
   spec?: Container;
   /** As the pod's spec has it. The status has the runtime's name, which may be any tag of the same content. */
   image: string;
-  /** Whether the template asks for a requested image here, or for one that it did not have before. */
-  hasChangedImage: boolean;
+  /** Whether its image is requested or new. Where whole manifests are judged, any setting of it may be. */
+  isChanged: boolean;
   /** Whether the kubelet has yet to replace it, after its image was changed in place. */
   runsOldImage: boolean;
   /** Those that count against the version. */
@@ -22,17 +23,23 @@ export interface ContainerView {
 }
 
 /** Those of the workload's new pods that have neither ended nor been deleted. */
-export function containersIn(facts: AppFacts, workload: WorkloadView): ContainerView[] {
+export function containersIn(facts: WorkloadFacts, workload: WorkloadView): ContainerView[] {
   return workload.newPods
     .filter(isActive)
     .flatMap((pod) => statusesOf(pod).map((status) => describeContainer(facts, workload, pod, status)));
 }
 
-function describeContainer(facts: AppFacts, workload: WorkloadView, pod: Pod, status: ContainerStatus): ContainerView {
+function describeContainer(
+  facts: WorkloadFacts,
+  workload: WorkloadView,
+  pod: Pod,
+  status: ContainerStatus,
+): ContainerView {
   const { before, rules, template } = workload;
   const spec = specOf(pod, status.name);
   const inTemplate = containersOf(podSpecOf(template)).find(({ name }) => name === status.name)?.image;
   const isNewImage = inTemplate !== undefined && !before?.images.includes(inTemplate);
+  const isRequested = inTemplate !== undefined && facts.requested.has(inTemplate);
   const earlier = before?.troubles?.find((one) => one.pod === podId(pod) && one.container === status.name);
   const restartsSinceBaseline = (status.restartCount ?? 0) - (earlier?.restarts ?? 0);
   // The kubelet counts the replacement of a container, for a new image, as a restart.
@@ -44,7 +51,7 @@ function describeContainer(facts: AppFacts, workload: WorkloadView, pod: Pod, st
     status,
     spec,
     image: spec?.image ?? status.image ?? '',
-    hasChangedImage: isNewImage || (inTemplate !== undefined && facts.requested.has(inTemplate)),
+    isChanged: isNewImage || isRequested || (workload.isTarget && judgesManifests(facts.expectation)),
     runsOldImage: isChangedInPlace && restartsSinceBaseline === 0 && mayBeOldContainer(pod, status, earlier),
     restarts: isChangedInPlace ? Math.max(0, restartsSinceBaseline - 1) : countedRestarts(status, earlier),
   };

@@ -1,22 +1,23 @@
 // Whether the app's operation is the one that applies this change.
 import type { OperationState } from '../../common/application.js';
 import { createdAt } from '../baseline.js';
+import { judgesManifests } from '../expectation.js';
 import type { Need } from '../needs.js';
 import { isOfComparedRevision, isRunning, revisionsOfOperation } from '../operation.js';
-import { isOperationFromBefore, wasChangedBySync } from './app.js';
 import { operationHasImages } from './arrival.js';
 import { driftOf } from './drift.js';
+import { isOperationFromBefore, wasChangedBySync } from './lookup.js';
 import { commitAmong, followsTarget, includesChange, locateRevision, usedPresentSpec } from './revisions.js';
 import type { Arrival, ImageFacts, OperationOwner } from './types.js';
 
 export interface Ownership {
   owner: OperationOwner;
-  questions: Need[];
+  needs: Need[];
 }
 
-const answer = (isThisChange: boolean, questions: Need[] = []): Ownership => ({
+const answer = (isThisChange: boolean, needs: Need[] = []): Ownership => ({
   owner: isThisChange ? 'this-change' : 'other',
-  questions,
+  needs,
 });
 
 /** Call it only once the change has arrived. */
@@ -24,7 +25,8 @@ export function operationOwnership(facts: ImageFacts, arrival: Arrival): Ownersh
   const { operation } = facts;
   if (!operation) return answer(false);
   const endedBeforeRollout = !isRunning(operation) && isOperationFromBefore(facts);
-  return endedBeforeRollout
+  // A commit under `slipway verify` is known by its revision, however long ago it was synced.
+  return endedBeforeRollout && !facts.expectation.verifies
     ? answer(earlierSyncAppliedChange(facts, operation))
     : ownershipOfNewSync(facts, operation, arrival);
 }
@@ -38,10 +40,10 @@ function ownershipOfNewSync(facts: ImageFacts, operation: OperationState, { conf
   if (isOfComparedRevision(app, operation)) return answer(usedSpecFromParent(facts, operation) || matchesByImages);
   if (!change || !confirmedByGit || !followsTarget(app, change)) return answer(matchesByImages);
 
-  const { position, questions } = locateRevision(facts, commitAmong(facts, app, revisionsOfOperation(operation)));
-  if (position === undefined) return { owner: 'unknown', questions };
+  const { position, needs } = locateRevision(facts, commitAmong(facts, app, revisionsOfOperation(operation)));
+  if (position === undefined) return { owner: 'unknown', needs };
   const matchesByRevision = includesChange(position) && usedSpecFromParent(facts, operation);
-  return answer(matchesByRevision || matchesByImages, questions);
+  return answer(matchesByRevision || matchesByImages, needs);
 }
 
 /** A version that git already held may have been applied, or have failed to be, before the rollout began. */
@@ -49,7 +51,7 @@ function earlierSyncAppliedChange(facts: ImageFacts, operation: OperationState):
   const { app, expectation, images } = facts;
   if (expectation.change?.committed) return false;
   const matchesByRevision = isOfComparedRevision(app, operation) && usedSpecFromParent(facts, operation);
-  const isUnfinished = expectation.file !== undefined || images.missing.length > 0 || driftOf(facts).pending.length > 0;
+  const isUnfinished = judgesManifests(expectation) || images.missing.length > 0 || driftOf(facts).pending.length > 0;
   if (matchesByRevision && isUnfinished) return true;
 
   const matches = matchesByRevision || operationHasImages(facts);
@@ -68,7 +70,7 @@ function createdTheNewPods({ targetWorkloads }: ImageFacts, { startedAt = '' }: 
 /** Whether the version was live before this running sync, which is about something else in the same revision. */
 export function isUnrelatedSync(facts: ImageFacts, operation: OperationState): boolean {
   const { app, expectation, images, targetWorkloads } = facts;
-  if (expectation.file !== undefined || expectation.change?.committed) return false;
+  if (judgesManifests(expectation) || expectation.change?.committed) return false;
   if (images.missing.length > 0 || images.onlyInHooks.length > 0) return false;
   if (targetWorkloads.some(({ hasNewSpec, ref }) => hasNewSpec || wasChangedBySync(facts, ref))) return false;
   if (driftOf(facts).pending.length > 0) return false;

@@ -11,7 +11,7 @@ const ASK_GIT_EVERY = 5 * SECOND;
 export interface LocatedRevision {
   /** Undefined until git has answered. */
   position?: RevisionPosition;
-  questions: Need[];
+  needs: Need[];
 }
 
 const branchName = (ref: string | undefined): string => (ref || 'HEAD').replace(/^refs\/heads\//, '');
@@ -35,14 +35,14 @@ export function commitAmong({ expectation }: JudgeInput, app: Application, revis
 
 export function locateRevision(input: JudgeInput, revision: string | undefined): LocatedRevision {
   const { expectation, baseline, observation } = input;
-  if (revision === undefined) return { position: 'earlier', questions: [] };
-  if (revision === expectation.change?.commit) return { position: 'own', questions: [] };
+  if (revision === undefined) return { position: 'earlier', needs: [] };
+  if (revision === expectation.change?.commit) return { position: 'own', needs: [] };
 
   const position = observation.positions?.[revision];
-  if (position && position !== 'unknown') return { position, questions: [] };
+  if (position && position !== 'unknown') return { position, needs: [] };
   const wasThereBeforePush = expectation.change?.committed && baseline.revisions.includes(revision);
-  if (!position && wasThereBeforePush) return { position: 'earlier', questions: [] };
-  return { position, questions: [repeat(ASK_GIT_EVERY, { kind: 'locate-revision', revision, mayBeHead: false })] };
+  if (!position && wasThereBeforePush) return { position: 'earlier', needs: [] };
+  return { position, needs: [repeat(ASK_GIT_EVERY, { kind: 'locate-revision', revision, mayBeHead: false })] };
 }
 
 export const includesChange = (position: RevisionPosition | undefined): boolean =>

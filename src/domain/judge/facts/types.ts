@@ -25,8 +25,11 @@ export interface WorkloadView extends Workload {
   rules: KindRules;
   /** The object that holds its pod template. */
   template: WorkloadObject;
-  /** Those of its template. */
+  /** Those of its template, as the sync applied them. */
   images: string[];
+  /** Whether admission rewrote any of them in the template. */
+  hasRewrittenImages: boolean;
+  isRolledByFlagger: boolean;
   /** Changes when its pod template does. */
   templateId: string;
   progress: Progress;
@@ -34,7 +37,7 @@ export interface WorkloadView extends Workload {
   /** Whether its spec is new since the baseline. An autoscaler, too, gives a workload a new spec. */
   hasNewSpec: boolean;
   hasNewTemplate: boolean;
-  /** Whether it has a requested image, or the rendered manifests changed it. */
+  /** Whether it has a requested image, or the manifests under judgement changed it. */
   isTarget: boolean;
   /** Its pods of the version under judgement, ended ones included. */
   newPods: Pod[];
@@ -48,25 +51,28 @@ export interface ImagePresence {
   onlyInHooks: string[];
 }
 
-/** The Application and its workloads, as one observation shows them. */
-export interface AppFacts extends JudgeInput {
+/** The Application, as one observation shows it. */
+export interface ApplicationFacts extends JudgeInput {
   app: Application;
   operation?: OperationState;
   /** Hooks aside. */
   resources: ResourceStatus[];
   requested: RequestedImages;
+  /** What the app's operation says of each resource. */
+  syncResultsByKey: Map<string, SyncedResource>;
+  outOfSyncKeys: Set<string>;
+}
+
+export interface WorkloadFacts extends ApplicationFacts {
   /** False when the destination is a cluster that slipway cannot see. */
   seesWorkloads: boolean;
   workloads: WorkloadView[];
   /** Hooks aside. */
   targetWorkloads: WorkloadView[];
   workloadsByKey: Map<string, WorkloadView>;
-  /** What the app's operation says of each resource. */
-  syncResultsByKey: Map<string, SyncedResource>;
-  outOfSyncKeys: Set<string>;
 }
 
-export interface ImageFacts extends AppFacts {
+export interface ImageFacts extends WorkloadFacts {
   images: ImagePresence;
 }
 
@@ -80,7 +86,7 @@ export interface Arrival {
   /** Whether the parent Application has yet to pass the change on. */
   parentBehind: boolean;
   /** What git and Argo CD must be asked for to know more. */
-  questions: Need[];
+  needs: Need[];
 }
 
 /** Whether the app's operation applies this change. It is `unknown` while git is being asked. */
@@ -92,9 +98,11 @@ export interface RolloutView extends ImageFacts {
   /** Why Argo CD could not compare the app. */
   comparisonError?: { type: string; message: string };
   operationOwner: OperationOwner;
+  /** Whether a sync applied the change without hooks that have yet to run. */
+  awaitsFullSync: boolean;
   /** Workloads without a requested image whose pod template the change's sync altered. */
   alteredWorkloads: WorkloadView[];
   /** Those that must roll, settle and soak: the targets and the altered ones. */
   judgedWorkloads: WorkloadView[];
-  questions: Need[];
+  needs: Need[];
 }

@@ -13,9 +13,15 @@ export const argoRollout: KindRules = {
   pods: 'replicas',
 
   progress({ object }, template) {
-    const { phase, message } = object.status ?? {};
+    const { phase, message, abort, pauseConditions = [] } = object.status ?? {};
     if (!hasSeenTemplate(object, template)) return NOT_OBSERVED;
-    if (phase === 'Degraded') return { health: 'Degraded', missing: message ?? 'it was aborted' };
+    if (phase === 'Degraded')
+      return { health: 'Degraded', missing: message ?? 'it was aborted', ...(abort && { isFinal: true }) };
+    // Such a pause is no canary's planned stop, so `slipway/accept-suspended` must not pass it.
+    const isInconclusive = [message, ...pauseConditions.map(({ reason }) => reason)].some((text) =>
+      text?.startsWith('Inconclusive'),
+    );
+    if (isInconclusive) return progressing('its analysis was inconclusive');
     if (phase === 'Paused' || object.spec?.paused) return { health: 'Suspended', missing: 'it is paused' };
     return phase === 'Healthy' ? ROLLED : progressing(message ?? 'it is progressing');
   },

@@ -1,17 +1,14 @@
 // For pods that carry no mark of their template, the images are all there is to go by.
 import { containersOf, type Pod, podSpecOf, type WorkloadObject } from '../../common/cluster.js';
-import { splitImage } from '../../common/image.js';
+import { isDigestOnly, lastSegmentOf, splitImage } from '../../common/image.js';
 import { specOf } from '../../observer/instance.js';
-
-const lastSegment = (name: string): string => name.slice(name.lastIndexOf('/') + 1);
 
 /** Admission may point an image at a mirror, resolve its tag to a digest, or put another image in its place. */
 function isOtherVersion(inPod: string, inTemplate: string): boolean {
   const [has, wanted] = [splitImage(inPod), splitImage(inTemplate)];
-  if (lastSegment(has.name) !== lastSegment(wanted.name)) return false;
+  if (lastSegmentOf(has.name) !== lastSegmentOf(wanted.name)) return false;
   if (wanted.digest) return has.digest !== wanted.digest;
-  const isResolved = has.tag === undefined && has.digest !== undefined;
-  return !isResolved && (has.tag ?? 'latest') !== (wanted.tag ?? 'latest');
+  return !isDigestOnly(inPod) && (has.tag ?? 'latest') !== (wanted.tag ?? 'latest');
 }
 
 export function podsWithTemplateImages(pods: Pod[], template: WorkloadObject): Pod[] {

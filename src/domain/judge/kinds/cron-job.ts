@@ -4,6 +4,7 @@ import { type KindRules, ROLLED } from './types.js';
 
 export const cronJob: KindRules = {
   pods: 'runs',
+  makesJobs: true,
 
   progress: () => ROLLED,
 

@@ -6,6 +6,7 @@ const HASH_LABEL = 'controller-revision-hash';
 
 export const daemonSet: KindRules = {
   pods: 'replicas',
+  reportsRefusalsInEvents: true,
 
   progress(workload) {
     const { desiredNumberScheduled, updatedNumberScheduled, numberAvailable } = workload.object.status ?? {};

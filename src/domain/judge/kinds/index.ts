@@ -5,8 +5,10 @@ import { cronJob } from './cron-job.js';
 import { daemonSet } from './daemon-set.js';
 import { deployment } from './deployment.js';
 import { job } from './job.js';
+import { knativeService } from './knative-service.js';
 import { barePod } from './pod.js';
 import { replicaSet } from './replica-set.js';
+import { scaledJob } from './scaled-job.js';
 import { statefulSet } from './stateful-set.js';
 import type { KindRules, Progress } from './types.js';
 
@@ -19,6 +21,8 @@ export const KINDS: Record<WorkloadKind, KindRules> = {
   Job: job,
   CronJob: cronJob,
   Pod: barePod,
+  Service: knativeService,
+  ScaledJob: scaledJob,
 };
 
 /** The object whose template the pods follow: an Argo Rollout may borrow a Deployment's. */

@@ -3,6 +3,7 @@ import { type KindRules, progressing, ROLLED } from './types.js';
 
 export const job: KindRules = {
   pods: 'runs',
+  reportsRefusalsInEvents: true,
 
   progress({ object }) {
     const failed = conditionOf(object, 'Failed');

@@ -4,6 +4,7 @@ import type { KindRules } from './types.js';
 
 export const statefulSet: KindRules = {
   pods: 'replicas',
+  reportsRefusalsInEvents: true,
 
   progress(workload) {
     const { replicas, updatedReplicas, availableReplicas, readyReplicas } = workload.object.status ?? {};

@@ -2,10 +2,15 @@ import { followsTarget } from '../facts/revisions.js';
 import type { JudgeInput, RolloutView } from '../facts/types.js';
 import { type Finding, pass, type Wait, waitFor } from '../finding.js';
 import { inBrackets, shortRevision } from '../messages.js';
+import { isRunning } from '../operation.js';
+import { blockingSync } from './sync-running.js';
 
 export function changeHasArrived(view: RolloutView): Finding {
-  const { arrival, expectation, observation, images, app } = view;
+  const { arrival, expectation, observation, images, app, state, operation } = view;
   if (arrival.hasArrived) return pass();
+
+  // An older sync that runs makes Argo CD report its revision again, although it has seen the commit.
+  if (state.reached.arrived && operation && isRunning(operation)) return blockingSync(view, operation);
 
   const { change } = expectation;
   if (!change) {

@@ -1,10 +1,8 @@
 // Whose failures count against the change.
-import { MINUTE } from '../../common/duration.js';
 import { gainedImages } from '../facts/altered.js';
-import { predatesRollout } from '../facts/app.js';
 import { containersIn, type ContainerView } from '../facts/containers.js';
+import { isCreatedBefore, predatesRollout, syncResultAt } from '../facts/lookup.js';
 import type { RolloutView, WorkloadView } from '../facts/types.js';
-import { type Need, repeat } from '../needs.js';
 import { keyOf } from '../resources.js';
 
 /** The targets, hooks included, and the altered workloads that no one else's change accounts for. */
@@ -24,21 +22,26 @@ function isAlteredByThisChange({ state, requested, observation }: RolloutView, w
   return setByOthers !== undefined && gained.every((image) => requested.versionsOf(image, setByOthers).length === 0);
 }
 
-/** Only git can say whose image an altered workload has. It is asked once that workload is slow to roll. */
-export function blameQuestions({ alteredWorkloads, observation }: RolloutView): Need[] {
-  const isNeeded = !observation.version && alteredWorkloads.some(({ progress }) => progress.missing);
-  return isNeeded ? [repeat(MINUTE, { kind: 'read-version' })] : [];
-}
-
 export function blamedContainers(view: RolloutView): ContainerView[] {
   return blamedWorkloads(view).flatMap((workload) =>
     containersIn(view, workload).filter((container) => !container.runsOldImage && !mayBeCured(view, container)),
   );
 }
 
+const wasFailing = ({ before }: WorkloadView): boolean => before?.troubles?.some(({ ailing }) => ailing) ?? false;
+
 /** New manifests, such as a ConfigMap, may be the very cure for pods that were failing before. */
 function mayBeCured({ expectation, baseline }: RolloutView, { workload, pod }: ContainerView): boolean {
+  // What an older pod does after the commit under `slipway verify` counts only if it was well when that began.
+  if (expectation.verifies) return isCreatedBefore(pod, expectation.verifies.committedAt) && wasFailing(workload);
   const isNewManifest = expectation.file !== undefined && expectation.change?.committed === true;
-  const wasFailing = workload.before?.troubles?.some(({ ailing }) => ailing) ?? false;
-  return isNewManifest && wasFailing && predatesRollout(baseline, workload.before, pod);
+  return isNewManifest && wasFailing(workload) && predatesRollout(baseline, workload.before, pod);
+}
+
+/** A hook that cannot start holds the sync for ever, whichever image it has. One that crashes fails by itself. */
+export function runningHooks(view: RolloutView): WorkloadView[] {
+  if (view.operationOwner !== 'this-change') return [];
+  return view.workloads.filter(
+    ({ hook, isTarget, ref }) => hook && !isTarget && syncResultAt(view, ref)?.hookPhase === 'Running',
+  );
 }

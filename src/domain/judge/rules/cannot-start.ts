@@ -3,14 +3,13 @@ import type { Pod, PodEvent } from '../../common/cluster.js';
 import { formatDuration, SECOND } from '../../common/duration.js';
 import { isActive, startError, statusesOf } from '../../observer/instance.js';
 import { podId } from '../baseline.js';
-import { syncResultAt } from '../facts/app.js';
 import { containersIn, type ContainerView } from '../facts/containers.js';
-import type { RolloutView, WorkloadView } from '../facts/types.js';
+import type { RolloutView } from '../facts/types.js';
 import { end, type Finding, pass } from '../finding.js';
 import { cleanMessage, sentence } from '../messages.js';
 import { type Need, repeat, type Timer, timer } from '../needs.js';
 import { keyOf, nameOf } from '../resources.js';
-import { blamedContainers, blamedWorkloads } from './blame.js';
+import { blamedContainers, blamedWorkloads, runningHooks } from './blame.js';
 import { containerEvidence, eventsOf, MAX_EVIDENCE, schedulingProblemOf } from './evidence.js';
 
 /** Events are not watched. They are read only for pods that are still stuck after the grace. */
@@ -18,16 +17,8 @@ const READ_PULL_EVENTS_EVERY = 3 * SECOND;
 const READ_MOUNT_EVENTS_EVERY = 15 * SECOND;
 const MISSING_CLAIM = /persistentvolumeclaim "[^"]+" not found/;
 
-/** A hook that cannot start holds the sync for ever, whichever image it has. One that crashes fails by itself. */
-function runningHooks(view: RolloutView): WorkloadView[] {
-  if (view.operationOwner !== 'this-change') return [];
-  return view.workloads.filter(
-    ({ hook, isTarget, ref }) => hook && !isTarget && syncResultAt(view, ref)?.hookPhase === 'Running',
-  );
-}
-
 const readEvents = (interval: number, { metadata }: Pod): Need =>
-  repeat(interval, { kind: 'read-events', pod: metadata.name });
+  repeat(interval, { kind: 'read-events', of: metadata.name });
 
 function hasEventsSince({ observation }: RolloutView, pod: Pod, { endsAt }: Timer): boolean {
   return (observation.events?.[pod.metadata.name]?.at ?? -Infinity) >= endsAt;

@@ -1,25 +1,13 @@
 // Argo CD could not compare the app: is that this version's fault?
 import { SECOND } from '../../common/duration.js';
-import type { AbortedCode } from '../../rollout/result.js';
 import type { RolloutView } from '../facts/types.js';
 import { end, type Finding, pass, waitFor } from '../finding.js';
 import { cleanMessage, sentence } from '../messages.js';
 import { confirmation, type Need, PERIODIC_REFRESH, repeat } from '../needs.js';
+import { outageIn } from '../outages.js';
 
 const READ_HEADS_EVERY = 10 * SECOND;
-const BYPASS_CACHE_EVERY = 30 * SECOND;
-/** A template may say anything in its own error, "connection refused" included. */
-const TEMPLATE_ERROR = /execution error at|parse error|error converting YAML|don't meet the specifications/i;
-const GIT_OUTAGE =
-  /failed to list refs|`git (fetch|ls-remote)|failed to (fetch|initialize repository)|authentication (required|failed)|could not (resolve host|read from remote)|unable to access/i;
-const ARGO_OUTAGE =
-  /code = (Unavailable|DeadlineExceeded|Canceled|ResourceExhausted)|failed to (load|get) (live state|cluster)|dial tcp|connection (refused|reset)|no such host|i\/o timeout|deadline exceeded|TLS handshake|timeout after|no space left|too many requests|service unavailable|bad gateway|gateway time-?out/i;
-
-function outageIn(message: string): AbortedCode | undefined {
-  if (TEMPLATE_ERROR.test(message)) return undefined;
-  if (GIT_OUTAGE.test(message)) return 'git-unreachable';
-  return ARGO_OUTAGE.test(message) ? 'argo-unreachable' : undefined;
-}
+const BYPASS_CACHE_EVERY = 15 * SECOND;
 
 export function appCanBeCompared(view: RolloutView): Finding {
   const { comparisonError: error, app, expectation, arrival } = view;

@@ -17,17 +17,18 @@ export function statusIsCurrent(view: RolloutView): Finding {
 
 /** Nothing but a fresh render shows that manifests which needed no sync were rendered at all. */
 function mayBeCachedRender({ expectation, state }: RolloutView): boolean {
-  return expectation.file !== undefined && expectation.change?.committed === true && !state.reached.synced;
+  const isNewManifest = expectation.file !== undefined && expectation.change?.committed === true;
+  return (isNewManifest || expectation.verifies !== undefined) && !state.reached.synced;
 }
 
 function isTiedToChange(view: RolloutView): boolean {
   const { arrival, state, images } = view;
-  if (images.onlyReported.length > 0) return false;
+  if (images.onlyReported.length > 0 || view.targetWorkloads.some((one) => one.hasRewrittenImages)) return false;
   return arrival.confirmedByGit || (state.reached.synced === true && operationHasImages(view));
 }
 
 function excusesSomething(view: RolloutView): boolean {
-  if (driftOf(view).excused.length > 0) return true;
+  if (driftOf(view).excuses.length > 0) return true;
   if (appHealthOf(view) === 'Healthy') return false;
   return unhealthyResources(view).length > 0 || unexplainedHealth(view) !== undefined;
 }

@@ -1,13 +1,13 @@
 // Containers and pods of the version that keep dying.
 import { lastExit, startError } from '../../observer/instance.js';
 import type { Evidence, FailedCode } from '../../rollout/result.js';
-import { predatesRollout } from '../facts/app.js';
 import type { ContainerView } from '../facts/containers.js';
+import { predatesRollout } from '../facts/lookup.js';
 import type { RolloutView } from '../facts/types.js';
 import { end, type Finding, pass } from '../finding.js';
 import { cleanMessage, plural, sentence } from '../messages.js';
 import { nameOf } from '../resources.js';
-import { blamedContainers, blamedWorkloads, blameQuestions } from './blame.js';
+import { blamedContainers, blamedWorkloads } from './blame.js';
 import { containerEvidence, eventsOf, MAX_EVIDENCE, podEvidence } from './evidence.js';
 
 const KILLING_PROBE = /(liveness|startup) probe/i;
@@ -24,11 +24,13 @@ interface CrashCause {
 export function noCrashLoop(view: RolloutView): Finding {
   const { expectation, requested } = view;
   const crashing = blamedContainers(view)
+    // A Job's restarts are its retries, and its own `backoffLimit` ends them.
+    .filter(({ workload }) => workload.rules.pods !== 'runs')
     .filter(({ restarts }) => restarts >= expectation.settings.maxRestarts)
     .sort((one, other) => Number(requested.has(other.image)) - Number(requested.has(one.image)))
     .slice(0, MAX_EVIDENCE);
   const [first] = crashing;
-  if (!first) return pass({ needs: blameQuestions(view) });
+  if (!first) return pass();
 
   const { code, description } = causeOfCrash(view, first);
   const restarts = plural(first.status.restartCount ?? 0, 'time');

@@ -1,10 +1,12 @@
 // Describing pods and containers in a verdict.
 import type { ContainerStatus, Pod, PodEvent } from '../../common/cluster.js';
+import { SECOND } from '../../common/duration.js';
 import { isActive, isReady, lastExit, statusesOf } from '../../observer/instance.js';
-import type { Evidence } from '../../rollout/result.js';
+import type { AbortedCode, Evidence } from '../../rollout/result.js';
 import type { JudgeInput, WorkloadView } from '../facts/types.js';
 import { conditionOf } from '../kinds/status.js';
 import { cleanMessage } from '../messages.js';
+import { isAdmissionOutage } from '../outages.js';
 import { nameOf } from '../resources.js';
 
 export const MAX_EVIDENCE = 5;
@@ -56,14 +58,33 @@ export function podEvidence(input: JudgeInput, workload: WorkloadView, pod: Pod)
   return { resource: nameOf(workload.ref), pod: pod.metadata.name, ...(text && { message: text }) };
 }
 
+/** Why the workload's controller cannot create pods. Only some kinds have a condition for it; the others have events. */
+export function podRefusalOf({ observation, baseline }: JudgeInput, { object, ref }: WorkloadView): string | undefined {
+  const condition = conditionOf(object, 'ReplicaFailure');
+  if (condition?.status === 'True') return condition.message ?? condition.reason;
+  const latest = observation.events?.[nameOf(ref)]?.items.findLast(({ reason }) =>
+    /^(Failed|Successful)Create$/.test(reason),
+  );
+  const isRecent = !(Date.parse(latest?.lastSeenAt ?? '') + SECOND < baseline.at);
+  return latest?.reason === 'FailedCreate' && isRecent ? latest.message : undefined;
+}
+
+/** Set while an admission webhook that is down keeps the workload from creating pods. */
+export function outageOfPods(input: JudgeInput, workload: WorkloadView | undefined): AbortedCode | undefined {
+  const refusal = workload && podRefusalOf(input, workload);
+  return refusal && isAdmissionOutage(refusal) ? 'argo-unreachable' : undefined;
+}
+
 /** Why the workload cannot create pods, and what is wrong with its new ones. */
 export function workloadEvidence(input: JudgeInput, workload: WorkloadView): Evidence[] {
-  const { newPods, object, ref } = workload;
+  const { newPods, ref } = workload;
   const failed = newPods.filter(({ status }) => status?.phase === 'Failed');
-  const pods = [...unreadyPods(newPods), ...failed].slice(0, MAX_EVIDENCE);
-  const refusal = conditionOf(object, 'ReplicaFailure');
+  // An evicted pod says why it ended, where its replacement is only starting.
+  const evicted = failed.filter(({ status }) => status?.reason === 'Evicted');
+  const pods = [...new Set([...evicted.slice(0, 1), ...unreadyPods(newPods), ...failed])].slice(0, MAX_EVIDENCE);
+  const refusal = podRefusalOf(input, workload);
   return [
-    ...(refusal?.status === 'True' ? [{ resource: nameOf(ref), message: cleanMessage(refusal.message) }] : []),
+    ...(refusal ? [{ resource: nameOf(ref), message: cleanMessage(refusal) }] : []),
     ...pods.map((pod) => podEvidence(input, workload, pod)),
   ];
 }

@@ -2,14 +2,23 @@
 import type { HealthStatus } from '../../common/application.js';
 import { formatDuration, SECOND } from '../../common/duration.js';
 import type { Evidence } from '../../rollout/result.js';
-import { isOutOfSync, wasChangedBySync, workloadAt } from '../facts/app.js';
+import { deletedJobAt } from '../facts/jobs.js';
+import { isOutOfSync, workloadAt } from '../facts/lookup.js';
 import type { RolloutView } from '../facts/types.js';
-import { appHealthOf, unexplainedHealth, type UnhealthyResource, unhealthyResources } from '../facts/unhealthy.js';
+import {
+  appHealthOf,
+  isChangedResource,
+  mayBeChangedInSync,
+  unexplainedHealth,
+  type UnhealthyResource,
+  unhealthyResources,
+} from '../facts/unhealthy.js';
 import { end, type Finding, pass, waitFor } from '../finding.js';
 import { cleanMessage, sentence } from '../messages.js';
 import { timer } from '../needs.js';
 import { isWorse, keyOf, nameOf, namesOf } from '../resources.js';
-import { workloadEvidence } from './evidence.js';
+import { blamedWorkloads } from './blame.js';
+import { outageOfPods, workloadEvidence } from './evidence.js';
 
 /** The app's health follows its workloads' a moment later, and until then still tells of the version before. */
 const APP_HEALTH_LAG = 1.5 * SECOND;
@@ -19,10 +28,32 @@ function evidenceOf(view: RolloutView, { ref, health, message, workload }: Unhea
   return [own, ...(workload ? workloadEvidence(view, workload) : [])];
 }
 
+/** An aborted canary, or a Job that failed and has been deleted since, will not recover within any grace. */
+export function noControllerGaveUp(view: RolloutView): Finding {
+  const aborted = blamedWorkloads(view).find(({ progress, ref }) => progress.isFinal && !isOutOfSync(view, ref));
+  if (aborted) {
+    const evidence = { resource: nameOf(aborted.ref), message: cleanMessage(aborted.progress.missing) };
+    return end('degraded', sentence(`${evidence.resource}: ${evidence.message}`), [
+      evidence,
+      ...workloadEvidence(view, aborted),
+    ]);
+  }
+  for (const resource of view.resources) {
+    const job = deletedJobAt(view, resource);
+    if (job?.state !== 'failed' || !job.images.some((image) => view.requested.has(image))) continue;
+    const evidence = { resource: nameOf(resource), message: cleanMessage(job.message) };
+    return end('degraded', sentence(`${evidence.resource} failed, and has been deleted since: ${evidence.message}`), [
+      evidence,
+    ]);
+  }
+  return pass();
+}
+
 export function noResourceDegraded(view: RolloutView): Finding {
   const { grace } = view.expectation.settings;
   const degraded = unhealthyResources(view)
     .filter(({ ref, health, isChanged }) => health === 'Degraded' && isChanged && !isOutOfSync(view, ref))
+    .filter(({ workload }) => !outageOfPods(view, workload))
     .map((resource) => ({ resource, grace: timer(view, `degraded ${keyOf(resource.ref)}`, grace) }));
   const overdue = degraded.find((one) => one.grace.elapsed)?.resource;
   if (!overdue) return pass({ needs: degraded.map((one) => one.grace) });
@@ -36,7 +67,13 @@ export function noResourceDegraded(view: RolloutView): Finding {
 export function appNotDegraded(view: RolloutView): Finding {
   const { baseline, expectation, resources, app } = view;
   if (baseline.health === 'Degraded' || unexplainedHealth(view) !== 'Degraded') return pass();
-  const changed = resources.filter((resource) => !workloadAt(view, resource) && wasChangedBySync(view, resource));
+  const others = resources.filter((resource) => !workloadAt(view, resource) && isChangedResource(view, resource));
+  // The failure of a Canary that slipway may not read shows only here.
+  const canaries = view.targetWorkloads.filter(({ isRolledByFlagger, canary }) => isRolledByFlagger && !canary);
+  const changed = [
+    ...others.filter((resource) => mayBeChangedInSync(view, resource)),
+    ...canaries.map(({ ref }) => ref),
+  ];
   if (changed.length === 0) return pass();
 
   const { grace } = expectation.settings;

@@ -6,7 +6,9 @@ import { containersCanStart, volumesCanMount } from './cannot-start.js';
 import { appCanBeCompared } from './comparison.js';
 import { statusIsCurrent } from './confirmation.js';
 import { mentionCrash, noCrashLoop, noRepeatedEviction } from './crashes.js';
-import { appIsHealthy, appNotDegraded, noResourceDegraded } from './health.js';
+import { requireFreshness } from './freshness.js';
+import { appIsHealthy, appNotDegraded, noControllerGaveUp, noResourceDegraded } from './health.js';
+import { podsAreAdmitted, syncCanSucceed } from './refusals.js';
 import { podsAreVisible, reportedImagesRun, workloadsHaveRolled } from './rolling.js';
 import { applySettleTime } from './settle.js';
 import { applySoak } from './soak.js';
@@ -22,6 +24,9 @@ const FAILURE_RULES: Rule[] = [
   noRepeatedEviction,
   containersCanStart,
   volumesCanMount,
+  podsAreAdmitted,
+  syncCanSucceed,
+  noControllerGaveUp,
   noResourceDegraded,
   appNotDegraded,
 ];
@@ -48,5 +53,5 @@ export function evaluate(view: RolloutView): Finding {
   const finding = applyRules([gitStillAsksForChange, ...failureRules, ...PROGRESS_RULES], view);
   const soaked = applySoak(view, finding);
   const settled = applySettleTime(view, soaked);
-  return mentionCrash(view, settled);
+  return mentionCrash(view, requireFreshness(view, settled));
 }

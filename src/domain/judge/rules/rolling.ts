@@ -1,14 +1,17 @@
 // Whether the workloads that the change altered have finished rolling.
+import type { ContainerStatus } from '../../common/cluster.js';
 import { SECOND } from '../../common/duration.js';
-import { isActive, isReady, replicasOf } from '../../observer/instance.js';
-import { imagesAt, imagesInPods } from '../facts/app.js';
+import { isDigestOnly } from '../../common/image.js';
+import { isActive, isReady, replicasOf, startError, statusesOf } from '../../observer/instance.js';
+import { createdAt } from '../baseline.js';
 import { containersIn } from '../facts/containers.js';
+import { imagesAt, imagesInPods } from '../facts/lookup.js';
 import type { RolloutView, WorkloadView } from '../facts/types.js';
 import { type Finding, pass, waitFor } from '../finding.js';
 import { cleanMessage } from '../messages.js';
 import { confirmation, timer } from '../needs.js';
 import { nameOf, namesOf } from '../resources.js';
-import { workloadEvidence } from './evidence.js';
+import { outageOfPods, workloadEvidence } from './evidence.js';
 import { settleTimeOf, unprobedInTemplate } from './settle.js';
 
 /** Pods are watched apart from their workload, and may show this much later. */
@@ -19,7 +22,8 @@ export function workloadsHaveRolled(view: RolloutView): Finding {
     const missing = whatIsMissing(view, workload);
     if (!missing) continue;
     const evidence = workloadEvidence(view, workload);
-    return waitFor(`${nameOf(workload.ref)}: ${cleanMessage(missing)}`, { evidence, fromWorkloads: true });
+    const code = outageOfPods(view, workload);
+    return waitFor(`${nameOf(workload.ref)}: ${cleanMessage(missing)}`, { evidence, code, fromWorkloads: true });
   }
   return pass({
     warnings: view.judgedWorkloads.filter((workload) => isAcceptedPause(view, workload)).map(pauseWarning),
@@ -28,8 +32,18 @@ export function workloadsHaveRolled(view: RolloutView): Finding {
 
 function whatIsMissing(view: RolloutView, workload: WorkloadView): string | undefined {
   if (workload.rules.pods === 'replicas') return missingReplicas(view, workload);
+  if (isAcceptedPause(view, workload)) return undefined;
+  if (workload.rules.makesJobs) return workload.progress.missing ?? failingRun(workload);
   const old = containersIn(view, workload).find(({ runsOldImage }) => runsOldImage);
   return old ? `container ${old.status.name} still runs the old image` : workload.progress.missing;
+}
+
+/** No run is waited for, but one of this version that is going wrong holds the verdict back. */
+function failingRun({ newPods }: WorkloadView): string | undefined {
+  const last = newPods.toSorted((one, other) => createdAt(one).localeCompare(createdAt(other))).at(-1);
+  if (last?.status?.phase === 'Failed') return 'its last run failed';
+  const isFailing = (status: ContainerStatus): boolean => Boolean(startError(status) ?? status.restartCount);
+  return last && isActive(last) && statusesOf(last).some(isFailing) ? 'its last run is failing' : undefined;
 }
 
 function missingReplicas(view: RolloutView, workload: WorkloadView): string | undefined {
@@ -45,6 +59,8 @@ function missingReplicas(view: RolloutView, workload: WorkloadView): string | un
     const expected = Math.max(wanted, active.length);
     return ready < expected && !hasHiddenPods(workload) ? count(expected) : undefined;
   }
+  if (workload.isRolledByFlagger) return progress.missing;
+  if (countsUnseenPods(workload)) return `${progress.missing}, by its own count: slipway cannot see its pods`;
   const blocker = rules.blocker?.(workload, newPods);
   if (blocker) return blocker;
   const isExplainedByStatus = progress.health !== 'Progressing' || (rules.statusExplainsWait && ready >= wanted);
@@ -52,7 +68,7 @@ function missingReplicas(view: RolloutView, workload: WorkloadView): string | un
 }
 
 /** Paused, or held by a partition with some pods updated: a canary that waits for a person. */
-function isAcceptedPause({ expectation }: RolloutView, { progress, newPods }: WorkloadView): boolean {
+export function isAcceptedPause({ expectation }: RolloutView, { progress, newPods }: WorkloadView): boolean {
   if (!expectation.settings.acceptSuspended || !progress.missing) return false;
   return progress.health === 'Suspended' || (progress.health === 'Healthy' && newPods.some(isActive));
 }
@@ -63,8 +79,13 @@ function pauseWarning(workload: WorkloadView): string {
   return `${nameOf(workload.ref)} is suspended, which is accepted for this app: ${pods} the new version.`;
 }
 
-/** Its controller counts available pods, and none shows, as when a project's list of allowed resources hides them. */
-function hasHiddenPods(workload: WorkloadView): boolean {
+/** Its controller counts pods, and none shows, as when a project's list of allowed resources hides them. */
+export function countsUnseenPods({ rules, pods, object: { status } }: WorkloadView): boolean {
+  return rules.pods === 'replicas' && pods.length === 0 && Boolean(status?.replicas ?? status?.desiredNumberScheduled);
+}
+
+/** The same for a workload that has finished rolling. */
+export function hasHiddenPods(workload: WorkloadView): boolean {
   const { rules, progress, pods } = workload;
   return rules.pods === 'replicas' && !progress.missing && replicasOf(workload) > 0 && pods.length === 0;
 }
@@ -81,13 +102,17 @@ export function podsAreVisible(view: RolloutView): Finding {
   if (!stillHidden.elapsed || !refreshed.confirmed) return waitFor(`the pods of ${names} to show`, { needs });
 
   const warning = `slipway cannot see the pods of ${names}, so the verdict rests on their controller's count. Check that the app's project allows ReplicaSet and Pod.`;
-  return pass({ warnings: [warning], needs });
+  const unprobed = mustSettle
+    ? [`${names} has no readiness or startup probe, so that count only shows that its containers run.`]
+    : [];
+  return pass({ warnings: [warning, ...unprobed], needs });
 }
 
 /** An image that only Argo CD reports must be in some pod, if any pod has its repository. */
 export function reportedImagesRun(view: RolloutView): Finding {
   const { requested, resources, images } = view;
-  const inPods = imagesInPods(view);
+  // A pod whose tag was resolved to a digest, as by Knative, names no version.
+  const inPods = imagesInPods(view).filter((image) => !isDigestOnly(image));
   const longRunning = resources
     .filter(({ kind }) => !kind.endsWith('Job'))
     .flatMap((resource) => imagesAt(view, resource));

@@ -7,8 +7,9 @@ import { createdAt } from '../baseline.js';
 import { containersIn, type ContainerView, keepsRunning } from '../facts/containers.js';
 import type { RolloutView, WorkloadView } from '../facts/types.js';
 import { type Finding, waitFor, withNeeds } from '../finding.js';
+import { keepsPods } from '../kinds/types.js';
 import { shortList } from '../messages.js';
-import { FRESH_READ, type Timer, timer } from '../needs.js';
+import { type Timer, timer } from '../needs.js';
 import { keyOf, nameOf } from '../resources.js';
 import { deadlineOf } from './deadline.js';
 
@@ -18,20 +19,20 @@ const isProbed = (spec: Container | undefined): boolean => Boolean(spec?.readine
 
 /** The timers run from the moment a container is seen running, so a soak and `minReadySeconds` count toward them. */
 export function applySettleTime(view: RolloutView, finding: Finding): Finding {
-  const workloads = view.judgedWorkloads.filter(({ rules }) => rules.pods !== 'runs');
+  const workloads = view.judgedWorkloads.filter(({ rules }) => keepsPods(rules));
   const settling = workloads.flatMap((workload) => settlingOf(view, workload) ?? []);
   const needs = settling.map(({ running }) => running);
   if (finding.kind !== 'pass') return withNeeds(finding, needs);
 
   const unsettled = settling.find(({ running }) => !running.elapsed);
-  // A watch that has gone silent looks just like a container that keeps running.
-  const awaited = unsettled ?? (view.observation.fresh ? undefined : settling[0]);
-  if (!awaited)
-    return { ...finding, warnings: [...workloads.flatMap((one) => probeWarning(view, one)), ...finding.warnings] };
-  return waitFor(`${nameOf(awaited.workload.ref)} to keep running for ${formatDuration(settleTimeOf(view))}`, {
-    needs: [...finding.needs, ...needs, ...(unsettled ? [] : [FRESH_READ])],
+  if (!unsettled) {
+    const warnings = [...workloads.flatMap((workload) => probeWarning(view, workload)), ...finding.warnings];
+    return withNeeds({ ...finding, warnings, restsOnSilence: finding.restsOnSilence ?? settling.length > 0 }, needs);
+  }
+  return waitFor(`${nameOf(unsettled.workload.ref)} to keep running for ${formatDuration(settleTimeOf(view))}`, {
+    needs: [...finding.needs, ...needs],
     fromWorkloads: true,
-    outlastsDeadline: awaited.running.since <= deadlineOf(view),
+    outlastsDeadline: unsettled.running.since <= deadlineOf(view),
   });
 }
 
@@ -53,7 +54,7 @@ function settlingOf(view: RolloutView, workload: WorkloadView): { workload: Work
 
 function changedContainers(view: RolloutView, workload: WorkloadView): ContainerView[] {
   return containersIn(view, workload).filter(
-    ({ hasChangedImage, pod, status }) => hasChangedImage && keepsRunning(pod, status.name),
+    ({ isChanged, pod, status }) => isChanged && keepsRunning(pod, status.name),
   );
 }
 

@@ -3,16 +3,18 @@ import type { Pod } from '../../common/cluster.js';
 import { formatDuration, SECOND } from '../../common/duration.js';
 import { isActive, replicasOf } from '../../observer/instance.js';
 import { podId } from '../baseline.js';
-import { isCreatedBefore } from '../facts/app.js';
 import { containersIn } from '../facts/containers.js';
+import { isCreatedBefore } from '../facts/lookup.js';
 import type { RolloutView, WorkloadView } from '../facts/types.js';
 import { appHealthOf } from '../facts/unhealthy.js';
 import { type Finding, type Wait, waitFor, withNeeds } from '../finding.js';
+import { keepsPods } from '../kinds/types.js';
 import { plural } from '../messages.js';
-import { FRESH_READ, type Need, wakeAt } from '../needs.js';
+import { type Need, wakeAt } from '../needs.js';
 import type { Soak, SoakedPods } from '../state.js';
 import { deadlineOf } from './deadline.js';
 import { unreadyPods, workloadEvidence } from './evidence.js';
+import { countsUnseenPods } from './rolling.js';
 
 /** These bound the state, which travels in heartbeats. */
 const MAX_TRACKED_PODS = 2000;
@@ -21,7 +23,7 @@ const POD_ID_LENGTH = 8;
 const FORGIVEN_SHARE = 0.1;
 
 export function applySoak(view: RolloutView, finding: Finding): Finding {
-  const { expectation, observation, state, now } = view;
+  const { expectation, state, now } = view;
   const length = expectation.settings.soak;
   if (finding.kind === 'end' || length === 0) return finding;
 
@@ -40,10 +42,9 @@ export function applySoak(view: RolloutView, finding: Finding): Finding {
 
   const soak = { since: running?.since ?? now, restarts: restartsOfVersion(view) };
   const endsAt = soak.since + length;
-  // A watch that has gone silent looks just like a version that stays healthy.
-  if (now >= endsAt && observation.fresh) return withNeeds(finding, [keep(soak)]);
+  if (now >= endsAt) return withNeeds({ ...finding, restsOnSilence: true }, [keep(soak)]);
   return waitFor(`the soak of ${formatDuration(length)} to end`, {
-    needs: [...finding.needs, keep(soak), now >= endsAt ? FRESH_READ : wakeAt(endsAt)],
+    needs: [...finding.needs, keep(soak), wakeAt(endsAt)],
     outlastsDeadline: true,
   });
 }
@@ -61,7 +62,7 @@ function restartsOfVersion(view: RolloutView): number {
 }
 
 const longRunningWorkloads = ({ judgedWorkloads }: RolloutView): WorkloadView[] =>
-  judgedWorkloads.filter(({ rules }) => rules.pods !== 'runs');
+  judgedWorkloads.filter(({ rules }) => keepsPods(rules));
 
 /** A pod that an autoscaler has just added only delays the verdict. */
 function hasFaltered(view: RolloutView, { since, restarts }: Soak, isPassing: boolean): boolean {
@@ -72,11 +73,14 @@ function hasFaltered(view: RolloutView, { since, restarts }: Soak, isPassing: bo
   const hasLostReadiness = longRunningWorkloads(view)
     .flatMap(({ newPods }) => unreadyPods(newPods))
     .some((pod) => isCreatedBefore(pod, since + SECOND));
+  const hasLostHiddenPod = view.judgedWorkloads.some(
+    (workload) => countsUnseenPods(workload) && workload.progress.missing,
+  );
+  if (hasLostReadiness || hasLostHiddenPod) return true;
+
   const hasTurnedDegraded = health === 'Degraded' && baseline.health !== 'Degraded';
   const hasOnlyAppHealth = images.onlyReported.length > 0;
-  return (
-    hasLostReadiness || hasTurnedDegraded || images.missing.length > 0 || (hasOnlyAppHealth && health !== 'Healthy')
-  );
+  return hasTurnedDegraded || images.missing.length > 0 || (hasOnlyAppHealth && health !== 'Healthy');
 }
 
 const shortId = (pod: Pod): string => podId(pod).slice(-POD_ID_LENGTH);

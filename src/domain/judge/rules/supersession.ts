@@ -1,6 +1,7 @@
 // Whether a later commit has taken the change back, or put another version in its place.
 import { revisionsOf } from '../../common/application.js';
-import { imagesInSync, imagesInTemplates } from '../facts/app.js';
+import { judgesManifests } from '../expectation.js';
+import { imagesInSync, imagesInTemplates } from '../facts/lookup.js';
 import type { RolloutView } from '../facts/types.js';
 import { end, type Finding, pass } from '../finding.js';
 import { shortRevisions } from '../messages.js';
@@ -11,7 +12,7 @@ export function gitStillAsksForChange(view: RolloutView): Finding {
   const { app, expectation, observation, arrival, requested } = view;
   const revision = shortRevisions(revisionsOf(app.status?.sync));
   if (arrival.position === 'replaced')
-    return end('superseded', `Revision ${revision} has replaced ${expectation.file}.`);
+    return end('superseded', `Revision ${revision} has replaced ${expectation.file ?? 'the commit'}.`);
   if (!mayHaveMovedOn(view) || isConfirmedByArgo(view)) return pass();
 
   const superseded = (how: string): Finding =>
@@ -29,7 +30,7 @@ export function gitStillAsksForChange(view: RolloutView): Finding {
 const isSynced = ({ app }: RolloutView): boolean => app.status?.sync?.status === 'Synced';
 
 function mayHaveMovedOn({ expectation, arrival, state: { reached } }: RolloutView): boolean {
-  if (expectation.file !== undefined) return false;
+  if (judgesManifests(expectation)) return false;
   if (!expectation.change) return reached.arrived === true;
   return arrival.position === 'later' || reached.applied === true;
 }

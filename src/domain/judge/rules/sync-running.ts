@@ -1,16 +1,18 @@
 // Waiting for an operation that runs: the change's own, or an older one that is in its way.
 import type { OperationState } from '../../common/application.js';
 import { SECOND } from '../../common/duration.js';
-import { workloadAt } from '../facts/app.js';
+import { driftOf } from '../facts/drift.js';
+import { syncResultAt, workloadAt } from '../facts/lookup.js';
 import { commitAmong } from '../facts/revisions.js';
 import type { RolloutView } from '../facts/types.js';
-import { type Finding, type Wait, waitFor } from '../finding.js';
+import { type Finding, pass, type Wait, waitFor } from '../finding.js';
 import { inBrackets, shortRevisions } from '../messages.js';
 import { type Need, repeat, timer } from '../needs.js';
-import { operationKey, revisionsOfOperation, runningHook } from '../operation.js';
+import { failedResources, operationKey, revisionsOfOperation, runningHook } from '../operation.js';
+import { outageOfSync } from '../outages.js';
 import { nameOf } from '../resources.js';
-import { workloadEvidence } from './evidence.js';
-import { workloadsHaveRolled } from './rolling.js';
+import { outageOfPods, workloadEvidence } from './evidence.js';
+import { isAcceptedPause, workloadsHaveRolled } from './rolling.js';
 import { syncEvidence } from './sync-failed.js';
 
 /** An older sync that ends by itself within this time was not in the way. */
@@ -20,17 +22,35 @@ const TERMINATE_EVERY = 5 * SECOND;
 export function ownRunningSync(view: RolloutView, operation: OperationState): Finding {
   if (operation.retryCount) {
     const evidence = syncEvidence(view, operation);
-    return waitFor(`Argo CD's retry ${operation.retryCount} of a failed sync`, { code: 'sync-failed', evidence });
+    return waitFor(`Argo CD's retry ${operation.retryCount} of a failed sync`, {
+      code: outageOfSync(operation) ?? 'sync-failed',
+      evidence,
+    });
   }
   const hook = runningHook(operation);
   if (hook) {
     const workload = workloadAt(view, hook);
     return waitFor(`the ${hook.hookType} hook ${nameOf(hook)}`, {
       evidence: workload && workloadEvidence(view, workload),
+      code: outageOfPods(view, workload),
     });
   }
   const rolling = workloadsHaveRolled(view);
-  return rolling.kind === 'pass' ? waitFor(`the sync to finish${inBrackets(operation.message)}`) : rolling;
+  if (rolling.kind !== 'pass') return rolling;
+  if (isHeldByAcceptedPause(view, operation))
+    return pass({
+      warnings: ['The sync is still running: whatever hooks come after the suspended workload have not run.'],
+    });
+  return waitFor(`the sync to finish${inBrackets(operation.message)}`);
+}
+
+/** Argo CD starts its next step only once the last one's resources are Healthy, which a suspended one is not. */
+function isHeldByAcceptedPause(view: RolloutView, operation: OperationState): boolean {
+  if (view.awaitsFullSync || view.images.missing.length > 0 || driftOf(view).pending.length > 0) return false;
+  if (failedResources(operation).length > 0) return false;
+  return view.judgedWorkloads.some(
+    (workload) => isAcceptedPause(view, workload) && syncResultAt(view, workload.ref)?.hookPhase === 'Running',
+  );
 }
 
 /** Argo CD runs one operation at a time, without a time limit, and an older one may yet apply its own version. */

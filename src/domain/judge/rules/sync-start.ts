@@ -1,7 +1,8 @@
 // Something is left to sync, and no operation runs: wait for one, or start it.
 import { hasAutoSync, revisionsOf } from '../../common/application.js';
-import { SECOND } from '../../common/duration.js';
-import { isOperationFromBefore } from '../facts/app.js';
+import { MINUTE, SECOND } from '../../common/duration.js';
+import { isOperationFromBefore } from '../facts/lookup.js';
+import { mayStartSync } from '../facts/skipped-hooks.js';
 import type { RolloutView } from '../facts/types.js';
 import { type Wait, waitFor } from '../finding.js';
 import { inBrackets } from '../messages.js';
@@ -26,10 +27,6 @@ export function hasSyncedComparedRevision(view: RolloutView): boolean {
   if (hasStartedSync(view)) return true;
   if (!operation || operationOwner !== 'this-change') return false;
   return !isOperationFromBefore(view) && isOfComparedRevision(app, operation);
-}
-
-function mayStartSync({ app, expectation: { startsSync } }: RolloutView): boolean {
-  return startsSync === 'always' || (startsSync === 'stalled' && hasAutoSync(app));
 }
 
 /** `subject` names what is left to sync. */
@@ -59,7 +56,18 @@ export function awaitSyncStart(view: RolloutView, subject: string): Wait {
   return waitFor(text + inBrackets(failures?.sync ?? failures?.['check-window']), { needs });
 }
 
-function awaitManualSync({ expectation }: RolloutView, subject: string): Wait {
+function awaitManualSync({ app, expectation, observation, operation }: RolloutView, subject: string): Wait {
+  const owner = app.metadata.ownerReferences?.find(({ kind }) => kind === 'ApplicationSet');
+  const wasSyncedBySet = operation?.operation?.initiatedBy?.username === 'applicationset-controller';
+  // A RollingSync turns auto-sync off and syncs its apps in order, which `--sync` would jump.
+  if (owner && (observation.hasRollingSync ?? wasSyncedBySet))
+    return waitFor(`the RollingSync of the ApplicationSet ${owner.name} to reach this app`);
+
+  const isUnknown = owner !== undefined && observation.hasRollingSync === undefined;
+  if (isUnknown)
+    return waitFor(`a person or the ApplicationSet ${owner.name} to sync ${subject}`, {
+      needs: [repeat(MINUTE, { kind: 'read-application-set' })],
+    });
   const takesSyncFlag = expectation.file === undefined && expectation.startsSync !== 'never';
   return waitFor(`a person to sync ${subject}, since auto-sync is off${takesSyncFlag ? ' (or pass --sync)' : ''}`);
 }

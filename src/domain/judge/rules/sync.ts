@@ -1,8 +1,9 @@
 // From the compared revision to a sync that has succeeded.
 import { driftOf } from '../facts/drift.js';
 import { isUnrelatedSync } from '../facts/operation-owner.js';
+import { locateLastFullSync } from '../facts/skipped-hooks.js';
 import type { RolloutView } from '../facts/types.js';
-import { type Finding, pass, waitFor } from '../finding.js';
+import { type Finding, pass, waitFor, withNeeds } from '../finding.js';
 import { hasFailed, isRunning } from '../operation.js';
 import { namesOf } from '../resources.js';
 import { waitForGit } from './arrival.js';
@@ -26,7 +27,15 @@ export function changeIsSynced(view: RolloutView): Finding {
   }
   if (app.operation) return waitFor('the sync to start');
   if (operation && isOwn && hasFailed(operation)) return failedSync(view, operation);
+  if (view.awaitsFullSync)
+    return withNeeds(awaitSyncStart(view, 'the hooks, which the last sync skipped'), locateLastFullSync(view).needs);
+  if (isAllApplied && hasUnsyncedHooks(view)) return awaitSyncStart(view, 'the hooks that the commit changed');
   return isAllApplied ? pass() : leftToSync(view);
+}
+
+/** Hooks are left out of Argo CD's comparison, so a commit that changes nothing else is Synced without ever running them. */
+function hasUnsyncedHooks({ expectation, state }: RolloutView): boolean {
+  return expectation.verifies?.changesHooks === true && !state.reached.synced;
 }
 
 /** No operation runs, and an image is missing or a resource is out of sync. */

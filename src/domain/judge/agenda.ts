@@ -1,1 +1,0 @@
-export { OVERLOOKED_AFTER } from './plan/refresh.js';
