@@ -1,7 +1,7 @@
 // The `argo-watcher/*` annotations: each image's tag is a Helm parameter in an override file.
 import { type Application, sourcesOf } from '../domain/common/application.js';
 import { quoted, Refusal } from '../domain/common/errors.js';
-import type { Target } from '../domain/common/files.js';
+import { REPOSITORY_SETTINGS, type Target } from '../domain/common/files.js';
 import { splitImage } from '../domain/common/image.js';
 import { chartsIn } from './helm/charts.js';
 import { layersOf, mergeLayers } from './helm/layers.js';
@@ -56,7 +56,7 @@ async function parameterFile(scope: Scope): Promise<Doc> {
   const repo = folder && (await scope.open(folder.target.repoURL, folder.target.branch));
   if (!folder) throw cannotWrite(`${scope.app.metadata.name} has no git source: use the annotation slipway/write-to.`);
   if (!repo) {
-    throw cannotWrite(`slipway may not use ${describeTarget(folder.target)}: add it to the worker's SLIPWAY_GIT_URL.`);
+    throw cannotWrite(`slipway may not use ${describeTarget(folder.target)}: add it to ${REPOSITORY_SETTINGS}.`);
   }
   return repo.doc(joinPath(folder.path, annotation(scope.app, 'write-back-filename') ?? overrideName(scope)));
 }

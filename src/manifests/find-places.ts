@@ -2,7 +2,7 @@
 import { appId } from '../domain/common/app-id.js';
 import { type Application, type Source, sourcesOf } from '../domain/common/application.js';
 import { Refusal } from '../domain/common/errors.js';
-import type { OpenFiles, Target } from '../domain/common/files.js';
+import { type OpenFiles, REPOSITORY_SETTINGS, type Target } from '../domain/common/files.js';
 import { formatImage, sameRepository } from '../domain/common/image.js';
 import { watchedImages, watcherPlaces } from './argo-watcher.js';
 import { directoryPlaces } from './directory.js';
@@ -22,6 +22,7 @@ export interface AppContext {
   open: OpenFiles;
   argoNamespace: string;
   registryProxy?: string;
+  commitOf?: Scope['commitOf'];
 }
 
 /** Opens each repository once, and keeps the edits made to it. */
@@ -47,9 +48,13 @@ export class Workspace implements Scope {
     if (!this.repos.has(key)) {
       const files = await this.context.open(repoURL, target.branch);
       this.repos.set(key, files && new Repo(target, files, this.overrideMergeKeys));
-      if (!files) this.unreadParts.add(`${describeTarget(target)} is not in the worker's SLIPWAY_GIT_URL.`);
+      if (!files) this.unreadParts.add(`${describeTarget(target)} is not in ${REPOSITORY_SETTINGS}.`);
     }
     return this.repos.get(key);
+  }
+
+  commitOf(source: Source): string | undefined {
+    return this.context.commitOf?.(source);
   }
 
   whyNotEditable(doc: Doc): Promise<string | undefined> {

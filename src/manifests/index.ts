@@ -4,3 +4,6 @@ export { type ImagePlan, planImages } from './plan.js';
 export { type AppContext, imagesSetBy } from './find-places.js';
 export { allWriteTargets, writeTargets } from './targets.js';
 export { generatedTargets, locateGenerated } from './generated.js';
+export { type ChangedResources, changedResources } from './render/compare.js';
+export { splitDocuments } from './render/job.js';
+export { type PreparedSource, prepareSources, type Rendering } from './render/sources.js';

@@ -1,4 +1,4 @@
-import type { Application } from '../domain/common/application.js';
+import type { Application, Source } from '../domain/common/application.js';
 import type { ImageRef } from '../domain/common/image.js';
 import type { Doc, Repo } from './repo.js';
 import type { Version } from './version.js';
@@ -28,6 +28,8 @@ export interface Scope {
   registryProxy?: string;
   /** Undefined for a repository that slipway may not use. */
   open(repoURL: string, revision: string | undefined): Promise<Repo | undefined>;
+  /** The commit that a source is read at, where that is known. */
+  commitOf?(source: Source): string | undefined;
   /** Why this app may not edit the file, as a clause; undefined if it may. */
   whyNotEditable(doc: Doc): Promise<string | undefined>;
   warnings: Set<string>;

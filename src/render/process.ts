@@ -6,7 +6,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { formatDuration } from '../domain/common/duration.js';
 import { RenderError } from '../domain/synthesis/resources.js';
 
-const MAX_OUTPUT_MEGABYTES = 16;
+export const MAX_OUTPUT_MEGABYTES = 16;
 const MAX_STDERR_KEPT = 64 * 1024;
 const MAX_STDERR_SHOWN = 600;
 
@@ -33,6 +33,7 @@ interface Command {
 
 export interface ProcessResult {
   stdout: Buffer;
+  stderr: string;
   /** Set unless it exited with 0: how it ended, and the end of its stderr. */
   failure?: string;
 }
@@ -114,6 +115,7 @@ export function run({ label, program, args, directory, env, input }: Command, li
       const how = signalName ? `was killed by ${signalName}` : `exited with ${code}`;
       resolve({
         stdout: Buffer.concat(chunks),
+        stderr,
         failure: code === 0 ? undefined : `${label} ${how}${stderrSuffix(stderr)}`,
       });
     });

@@ -3,7 +3,14 @@ import type { ArgoConnections } from '../argo/types.js';
 import { appId } from '../domain/common/app-id.js';
 import { type Application, sourcesOf } from '../domain/common/application.js';
 import { Refusal } from '../domain/common/errors.js';
-import { type Files, type OpenFiles, repositoryKey, type Target, withoutCredentials } from '../domain/common/files.js';
+import {
+  type Files,
+  type OpenFiles,
+  REPOSITORY_SETTINGS,
+  repositoryKey,
+  type Target,
+  withoutCredentials,
+} from '../domain/common/files.js';
 import { openFiles } from '../git/open-files.js';
 import type { Repositories } from '../git/types.js';
 import { type ImagePlan, imagesSetBy, planImages, writeTargets } from '../manifests/index.js';
@@ -126,7 +133,7 @@ export function checkUsable(targets: Target[], repositories: Repositories): Targ
   const urls = targets.map(({ repoURL }) => withoutCredentials(repoURL)).join(' or ');
   throw new Refusal(
     'cannot-write',
-    `slipway may not use ${urls}: add it, or a prefix of it, to the worker's SLIPWAY_GIT_URL.`,
+    `slipway may not use ${urls}: add it, or a prefix of it, to ${REPOSITORY_SETTINGS}.`,
   );
 }
 
@@ -147,7 +154,7 @@ async function openAsBranch(repositories: Repositories, open: OpenFiles, target:
   }
 }
 
-const branchName = (revision: string): string => revision.replace(/^refs\/heads\//, '') || 'HEAD';
+export const branchName = (revision: string): string => revision.replace(/^refs\/heads\//, '') || 'HEAD';
 
 function isTarget(target: Target, repoURL: string, revision: string): boolean {
   return repositoryKey(target.repoURL) === repositoryKey(repoURL) && branchName(target.branch) === branchName(revision);

@@ -5,6 +5,8 @@ import { listAt, textAt } from '../yaml/data.js';
 const MAX_CHARTS = 200;
 
 export interface Chart {
+  /** As its parent lists it. */
+  name?: string;
   directory: string;
   /** The keys under which the top chart's values reach it. */
   prefix: string[];
@@ -33,6 +35,7 @@ async function dependenciesOf(repo: Repo, parent: Chart, chartYaml: Doc): Promis
     const local = /^file:\/\/(?!\/)(.+)$/.exec(textAt(entry, 'repository') ?? '')?.[1];
     const directory = vendored.get(name) ?? (local && joinPath(parent.directory, local));
     return {
+      name,
       directory: directory ?? '',
       prefix: [...parent.prefix, textAt(entry, 'alias') ?? name],
       conditions: textAt(entry, 'condition')?.split(/\s*,\s*/) ?? [],

@@ -1,4 +1,5 @@
 // Which layer receives a value.
+import { REPOSITORY_SETTINGS } from '../../domain/common/files.js';
 import { type Blocker, overrideFile, SET_IN_SPEC, setParameter } from '../override-file.js';
 import type { Scope } from '../place.js';
 import { cannotWrite, type Doc } from '../repo.js';
@@ -72,7 +73,7 @@ function checkUnreadFiles(
     }
     if (kind === 'forbidden') {
       throw cannotWrite(
-        `Cannot write ${image}: the value file ${entry} may set it, and slipway may not use its repository. Add that to the worker's SLIPWAY_GIT_URL.`,
+        `Cannot write ${image}: the value file ${entry} may set it, and slipway may not use its repository. Add that to ${REPOSITORY_SETTINGS}.`,
       );
     }
     scope.warnings.add(`The value file ${entry} cannot be read, and wins over ${destination.doc.path}.`);

@@ -1,11 +1,11 @@
 // What the entries of `helm.valueFiles` stand for.
 import picomatch from 'picomatch';
-import { instanceName } from '../../domain/common/app-id.js';
 import { sourcesOf } from '../../domain/common/application.js';
 import { withoutCredentials } from '../../domain/common/files.js';
 import type { Scope } from '../place.js';
 import { joinPath, type Repo } from '../repo.js';
 import type { RenderedSource } from '../source.js';
+import { substitute } from '../variables.js';
 import { textsAt } from '../yaml/data.js';
 
 export type ValueFile =
@@ -15,22 +15,7 @@ export type ValueFile =
   /** In a repository that slipway may not use. */
   | { kind: 'forbidden'; entry: string };
 
-function substitute(entry: string, { app, argoNamespace }: Scope, { spec }: RenderedSource): string {
-  const variables = new Map([
-    ['ARGOCD_APP_NAME', instanceName(app, argoNamespace)],
-    ['ARGOCD_APP_NAMESPACE', app.spec.destination?.namespace],
-    ['ARGOCD_APP_PROJECT_NAME', app.spec.project],
-    ['ARGOCD_APP_SOURCE_PATH', spec.path],
-    ['ARGOCD_APP_SOURCE_REPO_URL', spec.repoURL],
-    ['ARGOCD_APP_SOURCE_TARGET_REVISION', spec.targetRevision],
-    ['$', '$'],
-  ]);
-  return entry.replace(/\$\{(\w+)\}|\$(\w+|\$)/g, (_, braced?: string, bare?: string) => {
-    return variables.get(braced ?? bare ?? '') ?? '';
-  });
-}
-
-async function resolve(scope: Scope, source: RenderedSource, entry: string): Promise<ValueFile> {
+export async function resolveValueFile(scope: Scope, source: RenderedSource, entry: string): Promise<ValueFile> {
   const [first = '', ...below] = entry.split('/');
   const refSource = sourcesOf(scope.app.spec).find(({ ref }) => ref && first === `$${ref}`);
   if (refSource) {
@@ -64,7 +49,8 @@ async function matchesOf(repo: Repo, pattern: string): Promise<string[]> {
 /** Weakest first. A file named twice keeps its first place, and one named outright is left out of globs. */
 export async function valueFilesOf(scope: Scope, source: RenderedSource): Promise<ValueFile[]> {
   const named: ValueFile[] = [];
-  for (const entry of textsAt(source.data, 'helm', 'valueFiles')) named.push(await resolve(scope, source, entry));
+  for (const entry of textsAt(source.data, 'helm', 'valueFiles'))
+    named.push(await resolveValueFile(scope, source, entry));
   const files: ValueFile[] = [];
   const isAmong = (list: ValueFile[], repo: Repo, path: string): boolean =>
     list.some((file) => file.kind === 'file' && file.repo === repo && file.path === path);

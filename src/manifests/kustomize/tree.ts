@@ -25,7 +25,7 @@ export interface PatchEntry {
   target?: Data;
 }
 
-const isUrl = (entry: string): boolean =>
+export const isUrl = (entry: string): boolean =>
   /^[\w+]+:(:|\/\/)|^[\w.-]+@[\w.-]+:|^github\.com\/|\?(ref|version)=/.test(entry);
 
 /** `extraComponents` are those of the Application's spec. Undefined if the directory has no kustomization. */

@@ -1,5 +1,6 @@
 // The keys that `slipway/write-to` names, found in their files.
 import { isDeepStrictEqual } from 'node:util';
+import { REPOSITORY_SETTINGS } from '../../domain/common/files.js';
 import { splitImage } from '../../domain/common/image.js';
 import { containerImages } from '../containers.js';
 import { imageValues } from '../helm/image-values.js';
@@ -37,7 +38,7 @@ async function fileOf(scope: Scope, { targets, file, where }: WriteTo): Promise<
   )) {
     const doc = await (await scope.open(target.repoURL, target.branch))?.doc(file);
     if (doc?.exists) return doc;
-    searched.push(describeTarget(target) + (doc ? '' : ", which is not in the worker's SLIPWAY_GIT_URL"));
+    searched.push(describeTarget(target) + (doc ? '' : `, which is not in ${REPOSITORY_SETTINGS}`));
   }
   throw cannotWrite(
     `slipway/write-to names ${where}, but that file is not in ${searched.join(' or ') || 'any git source of the app'}. Give its path from the repository's root, after REPO_URL// if it is in another repository.`,

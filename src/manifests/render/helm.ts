@@ -1,0 +1,154 @@
+// `helm template`, with the arguments that Argo CD gives it.
+import { parse } from 'yaml';
+import type { Application } from '../../domain/common/application.js';
+import { chartsIn } from '../helm/charts.js';
+import { resolveValueFile, type ValueFile, valueFilesOf } from '../helm/value-files.js';
+import type { Scope } from '../place.js';
+import { isWithin, joinPath, type Repo } from '../repo.js';
+import type { RenderedSource } from '../source.js';
+import { substitute } from '../variables.js';
+import { at, listAt, textAt, textsAt } from '../yaml/data.js';
+import { decode } from '../yaml/encoding.js';
+import { copyChart, copyWholeChart, isPackedChart } from './chart-files.js';
+import { JobFiles, type RenderJob, splitDocuments, UnrenderableError } from './job.js';
+
+const CHART = 'chart';
+/** The cluster's version is not known here, and Helm's own default is too old for many charts. */
+const KUBE_VERSION = '1.34.0';
+/** What `--set` reads as something other than a string. */
+const TYPED_VALUE = /^(true|false|null|0|[-+]\d{1,18}|[1-9]\d{0,17})$/i;
+
+const isOn = ({ data }: RenderedSource, option: string): boolean => textAt(data, 'helm', option) === 'true';
+const isMap = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** RFC 7386, by which Argo CD lays an override file over a source. */
+function mergePatch(target: unknown, patch: unknown): unknown {
+  if (!isMap(patch)) return patch === undefined ? target : patch;
+  const merged = new Map(Object.entries(isMap(target) ? target : {}));
+  for (const [key, value] of Object.entries(patch)) {
+    if (value === null) merged.delete(key);
+    else merged.set(key, mergePatch(merged.get(key), value));
+  }
+  return Object.fromEntries(merged);
+}
+
+/** `valuesObject` is read again from its files, since `source.data` has lost the types of its values. */
+function inlineValues({ data, spec, settings }: RenderedSource): string {
+  const values = at(data, ['helm', 'values']);
+  if (!at(data, ['helm', 'valuesObject'])) return typeof values === 'string' ? values : '';
+  const patches = settings.flatMap(({ doc, data: own }) => {
+    if (!doc || at(own, ['helm', 'valuesObject']) === undefined) return [];
+    const file = parse(doc.text, { merge: true, uniqueKeys: false, logLevel: 'silent' }) as Pick<typeof spec, 'helm'>;
+    return [file.helm?.valuesObject];
+  });
+  return JSON.stringify(patches.reduce<unknown>(mergePatch, spec.helm?.valuesObject));
+}
+
+async function contentOf(file: ValueFile): Promise<Buffer | undefined> {
+  if (file.kind === 'file') return file.repo.files.read(file.path);
+  throw new UnrenderableError(`the value file ${file.entry} cannot be read here`);
+}
+
+/** Each document becomes a file, so that any Helm merges them as Helm 4 does. */
+async function valueDocuments(scope: Scope, source: RenderedSource, repo: Repo): Promise<string[]> {
+  const defaults = await repo.doc(joinPath(source.directory, 'values.yaml'));
+  const documents = splitDocuments(defaults.text).slice(1);
+  for (const file of await valueFilesOf(scope, source)) {
+    const content = await contentOf(file);
+    if (content) documents.push(...splitDocuments(decode(content).text));
+    else if (file.kind === 'file' && !isOn(source, 'ignoreMissingValueFiles'))
+      throw new UnrenderableError(`the value file ${file.path} does not exist`);
+  }
+  return [...documents, ...splitDocuments(inlineValues(source))];
+}
+
+/** A string goes through a file, since it may be a secret and arguments are public. */
+async function parameterArguments(job: JobFiles, scope: Scope, source: RenderedSource): Promise<string[]> {
+  const byName = new Map<string, string>();
+  function set(name: string | undefined, flag: string, value: string): void {
+    // With these, a name could make `--set-file` read any file.
+    if (!name || /[=,]|\\$/.test(name)) throw new UnrenderableError('a Helm parameter has no plain name');
+    byName.set(name, `${flag}=${name}=${value}`);
+  }
+  function setThroughFile(name: string | undefined, content: Buffer | string): void {
+    const path = `parameters/${job.files.size}`;
+    job.add(path, content);
+    set(name, '--set-file', path);
+  }
+
+  const parameters = listAt(source.data, 'helm', 'parameters').map((parameter) => {
+    const value = at(parameter, ['value']);
+    return {
+      name: textAt(parameter, 'name'),
+      value: substitute(typeof value === 'string' ? value : '', scope, source),
+      isForced: textAt(parameter, 'forceString') === 'true',
+    };
+  });
+  for (const { name, value, isForced } of parameters.toSorted((a, b) => Number(a.isForced) - Number(b.isForced))) {
+    const isList = /^\{.*\}$/s.test(value);
+    if (isList || (!isForced && TYPED_VALUE.test(value))) set(name, isForced ? '--set-string' : '--set', value);
+    else setThroughFile(name, value.replace(/\\(.)/gs, '$1'));
+  }
+  for (const parameter of listAt(source.data, 'helm', 'fileParameters')) {
+    const content = await contentOf(await resolveValueFile(scope, source, textAt(parameter, 'path') ?? ''));
+    if (!content) throw new UnrenderableError('a file in helm.fileParameters does not exist');
+    setThroughFile(textAt(parameter, 'name'), content);
+  }
+  return [...byName.values()];
+}
+
+/** Does what `helm dependency build` would do for the dependencies that are in the same repository. */
+async function copyDependencies(job: JobFiles, repo: Repo, directory: string): Promise<void> {
+  const vendored = joinPath(directory, 'charts');
+  const packed = (await repo.files.list(vendored)).map(({ name }) => name).filter((name) => name.endsWith('.tgz'));
+  const dependencies = (await chartsIn(repo, directory)).filter(({ prefix }) => prefix.length === 1);
+  for (const [index, chart] of dependencies.entries()) {
+    if (!chart.isInGit && !packed.some((file) => file.startsWith(`${chart.name}-`)))
+      throw new UnrenderableError(`its dependency ${chart.name} is not in git`);
+    const isRepeated = dependencies.slice(0, index).some((other) => other.directory === chart.directory);
+    if (chart.isInGit && !isRepeated && !isWithin(vendored, chart.directory))
+      await copyWholeChart(job, repo, chart.directory, `${CHART}/charts/local-${index}`);
+  }
+}
+
+/** The cluster serves at least the kinds that the app has there, which is what a chart's `Capabilities` asks about. */
+function knownApiVersions({ status }: Application): string[] {
+  const versions = (status?.resources ?? []).flatMap(({ group, version, kind }) => {
+    const groupVersion = group ? `${group}/${version}` : version;
+    return groupVersion && version ? [groupVersion, `${groupVersion}/${kind}`] : [];
+  });
+  return [...new Set(versions)].sort();
+}
+
+export async function helmJob(scope: Scope, source: RenderedSource, repo: Repo): Promise<RenderJob> {
+  const { app } = scope;
+  const option = (name: string): string | undefined => textAt(source.data, 'helm', name);
+  const job = new JobFiles();
+  const valueArguments = (await valueDocuments(scope, source, repo)).map((document, index) => {
+    job.add(`values/${index}.yaml`, document);
+    return `--values=values/${index}.yaml`;
+  });
+  const parameters = await parameterArguments(job, scope, source);
+  await copyDependencies(job, repo, source.directory);
+  await copyChart(job, repo, source.directory, CHART);
+
+  const apiVersions = textsAt(source.data, 'helm', 'apiVersions');
+  // The schema inside a packed chart cannot be checked for references.
+  const skipsSchema = isOn(source, 'skipSchemaValidation') || [...job.files.keys()].some(isPackedChart);
+  const command = [
+    'template',
+    `--namespace=${option('namespace') ?? app.spec.destination?.namespace ?? 'default'}`,
+    `--kube-version=${option('kubeVersion') ?? KUBE_VERSION}`,
+    ...(apiVersions.length > 0 ? apiVersions : knownApiVersions(app)).map((version) => `--api-versions=${version}`),
+    ...valueArguments,
+    ...parameters,
+    ...(isOn(source, 'skipCrds') ? [] : ['--include-crds']),
+    ...(isOn(source, 'skipTests') ? ['--skip-tests'] : []),
+    ...(skipsSchema ? ['--skip-schema-validation'] : []),
+    '--',
+    option('releaseName') ?? app.metadata.name,
+    `./${CHART}`,
+  ];
+  return { program: 'helm', files: job.files, links: job.links, directory: '', commands: [command] };
+}

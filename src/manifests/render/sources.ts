@@ -1,0 +1,57 @@
+// How each source of an Application is to be rendered.
+import { type Source, sourcesOf } from '../../domain/common/application.js';
+import { Refusal } from '../../domain/common/errors.js';
+import { directoryFiles, isManifest } from '../directory.js';
+import { type AppContext, Workspace } from '../find-places.js';
+import type { Scope } from '../place.js';
+import type { Repo } from '../repo.js';
+import { describeTarget, targetOf } from '../revisions.js';
+import { type RenderedSource, renderedSource } from '../source.js';
+import { helmJob } from './helm.js';
+import { type RenderJob, splitDocuments, UnrenderableError } from './job.js';
+import { kustomizeJob } from './kustomize.js';
+
+/** What a source renders to. The documents may hold Secrets. A `reason` is a clause, and holds none. */
+export type Rendering =
+  | { kind: 'rendered'; documents: string[] }
+  /** The program ran, and found fault with the source. */
+  | { kind: 'failed'; reason: string }
+  | { kind: 'unrenderable'; reason: string };
+
+/** Plain manifests need no program, and are their own rendering. */
+export type PreparedSource = Rendering | { kind: 'job'; job: RenderJob };
+
+async function plainManifests(source: RenderedSource, repo: Repo): Promise<Rendering> {
+  const documents: string[][] = [];
+  for (const path of await directoryFiles(repo, source)) {
+    if (path.endsWith('.jsonnet')) throw new UnrenderableError('Jsonnet is not evaluated');
+    const doc = await repo.doc(path);
+    if (isManifest(doc)) documents.push(splitDocuments(doc.text));
+  }
+  return { kind: 'rendered', documents: documents.flat() };
+}
+
+async function prepare(scope: Scope, spec: Source): Promise<PreparedSource> {
+  const source = await renderedSource(scope, spec);
+  if (!source) throw new UnrenderableError(`slipway may not use ${describeTarget(targetOf(spec))}`);
+  const { repo, kind } = source;
+  if (!repo) throw new UnrenderableError('its chart or artifact is not in git');
+  if (kind === 'plugin') throw new UnrenderableError('a plugin renders it');
+  if (kind === 'directory') return plainManifests(source, repo);
+  return { kind: 'job', job: await (kind === 'helm' ? helmJob : kustomizeJob)(scope, source, repo) };
+}
+
+/** One for each source that is more than a `ref`. Only an outage of git throws. */
+export async function prepareSources(context: AppContext): Promise<PreparedSource[]> {
+  const scope = new Workspace(context);
+  const prepared: PreparedSource[] = [];
+  for (const spec of sourcesOf(context.app.spec).filter(({ ref, path, chart }) => !ref || path || chart)) {
+    try {
+      prepared.push(await prepare(scope, spec));
+    } catch (error) {
+      if (!(error instanceof UnrenderableError || error instanceof Refusal)) throw error;
+      prepared.push({ kind: 'unrenderable', reason: error.message.replace(/\.$/, '') });
+    }
+  }
+  return prepared;
+}
