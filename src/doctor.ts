@@ -1,6 +1,7 @@
 // `slipway doctor`: tries each thing that a worker with these settings depends on. It writes nothing to git or Argo CD.
 import { type Config, readConfig } from './config.js';
 import { configPath } from './config/file.js';
+import { checkArgoVersions } from './doctor/argo-version.js';
 import { checkDelivery } from './doctor/delivery.js';
 import { checkLedger, checkNotifications, checkSynthesis, checkTemporal } from './doctor/services.js';
 import type { Diagnosis } from './domain/common/diagnosis.js';
@@ -22,6 +23,7 @@ export async function examine(app?: string): Promise<Diagnosis[]> {
     checkLedger(config),
     checkNotifications(config),
     checkDelivery(config, app),
+    checkArgoVersions(config),
     config.synthesis ? checkSynthesis(config.synthesis) : [],
   ]);
   return diagnoses.flat();
