@@ -30,8 +30,8 @@ export function createArgoCd(options: ArgoCdOptions): ArgoCd {
 }
 
 /** Connections to one Argo CD, which has every app. */
-export function singleConnection(argo: ArgoCd): ArgoCd & ArgoConnections {
-  return { ...argo, for: () => argo, all: () => [argo] };
+export function singleConnection(argo: ArgoCd): ArgoConnections {
+  return { for: () => argo, all: () => [argo] };
 }
 
 /** Puts the two halves of a transport together, and turns each of their failures into an `Outage`. */

@@ -54,10 +54,12 @@ async function readCrashedRun(logs: ContainerLogs, container: string, signal: Ab
 
   const current = await logs.readLog('current', signal);
   // If the container restarted before that read, `current` is the new run, and the crashed one is `previous` by now.
-  const [previousNow, pod] = await Promise.all([logs.readLog('previous', signal), logs.readPod(signal)]);
+  const reading = logs.readPod(signal).catch(() => undefined);
+  const previousNow = await logs.readLog('previous', signal);
   if (previousNow.kind === 'lines') return previousNow.lines;
   if (current.kind === 'missing') throw new Error(current.why);
   // The node has removed the crashed run for another reason, such as a full disk.
+  const pod = await reading;
   if (pod && isRunning(pod, container)) throw new Error(previousNow.why);
   return current.lines;
 }

@@ -13,14 +13,12 @@ export interface KubeEvent {
   eventTime?: Time;
 }
 
-type TimedPodEvent = PodEvent & { lastSeenAt?: string };
-
 /** Oldest first. Those without a time come before all others. */
-export function toPodEvents(events: KubeEvent[]): TimedPodEvent[] {
+export function toPodEvents(events: KubeEvent[]): PodEvent[] {
   return events.map(toPodEvent).sort((one, other) => (one.lastSeenAt ?? '').localeCompare(other.lastSeenAt ?? ''));
 }
 
-function toPodEvent(event: KubeEvent): TimedPodEvent {
+function toPodEvent(event: KubeEvent): PodEvent {
   const { reason = '', message = '', involvedObject } = event;
   // Such as `spec.containers{app}`.
   const container = /\{(.+)\}/.exec(involvedObject?.fieldPath ?? '')?.[1];

@@ -11,7 +11,7 @@ const SECRET_FORMS = 'must be {file: PATH} or {env: NAME}. A secret is never wri
 
 /** Anything else in the place of a name or path may be the secret itself, which no message repeats. */
 const USUAL_VARIABLE_NAME = /^[A-Z_][A-Z0-9_]{0,63}$/;
-const USUAL_PATH = /^.{1,300}$/;
+const USUAL_PATH = /^(\.{0,2}\/.{1,300}|[a-z._/-]{1,40})$/;
 
 const inFile = z.strictObject({ file: z.string().min(1).describe('Relative to this file, unless it is absolute.') });
 const inVariable = z.strictObject({ env: z.string().min(1).describe("A variable of the worker's environment.") });

@@ -58,7 +58,9 @@ export class ReloadingConfig implements LiveConfig {
     const reading = read(this.path);
     this.unchangedPolls = isDeepStrictEqual(reading, this.lastReading) ? this.unchangedPolls + 1 : 0;
     this.lastReading = reading;
-    if (this.unchangedPolls % POLLS_BETWEEN_RETRIES !== 1) return;
+    const isStable = this.unchangedPolls > 0;
+    const isTryDue = (this.unchangedPolls - 1) % POLLS_BETWEEN_RETRIES === 0;
+    if (!isStable || !isTryDue) return;
     if (reading.kind === 'unreadable') return this.logOnce(reading, reading.problem);
     try {
       this.apply(this.path, reading.text);

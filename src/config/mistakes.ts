@@ -39,14 +39,14 @@ function firstWord(key: string): string {
 }
 
 /** zod's error map. For unknown keys it gives one line for each, which `splitByKey` takes apart. */
-export function wordIssue(issue: z.core.$ZodRawIssue): string {
+export function describeIssue(issue: z.core.$ZodRawIssue): string {
   switch (issue.code) {
     case 'unrecognized_keys': {
       const known = issue.inst instanceof z.ZodObject ? Object.keys(issue.inst.shape) : [];
       return issue.keys.map((key) => `is an unknown key. ${hintFor(key, known)}`).join('\n');
     }
     case 'invalid_type':
-      return wordWrongType(issue.expected, issue.input);
+      return describeWrongType(issue.expected, issue.input);
     case 'invalid_value':
       return `must be ${issue.values.map(String).join(' or ')}.`;
     case 'too_small':
@@ -67,7 +67,7 @@ export function splitByKey(issue: z.core.$ZodIssue): Omit<Mistake, 'line'>[] {
   return issue.keys.map((key, index) => ({ path: [...issue.path, key], message: messages[index] ?? issue.message }));
 }
 
-function wordWrongType(expected: string, value: unknown): string {
+function describeWrongType(expected: string, value: unknown): string {
   const wanted = TYPE_NAMES[expected] ?? expected;
   if (value === undefined) return 'is missing.';
   if (value === null) return `must be ${wanted}, but has no value.`;

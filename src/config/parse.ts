@@ -3,7 +3,7 @@ import type { z } from 'zod';
 import { UsageError } from '../domain/common/errors.js';
 import { type Env, withParseContext } from './context.js';
 import type { ConfigFile } from './file.js';
-import { describeMistake, splitByKey, wordIssue } from './mistakes.js';
+import { describeMistake, splitByKey, describeIssue } from './mistakes.js';
 import { type Config, settingsSchema } from './schema.js';
 import { readVariables } from './variables.js';
 
@@ -13,7 +13,7 @@ const MAX_REPORTED_MISTAKES = 20;
 export function parseSettings(env: Env, file?: ConfigFile): Config {
   const input = { ...readVariables(env), file: file?.data ?? {} };
   const context = { env, directory: dirname(file?.path ?? '.') };
-  const result = withParseContext(context, () => settingsSchema.safeParse(input, { error: wordIssue }));
+  const result = withParseContext(context, () => settingsSchema.safeParse(input, { error: describeIssue }));
   if (result.success) return result.data;
   throw new UsageError(describeIssues(result.error.issues, file));
 }

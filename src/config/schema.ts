@@ -79,6 +79,7 @@ const notify = z.object({
 
 const synthesis = z
   .object({
+    // SLIPWAY_SYNTHESIS is only checked here. Whether this section exists at all says that it is on.
     flag: variable.flag.optional(),
     functionsDirectory: variable.path.optional(),
     concurrency: variable.count.default(10),

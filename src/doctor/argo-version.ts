@@ -1,8 +1,8 @@
-import type { Config } from '../config.js';
-import { buildArgo, lazyKube } from '../worker/adapters.js';
 import type { ArgoCd } from '../argo/types.js';
+import type { Config } from '../config.js';
 import type { Diagnosis } from '../domain/common/diagnosis.js';
 import { messageOf } from '../domain/common/errors.js';
+import { buildArgo, lazyKube } from '../worker/adapters.js';
 import { check, silentLog } from './check.js';
 
 const OLDEST_SUPPORTED = '2.12.0';

@@ -33,7 +33,7 @@ export function chooseTargets(targets: Target[], credentials: Credentials): Targ
   // Other teams' repositories may be left out on purpose, but not all of them.
   if (allowed.length === 0) return targets.slice(0, MAX_REPOSITORIES);
   const onePerEntry = new Map(allowed.map((target) => [credentials.entryFor(target.repoURL), target]));
-  return [...new Set([...onePerEntry.values(), ...allowed])].slice(0, MAX_REPOSITORIES);
+  return [...new Set([...onePerEntry.values(), ...allowed])].slice(0, Math.max(MAX_REPOSITORIES, onePerEntry.size));
 }
 
 /** None for an app with a malformed annotation or source, which `doctor APP` reports. */

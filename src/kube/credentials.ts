@@ -12,7 +12,7 @@ type CredentialSource = () => Promise<Credentials>;
 
 export function credentialsOf(context: KubeContext, env: Env): CredentialSource {
   const fromLibrary = libraryCredentials(context);
-  const fromTokenFileOrPlugin = ownCredentials(context, env);
+  const fromTokenFileOrPlugin = tokenFileOrPluginCredentials(context, env);
   return async () => {
     const [base, own] = await Promise.all([fromLibrary(), fromTokenFileOrPlugin?.()]);
     return { headers: { ...base.headers, ...own?.headers }, tls: { ...base.tls, ...own?.tls }, discard: own?.discard };
@@ -20,7 +20,7 @@ export function credentialsOf(context: KubeContext, env: Env): CredentialSource 
 }
 
 /** `tokenFile` wins over `token`, and either one over `exec`. */
-function ownCredentials({ cluster, user }: KubeContext, env: Env): CredentialSource | undefined {
+function tokenFileOrPluginCredentials({ cluster, user }: KubeContext, env: Env): CredentialSource | undefined {
   if (user.tokenFile) return tokenFileCredentials(user.tokenFile, user.token);
   if (user.token || !user.exec) return undefined;
   const plugin = new ExecPlugin(user.exec, cluster, env);

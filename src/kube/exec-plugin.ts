@@ -8,6 +8,8 @@ import type { Credentials } from '../net/http-client.js';
 import type { Env } from '../net/proxy.js';
 
 const TIMEOUT_MS = 30 * SECOND;
+/** Every watch retries on its own, and would start a failing plugin again each time. */
+const KEEP_FAILURE_MS = 5 * SECOND;
 const MAX_STDERR_SHOWN = 500;
 
 export interface ExecConfig {
@@ -33,6 +35,7 @@ const execCredential = z.object({
 export class ExecPlugin {
   private cached?: { credentials: Credentials; expiresAt: number };
   private running?: Promise<Credentials>;
+  private failed?: { error: unknown; until: number };
 
   constructor(
     private readonly config: ExecConfig,
@@ -44,7 +47,13 @@ export class ExecPlugin {
   /** All callers share one run, and its result until that expires or is discarded. */
   async credentials(): Promise<Credentials> {
     if (this.cached && Date.now() < this.cached.expiresAt) return this.cached.credentials;
-    this.running ??= this.renew().finally(() => (this.running = undefined));
+    if (this.failed && Date.now() < this.failed.until) throw this.failed.error;
+    this.running ??= this.renew()
+      .catch((error: unknown) => {
+        this.failed = { error, until: Date.now() + KEEP_FAILURE_MS };
+        throw error;
+      })
+      .finally(() => (this.running = undefined));
     return this.running;
   }
 

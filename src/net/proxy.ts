@@ -16,7 +16,8 @@ export interface Proxy {
 export const KUBECONFIG_PROXY_SETTING = "the kubeconfig's proxy-url";
 
 const PROXY_PROTOCOL = /^(https?|socks|socks4a?|socks5h?):$/;
-const NEVER_PROXIED = ['localhost', '127.0.0.0/8', '::1'];
+/** No proxy outside can reach this machine, or a Service of the worker's own cluster. */
+const NEVER_PROXIED = ['localhost', '127.0.0.0/8', '::1', '.svc', '.cluster.local'];
 
 /** Undefined for a direct connection. Throws a `UsageError` if the variable that applies is malformed. */
 export function proxyFor(target: URL, env: Env): Proxy | undefined {
@@ -26,7 +27,8 @@ export function proxyFor(target: URL, env: Env): Proxy | undefined {
 
   // Go prefers NO_PROXY and git no_proxy, so a host in either is one that somebody reaches directly.
   const noProxy = `${env.NO_PROXY ?? ''},${env.no_proxy ?? ''}`.toLowerCase().split(/[\s,]+/);
-  const isExempt = [...NEVER_PROXIED, ...noProxy].some((entry) => matchesEntry(target, entry));
+  const ownApiServer = env.KUBERNETES_SERVICE_HOST?.toLowerCase() ?? '';
+  const isExempt = [...NEVER_PROXIED, ownApiServer, ...noProxy].some((entry) => matchesEntry(target, entry));
   return isExempt ? undefined : parseProxy(setting, env[setting] ?? '');
 }
 

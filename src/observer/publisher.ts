@@ -6,7 +6,7 @@ import { quoted } from '../domain/common/errors.js';
 import type { Log } from '../domain/common/log.js';
 import { ChangeDetector } from './change-detector.js';
 import { watchFleet } from './fleet.js';
-import { type Subscriber, SubscriberQueue } from './mailbox.js';
+import { type Subscriber, SubscriberQueue } from './subscriber-queue.js';
 import type { Versions } from './types.js';
 
 export interface Publisher {

@@ -17,6 +17,8 @@ export interface Versions {
   /** Like `current`, but waits for one try. Throws an `Outage` when git does not answer. */
   resolve(app: Application): Promise<Version | undefined>;
   onChange(listener: (app: string) => void): Unsubscribe;
+  /** Forgets every version, as when the repositories that slipway may use have changed. */
+  clear(): void;
   /** How many Applications wait for a failed look-up to be retried. */
   backlog(): number;
   stop(): void;

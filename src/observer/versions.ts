@@ -65,6 +65,13 @@ class VersionCache implements Versions {
     return () => void this.listeners.delete(listener);
   }
 
+  clear(): void {
+    for (const app of [...this.entries.keys()]) {
+      this.evict(app);
+      this.notify(app);
+    }
+  }
+
   backlog(): number {
     return [...this.entries.values()].filter(awaitsRetry).length;
   }

@@ -1,7 +1,7 @@
 // One function for each adapter, so that the doctor can build them as the worker does and report on each.
 import { join } from 'node:path';
 import { createArgoCd, singleConnection } from '../argo/connect.js';
-import type { ArgoCd, ArgoConnections } from '../argo/types.js';
+import type { ArgoConnections } from '../argo/types.js';
 import type { Config } from '../config.js';
 import type { Log } from '../domain/common/log.js';
 import type { Credentials } from '../git/credentials.js';
@@ -45,6 +45,6 @@ export function buildArgo(
   kube: () => Kube,
   log: Log,
   metrics?: Meters,
-): ArgoCd & ArgoConnections {
+): ArgoConnections {
   return singleConnection(createArgoCd({ namespace, api, kube, log, onWatchRestart: metrics?.watchRestarted }));
 }

@@ -1,5 +1,5 @@
 import type { Client } from '@temporalio/client';
-import type { ArgoCd, ArgoConnections } from '../argo/types.js';
+import type { ArgoConnections } from '../argo/types.js';
 import type { LiveConfig } from '../config/live.js';
 import type { Log } from '../domain/common/log.js';
 import { type Lock, locksInForce } from '../domain/rollout/locks.js';
@@ -20,7 +20,7 @@ export interface Services {
   ledger: Ledger;
   credentials: Credentials;
   repositories: Repositories;
-  argo: ArgoCd & ArgoConnections;
+  argo: ArgoConnections;
   versions: Versions;
   metrics: Metrics;
   notifier: Notifier;
@@ -56,6 +56,7 @@ export function startServices(liveConfig: LiveConfig, temporal: Client, log: Log
   const repositories = buildRepositories(config, credentials, log, metrics);
   const argo = buildArgo(config, kube, log, metrics);
   const versions = createVersions({ ...common, argo, repositories });
+  liveConfig.onChange(() => versions.clear());
   const locks = async (): Promise<Lock[]> => locksInForce(await ledger.locks(), freeze, Date.now());
   const shared = { ...common, ledger, repositories, argo, versions, metrics, locks };
   const synthesis = config.synthesis && createSynthesis({ ...shared, ...rollouts, settings: config.synthesis, kube });

@@ -2,7 +2,7 @@ import { mapBounded } from '../../async.js';
 import { appId } from '../../domain/common/app-id.js';
 import type { Application, Health, ResourceRef } from '../../domain/common/application.js';
 import type { AppView, WorkloadObject } from '../../domain/common/cluster.js';
-import { hasCode } from '../../kube/http.js';
+import { hasCode } from '../../net/errors.js';
 import { trimWorkload } from '../fields.js';
 import { isWatched, keyOf, WATCHED_KINDS, workloadRefs, workloadsOf } from '../workloads.js';
 import type { ArgoApi } from './api.js';

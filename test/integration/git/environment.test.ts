@@ -38,9 +38,10 @@ describe("git: the worker's environment", () => {
     const { username, password } = repo.server.git;
     const program = `
       const { createRepositories } = await import('${new URL('../../../src/git/repositories.ts', import.meta.url)}');
+      const { createCredentials, defaultEntries } = await import('${new URL('../../../src/git/credentials.ts', import.meta.url)}');
       const { URL: repoURL, DIRECTORY: directory, PASSWORD } = process.env;
       const login = { allowedUrls: [repoURL], username: '${username}', password: async () => PASSWORD };
-      await createRepositories({ directory, ...login }).checkPush({ repoURL, branch: 'HEAD' });`;
+      await createRepositories({ directory, credentials: createCredentials(() => defaultEntries(login)) }).checkPush({ repoURL, branch: 'HEAD' });`;
     const env = {
       DEBUG: '*',
       PATH: process.env.PATH,

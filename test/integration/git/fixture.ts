@@ -7,7 +7,7 @@ import { createServer, type IncomingMessage, request as send, type ServerRespons
 import type { AddressInfo } from 'node:net';
 import { dirname } from 'node:path';
 import { inspect } from 'node:util';
-import type { DefaultCredentials } from '../../../src/git/credentials.js';
+import { createCredentials, type DefaultCredentials, defaultEntries } from '../../../src/git/credentials.js';
 import { createRepositories } from '../../../src/git/repositories.js';
 import type { CommitTrailers, Edit, GitOptions, Repositories, Update, UpdateOutcome } from '../../../src/git/types.js';
 import {
@@ -83,11 +83,11 @@ export class Fixture {
     const { directory = scratchDir('mirrors') } = options;
     const [pushes, logged]: [number[], string[]] = [[], []];
     const line = (fields: object, message: string): void => void logged.push(`${message} ${JSON.stringify(fields)}`);
+    const { username, password } = this.server.git;
+    const login = { allowedUrls: [this.url], username, password: async () => password, ...options };
     const repositories = createRepositories({
       directory,
-      allowedUrls: [this.url],
-      username: this.server.git.username,
-      password: async () => this.server.git.password,
+      credentials: createCredentials(() => defaultEntries(login)),
       committer: { name: 'slipway', email: 'slipway@example.com' },
       log: { debug: line, info: line, warn: line, error: line },
       onPush: (updates) => pushes.push(updates),

@@ -77,6 +77,12 @@ describe("a kubeconfig's exec plugin", () => {
     assert.deepEqual([await token(), runs()], ['token-1', 1]);
   });
 
+  it('is not started again at once after it has failed', async () => {
+    const { token, runs } = await cluster({ exec }, script('exit 1'));
+    for (let call = 0; call < 3; call++) await assert.rejects(token(), /failed/);
+    assert.equal(runs(), 1);
+  });
+
   it('runs again once its credential has expired, and no sooner', async () => {
     const expiring = (time: string) => cluster({ exec }, counting(`, "expirationTimestamp": "${time}"`));
     const [expired, valid] = [await expiring('2020-01-01T00:00:00Z'), await expiring('2999-01-01T00:00:00Z')];

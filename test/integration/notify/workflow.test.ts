@@ -8,7 +8,7 @@ import { TASK_QUEUE } from '../../../src/domain/common/temporal-names.js';
 import type { Change } from '../../../src/domain/rollout/notices.js';
 import { finished, outcomeFor, withoutLogs } from '../../../src/domain/rollout/result.js';
 import { createNotifier, type Notifier } from '../../../src/notify/notifier.js';
-import type { Subscriber } from '../../../src/observer/mailbox.js';
+import type { Subscriber } from '../../../src/observer/subscriber-queue.js';
 import { concurrently, temporalNamespace, until } from '../../support/index.js';
 import '../../support/quiet-temporal.js';
 import { type Delivery, type Receiver, startReceiver, URL_TOKEN, WEBHOOK_SECRET } from '../../support/receiver.js';

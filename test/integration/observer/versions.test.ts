@@ -127,6 +127,14 @@ describe('versions', () => {
       assert.equal(versions.backlog(), 0);
     },
 
+    async 'looks a version up again once it is cleared'() {
+      const { repo, at, versions } = await setUp();
+      const first = await versions.resolve(at(repo.head()));
+      versions.clear();
+      assert.equal(versions.current(at(repo.head())), undefined);
+      assert.deepEqual(await versions.resolve(at(repo.head())), first);
+    },
+
     async 'discards an answer that comes after the app has moved on'() {
       const { repo, at, versions, notified } = await setUp();
       const [old, now] = [repo.head(), repo.commit({ [VALUES]: values('v2') })];

@@ -123,6 +123,10 @@ describe('the configuration file', () => {
       `${ENTRY}    password: {file: none}`,
       'line 3: repositories[0].password names DIR/none, which cannot be read: no such file',
     ],
+    [
+      `${ENTRY}    password: {file: ghp_Pasted123}`,
+      'line 3: repositories[0].password names a file, which cannot be read: no such file or directory.',
+    ],
     [`${ENTRY}    password: {file: blank}`, 'line 3: repositories[0].password names DIR/blank, which is empty.'],
     [`${ENTRY}    password: {file: .}`, 'line 3: repositories[0].password names DIR, which is not a regular file.'],
     [`${ENTRY}    password: {env: UNSET}`, 'line 3: repositories[0].password names UNSET, which is not set'],

@@ -8,6 +8,13 @@ describe('proxyFor', () => {
     ['never takes the other one', 'https://a.test', { HTTP_PROXY: 'two:2', ALL_PROXY: 'all:3' }, undefined],
     ['takes lower case', 'https://a.test', { HTTPS_PROXY: '', https_proxy: 'one:1' }, 'one:1'],
     ['prefers upper case', 'http://a.test', { HTTP_PROXY: 'one:1', http_proxy: 'two:2' }, 'one:1'],
+    [
+      "spares the worker's own API server",
+      'https://10.96.0.1',
+      { HTTPS_PROXY: 'one:1', KUBERNETES_SERVICE_HOST: '10.96.0.1' },
+      undefined,
+    ],
+    ['and a Service of its cluster', 'http://argocd-server.argocd.svc', { HTTP_PROXY: 'one:1' }, undefined],
     ['heeds both lists', 'https://a.test', { HTTPS_PROXY: 'one:1', NO_PROXY: 'b.test', no_proxy: 'a.test' }, undefined],
     ['ignores a bad proxy that does not apply', 'https://a.test', { HTTPS_PROXY: '://', NO_PROXY: '*' }, undefined],
   ];
@@ -18,7 +25,7 @@ describe('proxyFor', () => {
     ['', ['localhost', 'localhost:8080', '127.0.0.1', '127.8.0.1', '[::1]'], ['a.test', '10.96.0.1', '[fd00::1]']],
     ['*', ['a.test', '10.96.0.1'], []],
     ['a.test', ['a.test', 'x.y.a.test', 'A.TEST:8443', 'a.test.'], ['aa.test', 'a.test.org', 'test']],
-    ['.svc,*.Cluster.Local', ['argocd.argocd.svc', 'svc', 'a.cluster.local'], ['nosvc', 'svc.test']],
+    ['.corp,*.Shop.Local', ['argocd.argocd.corp', 'corp', 'a.shop.local'], ['nocorp', 'corp.test']],
     ['a.test:8443, b.test:443', ['a.test:8443', 'b.test'], ['a.test', 'b.test:8443']],
     ['10.96.0.0/12 192.0.2.9/24', ['10.96.0.1', '10.111.255.255:6443', '192.0.2.1'], ['10.112.0.1', 'a.test']],
     ['10.0.0.1,10.0.0.2:6443', ['10.0.0.1:1', '10.0.0.2:6443'], ['10.0.0.11', '10.0.0.2']],

@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { mock } from 'node:test';
 import type { AppView } from '../../../src/domain/common/cluster.js';
 import type { Change } from '../../../src/domain/rollout/notices.js';
-import { MAX_QUEUED_CHANGES, type Subscriber, SubscriberQueue } from '../../../src/observer/mailbox.js';
 import { createPublisher } from '../../../src/observer/publisher.js';
+import { MAX_QUEUED_CHANGES, type Subscriber, SubscriberQueue } from '../../../src/observer/subscriber-queue.js';
 import { recordingLog, secondsIn, START } from '../../support/samples.js';
 import { connectionsOf, scriptedFleet, viewOf } from './scripted-fleet.js';
 

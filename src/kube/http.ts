@@ -1,1 +1,0 @@
-export { hasCode } from '../net/errors.js';
