@@ -10,12 +10,12 @@ import { untilInGit } from './rig/repos.js';
 import { startRig } from './rig/rig.js';
 import { PROJECT_ROOT, World } from './rig/world.js';
 
-/** The ids name the files. */
+/** Each rollout's id becomes the name of its history's file. */
 async function playRollouts(world: World): Promise<void> {
   const app = await sampleApp(world.rig, { name: 'checkout' });
   const deploy = (id: string, tag: string, ...flags: string[]) =>
     world.deploy(app, tag, '--id', id, '--author', 'ci', ...flags);
-  async function underWay(id: string, tag: string): Promise<void> {
+  async function startAndAwaitCommit(id: string, tag: string): Promise<void> {
     await deploy(id, tag, '--detach');
     await untilInGit(world.rig, app, tag);
   }
@@ -23,9 +23,9 @@ async function playRollouts(world: World): Promise<void> {
   await deploy('soaked', 'v2', '--soak', '2s');
   await deploy('watched', 'v2', '--no-write');
   await deploy('rolled-back', 'v3-crash', '--rollback');
-  await underWay('superseded', 'v4-slow60');
+  await startAndAwaitCommit('superseded', 'v4-slow60');
   await deploy('superseding', 'v5');
-  await underWay('cancelled', 'v6-slow60');
+  await startAndAwaitCommit('cancelled', 'v6-slow60');
   await world.cli('cancel', 'cancelled', '--rollback');
   await world.result('status', 'cancelled', '--follow');
   await world.result('rollback', app, '--id', 'restored', '--author', 'ci');
@@ -36,8 +36,8 @@ async function playRollouts(world: World): Promise<void> {
   await world.temporal('workflow', 'execute', '--type', 'record', '--task-queue', 'slipway', '--input', input);
 }
 
-/** Nothing of the machine that recorded it. */
-const portable = (key: string, value: unknown): unknown =>
+/** Blanks the fields that name the recording machine or its paths. */
+const withoutHostDetails = (key: string, value: unknown): unknown =>
   /^(identity|stackTrace|name)$/.test(key) && typeof value === 'string' && /@|\n/.test(value) ? '' : value;
 
 await runScript(async () => {
@@ -57,7 +57,7 @@ await runScript(async () => {
     saved.add(name);
     const history: unknown = JSON.parse(
       historyToJSON(await client.workflow.getHandle(workflowId, runId).fetchHistory()),
-      portable,
+      withoutHostDetails,
     );
     folder.save(name, { workflowId, history });
   }

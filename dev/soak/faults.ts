@@ -11,24 +11,24 @@ export interface Installation {
   workers: [World, World];
 }
 
-/** Every git request takes this long when git is well, so that kills and rivals can land inside a push. */
-export const GIT_LATENCY = 100;
+/** Every git request takes this long outside a fault, so that a kill or an outside push can fall within slipway's push. */
+export const GIT_LATENCY_MS = 100;
 
 /** Resolves once the fault is over and everything runs again. */
 export async function inject({ rig, postgres, workers }: Installation, fault: Fault): Promise<unknown> {
-  const lasting = (): Promise<void> => sleep(fault.seconds * 1000);
+  const waitOutFault = (): Promise<void> => sleep(fault.seconds * 1000);
 
   async function stall(...pids: (number | undefined)[]): Promise<void> {
     const signal = (name: NodeJS.Signals): void => pids.forEach((pid) => process.kill(pid ?? NaN, name));
     signal('SIGSTOP');
-    await lasting();
+    await waitOutFault();
     signal('SIGCONT');
   }
 
   async function restart(world: World, signal: NodeJS.Signals): Promise<void> {
     const code = await world.killWorker(signal);
     if (signal === 'SIGTERM' && code !== 0) throw new Error(`A worker exited with ${code} on SIGTERM.`);
-    await lasting();
+    await waitOutFault();
     await world.startWorker();
   }
 
@@ -49,11 +49,11 @@ export async function inject({ rig, postgres, workers }: Installation, fault: Fa
       return stall(rig.pids['argocd-application-controller'], rig.pids['argocd-server']);
     case 'stall-git':
       setGitLatency(rig, fault.seconds * 1000);
-      await lasting();
-      return setGitLatency(rig, GIT_LATENCY);
+      await waitOutFault();
+      return setGitLatency(rig, GIT_LATENCY_MS);
     case 'restart-postgres':
       await postgres.stop();
-      await lasting();
+      await waitOutFault();
       return postgres.restart();
   }
 }

@@ -14,18 +14,18 @@ export interface Commit {
 }
 
 export interface Rollout {
-  asked: Deploy;
+  planned: Deploy;
   /** As Temporal gave it. */
   result: RolloutResult;
   inLedger?: RolloutResult;
   historyEvents: number;
 }
 
-export interface Aftermath {
+export interface SoakRecord {
   rollouts: Rollout[];
   /** Oldest first. */
   commits: Commit[];
-  lostRivalCommits: string[];
+  lostOutsideCommits: string[];
   /** The tags that a pod was ever ready with. */
   readyTags: Set<string>;
   placesWithSecrets: string[];
@@ -34,20 +34,21 @@ export interface Aftermath {
 const MAX_HISTORY_EVENTS = 300;
 
 /** Each returns true if it holds for this rollout. */
-const OF_EACH_ROLLOUT: Record<string, (rollout: Rollout, aftermath: Aftermath) => boolean> = {
+const ROLLOUT_INVARIANTS: Record<string, (rollout: Rollout, record: SoakRecord) => boolean> = {
   'it ends': ({ result }) => result.status !== 'running',
   'the ledger has the same verdict': ({ result, inLedger }) =>
     inLedger?.status === result.status &&
     inLedger.commit === result.commit &&
     inLedger.rollback?.status === result.rollback?.status,
-  'no false green': ({ asked, result }, { readyTags }) =>
-    result.status !== 'deployed' || (asked.isGood && readyTags.has(asked.tag)),
-  'no false red': ({ asked, result }) =>
-    result.rollback?.status !== 'failed' && (result.status !== 'failed' || !asked.isGood),
+  'no false green': ({ planned, result }, { readyTags }) =>
+    result.status !== 'deployed' || (planned.isGood && readyTags.has(planned.tag)),
+  'no false red': ({ planned, result }) =>
+    result.rollback?.status !== 'failed' && (result.status !== 'failed' || !planned.isGood),
   'a bad version fails on evidence': ({ result }) => result.reason?.code !== 'timeout',
   'an outage shorter than its timeout does not end it': ({ result }) =>
     ![result.status, result.rollback?.status].some((status) => status === 'aborted') && result.status !== 'refused',
-  'it is cancelled only if asked': ({ asked, result }) => result.status !== 'cancelled' || asked.cancel !== undefined,
+  'it is cancelled only if asked': ({ planned, result }) =>
+    result.status !== 'cancelled' || planned.cancel !== undefined,
   'it is superseded only by a newer rollout': ({ result }, { rollouts }) =>
     result.status !== 'superseded' ||
     rollouts.some((other) => other.result.app === result.app && isOlder(result, other.result)),
@@ -55,21 +56,22 @@ const OF_EACH_ROLLOUT: Record<string, (rollout: Rollout, aftermath: Aftermath) =
     idsOf(commits, result, 'change') === (result.commit ?? ''),
   'it has at most one rollback commit, the one that it names': ({ result }, { commits }) =>
     idsOf(commits, result, 'rollback') === (result.rollback?.commit ?? ''),
-  'it is deployed only with its tag in git': ({ asked, result }, { commits }) =>
-    result.status !== 'deployed' || commits.some(({ id, tag }) => id === result.commit && tag === asked.tag),
-  'a failure is rolled back if asked': ({ asked, result }, { rollouts }) =>
+  'it is deployed only with its tag in git': ({ planned, result }, { commits }) =>
+    result.status !== 'deployed' || commits.some(({ id, tag }) => id === result.commit && tag === planned.tag),
+  'a failure is rolled back if asked': ({ planned, result }, { rollouts }) =>
     result.status !== 'failed' ||
-    !asked.rollback ||
+    !planned.rollback ||
     result.rollback?.status === 'deployed' ||
     rollouts.some((other) => other.result.app === result.app && isOlder(result, other.result)),
-  'each commit changes one line of its own app': ({ asked }, { commits }) =>
+  'each commit changes one line of its own app': ({ planned }, { commits }) =>
     commits.every(
-      ({ rollout, changes }) => rollout !== asked.id || changes.join() === `1\t1\tapps/${asked.app}/deployment.yaml`,
+      ({ rollout, changes }) =>
+        rollout !== planned.id || changes.join() === `1\t1\tapps/${planned.app}/deployment.yaml`,
     ),
   'it never writes over a newer rollout': ({ result }, { commits, rollouts }) => {
     const newer = rollouts.filter((other) => other.result.app === result.app && isOlder(result, other.result));
     const earlier = commits.slice(0, commits.findLastIndex(({ rollout }) => rollout === result.id) + 1);
-    return !earlier.some(({ rollout }) => newer.some(({ asked }) => asked.id === rollout));
+    return !earlier.some(({ rollout }) => newer.some(({ planned }) => planned.id === rollout));
   },
   'its history stays small': ({ historyEvents }) => historyEvents <= MAX_HISTORY_EVENTS,
 };
@@ -79,14 +81,14 @@ function idsOf(commits: Commit[], { id }: RolloutResult, step: string): string {
 }
 
 /** One line for each thing that went wrong. */
-export function violations(aftermath: Aftermath): string[] {
+export function violations(record: SoakRecord): string[] {
   return [
-    ...aftermath.rollouts.flatMap((rollout) =>
-      Object.entries(OF_EACH_ROLLOUT)
-        .filter(([, holds]) => !holds(rollout, aftermath))
-        .map(([invariant]) => `${rollout.asked.id} breaks "${invariant}": ${JSON.stringify(rollout.result)}`),
+    ...record.rollouts.flatMap((rollout) =>
+      Object.entries(ROLLOUT_INVARIANTS)
+        .filter(([, holds]) => !holds(rollout, record))
+        .map(([invariant]) => `${rollout.planned.id} breaks "${invariant}": ${JSON.stringify(rollout.result)}`),
     ),
-    ...aftermath.lostRivalCommits.map((commit) => `A rival's commit ${commit} was lost.`),
-    ...aftermath.placesWithSecrets.map((place) => `A secret is in ${place}.`),
+    ...record.lostOutsideCommits.map((commit) => `The outside commit ${commit} was lost.`),
+    ...record.placesWithSecrets.map((place) => `A secret is in ${place}.`),
   ];
 }

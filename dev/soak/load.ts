@@ -1,4 +1,4 @@
-// The soak's users: CI jobs that deploy, and a rival who pushes to the same branches.
+// The soak's users: CI jobs that deploy, and someone outside slipway who pushes to the same branches.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RolloutResult, Slipway } from '../../src/client.js';
 import { imageOf } from '../rig/apps.js';
@@ -18,14 +18,14 @@ export async function playDeploy(slipway: Slipway, { id, app, tag, rollback, can
     await sleep(cancel.after * 1000);
     await until(`the cancel of ${id}`, () => slipway.cancel(id, { rollback: cancel.rollback }), TIMEOUT_SECONDS);
   }
-  // A rollback has a timeout of its own. Past both, the result so far is the finding.
+  // A rollback has a timeout of its own. Past both, the result so far goes to the invariants.
   const overdue = 2 * TIMEOUT_SECONDS + 60;
   const signal = AbortSignal.timeout(overdue * 1000);
   return until(`the verdict on ${id}`, () => slipway.follow(id, { signal }), overdue);
 }
 
-/** Returns the commit, unless the rival lost the race. */
-export function pushAsRival(rig: Rig, repo: string, note: string): string | undefined {
+/** Returns the commit, unless another push got there first. */
+export function pushFromOutside(rig: Rig, repo: string, note: string): string | undefined {
   try {
     return pushFiles(rig, repo, { [`notes/${note}.md`]: note });
   } catch (error) {

@@ -14,9 +14,9 @@ import { startRig } from '../rig/rig.js';
 import { until } from '../rig/wait.js';
 import { DEPLOY_TOKEN, type Transport, World } from '../rig/world.js';
 import { commitsOf, filesUnder, recordReadyTags } from './evidence.js';
-import { GIT_LATENCY, inject, type Installation } from './faults.js';
+import { GIT_LATENCY_MS, inject, type Installation } from './faults.js';
 import { type Rollout, violations } from './invariants.js';
-import { playDeploy, pushAsRival } from './load.js';
+import { playDeploy, pushFromOutside } from './load.js';
 import { type Deploy, type Plan, planSoak } from './plan.js';
 
 const REPOS = ['east', 'west'];
@@ -46,49 +46,51 @@ async function play(installation: Installation, plan: Plan) {
   const slipway = connect(installation.workers[0].clientEnv);
   const started = Date.now();
   const elapsed = (): number => (Date.now() - started) / 1000;
-  const reach = (at: number): Promise<void> => sleep(Math.max(0, at - elapsed()) * 1000);
-  const say = (text: string): void => console.log(`${elapsed().toFixed(1).padStart(6)} s  ${text}`);
+  const waitUntil = (at: number): Promise<void> => sleep(Math.max(0, at - elapsed()) * 1000);
+  const log = (text: string): void => console.log(`${elapsed().toFixed(1).padStart(6)} s  ${text}`);
 
-  async function deploy(asked: Deploy): Promise<[Deploy, RolloutResult]> {
-    await reach(asked.at);
-    const result = await playDeploy(slipway, asked);
-    say(`${asked.app} ${asked.tag}: ${result.status}${result.rollback ? `, rollback ${result.rollback.status}` : ''}`);
-    return [asked, result];
+  async function deploy(planned: Deploy): Promise<[Deploy, RolloutResult]> {
+    await waitUntil(planned.at);
+    const result = await playDeploy(slipway, planned);
+    log(
+      `${planned.app} ${planned.tag}: ${result.status}${result.rollback ? `, rollback ${result.rollback.status}` : ''}`,
+    );
+    return [planned, result];
   }
   async function injectFaults(): Promise<void> {
     for (const fault of plan.faults) {
-      await reach(fault.at);
-      say(`FAULT ${fault.kind} for ${fault.seconds.toFixed(0)} s`);
+      await waitUntil(fault.at);
+      log(`FAULT ${fault.kind} for ${fault.seconds.toFixed(0)} s`);
       await inject(installation, fault);
     }
   }
-  const pushes = plan.rivalPushes.map(({ at, app }, index) =>
-    reach(at).then(() => pushAsRival(installation.rig, repoOf(app), `${index}`)),
+  const pushes = plan.outsidePushes.map(({ at, app }, index) =>
+    waitUntil(at).then(() => pushFromOutside(installation.rig, repoOf(app), `${index}`)),
   );
-  const [results, rivalCommits] = await Promise.all([
+  const [results, outsideCommits] = await Promise.all([
     Promise.all(plan.deploys.map(deploy)),
     Promise.all(pushes),
     injectFaults(),
   ]);
-  return { results, rivalCommits: rivalCommits.filter((commit) => commit !== undefined) };
+  return { results, outsideCommits: outsideCommits.filter((commit) => commit !== undefined) };
 }
 
 /** Adds each rollout's ledger row and history, and saves both in the world's folder. */
 async function withRecords(world: World, results: [Deploy, RolloutResult][]): Promise<Rollout[]> {
   const temporal = temporalClient(temporalSettings(world.clientEnv));
   const rollouts: Rollout[] = [];
-  for (const [asked, result] of results) {
+  for (const [planned, result] of results) {
     // A last status write that failed is tried again after the verdict.
     const inLedger = await until<RolloutResult>('the ledger', async () => {
-      const { json } = await world.http('GET', `/api/v1/rollouts?app=${asked.app}&limit=1000`);
-      return (json as RolloutResult[]).find(({ id, finishedAt }) => id === asked.id && finishedAt);
+      const { json } = await world.http('GET', `/api/v1/rollouts?app=${planned.app}&limit=1000`);
+      return (json as RolloutResult[]).find(({ id, finishedAt }) => id === planned.id && finishedAt);
     }).catch(() => undefined);
-    const events = (await temporal.workflow.getHandle(asked.id).fetchHistory()).events ?? [];
+    const events = (await temporal.workflow.getHandle(planned.id).fetchHistory()).events ?? [];
     const readable = JSON.stringify({ inLedger, events }, (key, value) => {
       return key === 'data' && typeof value === 'string' ? Buffer.from(value, 'base64').toString() : value;
     });
-    writeFileSync(`${world.dir}/${asked.id}.json`, readable);
-    rollouts.push({ asked, result, inLedger, historyEvents: events.length });
+    writeFileSync(`${world.dir}/${planned.id}.json`, readable);
+    rollouts.push({ planned, result, inLedger, historyEvents: events.length });
   }
   return rollouts;
 }
@@ -117,9 +119,9 @@ await runScript(async () => {
   const apps = (await Promise.all(REPOS.map((repo) => monorepo(rig, repo, 4)))).flat();
   const plan = planSoak(seed, seconds, apps);
   const readyTags = recordReadyTags(rig);
-  setGitLatency(rig, GIT_LATENCY);
+  setGitLatency(rig, GIT_LATENCY_MS);
 
-  const { results, rivalCommits } = await play(installation, plan);
+  const { results, outsideCommits } = await play(installation, plan);
   const rollouts = await withRecords(workers[0], results);
   await Promise.all(workers.map((world) => world.killWorker('SIGTERM')));
   const history = REPOS.map((repo) => git(bareRepo(rig, repo), 'rev-list', 'main')).join('');
@@ -128,13 +130,13 @@ await runScript(async () => {
     rollouts,
     commits,
     readyTags,
-    lostRivalCommits: rivalCommits.filter((commit) => !history.includes(commit)),
+    lostOutsideCommits: outsideCommits.filter((commit) => !history.includes(commit)),
     placesWithSecrets: placesWithSecrets(installation),
   });
   for (const violation of found) console.log(`VIOLATION ${violation}`);
   console.log(
     `Seed ${seed}: ${rollouts.length} rollouts, ${commits.length} commits, ${plan.faults.length} faults, ` +
-      `${rivalCommits.length} rival pushes, ${found.length} violations.`,
+      `${outsideCommits.length} outside pushes, ${found.length} violations.`,
   );
   return found.length === 0;
 });

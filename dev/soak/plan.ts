@@ -35,7 +35,7 @@ export interface Plan {
   deploys: Deploy[];
   /** One at a time. */
   faults: Fault[];
-  rivalPushes: { at: number; app: string }[];
+  outsidePushes: { at: number; app: string }[];
 }
 
 /** Numbers in [0, 1), from a linear congruential generator. */
@@ -48,36 +48,36 @@ export function planSoak(seed: number, seconds: number, apps: string[]): Plan {
   const random = randomFrom(seed);
   const between = (low: number, high: number): number => low + random() * (high - low);
   const pick = <T>(choices: readonly T[]): T => choices[Math.floor(random() * choices.length)] as T;
-  const plan: Plan = { deploys: [], faults: [], rivalPushes: [] };
+  const plan: Plan = { deploys: [], faults: [], outsidePushes: [] };
 
   for (let at = 0; at < seconds;) {
-    // Some follow on the heels of the last one, into the same app, to race it.
+    // Some start within a second of the last deploy, in the same app, to race it.
     const last = plan.deploys.at(-1);
     const races = last && random() < 0.25;
     at += races ? between(0, 1) : between(0, 6);
-    const story = pick(['', '', '', '-slow3', '-hiccup', '-crash', '-oom']);
+    const ending = pick(['', '', '', '-slow3', '-hiccup', '-crash', '-oom']);
     const id = `soak-${plan.deploys.length}`;
     plan.deploys.push({
       at,
       id,
       app: races ? last.app : pick(apps),
-      tag: `${id}${story}`,
-      isGood: story !== '-crash' && story !== '-oom',
+      tag: `${id}${ending}`,
+      isGood: ending !== '-crash' && ending !== '-oom',
       rollback: random() < 0.5,
       ...(random() < 0.1 && { cancel: { after: between(0, 3), rollback: random() < 0.5 } }),
     });
   }
 
   // Drawn without replacement, so that a run meets every kind before it meets one twice.
-  let undrawn: Fault['kind'][] = [];
+  let remainingKinds: Fault['kind'][] = [];
   for (let at = between(2, 6); at < seconds;) {
-    if (!undrawn.length) undrawn = [...FAULTS];
-    const fault: Fault = { at, kind: pick(undrawn), seconds: between(2, 15), worker: pick([0, 1] as const) };
-    undrawn = undrawn.filter((kind) => kind !== fault.kind);
+    if (!remainingKinds.length) remainingKinds = [...FAULTS];
+    const fault: Fault = { at, kind: pick(remainingKinds), seconds: between(2, 15), worker: pick([0, 1] as const) };
+    remainingKinds = remainingKinds.filter((kind) => kind !== fault.kind);
     plan.faults.push(fault);
     at += fault.seconds + between(3, 10);
   }
 
-  for (let at = between(0, 3); at < seconds; at += between(0, 4)) plan.rivalPushes.push({ at, app: pick(apps) });
+  for (let at = between(0, 3); at < seconds; at += between(0, 4)) plan.outsidePushes.push({ at, app: pick(apps) });
   return plan;
 }

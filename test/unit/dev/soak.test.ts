@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { type Aftermath, type Commit, type Rollout, violations } from '../../../dev/soak/invariants.js';
+import { type Commit, type Rollout, type SoakRecord, violations } from '../../../dev/soak/invariants.js';
 import { FAULTS, planSoak } from '../../../dev/soak/plan.js';
 import { queuedResult } from '../../../src/domain/rollout/queued.js';
 import type { RolloutResult } from '../../../src/domain/rollout/result.js';
@@ -22,7 +22,7 @@ describe("the soak's invariants", () => {
     const queued = queuedResult(id, { app: 'shop', images: [`shop:${id}`] }, new Date(startedAt));
     const result: RolloutResult = { ...queued, status: 'deployed', commit: `of-${id}`, ...change };
     return {
-      asked: { at: 0, id, app: 'shop', tag: id, isGood, rollback: true },
+      planned: { at: 0, id, app: 'shop', tag: id, isGood, rollback: true },
       result,
       inLedger: result,
       historyEvents: 40,
@@ -33,20 +33,20 @@ describe("the soak's invariants", () => {
     ...change,
   });
   const [older, newer] = [rollout('older', 1), rollout('newer', 2)];
-  const sound: Aftermath = {
+  const clean: SoakRecord = {
     rollouts: [older, newer],
     commits: [commit('older'), commit('newer')],
     readyTags: new Set(['older', 'newer']),
-    lostRivalCommits: [],
+    lostOutsideCommits: [],
     placesWithSecrets: [],
   };
   const newerAs = (change: Partial<RolloutResult>, isGood?: boolean) => ({
     rollouts: [older, rollout('newer', 2, change, isGood)],
   });
 
-  it('hold for a sound run', () => assert.deepEqual(violations(sound), []));
+  it('hold for a clean run', () => assert.deepEqual(violations(clean), []));
 
-  const cases: [string, Partial<Aftermath>][] = [
+  const cases: [string, Partial<SoakRecord>][] = [
     ['it ends', newerAs({ status: 'running' })],
     ['the ledger has the same verdict', { rollouts: [older, { ...newer, inLedger: undefined }] }],
     ['no false green', { readyTags: new Set(['older']) }],
@@ -55,24 +55,24 @@ describe("the soak's invariants", () => {
     ['cancelled only if asked', newerAs({ status: 'cancelled' })],
     ['superseded only by a newer', newerAs({ status: 'superseded' })],
     ['rolled back if asked', newerAs({ status: 'failed' }, false)],
-    ['at most one commit', { commits: [...sound.commits, commit('newer', { id: 'again' })] }],
+    ['at most one commit', { commits: [...clean.commits, commit('newer', { id: 'again' })] }],
     [
       'at most one rollback commit',
-      { commits: [...sound.commits, commit('newer', { step: 'rollback', id: 'unsaid' })] },
+      { commits: [...clean.commits, commit('newer', { step: 'rollback', id: 'unsaid' })] },
     ],
     ['with its tag in git', { commits: [commit('older'), commit('newer', { tag: 'other' })] }],
     [
       'one line of its own app',
       { commits: [commit('older'), commit('newer', { changes: ['2\t1\tapps/shop/deployment.yaml'] })] },
     ],
-    ['never writes over a newer', { commits: sound.commits.toReversed() }],
+    ['never writes over a newer', { commits: clean.commits.toReversed() }],
     ['history stays small', { rollouts: [older, { ...newer, historyEvents: 5000 }] }],
-    ["rival's commit", { lostRivalCommits: ['abc'] }],
+    ['outside commit', { lostOutsideCommits: ['abc'] }],
     ['A secret', { placesWithSecrets: ['worker.log'] }],
   ];
   for (const [words, change] of cases) {
     it(`notice a breach of "${words}"`, () => {
-      const found = violations({ ...sound, ...change });
+      const found = violations({ ...clean, ...change });
       assert.deepEqual(
         found.map((line) => line.includes(words)),
         [true],
