@@ -10,7 +10,7 @@ export type AppKind = 'helm' | 'kustomize' | 'plain';
 export interface AppOptions {
   /** Default: the app's name. */
   repo?: string;
-  /** Of the Application. Its workloads go to `default`. */
+  /** The Application's namespace. Its workloads go to `default`. */
   namespace?: string;
   /** Default: `MANAGED`. `slipway/settle` is 1s unless these set it; `DEFAULT_SETTLE` leaves it to slipway. */
   annotations?: Record<string, string | undefined>;
@@ -43,6 +43,11 @@ spec:
           readinessProbe: {httpGet: {path: /readyz, port: 8080}, periodSeconds: 1, timeoutSeconds: 5}
           livenessProbe:
             httpGet: {path: /healthz, port: 8080}
+            periodSeconds: 1
+            timeoutSeconds: 5
+            terminationGracePeriodSeconds: 1
+          resources:
+            limits: {memory: 64Mi}
 `;
 
 /** The files of an application, under apps/<name>/. */
@@ -119,6 +124,13 @@ export async function monorepo(rig: Rig, repo: string, count: number): Promise<s
   for (const name of names) await createApp(rig, name, { repo });
   for (const name of names) await untilHealthy(rig, name, { seconds: 240 });
   return names;
+}
+
+/** Deletes the Application, and has Argo CD delete its workloads. */
+export async function removeApp(rig: Rig, name: string): Promise<void> {
+  const path = `${appsPath()}/${name}`;
+  await rig.kube.patch(path, { metadata: { finalizers: ['resources-finalizer.argocd.argoproj.io/background'] } });
+  await rig.kube.remove(path);
 }
 
 /** Has Argo CD look at git now. */

@@ -24,7 +24,7 @@ export interface GitServer {
   stop(): Promise<void>;
 }
 
-// A file, because the rig's git server is in a process of its own.
+// The latency is kept in a file, because the rig's git server is in a process of its own.
 const latencyFile = (git: GitHost): string => `${git.root}/latency-ms`;
 
 /** Delays every request. Lowering it frees those that wait. */

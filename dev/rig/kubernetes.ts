@@ -1,8 +1,7 @@
-// etcd, kube-apiserver and kube-controller-manager, with one node that the stand-in kubelet plays.
+// etcd, kube-apiserver and kube-controller-manager.
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { kubeClient } from './kube.js';
-import { runKubelet } from './kubelet.js';
 import { freePort } from './processes.js';
 import type { Launch, RigState } from './rig.js';
 
@@ -56,6 +55,9 @@ export async function startKubernetes(dir: string, launch: Launch): Promise<RigS
     `--service-account-signing-key-file=${dir}/sa.key`,
     `--service-account-issuer=${access.url}`,
     '--disable-admission-plugins=ServiceAccount,TaintNodesByCondition',
+    // With these, a test can have admission rewrite a pod's images without serving a webhook.
+    '--feature-gates=MutatingAdmissionPolicy=true',
+    '--runtime-config=admissionregistration.k8s.io/v1beta1=true',
   ]).ready(() => kube.get('/readyz'));
   launch('kube-controller-manager', 'kube-controller-manager', [
     `--kubeconfig=${kubeconfig}`,
@@ -65,7 +67,5 @@ export async function startKubernetes(dir: string, launch: Launch): Promise<RigS
     '--kube-api-qps=500',
     '--kube-api-burst=1000',
   ]);
-  await kube.create('/api/v1/nodes', { metadata: { name: 'rig' } });
-  void runKubelet(kube);
   return { ...access, kubeconfig };
 }

@@ -3,7 +3,7 @@ import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
 import { constants, tmpdir } from 'node:os';
 import { join } from 'node:path';
 
-const stoppers = new Set<() => Promise<void>>();
+const stopFunctions = new Set<() => Promise<void>>();
 let scratchRoot: string | undefined;
 let stoppingAll: Promise<void> | undefined;
 
@@ -12,10 +12,10 @@ export function stoppable(stop: () => unknown): () => Promise<void> {
   let stopped: Promise<void> | undefined;
   const once = (): Promise<void> =>
     (stopped ??= (async () => {
-      stoppers.delete(once);
+      stopFunctions.delete(once);
       await stop();
     })());
-  stoppers.add(once);
+  stopFunctions.add(once);
   return once;
 }
 
@@ -35,7 +35,7 @@ export function stopAll({ keepFiles = false } = {}): Promise<void> {
 }
 
 async function stopAndRemove(keepFiles: boolean): Promise<void> {
-  for (const stop of [...stoppers].reverse()) await stop();
+  for (const stop of [...stopFunctions].reverse()) await stop();
   if (!scratchRoot) return;
   if (keepFiles) console.error(`Logs and data are kept in ${scratchRoot}`);
   else rmSync(scratchRoot, { recursive: true, force: true, maxRetries: 5 });

@@ -6,7 +6,7 @@ import { freePort, output, startDaemon } from './processes.js';
 import { tool } from './tools.js';
 
 export interface Postgres {
-  /** Of the database `postgres`, with the password. */
+  /** The URL of the database `postgres`, with the password. */
   url: string;
   pid: number;
   /** Returns the URL of a new, empty database. */

@@ -109,7 +109,7 @@ export async function output(program: string, args: string[], options?: RunOptio
   return stdout;
 }
 
-const handedOut = new Set<number>();
+const usedPorts = new Set<number>();
 
 /** A loopback port that is free now, and that this process has not handed out before. */
 export async function freePort(): Promise<number> {
@@ -117,7 +117,7 @@ export async function freePort(): Promise<number> {
   await once(server, 'listening');
   const { port } = server.address() as AddressInfo;
   await once(server.close(), 'close');
-  if (handedOut.has(port)) return freePort();
-  handedOut.add(port);
+  if (usedPorts.has(port)) return freePort();
+  usedPorts.add(port);
   return port;
 }

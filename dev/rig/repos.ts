@@ -1,4 +1,4 @@
-// Reads and writes the git server's repositories on disk, behind its back.
+// Reads and writes the git server's repositories directly on disk, without a request to the server.
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';

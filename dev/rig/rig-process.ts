@@ -1,15 +1,19 @@
-// Runs a rig in the folder given as its argument, writes rig.json there, and ends when its parent does.
+// Runs a rig, given its folder and its `RigNode` as arguments. It writes rig.json there, and ends when its parent does.
 import { renameSync, writeFileSync } from 'node:fs';
 import { startArgo } from './argo.js';
 import { startGitServer } from './git-server.js';
+import { kubeClient } from './kube.js';
 import { startKubernetes } from './kubernetes.js';
-import { exitOnSignals } from './lifetime.js';
+import { exitOnSignals, stopAll } from './lifetime.js';
 import { startDaemon } from './processes.js';
-import type { Launch, RigState } from './rig.js';
+import { startRealNode } from './real-node/node.js';
+import type { Launch, RigNode, RigState } from './rig.js';
+import { startStandInKubelet } from './stand-in/kubelet.js';
 import { startTemporal } from './temporal.js';
 import { pathWithTools, tool } from './tools.js';
 
-const [, , dir = '.'] = process.argv;
+const [, , dir = '.', nodeArgument = ''] = process.argv;
+const node = JSON.parse(nodeArgument) as RigNode;
 exitOnSignals('SIGTERM', 'SIGINT', 'SIGHUP');
 process.stdin.on('end', () => process.kill(process.pid, 'SIGHUP')).resume();
 
@@ -21,20 +25,36 @@ const launch: Launch = (name, program, args, env) => {
   return daemon;
 };
 
-const [{ git }, kubernetes, { address, uiUrl, pid }] = await Promise.all([
-  startGitServer(`${dir}/git`),
-  startKubernetes(dir, launch),
-  startTemporal(`${dir}/logs/temporal.log`),
-]);
-const argo = await startArgo({ dir, git, kubernetes }, launch);
-const state: RigState = {
-  dir,
-  pid: process.pid,
-  pids: { ...pids, temporal: pid },
-  git,
-  kubernetes,
-  argo,
-  temporal: { address, uiUrl },
-};
-writeFileSync(`${dir}/rig.json.new`, JSON.stringify(state, null, 2));
-renameSync(`${dir}/rig.json.new`, `${dir}/rig.json`);
+async function start(): Promise<RigState> {
+  const [{ git }, kubernetes, { address, uiUrl, pid }] = await Promise.all([
+    startGitServer(`${dir}/git`),
+    startKubernetes(dir, launch),
+    startTemporal(`${dir}/logs/temporal.log`),
+  ]);
+  const [argo] = await Promise.all([
+    startArgo({ dir, git, kubernetes }, launch),
+    node.kind === 'real'
+      ? startRealNode({ dir, kubernetes }, launch, node.backOff)
+      : startStandInKubelet(kubeClient(kubernetes)),
+  ]);
+  return {
+    dir,
+    node,
+    pid: process.pid,
+    pids: { ...pids, temporal: pid },
+    git,
+    kubernetes,
+    argo,
+    temporal: { address, uiUrl },
+  };
+}
+
+try {
+  writeFileSync(`${dir}/rig.json.new`, JSON.stringify(await start(), null, 2));
+  renameSync(`${dir}/rig.json.new`, `${dir}/rig.json`);
+} catch (error) {
+  console.error(error);
+  // Exiting ends the servers, but would leave the real node's cgroups.
+  await stopAll();
+  process.exit(1);
+}

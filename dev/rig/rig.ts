@@ -1,17 +1,26 @@
-// The rig: a whole GitOps installation on loopback, with no container runtime.
+// The rig: a whole GitOps installation on loopback, with a stand-in kubelet or a real node.
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { GitHost } from './git-server.js';
 import { type Kube, kubeClient } from './kube.js';
 import { scratchDir } from './lifetime.js';
 import { type Daemon, type Env, startDaemon } from './processes.js';
-import { RIG_TOOLS, type Tool, tool } from './tools.js';
+import { checkPrerequisites } from './real-node/prerequisites.js';
+import type { BackOff } from './real-node/settings.js';
+import { REAL_NODE_TOOLS, RIG_TOOLS, type Tool, tool } from './tools.js';
+
+export type RigNode = { kind: 'stand-in' } | { kind: 'real'; backOff: BackOff };
+
+export const STAND_IN: RigNode = { kind: 'stand-in' };
+export const REAL_NODE: RigNode = { kind: 'real', backOff: 'short' };
 
 /** What rig.json holds. */
 export interface RigState {
   dir: string;
-  /** The process that serves git and plays the kubelet. */
+  node: RigNode;
+  /** The process that serves git and runs the stand-in kubelet. */
   pid: number;
   /** By name: temporal, etcd, kube-apiserver, argocd-server, argocd-application-controller, … */
   pids: Record<string, number>;
@@ -33,13 +42,18 @@ export function attachToRig(stateFile: string): Rig {
 }
 
 /** Starts a rig in a process of its own, so that a busy caller never delays git or the kubelet. */
-export async function startRig(): Promise<Rig & { stop(): Promise<unknown> }> {
-  // Here, where an install can be seen and is under no time limit.
+export async function startRig(node = STAND_IN): Promise<Rig & { stop(): Promise<unknown> }> {
+  // Tools are installed by this process, where the install can be seen and has no time limit.
+  if (node.kind === 'real') {
+    // The check comes before the install too, so that nobody downloads 2 GB in vain.
+    checkPrerequisites([tmpdir()]);
+    checkPrerequisites(REAL_NODE_TOOLS.map(tool));
+  }
   RIG_TOOLS.forEach(tool);
   const dir = scratchDir('rig');
   mkdirSync(`${dir}/logs`);
   const main = fileURLToPath(new URL('rig-process.ts', import.meta.url));
-  const daemon = startDaemon(process.execPath, ['--import', 'tsx', main, dir], {
+  const daemon = startDaemon(process.execPath, ['--import', 'tsx', main, dir, JSON.stringify(node)], {
     logFile: `${dir}/logs/rig.log`,
     stopSignal: 'SIGTERM',
     cwd: dirname(main),

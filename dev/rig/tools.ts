@@ -5,13 +5,15 @@ import { accessSync, constants, existsSync, rmSync, writeFileSync } from 'node:f
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 
-/** Each group is installed by itself, when one of its programs is first missed. Program to conda-forge package. */
+/** Each group is installed by itself, when one of its programs is first missed. It maps a program to its conda-forge package. */
 const GROUPS = {
   rig: {
     temporal: 'temporalio-cli=1.7',
     argocd: 'argocd-cli=3.4.3',
     'kube-apiserver': 'kubernetes-server=1.34',
     'kube-controller-manager': 'kubernetes-server=1.34',
+    'kube-scheduler': 'kubernetes-server=1.34',
+    kubelet: 'kubernetes-server=1.34',
     kubectl: 'kubernetes-client=1.34',
     etcd: 'etcd',
     'redis-server': 'redis-server',
@@ -25,13 +27,14 @@ const GROUPS = {
 
 type Group = keyof typeof GROUPS;
 export type Tool = { [G in Group]: keyof (typeof GROUPS)[G] }[Group] | 'chromium';
-export const RIG_TOOLS = Object.keys(GROUPS.rig) as Tool[];
+export const REAL_NODE_TOOLS: Tool[] = ['kubelet', 'kube-scheduler'];
+export const RIG_TOOLS = (Object.keys(GROUPS.rig) as Tool[]).filter((name) => !REAL_NODE_TOOLS.includes(name));
 export const OTHER_TOOLS: Tool[] = ['postgres', 'sshd', 'ssh-keygen', 'actionlint', 'docker-compose', 'chromium'];
 
 const helpOf = (path: string, args: string[], env = {}): string =>
   spawnSync(path, [...args, '--help'], { env: { ...process.env, ...env }, encoding: 'utf8' }).stdout ?? '';
 
-/** Some builds of these hold only the client. */
+/** Whether a program includes its server: some builds of these are only the client. */
 const HAS_SERVER: Partial<Record<Tool, (path: string) => boolean>> = {
   temporal: (path) => helpOf(path, ['server', 'start-dev']).includes('--db-filename'),
   argocd: (path) => helpOf(path, [], { ARGOCD_BINARY_NAME: 'argocd-repo-server' }).includes('--disable-tls'),
@@ -66,9 +69,9 @@ function install(group: Group, wanted: Tool): string {
     cacheOf(group),
     `${group}-${createHash('sha256').update(packages.join()).digest('hex').slice(0, 8)}`,
   );
-  // Written last, so that an interrupted install is done again.
-  const receipt = join(prefix, 'installed');
-  if (existsSync(receipt)) return join(prefix, 'bin');
+  // The marker is written last, so that an interrupted install is done again.
+  const marker = join(prefix, 'installed');
+  if (existsSync(marker)) return join(prefix, 'bin');
 
   const [installer] = ['micromamba', 'mamba', 'conda'].flatMap((name) => onPath(name));
   if (!installer) {
@@ -91,9 +94,9 @@ function install(group: Group, wanted: Tool): string {
     ...packages,
   ];
   if (spawnSync(installer, args, { stdio: ['ignore', 2, 2] }).status !== 0) {
-    throw new Error(`${installer} could not install ${wanted}. Mend what it says above, or put ${wanted} on PATH.`);
+    throw new Error(`${installer} could not install ${wanted}. Fix what it says above, or put ${wanted} on PATH.`);
   }
-  writeFileSync(receipt, `${packages.join('\n')}\n`);
+  writeFileSync(marker, `${packages.join('\n')}\n`);
   return join(prefix, 'bin');
 }
 

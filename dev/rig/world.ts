@@ -15,15 +15,16 @@ export const PROJECT_ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const BIN = `${PROJECT_ROOT}dist/bin.cjs`;
 export const DEPLOY_TOKEN = 'local-deploy-token-0123456789abcdef';
 export const BEARER = { authorization: `Bearer ${DEPLOY_TOKEN}` };
+export const DEPLOY_TIMEOUT_SECONDS = 60;
 
 /** How the worker reaches Argo CD. */
 export type Transport = 'kubernetes' | 'api';
 
 export interface WorldOptions {
   via?: Transport;
-  /** Over the worker's settings. */
+  /** Overrides the worker's settings. */
   env?: Env;
-  /** In Temporal. Default: a new one. */
+  /** The Temporal namespace. Default: a new one. */
   namespace?: string;
 }
 
@@ -46,7 +47,7 @@ export class World {
   readonly url: string;
   readonly clientEnv: Env;
   readonly workerEnv: Env;
-  /** The one started last. */
+  /** The worker that was started last. */
   worker?: Daemon;
 
   private constructor(
@@ -112,7 +113,7 @@ export class World {
 
   /** Deploys a tag of a sample app. */
   deploy(name: string, tag: string, ...flags: string[]): Promise<RolloutResult> {
-    const timeout = flags.includes('--timeout') ? [] : ['--timeout', '60s'];
+    const timeout = flags.includes('--timeout') ? [] : ['--timeout', `${DEPLOY_TIMEOUT_SECONDS}s`];
     return this.result('deploy', name, '--image', `${imageOf(name)}:${tag}`, ...timeout, ...flags);
   }
 
@@ -134,7 +135,7 @@ export class World {
 }
 
 export function expectResult(result: RolloutResult, status: RolloutResult['status'], code?: string): void {
-  const said = `${result.status}${result.reason ? ` (${result.reason.code}: ${result.reason.message})` : ''}`;
-  assert.equal(result.status, status, `said ${said}, expected ${status}`);
-  if (code) assert.equal(result.reason?.code, code, `said ${said}, expected ${code}`);
+  const actual = `${result.status}${result.reason ? ` (${result.reason.code}: ${result.reason.message})` : ''}`;
+  assert.equal(result.status, status, `got ${actual}, expected ${status}`);
+  if (code) assert.equal(result.reason?.code, code, `got ${actual}, expected ${code}`);
 }

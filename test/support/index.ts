@@ -6,7 +6,7 @@ export { scratchDir, stoppable } from '../../dev/rig/lifetime.js';
 export * from '../../dev/rig/postgres.js';
 export * from '../../dev/rig/processes.js';
 export * from '../../dev/rig/repos.js';
-export type { Rig } from '../../dev/rig/rig.js';
+export { REAL_NODE, type Rig, type RigNode, STAND_IN } from '../../dev/rig/rig.js';
 export * from '../../dev/rig/temporal.js';
 export { pathWithTools, tool } from '../../dev/rig/tools.js';
 export * from '../../dev/rig/wait.js';

@@ -12,7 +12,7 @@ export interface Exchange {
   isMuted: boolean;
 }
 
-/** Stands between the product and a server of the rig, so that a test can spoil connections that only it uses. */
+/** Stands between the product and a server of the rig, so that a test can break connections that only it uses. */
 export class FaultyProxy {
   url = '';
   /** Every request so far. */
@@ -45,7 +45,7 @@ export class FaultyProxy {
     this.intercept = ({ url }) => matches(url);
   }
 
-  /** Ends the faults, and the connections that suffered them. */
+  /** Ends the faults, and closes the connections that were open during them. */
   heal(): void {
     this.intercept = () => false;
     this.drop();
