@@ -1,11 +1,9 @@
-// Rollouts on real Argo CD whose right verdict is known.
+// Rollouts whose verdict turns on what Argo CD and the workloads' controllers do.
 import assert from 'node:assert/strict';
-import type { RolloutResult } from '../../src/domain/rollout/result.js';
 import {
   appFiles,
   appsPath,
   bareRepo,
-  concurrently,
   createApp,
   deployment,
   expectResult,
@@ -18,42 +16,18 @@ import {
   refresh,
   repoUrl,
   sampleApp,
-  type SampleOptions,
-  sharedWorld,
-  type Transport,
   uniqueName,
   until,
   untilHealthy,
   untilInGit,
   type World,
 } from '../support/index.js';
+import { atTag, hook, mainWorkload, TAG, template } from '../support/workloads.js';
+import { type Cases, ends, SHORT_GRACE } from './verdict-runner.js';
 
-const TAG = '{{ .Values.image.tag }}';
 const NO_RETRY = { syncPolicy: { automated: { prune: true }, retry: { limit: 0 } } };
-const SHORT_GRACE = { ...MANAGED, 'slipway/grace': '4s' };
-const template = (name: string, file: string, body: string) => ({ [`apps/${name}/templates/${file}.yaml`]: body });
-const web = (name: string, replicas = 1) => deployment(name, `"${imageOf(name)}:${TAG}"`, replicas);
-const ofKind = (kind: string, name: string, more = '') =>
-  template(name, 'deployment', web(name).replace('kind: Deployment', `kind: ${kind}`).replace('  replicas: 1\n', more));
-const hook = (name: string, phase: string, image: string, policy = 'BeforeHookCreation') =>
-  template(
-    name,
-    'hook',
-    `apiVersion: batch/v1
-kind: Job
-metadata:
-  name: ${name}-hook
-  annotations: {argocd.argoproj.io/hook: ${phase}, argocd.argoproj.io/hook-delete-policy: ${policy}}
-spec:
-  backoffLimit: 0
-  template:
-    spec:
-      restartPolicy: Never
-      containers: [{name: job, image: "${image}"}]
-`,
-  );
-const checkFailingAt = (tag: string) =>
-  `registry.example.com/shop/check:{{ if eq .Values.image.tag \`${tag}\` }}x-crash{{ else }}x{{ end }}`;
+const OTHER_IMAGE = { container: { image: 'nginx:1' } };
+const checkFailingAt = (tag: string) => `${imageOf('check')}:${atTag(tag, 'x-crash', 'x')}`;
 const valuesAt = (name: string, tag: string) => ({
   [`apps/${name}/values.yaml`]: appFiles(name, 'helm', tag)[`apps/${name}/values.yaml`]!,
 });
@@ -66,39 +40,27 @@ async function pushAndRefresh({ rig }: World, name: string, files: Record<string
   });
 }
 
-type Case = (world: World) => Promise<unknown>;
-
-/** Deploys `tag` to a new app, and expects `code`, or `deployed`. */
-const ends =
-  (code: string, tag: string, options: SampleOptions = {}, ...flags: string[]) =>
-  async (world: World): Promise<RolloutResult & { name: string }> => {
-    const name = await sampleApp(world.rig, options);
-    const result = await world.deploy(name, tag, ...flags);
-    assert.equal(result.reason?.code ?? result.status, code, result.reason?.message);
-    return { ...result, name };
-  };
-
 /** `npm test` plays these. */
-export const mainCases: Record<string, Case> = {
-  async 'a rollback past the sync that waits for the bad version'(world) {
-    const { name, rollback } = await ends(
+export const mainCases: Cases = {
+  async 'a rollback past the sync that waits for the bad version'(world, name) {
+    const { rollback } = await ends(
       'crash-loop',
       'v2-crash',
       { files: (name) => hook(name, 'PostSync', checkFailingAt('none')) },
       '--rollback',
-    )(world);
+    )(world, name);
     assert.equal(rollback?.status, 'deployed', rollback?.reason?.message);
     assert.deepEqual(await liveImages(world.rig, name), [`${imageOf(name)}:v1`]);
   },
-  async 'a liveness kill, with its evidence'(world) {
-    const { reason } = await ends('probe-failed', 'v2-probe')(world);
+  async 'a liveness kill, with its evidence'(world, name) {
+    const { reason } = await ends('probe-failed', 'v2-probe')(world, name);
     assert.deepEqual([reason?.evidence?.[0]?.container, reason?.evidence?.[0]?.exitCode], ['app', 137]);
     assert.match(reason?.evidence?.[0]?.message ?? '', /Liveness probe failed/);
   },
   'a hook-only image that crashes': ends('sync-failed', 'v2-crash', {
     spec: NO_RETRY,
     files: (name) => ({
-      ...template(name, 'deployment', deployment(name, 'nginx:1', 1)),
+      ...mainWorkload(name, OTHER_IMAGE),
       ...hook(name, 'PreSync', `${imageOf(name)}:${TAG}`),
     }),
   }),
@@ -109,8 +71,8 @@ export const mainCases: Record<string, Case> = {
   'a render that Argo CD reuses': ends('deployed', 'v2', {
     annotations: { ...MANAGED, 'argocd.argoproj.io/manifest-generate-paths': 'templates' },
   }),
-  async 'a revert in git'(world) {
-    const name = await sampleApp(world.rig);
+  async 'a revert in git'(world, name) {
+    await sampleApp(world.rig, { name });
     const { id } = await world.deploy(name, 'v2-slow50', '--detach');
     await untilInGit(world.rig, name, 'v2-slow50');
     await pushAndRefresh(world, name, valuesAt(name, 'v1'));
@@ -119,7 +81,7 @@ export const mainCases: Record<string, Case> = {
 };
 
 /** `npm run test:verdicts` plays these too, by both transports. */
-export const moreCases: Record<string, Case> = {
+export const moreCases: Cases = {
   'a crash during the soak': ends('crash-loop', 'v2-flap2', {}, '--soak', '20s'),
   'a soak': ends('deployed', 'v2', {}, '--soak', '3s'),
   'a PostSync hook that fails': ends('sync-failed', 'v2', {
@@ -135,7 +97,7 @@ export const moreCases: Record<string, Case> = {
   ),
   'an image that only a deleted hook uses': ends('deployed', 'v2', {
     files: (name) => ({
-      ...template(name, 'deployment', deployment(name, 'nginx:1', 1)),
+      ...mainWorkload(name, OTHER_IMAGE),
       ...hook(name, 'PreSync', `${imageOf(name)}:${TAG}`, 'HookSucceeded'),
     }),
   }),
@@ -149,78 +111,98 @@ export const moreCases: Record<string, Case> = {
   'an auto-sync that stalls': ends('deployed', 'v2', {
     annotations: { ...MANAGED, 'argocd.argoproj.io/manifest-generate-paths': '.' },
   }),
-  'a StatefulSet': ends('deployed', 'v2', { files: (name) => ofKind('StatefulSet', name, '  replicas: 2\n') }),
+  'a StatefulSet': ends('deployed', 'v2', {
+    files: (name) => mainWorkload(name, { kind: 'StatefulSet', spec: { replicas: 2 } }),
+  }),
   'a StatefulSet that keeps its old pods': ends(
     'timeout',
     'v2',
-    { files: (name) => ofKind('StatefulSet', name, '  updateStrategy: {type: OnDelete}\n') },
+    { files: (name) => mainWorkload(name, { kind: 'StatefulSet', spec: { updateStrategy: { type: 'OnDelete' } } }) },
     '--timeout',
     '12s',
   ),
-  'a DaemonSet that crashes': ends('crash-loop', 'v2-crash', { files: (name) => ofKind('DaemonSet', name) }),
-  'a DaemonSet': ends('deployed', 'v2', { files: (name) => ofKind('DaemonSet', name) }),
+  'a DaemonSet that crashes': ends('crash-loop', 'v2-crash', {
+    files: (name) => mainWorkload(name, { kind: 'DaemonSet' }),
+  }),
+  'a DaemonSet': ends('deployed', 'v2', { files: (name) => mainWorkload(name, { kind: 'DaemonSet' }) }),
   'an init container that crashes': ends('crash-loop', 'v2-crash', {
+    files(name) {
+      const initContainers = [{ name: 'migrate', image: `${imageOf(name)}:${TAG}`, args: ['--job'] }];
+      return mainWorkload(name, { ...OTHER_IMAGE, pod: { initContainers } });
+    },
+  }),
+  // In these two the stand-in goes by the tag, and the real node by the spec.
+  'a missing Secret': ends('config-error', 'v2-noconfig', {
+    annotations: SHORT_GRACE,
+    files(name) {
+      const envFrom = [{ secretRef: { name: atTag('v2-noconfig', 'settings', name) } }];
+      return {
+        ...template(name, 'secret', { apiVersion: 'v1', kind: 'Secret', metadata: { name } }),
+        ...mainWorkload(name, { container: { envFrom } }),
+      };
+    },
+  }),
+  async 'a pod that cannot be scheduled'(world, name) {
+    const resources = { requests: { cpu: atTag('v2-unschedulable', '1000', '1m') } };
+    const files = mainWorkload(name, { container: { resources } });
+    const { reason } = await ends('timeout', 'v2-unschedulable', { files }, '--timeout', '12s')(world, name);
+    assert.match(JSON.stringify(reason), /Insufficient cpu/);
+  },
+  'a progress deadline': ends('degraded', 'v2-unready', {
+    annotations: SHORT_GRACE,
+    files: (name) => mainWorkload(name, { spec: { progressDeadlineSeconds: 5 } }),
+  }),
+  'an accepted pause': ends('deployed', 'v2', {
+    annotations: { ...MANAGED, 'slipway/accept-suspended': 'true' },
     files: (name) =>
       template(
         name,
         'deployment',
-        web(name)
-          .replace('      containers:', '      containers: [{name: main, image: "nginx:1"}]\n      initContainers:')
-          .replace(/ +readinessProbe:.*\n +livenessProbe:\n.*\n/, ''),
+        `${deployment(name, `"${imageOf(name)}:${TAG}"`, 1)}  paused: ${atTag('v2', 'true', 'false')}\n`,
       ),
   }),
-  'a missing Secret': ends('config-error', 'v2-noconfig', { annotations: SHORT_GRACE }),
-  'a pod that cannot be scheduled': ends('timeout', 'v2-unschedulable', {}, '--timeout', '12s'),
-  'a progress deadline': ends('degraded', 'v2-unready', {
-    annotations: SHORT_GRACE,
-    files: (name) => ofKind('Deployment', name, '  progressDeadlineSeconds: 5\n'),
-  }),
-  'an accepted pause': ends('deployed', 'v2', {
-    annotations: { ...MANAGED, 'slipway/accept-suspended': 'true' },
-    files: (name) => ofKind('Deployment', name, '  paused: {{ eq .Values.image.tag "v2" }}\n'),
-  }),
-  async 'the same tag again while it crash-loops, and then the way back'(world) {
-    const { name } = await ends('crash-loop', 'v2-crash')(world);
+  async 'the same tag again while it crash-loops, and then the way back'(world, name) {
+    await ends('crash-loop', 'v2-crash')(world, name);
     expectResult(await world.deploy(name, 'v2-crash'), 'failed', 'crash-loop');
     expectResult(await world.deploy(name, 'v1'), 'deployed');
   },
-  async 'the same tag again after its PostSync hook failed, and then a fix'(world) {
-    const { name } = await ends('sync-failed', 'v2', {
+  async 'the same tag again after its PostSync hook failed, and then a fix'(world, name) {
+    await ends('sync-failed', 'v2', {
       files: (name) => hook(name, 'PostSync', checkFailingAt('v2')),
       spec: NO_RETRY,
-    })(world);
+    })(world, name);
     expectResult(await world.deploy(name, 'v2'), 'failed', 'sync-failed');
     expectResult(await world.deploy(name, 'v3'), 'deployed');
   },
-  async 'a fix past the sync that waits for the bad version'(world) {
-    const { name } = await ends('crash-loop', 'v2-crash', {
+  async 'a fix past the sync that waits for the bad version'(world, name) {
+    await ends('crash-loop', 'v2-crash', {
       files: (name) => hook(name, 'PostSync', checkFailingAt('none')),
-    })(world);
+    })(world, name);
     expectResult(await world.deploy(name, 'v3'), 'deployed');
   },
-  async 'a fix of a render error'(world) {
-    const { name } = await ends('manifest-error', 'v2', {
+  async 'a fix of a render error'(world, name) {
+    await ends('manifest-error', 'v2', {
       files: (name) => template(name, 'guard', '{{ if eq .Values.image.tag "v2" }}{{ fail "no" }}{{ end }}'),
-    })(world);
+    })(world, name);
     expectResult(await world.deploy(name, 'v2'), 'failed', 'manifest-error');
     expectResult(await world.deploy(name, 'v3'), 'deployed');
   },
-  async 'an app that is deleted'(world) {
-    const name = await sampleApp(world.rig);
+  async 'an app that is deleted'(world, name) {
+    await sampleApp(world.rig, { name });
     const { id } = await world.deploy(name, 'v2-slow50', '--detach');
     await untilInGit(world.rig, name, 'v2-slow50');
     await world.rig.kube.remove(`${appsPath()}/${name}`);
     expectResult(await world.result('status', id, '--follow'), 'aborted', 'app-deleted');
   },
-  async 'a rollout that only watches'(world) {
-    const name = await sampleApp(world.rig, { annotations: {} });
+  async 'a rollout that only watches'(world, name) {
+    await sampleApp(world.rig, { name, annotations: {} });
     const { id } = await world.deploy(name, 'v2', '--no-write', '--detach');
     pushFiles(world.rig, name, valuesAt(name, 'v2'));
     expectResult(await world.result('status', id, '--follow'), 'deployed');
     assert.deepEqual(await liveImages(world.rig, name), [`${imageOf(name)}:v2`]);
   },
-  async 'auto-sync that is off'(world) {
-    const name = await sampleApp(world.rig);
+  async 'auto-sync that is off'(world, name) {
+    await sampleApp(world.rig, { name });
     await world.rig.kube.patch(`${appsPath()}/${name}`, { spec: { syncPolicy: null } });
     const { id } = await world.deploy(name, 'v2', '--detach');
     await until('the wait for a person', async () =>
@@ -228,9 +210,9 @@ export const moreCases: Record<string, Case> = {
     );
     expectResult(await world.deploy(name, 'v3', '--sync'), 'deployed');
   },
-  async 'a chart and values from two sources'(world) {
+  async 'a chart and values from two sources'(world, name) {
     const { rig } = world;
-    const [name, values] = [uniqueName(), uniqueName('values')];
+    const values = uniqueName('values');
     pushFiles(rig, values, { 'prod.yaml': `image:\n  repository: ${imageOf(name)}\n  tag: v1\n` });
     const chart = { repoURL: repoUrl(rig, name), path: `apps/${name}`, helm: { valueFiles: ['$values/prod.yaml'] } };
     const sources = [chart, { repoURL: repoUrl(rig, values), ref: 'values' }];
@@ -242,9 +224,9 @@ export const moreCases: Record<string, Case> = {
     expectResult(await world.deploy(name, 'v2'), 'deployed');
     expectResult(await world.deploy(name, 'v3'), 'failed', 'manifest-error');
   },
-  async 'a force push that drops the commit'(world) {
+  async 'a force push that drops the commit'(world, name) {
     const { rig } = world;
-    const name = await sampleApp(rig);
+    await sampleApp(rig, { name });
     const base = head(rig, name);
     const { id } = await world.deploy(name, 'v2-slow50', '--detach');
     await until('the new template', async () => (await liveImages(rig, name)).join().endsWith('slow50'));
@@ -252,9 +234,10 @@ export const moreCases: Record<string, Case> = {
     await refresh(rig, name);
     expectResult(await world.result('status', id, '--follow'), 'superseded');
   },
-  async 'drift from before, and a version that was changed by hand'(world) {
+  async 'drift from before, and a version that was changed by hand'(world, name) {
     const { rig } = world;
-    const name = await sampleApp(rig, {
+    await sampleApp(rig, {
+      name,
       files: (name) =>
         template(name, 'flags', `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: ${name}}\ndata: {mode: a}\n`),
     });
@@ -273,7 +256,7 @@ export const moreCases: Record<string, Case> = {
     expectResult(await world.deploy(name, 'v1'), 'deployed');
     assert.deepEqual(await liveImages(rig, name), [`${imageOf(name)}:v1`]);
   },
-  async 'a closed window'(world) {
+  async 'a closed window'(world, name) {
     const project = uniqueName('project');
     const projects = '/apis/argoproj.io/v1alpha1/namespaces/argocd/appprojects';
     await world.rig.kube.create(projects, {
@@ -282,7 +265,7 @@ export const moreCases: Record<string, Case> = {
       metadata: { name: project },
       spec: { sourceRepos: ['*'], destinations: [{ server: '*', namespace: '*' }] },
     });
-    const name = await sampleApp(world.rig, { spec: { project } });
+    await sampleApp(world.rig, { name, spec: { project } });
     await world.rig.kube.patch(`${projects}/${project}`, {
       spec: {
         syncWindows: [{ kind: 'deny', schedule: '* * * * *', duration: '1h', applications: ['*'], manualSync: true }],
@@ -293,9 +276,9 @@ export const moreCases: Record<string, Case> = {
     assert.match(result.reason?.message ?? '', /closed sync window/);
     assert.deepEqual(await liveImages(world.rig, name), [`${imageOf(name)}:v1`]);
   },
-  async 'values inline in a parent Application'(world) {
+  async 'values inline in a parent Application'(world, name) {
     const { rig } = world;
-    const [name, parent] = [uniqueName(), uniqueName('parent')];
+    const parent = uniqueName('parent');
     pushFiles(rig, name, appFiles(name));
     pushFiles(rig, parent, {
       [`apps/${parent}/child.yaml`]: `apiVersion: argoproj.io/v1alpha1
@@ -331,10 +314,3 @@ spec:
     expectResult(await proposed, 'deployed');
   },
 };
-
-export function describeVerdicts(via: Transport, cases: Record<string, Case>): void {
-  describe(`verdicts through ${via}`, () => {
-    const plays = Object.entries(cases).map(([title, play]) => [title, async () => play(await sharedWorld(via))]);
-    concurrently(Object.fromEntries(plays), { atOnce: 6 });
-  });
-}

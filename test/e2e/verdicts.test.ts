@@ -1,3 +1,5 @@
-import { describeVerdicts, mainCases } from './verdict-cases.js';
+import { quickContainerCases } from './container-cases.js';
+import { mainCases } from './verdict-cases.js';
+import { describeVerdicts } from './verdict-runner.js';
 
-describeVerdicts('kubernetes', mainCases);
+describeVerdicts('kubernetes', { ...quickContainerCases, ...mainCases });

@@ -1,4 +1,7 @@
-// About three minutes, and so not part of `npm test`.
-import { describeVerdicts, mainCases, moreCases } from '../e2e/verdict-cases.js';
+// Too long for `npm test`.
+import { moreContainerCases, quickContainerCases } from '../e2e/container-cases.js';
+import { mainCases, moreCases } from '../e2e/verdict-cases.js';
+import { describeVerdicts } from '../e2e/verdict-runner.js';
 
-for (const via of ['kubernetes', 'api'] as const) describeVerdicts(via, { ...mainCases, ...moreCases });
+const cases = { ...moreContainerCases, ...quickContainerCases, ...mainCases, ...moreCases };
+for (const via of ['kubernetes', 'api'] as const) describeVerdicts(via, cases);
