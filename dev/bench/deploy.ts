@@ -1,6 +1,6 @@
 import { sampleApp } from '../rig/apps.js';
 import { barePusher, refreshUntilHealthy } from './floor.js';
-import { alternate, type Benchmark, inNewWorld, ratio, settle, timed, timeDeploy } from './measure.js';
+import { alternate, type Benchmark, coolDown, inNewWorld, ratio, timed, timeDeploy } from './measure.js';
 
 export const deploy: Benchmark = (sized) =>
   inNewWorld(async (world) => {
@@ -12,7 +12,7 @@ export const deploy: Benchmark = (sized) =>
         push(tag);
         return refreshUntilHealthy(rig, bare, tag);
       });
-      await settle();
+      await coolDown();
       return seconds;
     }
     const [seconds, floor] = await alternate(

@@ -5,7 +5,7 @@ import { sampleApp } from '../rig/apps.js';
 import { bareRepo, git } from '../rig/repos.js';
 import type { Rig } from '../rig/rig.js';
 import type { World } from '../rig/world.js';
-import { type Benchmark, counted, inNewWorld, median, now, ratio, series, timeDeploy } from './measure.js';
+import { type Benchmark, formatCount, inNewWorld, median, now, ratio, series, timeDeploy } from './measure.js';
 
 function createHistory(rig: Rig, repo: string, commits: number, files: number): void {
   const data = (text: string): string => `data ${text.length}\n${text}\n`;
@@ -20,11 +20,11 @@ function createHistory(rig: Rig, repo: string, commits: number, files: number): 
   git(rig.git.root, 'init', '-q', '--bare', '-b', 'main', bare);
   execFileSync('git', ['fast-import', '--quiet'], { cwd: bare, input: stream.join('') });
   git(bare, 'repack', '-adq');
-  // As the common git hosts do.
+  // The common git hosts allow partial clones too.
   git(bare, 'config', 'uploadpack.allowFilter', 'true');
 }
 
-/** Until the commit is on the server, and until the verdict. The second includes Argo CD's own fetch and checkout. */
+/** The times until the commit is on the server, and until the verdict. The second includes Argo CD's own fetch and checkout. */
 async function timeSteps(world: World, name: string, tag: string): Promise<{ commit: number; verdict: number }> {
   const tip = (): string => readFileSync(`${bareRepo(world.rig, name)}/refs/heads/main`, 'utf8');
   const [base, started] = [tip(), now()];
@@ -48,7 +48,7 @@ export const largeRepository: Benchmark = (sized) =>
       tiny: await timeSteps(world, 'tiny', `t${round}`),
     }));
 
-    const where = `in a repository with ${counted(commits)} commits and ${counted(files)} files`;
+    const where = `in a repository with ${formatCount(commits)} commits and ${formatCount(files)} files`;
     const cases = [
       ['A warm deploy', rounds.slice(1), 1.5],
       ['The first, cold deploy', rounds.slice(0, 1), 3],

@@ -4,7 +4,7 @@ import { entered, finished, outcomeFor, type RolloutResult } from '../../src/dom
 import { rowOf } from '../../src/ledger/save.js';
 import { imageOf } from '../rig/apps.js';
 import { World } from '../rig/world.js';
-import { alternate, type Benchmark, counted, type Figure, inNewWorld, ratio, timed } from './measure.js';
+import { alternate, type Benchmark, type Figure, formatCount, inNewWorld, ratio, timed } from './measure.js';
 
 /** A rollout a minute up to now, over ten apps; one in twenty failed. */
 function pastRollout(index: number, count: number): RolloutResult {
@@ -68,7 +68,7 @@ export const ledger: Benchmark = (sized) =>
       await alternate(1, timeIn(large), timeIn(small));
       const [seconds, base] = await alternate(sized(21), timeIn(large), timeIn(small));
       figures.push(
-        ratio(`${work} with ${counted(many)} rollouts in the ledger`, seconds, base, `with ${counted(few)}`, 2),
+        ratio(`${work} with ${formatCount(many)} rollouts in the ledger`, seconds, base, `with ${formatCount(few)}`, 2),
       );
     }
     await small.killWorker();

@@ -5,6 +5,7 @@ import { runScript } from '../rig/lifetime.js';
 import { burst } from './burst.js';
 import { deploy } from './deploy.js';
 import { failure } from './failure.js';
+import { firstCrash } from './first-crash.js';
 import { largeRepository } from './large-repository.js';
 import { ledger } from './ledger.js';
 import type { Benchmark, Figure } from './measure.js';
@@ -19,7 +20,11 @@ const BENCHMARKS: Record<string, Benchmark> = {
   waiting,
   ledger,
   scheduler,
+  'first-crash': firstCrash,
 };
+
+/** These need root for the real node, so they run only when they are named. */
+const ON_REQUEST = ['first-crash'];
 
 function row({ work, measured, baseline, target }: Figure): string {
   return `| ${work} | ${measured} | ${baseline} | ${target ? `${target.text}: ${target.isMet ? 'met' : 'MISSED'}` : ''} |`;
@@ -43,7 +48,8 @@ await runScript(async () => {
   console.log('\n| Work | slipway | Baseline | Target |\n| --- | --- | --- | --- |');
   let allMet = true;
   for (const [name, benchmark] of Object.entries(BENCHMARKS)) {
-    if (positionals.length && !positionals.includes(name)) continue;
+    const isSelected = positionals.length > 0 ? positionals.includes(name) : !ON_REQUEST.includes(name);
+    if (!isSelected) continue;
     for (const figure of await benchmark((full) => Math.ceil(full * scale))) {
       console.log(row(figure));
       allMet &&= figure.target?.isMet ?? true;

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { imageOf } from '../rig/apps.js';
-import { startRig } from '../rig/rig.js';
+import { type RigNode, startRig } from '../rig/rig.js';
 import { BEARER, expectResult, World } from '../rig/world.js';
 
 /** A row of the report. */
@@ -16,7 +16,7 @@ export type Benchmark = (sized: (full: number) => number) => Promise<Figure[]>;
 
 export const now = (): number => performance.now() / 1000;
 export const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? NaN;
-export const counted = (count: number): string => count.toLocaleString('en-US');
+export const formatCount = (count: number): string => count.toLocaleString('en-US');
 export const duration = (seconds: number): string =>
   seconds < 0.5 ? `${(seconds * 1000).toFixed(1)} ms` : `${seconds.toFixed(2)} s`;
 export const atMost = (limit: number, value: number, unit: string): Figure['target'] => ({
@@ -57,12 +57,12 @@ export async function alternate(
 }
 
 /** Argo CD goes on comparing for a moment after a sync, which must not count against the next measurement. */
-export const settle = (): Promise<void> => sleep(1500);
+export const coolDown = (): Promise<void> => sleep(1500);
 
 /** The time of one `slipway deploy`, from the start of its process to its exit. */
 export async function timeDeploy(world: World, name: string, tag: string): Promise<number> {
   const seconds = await timed(async () => expectResult(await world.deploy(name, tag), 'deployed'));
-  await settle();
+  await coolDown();
   return seconds;
 }
 
@@ -75,8 +75,8 @@ export async function submit(world: World, app: string, tag: string, more = {}):
 }
 
 /** Each benchmark has a rig and a worker to itself, so that none measures what another left. */
-export async function inNewWorld<T>(work: (world: World) => Promise<T>): Promise<T> {
-  const rig = await startRig();
+export async function inNewWorld<T>(work: (world: World) => Promise<T>, node?: RigNode): Promise<T> {
+  const rig = await startRig(node);
   const world = await (await World.create(rig)).startWorker();
   return work(world).finally(() => world.killWorker().then(rig.stop));
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Composition, StoredMeta, Synthesizer } from '../../src/domain/synthesis/resources.js';
 import { schedule } from '../../src/domain/synthesis/schedule.js';
-import { atMost, type Benchmark, counted, duration, median, series, timed } from './measure.js';
+import { atMost, type Benchmark, duration, formatCount, median, series, timed } from './measure.js';
 
 const meta = (name: string, generation: number): StoredMeta => ({
   name,
@@ -60,7 +60,7 @@ export const scheduler: Benchmark = async (sized) => {
   const seconds = median(rounds.map(({ choosing }) => choosing));
   return [
     {
-      work: `Choosing the next op among ${counted(count)} Compositions that all have one`,
+      work: `Choosing the next op among ${formatCount(count)} Compositions that all have one`,
       measured: duration(seconds),
       baseline: `${duration(median(rounds.map(({ parsing }) => parsing)))} to parse them as JSON`,
       target: atMost(100, seconds * 1000, ' ms'),

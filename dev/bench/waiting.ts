@@ -3,7 +3,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { monorepo, sampleApp } from '../rig/apps.js';
 import { until } from '../rig/wait.js';
 import type { World } from '../rig/world.js';
-import { atMost, type Benchmark, counted, inNewWorld, median, ratio, series, submit, timeDeploy } from './measure.js';
+import {
+  atMost,
+  type Benchmark,
+  formatCount,
+  inNewWorld,
+  median,
+  ratio,
+  series,
+  submit,
+  timeDeploy,
+} from './measure.js';
 
 /** Linux counts a process's time in hundredths of a second, so ticks per second are percent of a core. */
 async function workerLoad({ worker }: World, seconds: number): Promise<{ megabytes: number; percent: number }> {
@@ -46,11 +56,11 @@ export const waiting: Benchmark = (sized) =>
     );
     await sleep(sized(45) * 1000);
     const full = await workerLoad(world, sized(30));
-    const crowded = await timeDeploys('b');
+    const besideWaiting = await timeDeploys('b');
     const left = await countVerifying(world);
     if (left !== count) throw new Error(`Only ${left} of ${count} rollouts still waited.`);
 
-    const among = `${counted(count)} rollouts waiting`;
+    const among = `${formatCount(count)} rollouts waiting`;
     return [
       {
         work: `The worker's memory with ${among}`,
@@ -64,6 +74,6 @@ export const waiting: Benchmark = (sized) =>
         baseline: `${empty.percent.toFixed(1)}% with none`,
         target: atMost(20, full.percent, '%'),
       },
-      ratio(`A deploy beside ${among}`, crowded, alone, 'alone', 2),
+      ratio(`A deploy beside ${among}`, besideWaiting, alone, 'alone', 2),
     ];
   });

@@ -51,7 +51,7 @@ export async function showFleet(world: World): Promise<void> {
   );
   await show(world, 'compositions');
 
-  say('The Synthesizer now gives them all a sidecar that crashes. The change stops at its first victim.');
+  say('The Synthesizer now gives them all a sidecar that crashes. The change stops at the first app that it breaks.');
   await rig.kube.patch(SYNTHESIZER, { spec: { function: { args: ['registry.example.com/platform/proxy:v2-crash'] } } });
   await until(
     'the Synthesizer to halt',

@@ -1,18 +1,19 @@
-// `npm run demo [-- --keep]`
+// `npm run demo [-- --keep --containers]`
 import { writeFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
-import { imageOf, sampleApp } from '../rig/apps.js';
+import { DEFAULT_SETTLE, imageOf, MANAGED, sampleApp } from '../rig/apps.js';
 import { runScript } from '../rig/lifetime.js';
-import { startRig } from '../rig/rig.js';
+import { REAL_NODE, STAND_IN, startRig } from '../rig/rig.js';
 import { tool } from '../rig/tools.js';
 import { BIN, World } from '../rig/world.js';
 import { prepareFleet, showFleet } from './fleet.js';
+import { showQueueWorker } from './queue-worker.js';
 import { say, show } from './show.js';
 
 const checkout = (tag: string): string => `deploy checkout --image ${imageOf('checkout')}:${tag}`;
 const quote = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
 
-function invite({ rig, url, dir }: World): void {
+function printInstructions({ rig, url, dir }: World): void {
   const script = [
     'unset SLIPWAY_URL',
     `export TEMPORAL_ADDRESS=${rig.temporal.address} TEMPORAL_NAMESPACE=default TEMPORAL_UI_URL=${rig.temporal.uiUrl}`,
@@ -41,23 +42,30 @@ A tag can also end in -oom, -probe, -nopull or -unready.`);
 }
 
 await runScript(async () => {
-  const { keep } = parseArgs({ options: { keep: { type: 'boolean' } } }).values;
-  console.log(`Starting Temporal, git, a Kubernetes API server and Argo CD on this machine. All of those are real.
-The kubelet is a stand-in: no container runs, and a pod's status follows its image tag.`);
-  const rig = await startRig();
+  const options = { keep: { type: 'boolean' }, containers: { type: 'boolean' } } as const;
+  const { keep, containers } = parseArgs({ options }).values;
+  console.log('Starting Temporal, git, a Kubernetes API server and Argo CD on this machine. All of those are real.');
+  console.log(
+    containers
+      ? 'So are the kubelet, containerd and the registry. The last word of an image tag decides what its program does.'
+      : "The kubelet is a stand-in: no container runs, and a pod's status follows its image tag.",
+  );
+  const rig = await startRig(containers ? REAL_NODE : STAND_IN);
   const env = { TEMPORAL_UI_URL: rig.temporal.uiUrl, ...(await prepareFleet(rig)) };
   const world = await World.create(rig, { namespace: 'default', env });
-  await Promise.all([world.startWorker(), sampleApp(rig, { name: 'checkout' })]);
+  const annotations = { ...MANAGED, ...DEFAULT_SETTLE };
+  await Promise.all([world.startWorker(), sampleApp(rig, { name: 'checkout', annotations })]);
 
   say('The Helm app "checkout" runs v1. First, a good version.');
   await show(world, checkout('v2'));
-  say('Now one that never becomes ready. slipway says so, and restores v2.');
+  say('Now one that never becomes ready. slipway says so, and rolls back to v2.');
   await show(world, `${checkout('v3-unready')} --timeout 10s --rollback`, 1);
+  if (containers) await showQueueWorker(world);
   await show(world, 'list');
   await showFleet(world);
 
   if (keep) {
-    invite(world);
+    printInstructions(world);
     // The servers keep this process alive, and a signal ends it.
     await new Promise(() => {});
   }

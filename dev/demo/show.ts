@@ -3,7 +3,7 @@ import { BIN, type World } from '../rig/world.js';
 
 export const say = (text: string): void => console.log(`\n${text}`);
 
-/** Runs a command of the CLI in plain sight, and fails unless it exits as the story says. */
+/** Runs a command of the CLI with its output shown, and fails unless it exits with `expectedCode`. */
 export async function show(world: World, command: string, expectedCode = 0): Promise<void> {
   say(`$ slipway ${command}`);
   const running = run(process.execPath, [BIN, ...command.split(' ')], { env: world.clientEnv });
