@@ -4,7 +4,7 @@
 import type * as Cli from './cli/main.js' with { 'resolution-mode': 'import' };
 import type { Server } from './cli/server-commands.js' with { 'resolution-mode': 'import' };
 
-/** scripts/build.js makes it of `cli/main.ts`. */
+/** `cli/main.ts` and its imports, as scripts/build.js bundles them. */
 const CLI_BUNDLE = './cli.bundle/main.js';
 
 const server: Server = {

@@ -1,12 +1,13 @@
 // The API's adapter for the `request` workflow.
 import { gzipSync } from 'node:zlib';
-import { activityInfo } from '@temporalio/activity';
+import { activityInfo, cancellationSignal } from '@temporalio/activity';
 import type { Api } from '../api/api.js';
 import { isObject, withoutNulls } from '../api/input.js';
-import type { Operation } from '../api/operation.js';
+import { type Operation, routedOperations } from '../api/operation.js';
 import { TEMPORAL_CALLER } from '../auth/caller.js';
 import type { Answer, ApiCall } from '../domain/common/api.js';
 import { quoted, UsageError } from '../domain/common/errors.js';
+import { checkApp } from '../domain/common/validation.js';
 
 export interface AnswerActivities {
   answer(call: ApiCall): Promise<Answer>;
@@ -16,14 +17,24 @@ const MAX_PLAIN_LENGTH = 200_000;
 /** Below Temporal's limit of 2 MB on a payload. */
 const MAX_GZIPPED_LENGTH = 1_800_000;
 
-function inputOf({ positional, generatesId }: Operation, about: unknown): unknown {
+/** A long poll must end well before the `request` workflow gives its activity up. */
+const MAX_WAIT_SECONDS = 20;
+
+/** Release 0.1.0 ignored the fields of these calls that it did not know, and programs may rely on that. */
+const IGNORE_UNKNOWN_FIELDS = ['lock'];
+
+function inputOf({ ask, about }: ApiCall, { positional, generatesId, input }: Operation): unknown {
   if (about === undefined || about === null) return {};
+  // Null is otherwise taken for absent, and an absent app means every app.
+  if (isObject(about) && about.app === null) checkApp(null);
   const fields = isObject(about) ? withoutNulls(about) : {};
-  // An object with no field counts as a bad value, so that `{"app": null}` does not unlock every app.
+  // An object with no field counts as a bad value, so that `{}` does not unlock every app.
   if (positional && Object.keys(fields).length === 0) return { [positional]: about };
   // The run's id is the same in each attempt of this activity.
   if (generatesId) return { id: activityInfo().workflowExecution?.runId, ...fields };
-  return about;
+  if (IGNORE_UNKNOWN_FIELDS.includes(ask))
+    return Object.fromEntries(Object.entries(fields).filter(([name]) => Object.hasOwn(input.shape, name)));
+  return Number(fields.wait) > MAX_WAIT_SECONDS ? { ...fields, wait: MAX_WAIT_SECONDS } : about;
 }
 
 function encode(value: unknown): Answer {
@@ -37,13 +48,16 @@ function encode(value: unknown): Answer {
 }
 
 export function createAnswerActivities(api: Api): AnswerActivities {
-  const operations = new Map(Object.entries(api.operations));
+  const operations = new Map<string, Operation | undefined>([
+    ...routedOperations(api.operations),
+    ['recorded', api.operations.recorded],
+  ]);
   return {
     async answer(call) {
       // Any Temporal SDK can start the workflow, with any input or none.
       const operation = operations.get(call?.ask);
       if (!operation) throw new UsageError(`This worker cannot answer ${quoted(call?.ask)}: upgrade it.`);
-      return encode(await api.run(TEMPORAL_CALLER, operation, inputOf(operation, call.about)));
+      return encode(await api.run(TEMPORAL_CALLER, operation, inputOf(call, operation), cancellationSignal()));
     },
   };
 }

@@ -27,8 +27,11 @@ function requirePermission(caller: Caller, permission: Permission, scope: AppSco
 }
 
 /** Refuses a caller for whom no input could pass, which can be told before the input is read. */
-export function authorizeCaller({ permission }: Operation, caller: Caller): void {
-  if (permission !== 'public' && !hasAnyGrant(caller, permission)) throw denied(caller, permission);
+export function authorizeCaller(operation: Operation, caller: Caller): void {
+  if (operation.permission === 'public') return;
+  if (!hasAnyGrant(caller, operation.permission)) throw denied(caller, operation.permission);
+  if (operation.anonymousOnly && caller.kind !== 'anonymous')
+    throw new Unauthorized('This is only for callers without a credential.');
 }
 
 /** Throws `Unauthorized` unless the caller has each permission that this call needs, for each app that it concerns. */

@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { backoff, SECOND } from '../domain/common/duration.js';
+import { retry } from '../async.js';
+import { SECOND } from '../domain/common/duration.js';
 import type { Ledger } from '../ledger/types.js';
 import type { Rollouts } from './types.js';
 
@@ -11,12 +11,11 @@ const MAX_WAIT_MS = 3 * SECOND;
  */
 export function withBackpressure(rollouts: Rollouts, ledger: Pick<Ledger, 'get'>): Rollouts {
   async function waitUntilRecorded(id: string): Promise<void> {
-    const deadline = Date.now() + MAX_WAIT_MS;
-    for (let attempt = 1; Date.now() < deadline; attempt++) {
-      await sleep(backoff(attempt, 25, 200));
+    async function check(): Promise<void> {
       // An unavailable ledger ends the wait: the rollout itself reports that.
-      if (await ledger.get(id).catch(() => true)) return;
+      if (!(await ledger.get(id).catch(() => true))) throw new Error('No worker has recorded the rollout yet.');
     }
+    await retry(check, { minTimeout: 25, maxTimeout: 200, maxRetryTime: MAX_WAIT_MS }).catch(() => undefined);
   }
 
   return {

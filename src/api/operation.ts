@@ -17,6 +17,8 @@ interface PublicAccess {
 
 export interface RestrictedAccess<Input> {
   permission: Permission;
+  /** For what a caller with a credential does through another operation, under that one's permission. */
+  anonymousOnly?: true;
   /** What some inputs need besides, for the same apps. */
   extraPermissions?(input: Input): Permission[];
   /** Not called for a caller who has the permissions for all apps, so the handler must not rely on its checks. */
@@ -35,7 +37,7 @@ export interface Route<Output = unknown> {
   responseHeaders?(output: Output): Record<string, string>;
 }
 
-interface Behaviour<Input extends z.ZodObject, Output, Positional> {
+interface OperationBase<Input extends z.ZodObject, Output, Positional> {
   summary: string;
   input: Input;
   /** Documents and types the answer. Nothing is parsed with it, so a stored result of any release is sent whole. */
@@ -48,7 +50,7 @@ interface Behaviour<Input extends z.ZodObject, Output, Positional> {
   handle(input: z.output<Input>, context: CallContext): Promise<NoInfer<Output>>;
 }
 
-export type Operation<Input extends z.ZodObject = z.ZodObject, Output = unknown, Positional = string> = Behaviour<
+export type Operation<Input extends z.ZodObject = z.ZodObject, Output = unknown, Positional = string> = OperationBase<
   Input,
   Output,
   Positional

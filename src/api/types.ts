@@ -21,6 +21,11 @@ export interface FollowOptions {
   signal?: AbortSignal;
 }
 
+export interface CancelOptions {
+  /** Also roll back to the previous images, if git was changed. */
+  rollback?: boolean;
+}
+
 /** Starts, reads and stops rollouts. */
 export interface Rollouts {
   /** Starts a rollout, or attaches to it, and resolves with the result so far. */
@@ -29,7 +34,7 @@ export interface Rollouts {
   follow(id: string, options?: FollowOptions): Promise<RolloutResult>;
   status(id: string): Promise<RolloutResult>;
   /** Asks it to stop, and resolves with the result so far. A finished rollout stays as it is. */
-  cancel(id: string, options?: { rollback?: boolean }): Promise<RolloutResult>;
+  cancel(id: string, options?: CancelOptions): Promise<RolloutResult>;
 }
 
 /** What the worker gives the API. */
@@ -47,6 +52,8 @@ export interface ApiServices {
   metrics: Pick<Metrics, 'scrape'>;
   /** Why the worker cannot take work, if it cannot. */
   whyNotReady(): Promise<string | undefined>;
+  /** The worker's settings in argo-watcher's form, without any secret. */
+  publicSettings(): object;
   /** For a rollout that names no timeout. */
   defaultTimeoutMs: number;
   log: Log;

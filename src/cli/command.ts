@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { connect, type Slipway } from '../client.js';
+import { checkApp } from '../domain/common/validation.js';
 
 export interface JsonFlag {
   json?: boolean;
@@ -25,4 +26,9 @@ export function withClient<Args extends unknown[]>(
   return async (...args) => {
     process.exitCode = (await action(connect(), ...args)) ?? 0;
   };
+}
+
+/** Reports a typo without asking a worker, and keeps a script's empty variable from meaning every app. */
+export function checkOptionalApp(app: string | undefined): string | undefined {
+  return app === undefined ? app : checkApp(app);
 }

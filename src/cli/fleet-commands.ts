@@ -1,15 +1,12 @@
 import type { Command } from 'commander';
-import { checkApp, checkDuration, checkText } from '../domain/common/validation.js';
+import { checkDuration, checkText } from '../domain/common/validation.js';
 import { describeLock } from '../domain/rollout/locks.js';
 import { defaultAuthor } from './author.js';
-import { command, type JsonFlag, withClient } from './command.js';
+import { checkOptionalApp, command, type JsonFlag, withClient } from './command.js';
 import { appsTable, compositionsTables, describeLocks } from './tables.js';
 import { printAnswer } from './terminal.js';
 
 type OptionalApp = string | undefined;
-
-/** Reports a typo without asking a worker, and keeps a script's empty variable from meaning every app. */
-const checkOptionalApp = (app: OptionalApp): OptionalApp => (app === undefined ? app : checkApp(app));
 
 export function addFleetCommands(program: Command): void {
   command(program, 'apps [app]', 'show what runs where', ['apps', 'apps checkout --json']).action(

@@ -1,10 +1,9 @@
 import type { Command } from 'commander';
 import type { StartRequest } from '../client.js';
 import { UsageError } from '../domain/common/errors.js';
-import { checkListFilter } from '../domain/rollout/list-filter.js';
 import type { Status } from '../domain/rollout/result.js';
 import { defaultAuthor } from './author.js';
-import { command, type JsonFlag, withClient } from './command.js';
+import { checkOptionalApp, command, type JsonFlag, withClient } from './command.js';
 import { follow, type FollowFlags, printResult, startAndFollow } from './follow.js';
 import { rolloutsTable } from './tables.js';
 import { printAnswer } from './terminal.js';
@@ -89,7 +88,7 @@ export function addRolloutCommands(program: Command): void {
     .action(
       withClient(
         async (slipway, app: string | undefined, { json, ...filter }: JsonFlag & { status?: Status; limit?: number }) =>
-          printAnswer(await slipway.list(checkListFilter({ app, ...filter })), json, rolloutsTable),
+          printAnswer(await slipway.list({ app: checkOptionalApp(app), ...filter }), json, rolloutsTable),
       ),
     );
 

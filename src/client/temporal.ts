@@ -106,11 +106,11 @@ export function temporalSlipway(client: Client, ledger: LedgerReader, argoNamesp
 
     status: async (id) => qualified((await fromTemporal(checkKnownId(id))) ?? (await fromLedger(id))),
 
-    async cancel(id, { rollback = false } = {}) {
+    async cancel(id, options = {}) {
       const result = await rollouts.status(id);
       if (result.status !== 'running') return result;
       try {
-        await call(client, () => client.workflow.getHandle(id).signal('cancel', { rollback }));
+        await call(client, () => client.workflow.getHandle(id).signal('cancel', options));
         return result;
       } catch (error) {
         if (error instanceof WorkflowNotFoundError) return rollouts.status(id);

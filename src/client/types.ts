@@ -1,10 +1,10 @@
 import type { z } from 'zod';
 import type { Route, RoutedOperation } from '../api/operation.js';
 import type { Operations } from '../api/operations/index.js';
-import type { FollowOptions, Rollouts, StartRequest } from '../api/types.js';
+import type { CancelOptions, FollowOptions, Rollouts, StartRequest } from '../api/types.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 
-export type { FollowOptions, StartRequest };
+export type { CancelOptions, FollowOptions, StartRequest };
 
 export type Env = Record<string, string | undefined>;
 
@@ -41,6 +41,19 @@ type MethodFor<Operation> =
 export type OperationMethods = {
   [Name in keyof Operations as Operations[Name] extends { route: object } ? Name : never]: MethodFor<Operations[Name]>;
 };
+
+type FieldOf<Name extends keyof Operations> = keyof z.input<Operations[Name]['input']>;
+type None<Fields extends never> = Fields;
+
+/**
+ * Over Temporal these three operations do not run their handlers, so a field that is added to a declaration must not
+ * compile until `Rollouts` takes it. `wait` and `after` are the long poll, which `follow` replaces there.
+ */
+export type FieldsThatRolloutsLack = None<
+  | Exclude<FieldOf<'start'>, keyof StartRequest>
+  | Exclude<FieldOf<'cancel'>, 'id' | keyof CancelOptions>
+  | Exclude<FieldOf<'status'>, 'id' | 'wait' | 'after'>
+>;
 
 export interface RolloutClient extends Rollouts {
   /** `start`, then `follow`. */

@@ -3,14 +3,15 @@ import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom
 import { orElse } from '../async.js';
 import { shortName } from '../domain/common/app-name.js';
 import { SECOND } from '../domain/common/duration.js';
+import { KIND_TRAITS } from '../domain/rollout/kinds.js';
 import { type Phase, type RolloutResult, STATUSES } from '../domain/rollout/result.js';
 import { taskStatus } from '../domain/rollout/task-status.js';
 import type { Ledger } from '../ledger/types.js';
 
 export interface MetricsSources {
   ledger: Pick<Ledger, 'count'>;
-  /** Read at each scrape. `argoTrouble` says why Argo CD is unavailable, if it is. */
-  probes: { argoTrouble(): string | undefined; versionBacklog(): number; schedulerQueue(): number };
+  /** Read at each scrape. */
+  probes: { whyArgoUnavailable(): string | undefined; versionBacklog(): number; schedulerQueue(): number };
   /** Apps in it are labelled by name alone, as argo-watcher labels them. */
   argoNamespace?: string;
 }
@@ -102,7 +103,7 @@ export function createMetrics({ ledger, probes, argoNamespace = 'argocd' }: Metr
         const next = timeline[index + 1];
         if (next) phases.observe({ phase }, secondsBetween(at, next.at));
       });
-      if (kind !== 'plan') countAsTask(result, finishedAt);
+      if (!KIND_TRAITS[kind].isDryRun) countAsTask(result, finishedAt);
     },
     pushed(updates) {
       pushes.inc();
@@ -113,7 +114,7 @@ export function createMetrics({ ledger, probes, argoNamespace = 'argocd' }: Metr
       const running = await orElse(ledger.count({ statuses: ['running'] }), LEDGER_TIMEOUT_MS, undefined);
       if (running !== undefined) inProgress.set(running);
       ledgerDown.set(Number(running === undefined));
-      argoDown.set(Number(probes.argoTrouble() !== undefined));
+      argoDown.set(Number(probes.whyArgoUnavailable() !== undefined));
       backlog.set(probes.versionBacklog());
       queue.set(probes.schedulerQueue());
       return { contentType: registry.contentType, text: await registry.metrics() };

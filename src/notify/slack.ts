@@ -1,4 +1,5 @@
 import { formatDuration } from '../domain/common/duration.js';
+import { KIND_TRAITS } from '../domain/rollout/kinds.js';
 import { type Link, type LinkBases, rolloutLinks } from '../domain/rollout/links.js';
 import type { RolloutResult, Status } from '../domain/rollout/result.js';
 import type { Message } from './post.js';
@@ -29,7 +30,7 @@ function listLines(label: string, items: string[]): string[] {
 }
 
 function headline({ app, kind, status, startedAt, finishedAt }: RolloutResult): string {
-  const what = kind === 'restore' ? 'rollback' : 'rollout';
+  const what = KIND_TRAITS[kind].isRollback ? 'rollback' : 'rollout';
   const took = finishedAt ? ` after ${formatDuration(Date.parse(finishedAt) - Date.parse(startedAt))}` : '';
   return `${STATUS_EMOJI[status] ?? '⚠️'} ${app}: ${what} ${status === 'running' ? 'started' : status}${took}`;
 }

@@ -6,7 +6,7 @@ import { createLeadActivities } from '../activities/lead.js';
 import { createNotifyActivities } from '../activities/notify.js';
 import { createStatusActivities } from '../activities/record-status.js';
 import { createSupersessionActivities } from '../activities/supersede.js';
-import { createGitActivities } from '../activities/update-git.js';
+import { createGitActivities } from '../activities/write-images.js';
 import { describeRollout } from '../client/describe.js';
 import type { Config } from '../config.js';
 import { changePublisher } from '../controllers/publish-changes.js';

@@ -3,6 +3,7 @@ import { createApi } from '../api/api.js';
 import { withBackpressure } from '../api/backpressure.js';
 import { temporalSlipway } from '../client/temporal.js';
 import type { Config } from '../config.js';
+import { argoWatcherConfig } from '../http/argo-watcher/config.js';
 import { startHttp } from '../http/server.js';
 import { appRows } from '../observer/app-rows.js';
 import { version } from '../version.js';
@@ -22,7 +23,9 @@ export async function serveApi(
 ): Promise<ServedApi> {
   const { temporal, ledger, argo, argoNamespace, locks, metrics, log } = services;
   const rollouts = temporalSlipway(temporal, { recorded: (id) => ledger.get(id) }, argoNamespace);
+  const settings = { ...config, version, temporalNamespace: temporal.options.namespace };
   const api = createApi({
+    publicSettings: () => argoWatcherConfig(settings),
     rollouts: withBackpressure(rollouts, ledger),
     appRows: (app) => appRows(services, app),
     scheduler: services.synthesis,
@@ -35,7 +38,6 @@ export async function serveApi(
     whyNotReady,
     log,
   });
-  const settings = { ...config, version, temporalNamespace: temporal.options.namespace };
   const http = await startHttp({ api, settings, log });
   return { activities: createAnswerActivities(api), close: () => http.close() };
 }

@@ -1,4 +1,6 @@
+import { retry } from '../async.js';
 import { repeat } from '../controllers/controller.js';
+import { messageOf } from '../domain/common/errors.js';
 import type { Log } from '../domain/common/log.js';
 
 export { repeat };
@@ -12,11 +14,14 @@ export async function persist<T>(
   log: Log,
   work: () => Promise<T>,
 ): Promise<T | undefined> {
-  const succeeded = new AbortController();
-  let value: T | undefined;
-  await repeat(what, RETRY_INTERVAL, AbortSignal.any([signal, succeeded.signal]), log, async () => {
-    value = await work();
-    succeeded.abort();
-  });
-  return value;
+  // `retry` gives up at a TypeError, which is also how some connections fail.
+  const attempt = (): Promise<T> => work().catch((cause: unknown) => Promise.reject(new Error(messageOf(cause))));
+  return retry(attempt, {
+    signal,
+    minTimeout: RETRY_INTERVAL,
+    maxTimeout: RETRY_INTERVAL,
+    onFailedAttempt({ error, attemptNumber }) {
+      if (attemptNumber === 1 && !signal.aborted) log.warn({ error: error.message }, `could not ${what}`);
+    },
+  }).catch(() => undefined);
 }

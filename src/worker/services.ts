@@ -42,7 +42,7 @@ export function startServices(liveConfig: LiveConfig, temporal: Client, log: Log
     ...common,
     ledger,
     probes: {
-      argoTrouble: () =>
+      whyArgoUnavailable: () =>
         argo
           .all()
           .map((connection) => connection.whyUnavailable())

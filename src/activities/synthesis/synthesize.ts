@@ -5,7 +5,12 @@ import { Refusal } from '../../domain/common/errors.js';
 import { type RolloutOptions, rolloutOptionsOf, type WorkerDefaults } from '../../domain/rollout/admission.js';
 import type { WriteStep } from '../../domain/rollout/claims.js';
 import { type Outcome, outcomeFor } from '../../domain/rollout/result.js';
-import { notWritten, type RecordedWriteResult, type WriteResult } from '../../domain/rollout/write-result.js';
+import {
+  afterWaitingFor,
+  notWritten,
+  type RecordedWriteResult,
+  type WriteResult,
+} from '../../domain/rollout/write-result.js';
 import {
   RenderError,
   type Synthesis,
@@ -20,7 +25,7 @@ import type { Ledger } from '../../ledger/types.js';
 import { imagesInFile } from '../../render/file.js';
 import { GeneratedFile } from '../../writeback/generated-file.js';
 import type { PlannerDependencies } from '../../writeback/image-planner.js';
-import { attemptWrite, boundedCommitSearch } from '../git-write.js';
+import { attemptWrite } from '../write-attempt.js';
 import { OutdatedSynthesisError, render, type RenderDependencies, REPLACED_MESSAGE } from './render.js';
 
 interface Dependencies extends RenderDependencies, PlannerDependencies {
@@ -81,7 +86,10 @@ export function createSynthesisActivities(dependencies: Dependencies): Synthesis
     return fresh !== undefined && mayWrite(fresh, uuid);
   }
 
-  async function mayStillRollBack({ composition, uuid }: SynthesisRef): Promise<boolean> {
+  async function mayStillRollBack(
+    { composition, uuid }: SynthesisRef,
+    onChecked: (waitsFor?: string) => void,
+  ): Promise<boolean> {
     const [fresh, isWanted] = await Promise.all([
       store.composition(composition),
       ledger.isWanted(synthesisRolloutId(uuid)),
@@ -89,6 +97,7 @@ export function createSynthesisActivities(dependencies: Dependencies): Synthesis
     if (!isWanted || fresh?.status?.currentSynthesis?.uuid !== uuid) return false;
     // A newer synthesis may yet fail to render, and leave the bad output in git. The group commit asks again later.
     const newer = writingSynthesis(fresh);
+    onChecked(newer && synthesisRolloutId(newer.uuid));
     if (newer) throw new Error(`the newer synthesis ${newer.uuid} has not finished its git step.`);
     return true;
   }
@@ -195,6 +204,7 @@ export function createSynthesisActivities(dependencies: Dependencies): Synthesis
     if (expectedContent.equals(content))
       throw new Refusal('invalid-request', `This is the last deployed output of ${composition}: nothing to roll back.`);
 
+    let waitedFor: string | undefined;
     const result = await file.write({
       content,
       expectedContent,
@@ -202,9 +212,9 @@ export function createSynthesisActivities(dependencies: Dependencies): Synthesis
       message: `Roll ${app} back to the last deployed output of ${composition}\n\nAs in commit ${lastDeployed}`,
       deadline,
       signal,
-      stillWanted: () => mayStillRollBack(write),
+      stillWanted: () => mayStillRollBack(write, (newer) => (waitedFor = newer)),
     });
-    return recordInStatus(write, 'rollback', result);
+    return recordInStatus(write, 'rollback', afterWaitingFor(waitedFor, result));
   }
 
   return {
@@ -216,10 +226,7 @@ export function createSynthesisActivities(dependencies: Dependencies): Synthesis
     },
 
     async renderAndCommit(write) {
-      const result = await attemptWrite(
-        (signal) => writeChange(write, signal),
-        () => searchForCommit(write, 'change'),
-      );
+      const result = await attemptWrite((signal) => writeChange(write, signal));
       return asRecorded(result, CHANGE_WITHDRAWN);
     },
 
@@ -231,7 +238,7 @@ export function createSynthesisActivities(dependencies: Dependencies): Synthesis
       return asRecorded(result, ROLLBACK_WITHDRAWN);
     },
 
-    findManifestsCommit: (write, step) => boundedCommitSearch(searchForCommit(write, step)),
+    findManifestsCommit: searchForCommit,
 
     async concludeSynthesis({ composition, uuid }, outcome) {
       await store.changeComposition(composition, (fresh) => statusAfterOutcome(fresh, uuid, outcome, Date.now()));

@@ -42,6 +42,14 @@ export const healthOperations = {
     handle: async (_input, { argo }) => outagesOf(argo),
   }),
 
+  config: defineInternalOperation({
+    summary: "The settings that argo-watcher's clients ask for",
+    input: schemas.noInput,
+    output: z.custom<object>(),
+    permission: 'public',
+    handle: async (_input, { publicSettings }) => publicSettings(),
+  }),
+
   metrics: defineInternalOperation({
     summary: "The metrics, in Prometheus's text format",
     input: schemas.noInput,

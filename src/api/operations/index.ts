@@ -1,4 +1,5 @@
 // Every operation. Its key is its method in the typed client, and its `ask` in the `request` workflow.
+import assert from 'node:assert/strict';
 import { fleetOperations } from './fleet.js';
 import { healthOperations } from './health.js';
 import { ledgerOperations } from './ledger.js';
@@ -14,5 +15,10 @@ export const OPERATIONS = {
   ...taskOperations,
   ...healthOperations,
 };
+
+const GROUPS = [rolloutOperations, ledgerOperations, fleetOperations, lockOperations, taskOperations, healthOperations];
+
+// A later group would silently replace an operation of the same name, and with it its permission.
+assert.deepEqual(GROUPS.flatMap(Object.keys), Object.keys(OPERATIONS), 'Two operations have the same name.');
 
 export type Operations = typeof OPERATIONS;

@@ -56,6 +56,7 @@ export const taskOperations = {
     input: taskInput,
     output: acceptedTask,
     permission: 'read',
+    anonymousOnly: true,
     apps: ({ app }) => [app],
     async handle(task, context) {
       const request = watchOnly(parseRequest(task), context.defaultTimeoutMs);

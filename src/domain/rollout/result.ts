@@ -29,6 +29,7 @@ export const ABORTED_CODES = [
   'argo-unreachable',
   'git-unreachable',
   'git-rejected',
+  'newer-rollout-pending',
   'no-worker',
   'temporal-unreachable',
   'ledger-unreachable',

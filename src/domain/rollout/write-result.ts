@@ -1,6 +1,6 @@
 // How a write to git ended, for images and for rendered manifests alike.
 import type { Target } from '../common/files.js';
-import type { Outcome } from './result.js';
+import { type Outcome, outcomeFor } from './result.js';
 
 /** Git holds the change. */
 export interface Written {
@@ -36,4 +36,11 @@ export type RecordedWriteResult =
 
 export function notWritten(outcome: Outcome | undefined, mayHaveLanded = false): NotWritten {
   return { kind: 'not-written', outcome, mayHaveLanded };
+}
+
+/** The group commit reports any missed deadline as git's. `waitedFor` is the newer rollout that held this write back, if one did. */
+export function afterWaitingFor(waitedFor: string | undefined, result: WriteResult): WriteResult {
+  if (!waitedFor || result.kind === 'written' || result.outcome?.reason?.code !== 'git-unreachable') return result;
+  const message = `The timeout passed while the newer rollout ${waitedFor} had not finished its git step: see "slipway status ${waitedFor}", and deploy again if it wrote nothing.`;
+  return notWritten(outcomeFor('newer-rollout-pending', message), result.mayHaveLanded);
 }

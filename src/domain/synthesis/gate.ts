@@ -39,6 +39,12 @@ function isUnverified(composition: Composition, synthesizer: Synthesizer): boole
 
 const hasFailed = ({ renderFailed, rollout }: Synthesis): boolean => renderFailed ?? rollout?.status === 'failed';
 
+function hasFailedTrial({ status }: Composition, synthesizer: Synthesizer): boolean {
+  // A verdict that comes after the next commit is written to the previous synthesis.
+  const syntheses = [status?.inFlightSynthesis, status?.currentSynthesis, status?.previousSynthesis];
+  return syntheses.some((one) => isTrialOf(one, synthesizer) && hasFailed(one));
+}
+
 /** Only a forced synthesis clears a failure. An edit that works around the fault says nothing for the other Compositions. */
 function clearsFailure({ status }: Composition, synthesizer: Synthesizer): boolean {
   const current = status?.currentSynthesis;
@@ -60,12 +66,10 @@ export function gateOf(synthesizer: Synthesizer, members: Composition[]): Gate {
   const failed = new Set(status?.observedGeneration === metadata.generation ? status.failed : []);
   const unverified = new Set<string>();
   for (const member of members) {
-    const { inFlightSynthesis, currentSynthesis, previousSynthesis } = member.status ?? {};
-    // A verdict that comes after the next commit is written to the previous synthesis.
-    const syntheses = [inFlightSynthesis, currentSynthesis, previousSynthesis];
-    if (clearsFailure(member, synthesizer)) failed.delete(compositionId(member));
-    else if (syntheses.some((one) => isTrialOf(one, synthesizer) && hasFailed(one))) failed.add(compositionId(member));
-    if (isUnverified(member, synthesizer)) unverified.add(compositionId(member));
+    const id = compositionId(member);
+    if (clearsFailure(member, synthesizer)) failed.delete(id);
+    else if (hasFailedTrial(member, synthesizer)) failed.add(id);
+    if (isUnverified(member, synthesizer)) unverified.add(id);
   }
   const { maxInFlight = 1, maxFailures = 1 } = spec.rollout ?? {};
   const halted = failed.size >= maxFailures;

@@ -82,6 +82,15 @@ function gatesOf({ compositions, synthesizers }: Fleet): Map<string, Gate> {
   return new Map(synthesizers.map((one) => [one.metadata.name, gateOf(one, members.get(one.metadata.name) ?? [])]));
 }
 
+/** The cooldown that dispatching `next` starts, if any. */
+function cooldownAfter(next: Op, pending: Schedule['pending'], passedOver: number, now: number): Cooldown | undefined {
+  if (!isDeferred(next.reason)) return undefined;
+  const due = pending.filter(({ waitingFor }) => !waitingFor);
+  const isSynthesizerDue = due.some(({ reason }) => reason === 'SynthesizerModified');
+  const passesOver = isSynthesizerDue && next.reason === 'DeferredInputModified';
+  return { started: iso(now), passedOver: passesOver ? passedOver + 1 : 0 };
+}
+
 export function schedule(fleet: Fleet, settings: ScheduleSettings, now: number): Schedule {
   const gates = gatesOf(fleet);
   const rendering = fleet.compositions.filter((one) => {
@@ -111,10 +120,6 @@ export function schedule(fleet: Fleet, settings: ScheduleSettings, now: number):
   const passedOver = last?.passedOver ?? 0;
   const pending = inDispatchOrder(ops, passedOver >= MAX_PASSED_OVER);
   const next = pending.find(({ waitingFor }) => !waitingFor);
-  const passesOver =
-    next?.reason === 'DeferredInputModified' &&
-    pending.some(({ reason, waitingFor }) => reason === 'SynthesizerModified' && !waitingFor);
-  const cooldown =
-    next && isDeferred(next.reason) ? { started: iso(now), passedOver: passesOver ? passedOver + 1 : 0 } : undefined;
+  const cooldown = next && cooldownAfter(next, pending, passedOver, now);
   return { pending, next, cooldown, wakeAt, rendering, gates: [...gates.values()] };
 }

@@ -4,7 +4,6 @@ import { UNIDENTIFIED_CALLER } from '../../auth/caller.js';
 import { identify } from '../../auth/identify.js';
 import { describeLock, type Lock } from '../../domain/rollout/locks.js';
 import type { HttpContext } from '../types.js';
-import { argoWatcherConfig } from './config.js';
 import { serveTasks } from './task-routes.js';
 
 /** Fastify would send a string as plain text. */
@@ -38,7 +37,7 @@ export function serveArgoWatcherApi(server: FastifyInstance, context: HttpContex
   const { api, settings } = context;
   serveTasks(server, context);
   serveDeployLock(server, context);
-  server.get('/api/v1/config', () => argoWatcherConfig(settings));
+  server.get('/api/v1/config', () => api.call(UNIDENTIFIED_CALLER, 'config'));
   server.get('/api/v1/version', (_request, reply) => sendJsonString(reply, settings.version));
 
   server.get('/api/v1/reachability', async () => {

@@ -2,6 +2,7 @@
 import { qualify } from '../../domain/common/app-id.js';
 import { SECOND } from '../../domain/common/duration.js';
 import { UsageError } from '../../domain/common/errors.js';
+import { kindsWhere } from '../../domain/rollout/kinds.js';
 import { MAX_LIST_LIMIT } from '../../domain/rollout/list-filter.js';
 import { STATUSES } from '../../domain/rollout/result.js';
 import { TASK_STATUS } from '../../domain/rollout/task-status.js';
@@ -14,6 +15,7 @@ const UNUSED_STATUSES = [
   'cannot connect to database',
   'failed to login to argocd',
 ];
+const TASK_KINDS = kindsWhere(({ content, isDryRun }) => content === 'images' && !isDryRun);
 const MAX_TIMESTAMP = Date.UTC(9999, 0) / SECOND;
 
 function statusFilter(status: string): LedgerFilter {
@@ -40,7 +42,7 @@ export function parseTaskQuery(
     filter: {
       ...statusFilter(query.get('status') ?? ''),
       app: app ? qualify(app, argoNamespace) : undefined,
-      kinds: ['deploy', 'watch', 'branch', 'restore'],
+      kinds: TASK_KINDS,
       startedAfter: endOfSecond(Number(query.get('from_timestamp'))),
       startedUntil: endOfSecond(Number(query.get('to_timestamp'))),
     },

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { shortName } from '../../domain/common/app-name.js';
 import { SECOND } from '../../domain/common/duration.js';
 import { splitImage } from '../../domain/common/image.js';
+import { KIND_TRAITS } from '../../domain/rollout/kinds.js';
 import { parseRequest, type RolloutRequest } from '../../domain/rollout/request.js';
 import type { RolloutResult } from '../../domain/rollout/result.js';
 import { type TaskStatus, taskStatus } from '../../domain/rollout/task-status.js';
@@ -59,7 +60,7 @@ function statusReason({ status, reason, rollback, warnings, kind, project }: Rol
     status === 'planned' && 'This was a dry run, and nothing was deployed.',
     rollback && `Rollback: ${rollback.status}${rollback.reason ? ` (${rollback.reason.message})` : ''}`,
     ...(reason ? warnings : []),
-    kind === 'watch' && project && reason?.code === 'timeout' && MISSING_TOKEN_HINT,
+    KIND_TRAITS[kind].writes === 'nothing' && project && reason?.code === 'timeout' && MISSING_TOKEN_HINT,
   ];
   return lines.filter(Boolean).join('\n');
 }
@@ -77,7 +78,7 @@ export function taskOf(result: RolloutResult, argoNamespace: string): Task {
     images: images.map(imageAndTag),
     status: taskStatus(result),
     status_reason: statusReason(result) || undefined,
-    is_rollback: kind === 'restore' || undefined,
+    is_rollback: KIND_TRAITS[kind].isRollback || undefined,
   };
 }
 

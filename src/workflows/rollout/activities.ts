@@ -12,7 +12,7 @@ import type { RollbackActivities } from '../../activities/choose-rollback.js';
 import type { StatusActivities } from '../../activities/record-status.js';
 import type { SupersessionActivities } from '../../activities/supersede.js';
 import type { SynthesisActivities } from '../../activities/synthesis/synthesize.js';
-import type { GitActivities } from '../../activities/update-git.js';
+import type { GitActivities } from '../../activities/write-images.js';
 import { SECOND } from '../../domain/common/duration.js';
 
 export type Activities = AdmissionActivities &

@@ -27,8 +27,8 @@ export interface DuplicateId {
   earlier: RolloutResult;
 }
 
-export type Ending = Ended | DuplicateId;
+export type RunbookResult = Ended | DuplicateId;
 
-export type Admission = { kind: 'admitted'; change: Change; options: RolloutOptions; deadline: number } | Ending;
+export type Admission = { kind: 'admitted'; change: Change; options: RolloutOptions; deadline: number } | RunbookResult;
 
 export const ended = (outcome: Outcome): Ended => ({ kind: 'ended', outcome });

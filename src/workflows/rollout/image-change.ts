@@ -50,7 +50,7 @@ async function commitThenSupersede(run: Run, older: string[], deadline: number):
     await supersede(run, older, Date.now() + SUPERSEDE_TIMEOUT).catch(() => undefined);
     return written;
   }
-  // Without a commit, nothing stops a push that an older rollout has under way. So wait for it, and write again.
+  // Git held the images already, but an older rollout may be pushing others. Once that has stopped, write them again.
   await supersede(run, older, deadline);
   return commitChange(run, { deadline });
 }

@@ -6,7 +6,7 @@ import type { Run } from './run.js';
 import { recordBaseline, waitForVerdict } from './verify.js';
 
 interface Rollback {
-  change: Change;
+  undo: Change['undo'];
   written: ToVerify;
   options: RolloutOptions;
   /** How the change ended. */
@@ -20,9 +20,8 @@ export function needsRollback({ status, interruptions }: Run, { settings }: Roll
 }
 
 /** Verified like any change, with a timeout of its own and no soak. Its outcome goes into the result's `rollback`. */
-export async function rollBack(run: Run, { change, written, options, outcome }: Rollback): Promise<void> {
+export async function rollBack(run: Run, { undo, written, options, outcome }: Rollback): Promise<void> {
   const { status, interruptions } = run;
-  const { undo } = change;
   if (!undo) return;
   const deadline = Date.now() + options.timeout;
   const withoutSoak = { ...options, settings: { ...options.settings, soak: 0 } };

@@ -84,7 +84,7 @@ export class StatusReporter {
 
   private async notify(event: 'started' | 'finished'): Promise<void> {
     if (!this.lastReceipt?.notifies || KIND_TRAITS[this.result.kind].isDryRun) return;
-    await CancellationScope.nonCancellable(() => startNotification(event, this.result));
+    await startNotification(event, this.result);
   }
 }
 

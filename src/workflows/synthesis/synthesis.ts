@@ -6,8 +6,8 @@ import { DEFAULT_TIMEOUT } from '../../domain/rollout/request.js';
 import type { RolloutResult } from '../../domain/rollout/result.js';
 import { localThenRemote } from '../rollout/activities.js';
 import type { Admission } from '../rollout/change.js';
-import { executeRunbook } from '../rollout/execute.js';
 import type { Run } from '../rollout/run.js';
+import { executeRunbook } from '../rollout/runbook.js';
 import { manifestChange, type SynthesisInput } from './manifest-change.js';
 
 const { concludeSynthesis } = proxyActivities<SynthesisActivities>({

@@ -95,16 +95,16 @@ describe('the request workflow', () => {
   });
 
   it('takes null for absent, and never a mistake for "every app"', async () => {
-    const { value: lock } = await execute({ ask: 'lock', about: { app: null, reason: 'incident', for: null } });
+    const { value: lock } = await execute({ ask: 'lock', about: { reason: 'incident', for: null, ticket: 7 } });
     for (const about of ['', {}, { app: null }, { application: 'cart' }, [], 0])
       assert.match(await refusal({ ask: 'unlock', about }), /is wrong|not an app/);
-    assert.match(await refusal({ ask: 'lock', about: { application: 'cart', reason: 'why' } }), /"application"/);
+    assert.match(await refusal({ ask: 'lock', about: { app: null, reason: 'why' } }), /not an app/);
     assert.deepEqual(await execute({ ask: 'locks', about: null }), { value: [lock] });
     assert.deepEqual(await execute({ ask: 'unlock', about: null }), { value: { removed: true, remaining: [] } });
   });
 
   it('refuses what is no operation', async () => {
-    for (const args of [[{ ask: 'launch' }], [{ ask: 'constructor' }], [null], []])
+    for (const args of [[{ ask: 'launch' }], [{ ask: 'constructor' }], [{ ask: 'submitTask' }], [null], []])
       assert.match(await refusal(...args), /cannot answer/);
   });
 

@@ -12,6 +12,7 @@ import { type LockRequest, locksInForce } from '../../../src/domain/rollout/lock
 import { queuedResult } from '../../../src/domain/rollout/queued.js';
 import { finished, type Outcome, type RolloutResult } from '../../../src/domain/rollout/result.js';
 import type { CompositionsOverview } from '../../../src/domain/synthesis/overview.js';
+import { argoWatcherConfig } from '../../../src/http/argo-watcher/config.js';
 import { type HttpServer, startHttp } from '../../../src/http/server.js';
 import type { HttpSettings } from '../../../src/http/types.js';
 import { openLedger } from '../../../src/ledger/open.js';
@@ -61,7 +62,7 @@ export class Served {
     const secrets = { SLIPWAY_DEPLOY_TOKEN: DEPLOY_TOKEN, SLIPWAY_JWT_SECRET: JWT_SECRET };
     const config = readConfig({ SLIPWAY_LISTEN: '127.0.0.1:0', ...secrets, ...env });
     const { ledger, log } = this;
-    const probes = { argoTrouble: () => this.argoOutage, versionBacklog: () => 0, schedulerQueue: () => 0 };
+    const probes = { whyArgoUnavailable: () => this.argoOutage, versionBacklog: () => 0, schedulerQueue: () => 0 };
     this.settings = { ...config, version: '1.2.3' };
     this.api = createApi({
       ledger,
@@ -73,6 +74,7 @@ export class Served {
       locks: async () => locksInForce(await ledger.locks(), config.freeze, Date.now()),
       scheduler: { overview: async () => this.scheduler, wake() {} },
       metrics: createMetrics({ ledger, probes }),
+      publicSettings: () => argoWatcherConfig(this.settings),
       whyNotReady: async () => this.notReady,
       defaultTimeoutMs: config.rollouts.timeout,
     });

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { MockActivityEnvironment } from '@temporalio/testing';
 import { DefaultLogger } from '@temporalio/worker';
-import { createGitActivities } from '../../../src/activities/update-git.js';
+import { createGitActivities } from '../../../src/activities/write-images.js';
 import { imageRepository } from './image-repository.js';
 
 describe("a dry run's planUpdate", () => {

@@ -8,7 +8,7 @@ import { createRollbackActivities } from '../../../src/activities/choose-rollbac
 import { withHeartbeat } from '../../../src/activities/heartbeat.js';
 import { createStatusActivities } from '../../../src/activities/record-status.js';
 import { createSupersessionActivities } from '../../../src/activities/supersede.js';
-import { createGitActivities } from '../../../src/activities/update-git.js';
+import { createGitActivities } from '../../../src/activities/write-images.js';
 import { outcomeFor } from '../../../src/domain/rollout/result.js';
 import { concurrently, expectResult, scratchDir, until } from '../../support/index.js';
 import { recordingLog } from '../../support/samples.js';
@@ -79,9 +79,9 @@ describe('two rollouts of one app', () => {
   }
 
   /** The older is admitted only once the newer is in its git step, where the newer waits for `newerMayWrite`. */
-  async function olderComesLate({ deploy }, newerImages) {
+  async function olderComesLate({ deploy }, newerImages, olderRequest = {}) {
     const [newerHasClaimed, newerMayWrite] = [gate(), gate()];
-    const older = await deploy(['web:2'], {}, ({ admit }) => ({
+    const older = await deploy(['web:2'], olderRequest, ({ admit }) => ({
       admit: async (...args) => (await newerHasClaimed.opened, admit(...args)),
     }));
     await older.reach('admit');
@@ -125,6 +125,15 @@ describe('two rollouts of one app', () => {
         expectResult(await newer.judge(DEPLOYED), 'deployed');
         const { status, commit } = await older.result();
         assert.deepEqual([status, commit, app.imageInGit()], ['superseded', undefined, 'web:3']);
+      },
+
+      async 'the older names the newer that it waited for past its timeout'() {
+        const { older, newer } = await olderComesLate(await oneApp(), ['web:3'], { timeout: '6s' });
+        const result = await older.result();
+        await newer.cancel();
+        await newer.result();
+        expectResult(result, 'aborted', 'newer-rollout-pending');
+        assert.ok(result.reason.message.includes(newer.id));
       },
 
       async 'the older deploys when the newer that it waited for is refused'() {

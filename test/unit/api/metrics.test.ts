@@ -4,7 +4,7 @@ import { createMetrics, MAX_APP_LABELS, type Metrics } from '../../../src/metric
 import { sampleResult, START } from '../../support/samples.js';
 
 describe('metrics', () => {
-  const probes = { argoTrouble: () => 'refused', versionBacklog: () => 4, schedulerQueue: () => 7 };
+  const probes = { whyArgoUnavailable: () => 'refused', versionBacklog: () => 4, schedulerQueue: () => 7 };
   const fresh = (count = async () => 3): Metrics => createMetrics({ ledger: { count }, probes });
   const verifying = (fields: Partial<RolloutResult> = {}) => entered(sampleResult(fields), 'verifying', START + 2000);
   const done = (outcome: Outcome, fields?: Partial<RolloutResult>) =>

@@ -10,24 +10,19 @@ export const COMMIT_SEARCH_TIMEOUT = 5 * SECOND;
 /** Whether the workflow has cancelled the activity. The activity's signal also fires when the worker shuts down. */
 const isCancelRequested = (): boolean => cancellationDetails()?.cancelRequested ?? false;
 
-/** What `search` finds, or that the commit may have landed if it cannot say in time. */
-export function boundedCommitSearch(search: Promise<WriteResult>): Promise<WriteResult> {
-  return orElse(search, COMMIT_SEARCH_TIMEOUT, notWritten(undefined, true));
-}
-
-/** Runs one attempt of an activity that writes. If a retry writes nothing, it looks for an earlier attempt's commit. */
+/** Runs one attempt of an activity that writes. If a retry writes nothing, `searchForCommit` looks for an earlier attempt's commit. */
 export function attemptWrite(
   write: (signal: AbortSignal) => Promise<WriteResult>,
-  searchForCommit: () => Promise<WriteResult>,
+  searchForCommit?: () => Promise<WriteResult>,
 ): Promise<WriteResult> {
   return withHeartbeat(async (signal) => {
     const result = await write(signal);
     if (result.kind === 'written') return result;
     // A worker that shuts down fails the attempt, so that another worker makes the next.
     if (!isCancelRequested()) signal.throwIfAborted();
-    if (activityInfo().attempt === 1) return result;
+    if (activityInfo().attempt === 1 || !searchForCommit) return result;
 
-    const earlier = await boundedCommitSearch(searchForCommit());
+    const earlier = await orElse(searchForCommit(), COMMIT_SEARCH_TIMEOUT, notWritten(undefined, true));
     if (earlier.kind === 'written') return earlier;
     return notWritten(result.outcome, result.mayHaveLanded || earlier.mayHaveLanded);
   });

@@ -6,6 +6,7 @@ import { type ImageClaim, type Precedence, supersededBy } from '../domain/rollou
 import { KIND_TRAITS } from '../domain/rollout/kinds.js';
 import { outcomeFor } from '../domain/rollout/result.js';
 import {
+  afterWaitingFor,
   type NotWritten,
   notWritten,
   type RecordedWriteResult,
@@ -16,9 +17,9 @@ import { unifiedDiff } from '../manifests/index.js';
 import { ImagePlanner, type PlannerDependencies } from '../writeback/image-planner.js';
 import { imageUpdate, type ImageUpdate, type ImageWrite } from '../writeback/image-update.js';
 import { AlreadyReplacedError, writeResultOf } from '../writeback/write-result.js';
-import { attemptWrite, boundedCommitSearch, COMMIT_SEARCH_TIMEOUT } from './git-write.js';
 import { withHeartbeat } from './heartbeat.js';
 import { readPrecedence } from './supersede.js';
+import { attemptWrite, COMMIT_SEARCH_TIMEOUT } from './write-attempt.js';
 
 export interface GitActivities {
   /** What a write of these images would change. Writes nothing. */
@@ -80,21 +81,23 @@ export function createGitActivities(dependencies: PlannerDependencies & { ledger
     if (prepared.kind === 'not-written') return prepared;
     const { update } = prepared;
     let yieldedTo: ImageClaim | undefined;
+    let waitedFor: string | undefined;
 
     async function stillWanted(): Promise<boolean> {
       const [isWanted, precedence] = await Promise.all([ledger.isWanted(write.rollout.id), precedenceFor(write)]);
+      waitedFor = precedence.kind === 'wait' ? precedence.newer.id : undefined;
       if (precedence.kind === 'may-push') return isWanted;
       // When `stillWanted` throws, the group commit pushes the other updates, and asks again later.
       if (precedence.kind === 'wait' && isWanted)
         throw new Error(`the newer rollout ${precedence.newer.id} has not finished its git step.`);
-      // A newer rollout sets the `stopping` flag while its own row still says `updating-git`.
+      // Either the newer rollout holds the images, or it is still in its git step and has told this one to stop.
       yieldedTo = precedence.newer;
       return false;
     }
 
     try {
       const result = writeResultOf(update.target, await repositories.update({ ...update, stillWanted, signal }));
-      if (result.kind === 'written' || !yieldedTo) return result;
+      if (result.kind === 'written' || !yieldedTo) return afterWaitingFor(waitedFor, result);
       return notWritten(supersededBy(yieldedTo), result.mayHaveLanded);
     } catch (error) {
       if (error instanceof AlreadyReplacedError) return notWritten(NOTHING_TO_ROLL_BACK);
@@ -132,6 +135,6 @@ export function createGitActivities(dependencies: PlannerDependencies & { ledger
         () => searchForCommit(write),
       ),
 
-    findCommit: (write) => boundedCommitSearch(searchForCommit(write)),
+    findCommit: searchForCommit,
   };
 }

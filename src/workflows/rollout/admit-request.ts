@@ -1,0 +1,38 @@
+import { parseDuration } from '../../domain/common/duration.js';
+import { checkId } from '../../domain/common/validation.js';
+import { KIND_TRAITS } from '../../domain/rollout/kinds.js';
+import { LATEST_START, NO_WORKER } from '../../domain/rollout/queued.js';
+import { DEFAULT_TIMEOUT, parseRequest } from '../../domain/rollout/request.js';
+import { activitiesUntil, localThenRemote } from './activities.js';
+import { type Admission, ended } from './change.js';
+import { imageChange } from './image-change.js';
+import { readAdmission } from './recorded-results.js';
+import type { Run } from './run.js';
+
+/** Checks the request, and settles which images are written, and how. A dry run ends here. */
+export async function admitRequest(run: Run, input: unknown): Promise<Admission> {
+  const { status } = run;
+  const takenAt = Date.now();
+  checkId(status.result.id);
+  const request = parseRequest(input);
+  if (takenAt - Date.parse(status.result.startedAt) > LATEST_START) return ended(NO_WORKER);
+
+  await status.enterPhase('admitting');
+  // The worker's default timeout is known only once `admit` has answered.
+  const admitDeadline = takenAt + (parseDuration(request.timeout ?? '') ?? DEFAULT_TIMEOUT);
+  const answer = readAdmission(await localThenRemote(admitDeadline).admit(request, status.result));
+  if (answer.kind === 'duplicate-id') return answer;
+  const { options } = answer;
+  const { kind, warnings, settings } = options;
+  status.update({ kind, warnings, unverified: settings.fireAndForget || undefined });
+
+  const { app } = status.result;
+  const deadline = takenAt + options.timeout;
+  if (request.restore)
+    status.update({ images: await activitiesUntil(deadline).chooseRestore(app, request.restore.to) });
+  if (KIND_TRAITS[kind].isDryRun) {
+    status.update(await activitiesUntil(deadline).planUpdate(app, status.result.images));
+    return ended({ status: 'planned' });
+  }
+  return { kind: 'admitted', change: imageChange(run, request), options, deadline };
+}
