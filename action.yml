@@ -7,7 +7,8 @@ inputs:
     required: true
   images:
     description: Images with their tags or digests, separated by spaces, commas or lines.
-    required: true
+  revision:
+    description: In place of images, a commit on the app's branch to verify. Nothing is written.
   url:
     description: The worker's address. Without it, the step's SLIPWAY_URL or TEMPORAL_* variables are used.
   token:
@@ -27,11 +28,17 @@ inputs:
   branch:
     description: Push to this branch for a pull request, then watch for the merge.
   break-glass:
-    description: A reason to pass a lock.
+    description: A reason to pass a lock or a block.
   id:
     description: The rollout's id. The same id again attaches to that rollout.
   author:
     description: Who to record. The default is whoever started the job.
+  source-commit:
+    description: The commit that the images were built from. The default is the job's.
+  source-time:
+    description: That commit's time, in ISO 8601. The default is that of a push's head commit.
+  source-url:
+    description: The run that built the images. The default is this one.
 
 outputs:
   id:

@@ -1,11 +1,12 @@
 // The package's entry: `connect()` for a client to keep, and a function each for a single call.
 import { connect } from './client/connect.js';
-import type { FollowOptions, Slipway, StartRequest } from './client/types.js';
+import type { CancelOptions, FollowOptions, Slipway, StartRequest, VerifyRequest } from './client/types.js';
 import type { ListFilter } from './domain/rollout/list-filter.js';
 import type { RolloutResult } from './domain/rollout/result.js';
 
 export { connect };
-export type { FollowOptions, Slipway, StartRequest };
+export type { CancelOptions, FollowOptions, Slipway, StartRequest, VerifyRequest };
+export type { Block } from './domain/rollout/blocks.js';
 export { Outage, Refusal, UnknownRollout, UsageError } from './domain/common/errors.js';
 export type { AppRow } from './domain/observer/rows.js';
 export type { CompositionsOverview } from './domain/synthesis/overview.js';
@@ -13,7 +14,16 @@ export type { ListFilter } from './domain/rollout/list-filter.js';
 export type { Lock, LockRequest } from './domain/rollout/locks.js';
 export type { RolloutRequest } from './domain/rollout/request.js';
 export { EXIT_CODES } from './domain/rollout/result.js';
-export type { Evidence, Phase, Reason, ReasonCode, RolloutResult, Status } from './domain/rollout/result.js';
+export type {
+  Evidence,
+  Phase,
+  Reason,
+  ReasonCode,
+  RolloutResult,
+  Source,
+  Status,
+  UndoneBy,
+} from './domain/rollout/result.js';
 
 async function withNewClient<T>(use: (slipway: Slipway) => Promise<T>): Promise<T> {
   const slipway = connect();
@@ -33,7 +43,7 @@ export function status(id: string): Promise<RolloutResult> {
   return withNewClient((slipway) => slipway.status(id));
 }
 
-export function cancel(id: string, options?: { rollback?: boolean }): Promise<RolloutResult> {
+export function cancel(id: string, options?: CancelOptions): Promise<RolloutResult> {
   return withNewClient((slipway) => slipway.cancel(id, options));
 }
 

@@ -3,7 +3,18 @@ import { quoted, UsageError } from '../domain/common/errors.js';
 /** The inputs of action.yml. One that was not given is empty. */
 export type Inputs = Partial<Record<string, string>>;
 
-const TEXT_INPUTS = ['timeout', 'soak', 'branch', 'break-glass', 'id', 'author'];
+const TEXT_INPUTS = [
+  'timeout',
+  'soak',
+  'branch',
+  'break-glass',
+  'id',
+  'author',
+  'revision',
+  'source-commit',
+  'source-time',
+  'source-url',
+];
 /** The flags that each value stands for. */
 const BOOLEAN_INPUTS: Record<string, Record<string, string[]>> = {
   rollback: { true: ['--rollback'], false: ['--no-rollback'] },
@@ -18,7 +29,10 @@ export function deployArguments(inputs: Inputs): string[] {
   const images = valueOf('images')
     .split(/[\s,]+/)
     .filter(Boolean);
-  if (!valueOf('app') || !images.length) throw new UsageError('The inputs app and images are required.');
+  const verifies = valueOf('revision') !== '';
+  if (!valueOf('app') || (!images.length && !verifies))
+    throw new UsageError('The inputs app and images are required, or app and revision.');
+  if (images.length && verifies) throw new UsageError('Give the input images or revision, not both.');
   const booleanFlags = Object.entries(BOOLEAN_INPUTS).flatMap(([name, flags]) => {
     const value = valueOf(name).toLowerCase();
     if (!/^(true|false|)$/.test(value))
@@ -26,7 +40,7 @@ export function deployArguments(inputs: Inputs): string[] {
     return flags[value] ?? [];
   });
   return [
-    'deploy',
+    verifies ? 'verify' : 'deploy',
     '--json',
     ...images.map((image) => `--image=${image}`),
     ...TEXT_INPUTS.filter(valueOf).map((name) => `--${name}=${valueOf(name)}`),

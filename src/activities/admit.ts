@@ -1,10 +1,13 @@
+import { withUndoneBy } from '../api/undone-by.js';
 import { appNotFound, findApp } from '../argo/find-app.js';
 import type { ArgoConnections } from '../argo/types.js';
 import { type Baseline, takeBaseline } from '../domain/judge/baseline.js';
 import { type RolloutOptions, rolloutOptionsOf, type WorkerDefaults } from '../domain/rollout/admission.js';
+import { checkBlocks } from '../domain/rollout/blocks.js';
 import type { Lock } from '../domain/rollout/locks.js';
 import type { RolloutRequest } from '../domain/rollout/request.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
+import { resultForAttach } from '../domain/rollout/undone.js';
 import type { Ledger } from '../ledger/types.js';
 
 interface Dependencies {
@@ -12,6 +15,7 @@ interface Dependencies {
   ledger: Ledger;
   locks: () => Promise<Lock[]>;
   defaults: WorkerDefaults;
+  registryProxy?: string;
 }
 
 /** As histories hold it. `earlier` is a rollout of the same id that Temporal has forgotten or terminated. */
@@ -23,15 +27,19 @@ export interface AdmissionActivities {
   recordBaseline(app: string): Promise<Baseline>;
 }
 
-export function createAdmissionActivities({ argo, ledger, locks, defaults }: Dependencies): AdmissionActivities {
+export function createAdmissionActivities(dependencies: Dependencies): AdmissionActivities {
+  const { argo, ledger, locks, defaults, registryProxy } = dependencies;
   return {
     async admit(request, { id, app, startedAt }) {
       const row = await ledger.get(id);
       const isAnotherRun = row !== undefined && row.startedAt !== startedAt;
       // A rollout that ended as `no-worker` frees its id.
-      if (isAnotherRun && row.reason?.code !== 'no-worker') return { earlier: row };
-      const [application, inForce] = await Promise.all([findApp(argo.for(app), app), locks()]);
-      return { terms: rolloutOptionsOf(request, application, inForce, defaults) };
+      if (isAnotherRun && row.reason?.code !== 'no-worker')
+        return { earlier: resultForAttach(await withUndoneBy(dependencies, row)) };
+      const [application, inForce, blocks] = await Promise.all([findApp(argo.for(app), app), locks(), ledger.blocks()]);
+      const options = rolloutOptionsOf(request, application, inForce, defaults);
+      const blockWarnings = checkBlocks(request.images ?? [], blocks, request, registryProxy);
+      return { terms: { ...options, warnings: [...options.warnings, ...blockWarnings] } };
     },
 
     async recordBaseline(app) {

@@ -4,6 +4,7 @@ import { SECOND } from '../domain/common/duration.js';
 import { messageOf } from '../domain/common/errors.js';
 import type { Log } from '../domain/common/log.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
+import { findEventsOf } from '../ledger/history.js';
 import type { Ledger } from '../ledger/types.js';
 
 interface Dependencies {
@@ -45,7 +46,12 @@ export function createStatusActivities({
   log,
 }: Dependencies): StatusActivities {
   async function saveStatus(result: RolloutResult): Promise<void> {
-    if (!(await ledger.save(result))) return;
+    if (await ledger.save(result)) reportSaved(result);
+    // Also for a row that was saved already: an earlier attempt may have got no further.
+    if (result.finishedAt) await ledger.addEvents(await findEventsOf(ledger, result));
+  }
+
+  function reportSaved(result: RolloutResult): void {
     const { id, app, status, phase, images, commit, reason } = result;
     log.info(
       { rollout: id, app, status, phase, images, commit, reason: reason?.code },

@@ -126,7 +126,7 @@ export function createGitActivities(dependencies: PlannerDependencies & { ledger
       withHeartbeat(async () => {
         const planner = await ImagePlanner.of(dependencies, app);
         const { changes, previousImages, warnings } = await planner.dryRun(images);
-        return { diff: unifiedDiff(changes), previousImages, warnings };
+        return { diff: unifiedDiff(changes, images), previousImages, warnings };
       }),
 
     updateGit: (write) =>

@@ -1,6 +1,7 @@
 // Shapes that the operations share. One with an `id` is a named component of the OpenAPI document.
 import { z } from 'zod';
 import type { AppRow } from '../domain/observer/rows.js';
+import type { Block } from '../domain/rollout/blocks.js';
 import type { Lock } from '../domain/rollout/locks.js';
 import {
   ABORTED_CODES,
@@ -51,10 +52,27 @@ export const rollout: z.ZodType<RolloutResult> = z
     project: z.string().optional(),
     images: strings,
     previousImages: strings,
+    source: z.object({ commit: z.string(), time: z.string(), url: z.string() }).partial().optional(),
+    revision: z.string().describe('The commit that a rollout of the kind `verify` judges.').optional(),
+    newImages: strings
+      .describe('For a watch with a credential: the images that the app did not have when it began.')
+      .optional(),
+    blocked: strings.describe('The versions that this rollback blocked.').optional(),
+    cancelledBy: z.string().optional(),
+    cancelledAt: time.optional(),
+    undoneBy: z
+      .object({
+        how: z.enum(['rolled-back', 'replaced']),
+        id: z.string().optional(),
+        at: time.optional(),
+        images: strings,
+      })
+      .describe('What has since taken its version away. Not set in lists.')
+      .optional(),
     commit: z.string().optional(),
     repository: z.string().optional(),
     pullRequest: z.object({ branch: z.string(), base: z.string(), url: z.string().optional() }).optional(),
-    diff: z.string().optional(),
+    diff: z.string().describe('Only for a caller who may deploy the app.').optional(),
     breakGlass: z.string().optional(),
     unverified: z
       .literal(true)
@@ -116,13 +134,17 @@ export const appRow: z.ZodType<AppRow> = z
 
 export const lock: z.ZodType<Lock> = z
   .object({
-    app: app.optional().describe('Absent for the lock on every app.'),
+    app: app.optional().describe('An app or a pattern. Absent for the lock on every app.'),
     reason: z.string(),
     by: z.string(),
     since: time,
     until: time.optional(),
   })
   .meta({ id: 'Lock' });
+
+export const block: z.ZodType<Block> = z
+  .object({ image: z.string(), reason: z.string(), by: z.string(), since: time })
+  .meta({ id: 'Block' });
 
 export const compositionsOverview: z.ZodType<CompositionsOverview> = z.object({
   compositions: z.array(z.object({ name: z.string(), state: z.string(), error: z.string().nullable() })),

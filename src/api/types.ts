@@ -2,6 +2,7 @@ import type { ArgoConnections } from '../argo/types.js';
 import type { Caller } from '../auth/caller.js';
 import type { Log } from '../domain/common/log.js';
 import type { AppRow } from '../domain/observer/rows.js';
+import type { Actor } from '../domain/rollout/actor.js';
 import type { Lock } from '../domain/rollout/locks.js';
 import type { RolloutRequest } from '../domain/rollout/request.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
@@ -21,7 +22,7 @@ export interface FollowOptions {
   signal?: AbortSignal;
 }
 
-export interface CancelOptions {
+export interface CancelOptions extends Actor {
   /** Also roll back to the previous images, if git was changed. */
   rollback?: boolean;
 }
@@ -43,6 +44,7 @@ export interface ApiServices {
   ledger: Ledger;
   argo: ArgoConnections;
   argoNamespace: string;
+  registryProxy?: string;
   /** What runs where. Empty if there is no such `app`. */
   appRows(app?: string): Promise<AppRow[]>;
   /** The locks in force now, an open freeze window among them. */

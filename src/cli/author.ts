@@ -21,3 +21,5 @@ export function defaultAuthor(
       .slice(0, MAX_TEXT) || undefined
   );
 }
+
+export const AUTHOR_OPTION = ['--author <name>', 'who to record (default: the CI user, or your login)'] as const;

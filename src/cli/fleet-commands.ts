@@ -1,12 +1,15 @@
 import type { Command } from 'commander';
+import { isAppPattern } from '../domain/common/app-id.js';
 import { checkDuration, checkText } from '../domain/common/validation.js';
 import { describeLock } from '../domain/rollout/locks.js';
-import { defaultAuthor } from './author.js';
+import { AUTHOR_OPTION, defaultAuthor } from './author.js';
 import { checkOptionalApp, command, type JsonFlag, withClient } from './command.js';
 import { appsTable, compositionsTables, describeLocks } from './tables.js';
 import { printAnswer } from './terminal.js';
 
 type OptionalApp = string | undefined;
+
+const checkLockTarget = (app: OptionalApp): OptionalApp => (isAppPattern(app) ? app : checkOptionalApp(app));
 
 export function addFleetCommands(program: Command): void {
   command(program, 'apps [app]', 'show what runs where', ['apps', 'apps checkout --json']).action(
@@ -15,13 +18,14 @@ export function addFleetCommands(program: Command): void {
     ),
   );
 
-  command(program, 'lock [app]', 'refuse new rollouts of one app, or of all; rollbacks still pass', [
+  command(program, 'lock [app]', 'refuse new rollouts of one app, of a pattern, or of all; rollbacks still pass', [
     'lock checkout --reason "stocktaking" --for 2h',
+    `lock '*-prod' --reason "month end"`,
     'lock --reason "release freeze"',
   ])
     .requiredOption('--reason <text>', 'shown to whoever is refused')
     .option('--for <duration>', 'how long (default: until it is unlocked)')
-    .option('--author <name>', 'who to record (default: the CI user, or your login)')
+    .option(...AUTHOR_OPTION)
     .action(
       withClient(
         async (slipway, app: OptionalApp, flags: JsonFlag & { reason: string; for?: string; author?: string }) => {
@@ -29,7 +33,7 @@ export function addFleetCommands(program: Command): void {
           if (flags.for !== undefined) checkDuration('length of a lock', flags.for);
           printAnswer(
             await slipway.lock({
-              app: checkOptionalApp(app),
+              app: checkLockTarget(app),
               reason: checkText('reason', reason),
               for: flags.for,
               author,
@@ -41,16 +45,23 @@ export function addFleetCommands(program: Command): void {
       ),
     );
 
-  command(program, 'unlock [app]', "lift one app's lock, or the lock on all", ['unlock checkout', 'unlock']).action(
-    withClient(async (slipway, app: OptionalApp, { json }: JsonFlag) =>
-      printAnswer(await slipway.unlock(checkOptionalApp(app)), json, ({ removed, remaining }) =>
-        [
-          removed ? 'The lock is lifted.' : 'There was no such lock.',
-          ...remaining.map((lock) => `Still: ${describeLock(lock)}`),
-        ].join('\n'),
+  command(program, 'unlock [app]', 'lift the lock of one app or pattern, or the lock on all', [
+    'unlock checkout',
+    `unlock '*-prod'`,
+    'unlock',
+  ])
+    .option(...AUTHOR_OPTION)
+    .action(
+      withClient(
+        async (slipway, app: OptionalApp, { json, author = defaultAuthor() }: JsonFlag & { author?: string }) =>
+          printAnswer(await slipway.unlock(checkLockTarget(app), { author }), json, ({ removed, remaining }) =>
+            [
+              removed ? 'The lock is lifted.' : 'There was no such lock.',
+              ...remaining.map((lock) => `Still: ${describeLock(lock)}`),
+            ].join('\n'),
+          ),
       ),
-    ),
-  );
+    );
 
   command(program, 'locks', 'show the locks in force', ['locks']).action(
     withClient(async (slipway, { json }: JsonFlag) => printAnswer(await slipway.locks(), json, describeLocks)),

@@ -7,12 +7,14 @@ import { Outage } from '../domain/common/errors.js';
 import { queuedResult } from '../domain/rollout/queued.js';
 import { parseRequest } from '../domain/rollout/request.js';
 import { EXIT_CODES, finished, outcomeFor, type RolloutResult } from '../domain/rollout/result.js';
+import { defaultAuthor } from './author.js';
 import { Progress } from './progress.js';
 import { describeResult } from './report.js';
 import { printAnswer, printToStderr } from './terminal.js';
 
 export interface FollowFlags {
   json?: boolean;
+  author?: string;
   detach?: boolean;
   cancelOnInterrupt?: boolean;
 }
@@ -64,7 +66,7 @@ export async function follow(slipway: Slipway, started: RolloutResult, flags: Fo
     interrupt = signal;
     if (!cancels) return stop.abort();
     progress.printLine('Cancelling. Interrupt again to stop waiting for that.');
-    cancelling = slipway.cancel(id).catch(() => stop.abort());
+    cancelling = slipway.cancel(id, { author: flags.author ?? defaultAuthor() }).catch(() => stop.abort());
   }
   process.on('SIGINT', onInterrupt).on('SIGTERM', onInterrupt);
 

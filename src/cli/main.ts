@@ -1,6 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import { messageOf } from '../domain/common/errors.js';
 import { EXIT_CODES } from '../domain/rollout/result.js';
+import { addBlockCommands } from './block-commands.js';
 import { exampleSection } from './command.js';
 import { addFleetCommands } from './fleet-commands.js';
 import { addRolloutCommands } from './rollout-commands.js';
@@ -31,6 +32,7 @@ function createProgram(server: Server): Command {
     .addHelpText('after', EPILOGUE);
   addRolloutCommands(program);
   addFleetCommands(program);
+  addBlockCommands(program);
   addServerCommands(program, server);
   return program;
 }

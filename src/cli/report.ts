@@ -1,6 +1,9 @@
 // A result as a short report that a developer can act on.
 import { formatDuration } from '../domain/common/duration.js';
+import { describeActor } from '../domain/rollout/actor.js';
 import type { Evidence, ReasonCode, RollbackResult, RolloutResult } from '../domain/rollout/result.js';
+import { describeSource } from '../domain/rollout/source.js';
+import { describeUndoing } from '../domain/rollout/undone.js';
 
 /** For the codes whose message says what happened, but not what to do. */
 const ADVICE: Partial<Record<ReasonCode, string>> = {
@@ -50,6 +53,11 @@ function describeRollback({ status, images = [], commit, reason }: RollbackResul
   return [what.filter(Boolean).join(' '), reason?.message].filter(Boolean).join('\n');
 }
 
+function describeDiff(diff: string | undefined): string {
+  if (diff === undefined) return 'The diff is shown only to those who may deploy this app.';
+  return diff.trimEnd() || 'Git already holds these images: there is nothing to commit.';
+}
+
 export function durationOf({ startedAt, finishedAt }: RolloutResult): string {
   return formatDuration((finishedAt ? Date.parse(finishedAt) : Date.now()) - Date.parse(startedAt));
 }
@@ -64,17 +72,20 @@ export function describeResult(result: RolloutResult): string {
     ...(reason ? [indent(reason.message, '  ')] : []),
     ...(reason?.evidence ?? []).flatMap((evidence) => row('evidence', describeEvidence(evidence))),
     ...row('next', reason && !(hasLogs && reason.code === 'crash-loop') ? ADVICE[reason.code] : undefined),
+    ...row('undone', result.undoneBy && describeUndoing(result.undoneBy)),
     ...row('waiting', result.waitingFor && `for ${result.waitingFor}`),
     ...row('images', images.join('\n')),
     ...row('before', previousImages.filter((image) => !images.includes(image)).join('\n')),
     ...row('commit', result.commit),
+    ...row('revision', result.revision),
+    ...row('source', result.source && describeSource(result.source)),
+    ...row('blocked', result.blocked?.join('\n')),
     ...row('branch', pullRequest && [pullRequest.branch, pullRequest.url].filter(Boolean).join('\n')),
     ...row('rollback', result.rollback && describeRollback(result.rollback)),
     ...result.warnings.flatMap((warning) => row('warning', warning)),
-    ...row('author', result.author),
+    ...row('author', describeActor(result)),
+    ...row('cancel by', result.cancelledBy),
     ...row('id', result.id),
-    ...(status === 'planned'
-      ? ['', result.diff?.trimEnd() || 'Git already holds these images: there is nothing to commit.']
-      : []),
+    ...(status === 'planned' ? ['', describeDiff(result.diff)] : []),
   ].join('\n');
 }

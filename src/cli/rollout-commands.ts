@@ -1,26 +1,36 @@
 import type { Command } from 'commander';
-import type { StartRequest } from '../client.js';
+import type { CancelOptions, StartRequest } from '../client.js';
 import { UsageError } from '../domain/common/errors.js';
-import type { Status } from '../domain/rollout/result.js';
-import { defaultAuthor } from './author.js';
+import { stillShipsWarning } from '../domain/rollout/cancel.js';
+import { checkStatus } from '../domain/rollout/list-filter.js';
+import type { RolloutResult, Status } from '../domain/rollout/result.js';
+import { AUTHOR_OPTION, defaultAuthor } from './author.js';
 import { checkOptionalApp, command, type JsonFlag, withClient } from './command.js';
 import { follow, type FollowFlags, printResult, startAndFollow } from './follow.js';
+import { type SourceFlags, sourceOf } from './source.js';
 import { rolloutsTable } from './tables.js';
 import { printAnswer } from './terminal.js';
 
-type RolloutFlags = FollowFlags & Omit<StartRequest, 'app' | 'images' | 'restore'>;
+type RolloutFlags = FollowFlags & Omit<StartRequest, 'app' | 'images' | 'restore' | 'block' | 'source'>;
+type DeployFlags = RolloutFlags & SourceFlags & { image?: string[] };
+type RollbackFlags = RolloutFlags & { to?: string; block?: boolean; reason?: string };
 
 function withRolloutFlags(rollout: Command): Command {
   return rollout
     .option('--timeout <duration>', "give up after this long; the soak comes on top (default: the worker's, 15m)")
     .option('--soak <duration>', 'it must stay healthy this long (default: slipway/soak, or 0s)')
+    .option('--id <id>', "the rollout's id; the same id again attaches to that rollout")
+    .option(...AUTHOR_OPTION)
+    .option('--detach', 'do not wait for its end')
+    .option('--cancel-on-interrupt', 'an interrupt cancels the rollout, instead of only ending this command');
+}
+
+function withWriteFlags(rollout: Command): Command {
+  return withRolloutFlags(rollout)
     .option('--sync', 'start the sync where auto-sync is off')
     .option('--dry-run', 'show the diff and write nothing')
     .option('--branch <name>', 'push to this branch for a pull request, then watch for the merge')
-    .option('--id <id>', "the rollout's id; the same id again attaches to that rollout")
-    .option('--author <name>', 'who to record (default: the CI user, or your login)')
-    .option('--detach', 'do not wait for its end')
-    .option('--cancel-on-interrupt', 'an interrupt cancels the rollout, instead of only ending this command');
+    .option('--break-glass <reason>', 'pass a lock or a block; the reason is recorded');
 }
 
 function requestOf(
@@ -45,12 +55,19 @@ function addDeploy(program: Command): void {
     .option('--rollback', 'if it fails, roll back to the previous images and verify those (default: slipway/rollback)')
     .option('--no-rollback', 'do not, whatever slipway/rollback says')
     .option('--no-write', 'only watch, until something else puts the images in git')
-    .option('--break-glass <reason>', 'pass a lock; the reason is recorded');
-  withRolloutFlags(deploy).action(
-    withClient((slipway, app: string, { image, write, ...flags }: RolloutFlags & { image?: string[] }) => {
+    .option('--source-commit <sha>', "the commit that the images were built from (default: the CI job's)")
+    .option('--source-time <time>', "that commit's time, in ISO 8601 (default: the CI job's)")
+    .option('--source-url <url>', 'the CI run that built them (default: this one)');
+  withWriteFlags(deploy).action(
+    withClient((slipway, app: string, { image, write, sourceCommit, sourceTime, sourceUrl, ...flags }: DeployFlags) => {
       if (!image)
         throw new UsageError(`Name what to deploy, as in "slipway deploy ${app} --image ghcr.io/acme/checkout:1.4.2".`);
-      return startAndFollow(slipway, { ...requestOf(app, flags), images: image, ...(!write && { write }) }, flags);
+      const source = sourceOf({ sourceCommit, sourceTime, sourceUrl });
+      return startAndFollow(
+        slipway,
+        { ...requestOf(app, flags), images: image, source, ...(!write && { write }) },
+        flags,
+      );
     }),
   );
 }
@@ -59,13 +76,38 @@ function addRollback(program: Command): void {
   const rollback = command(program, 'rollback <app>', 'roll out the previous good images; locks do not stop it', [
     'rollback checkout',
     'rollback checkout --to job-1742',
-  ]).option('--to <id>', 'the images of this deployed rollout');
-  withRolloutFlags(rollback).action(
-    withClient((slipway, app: string, { to, ...flags }: RolloutFlags & { to?: string }) =>
-      startAndFollow(slipway, { ...requestOf(app, flags), restore: { to } }, flags),
-    ),
+    'rollback checkout --block --reason "INC-42"',
+  ])
+    .option('--to <id>', 'the images of this deployed rollout')
+    .option('--block', 'also refuse the version that it leaves, in every app, until "slipway unblock"')
+    .option('--reason <text>', 'with --block: shown to whoever is refused');
+  withWriteFlags(rollback).action(
+    withClient((slipway, app: string, { to, block, reason, ...flags }: RollbackFlags) => {
+      if (Boolean(block) !== (reason !== undefined)) throw new UsageError('Give --block and --reason TEXT together.');
+      return startAndFollow(slipway, { ...requestOf(app, flags), restore: { to }, block: reason }, flags);
+    }),
   );
 }
+
+function addVerify(program: Command): void {
+  const verify = command(program, 'verify <app>', 'exit 0 once a commit is synced and healthy; it writes nothing', [
+    'verify checkout --revision "$(git rev-parse HEAD)"',
+  ]).requiredOption('--revision <sha>', "a commit on the app's branch");
+  withRolloutFlags(verify).action(
+    withClient((slipway, app: string, flags: RolloutFlags) => startAndFollow(slipway, requestOf(app, flags), flags)),
+  );
+}
+
+function describeCancel(result: RolloutResult, withRollback = false): string {
+  const { id, app, status } = result;
+  if (status !== 'running')
+    return `${id} had already ended as ${status}, and stays so. To undo it, run "slipway rollback ${app}".`;
+  const asked = `Asked ${id} to stop${withRollback ? ' and roll back' : ''}: "slipway status ${id} --follow" shows how it ends.`;
+  return [asked, !withRollback && stillShipsWarning(result)].filter(Boolean).join('\n');
+}
+
+/** What is no number stays text, so that the worker refuses it. In JSON, NaN would become null. */
+const numberOrText = (text: string): number | string => (Number.isFinite(Number(text)) ? Number(text) : text);
 
 export function addRolloutCommands(program: Command): void {
   addDeploy(program);
@@ -83,8 +125,8 @@ export function addRolloutCommands(program: Command): void {
     );
 
   command(program, 'list [app]', 'list rollouts, newest first', ['list', 'list checkout --status failed --limit 5'])
-    .option('--status <status>', 'only those with this status')
-    .option('--limit <n>', 'at most this many, up to 1000 (default: 20)', Number)
+    .option('--status <status>', 'only those with this status', checkStatus)
+    .option('--limit <n>', 'at most this many, up to 1000 (default: 20)', numberOrText)
     .action(
       withClient(
         async (slipway, app: string | undefined, { json, ...filter }: JsonFlag & { status?: Status; limit?: number }) =>
@@ -97,15 +139,13 @@ export function addRolloutCommands(program: Command): void {
     'cancel job-1742 --rollback',
   ])
     .option('--rollback', 'also roll back to the previous images')
+    .option(...AUTHOR_OPTION)
     .action(
-      withClient(async (slipway, id: string, { json, rollback }: JsonFlag & { rollback?: boolean }) =>
-        printAnswer(await slipway.cancel(id, { rollback }), json, ({ app, status }) =>
-          status === 'running'
-            ? `Asked ${id} to stop${rollback ? ' and roll back' : ''}: "slipway status ${id} --follow" shows how it ends.`
-            : `${id} had already ended as ${status}, and stays so. To undo it, run "slipway rollback ${app}".`,
-        ),
+      withClient(async (slipway, id: string, { json, rollback, author = defaultAuthor() }: JsonFlag & CancelOptions) =>
+        printAnswer(await slipway.cancel(id, { rollback, author }), json, (result) => describeCancel(result, rollback)),
       ),
     );
 
   addRollback(program);
+  addVerify(program);
 }

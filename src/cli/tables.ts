@@ -1,5 +1,6 @@
 import type { Diagnosis } from '../domain/common/diagnosis.js';
 import type { AppRow, WorkloadRow } from '../domain/observer/rows.js';
+import { describeActor } from '../domain/rollout/actor.js';
 import { describeLock, type Lock } from '../domain/rollout/locks.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 import type { CompositionsOverview } from '../domain/synthesis/overview.js';
@@ -12,10 +13,12 @@ const shortImages = (images: string[]): string =>
 
 export function rolloutsTable(results: RolloutResult[]): string {
   const rows = results.map((result) => {
-    const { id, app, status, phase, reason, images, startedAt, author = '' } = result;
+    const { id, app, status, phase, reason, images, startedAt, revision } = result;
+    const what = revision ? `commit ${revision.slice(0, 10)}` : shortImages(images);
+    const author = describeActor(result) ?? '';
     const detail = status === 'running' ? phase : reason?.code;
     const state = detail && detail !== status ? `${status} (${detail})` : status;
-    return [id, app, state, shortImages(images), startedAt.replace(/\.\d+Z$/, 'Z'), durationOf(result), author];
+    return [id, app, state, what, startedAt.replace(/\.\d+Z$/, 'Z'), durationOf(result), author];
   });
   return table(['ID', 'APP', 'STATUS', 'IMAGES', 'STARTED', 'TOOK', 'AUTHOR'], rows, 'No rollouts.');
 }

@@ -76,10 +76,13 @@ export function connectHttp({
     return result;
   }
 
+  const deploy: Slipway['deploy'] = async (request, options) => followFrom(await methods.start(request), options);
+
   return {
     ...methods,
     follow: async (id, options) => followFrom(await methods.status(id), options),
-    deploy: async (request, options) => followFrom(await methods.start(request), options),
+    deploy,
+    verify: deploy,
     close: () => Promise.resolve(),
   };
 }

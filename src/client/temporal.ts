@@ -1,13 +1,17 @@
 // slipway through Temporal. Rollouts are started, read and cancelled directly, so that these need no worker.
 import { randomUUID } from 'node:crypto';
 import { type Client, WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
+import { orElse } from '../async.js';
 import { qualify } from '../domain/common/app-id.js';
+import { SECOND } from '../domain/common/duration.js';
 import { UnknownRollout, UsageError } from '../domain/common/errors.js';
 import { TASK_QUEUE } from '../domain/common/temporal-names.js';
-import { checkId, checkKnownId } from '../domain/common/validation.js';
+import { checkId, checkKnownId, checkText } from '../domain/common/validation.js';
+import { stillShipsWarning } from '../domain/rollout/cancel.js';
 import { queuedResult, whyNotTheSame } from '../domain/rollout/queued.js';
 import { parseRequest, type RolloutRequest } from '../domain/rollout/request.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
+import { canBeUndone, resultForAttach } from '../domain/rollout/undone.js';
 import { describeRollout } from './describe.js';
 import { followRollout } from './follow.js';
 import { HistoryReader } from './history.js';
@@ -17,12 +21,16 @@ import { call, temporalClient, temporalSettings } from './temporal-connection.js
 import type { Env, RolloutClient, Slipway } from './types.js';
 
 interface LedgerReader {
-  /** For a rollout that is past Temporal's retention. */
+  /** For a rollout that is past Temporal's retention, and for what has undone one. */
   recorded(id: string): Promise<RolloutResult | null | undefined>;
 }
 
+/** `status` must answer without a worker too, and then does not say what undid a rollout. */
+const UNDONE_BY_TIMEOUT_MS = 3 * SECOND;
+
 /** For the Temporal UI, in Markdown. */
-function summaryOf({ app, images = [] }: RolloutRequest): string {
+function summaryOf({ app, images = [], revision }: RolloutRequest): string {
+  if (revision) return `Verify \`${revision}\` in \`${app}\``;
   const [first = 'the previous good images', ...others] = images;
   const andMore = others.length > 0 ? ` and ${others.length} more` : '';
   return `\`${app}\` to \`${first.slice(0, 120)}\`${andMore}`;
@@ -68,6 +76,17 @@ export function temporalSlipway(client: Client, ledger: LedgerReader, argoNamesp
     return result;
   }
 
+  const read = async (id: string): Promise<RolloutResult> =>
+    qualified((await fromTemporal(checkKnownId(id))) ?? (await fromLedger(id)));
+
+  /** The ledger's copy of a finished rollout, which also says what undid it. */
+  async function withUndoneBy(result: RolloutResult): Promise<RolloutResult> {
+    // `undoneBy` is set in a workflow that only attached to an earlier rollout of its id.
+    if (!canBeUndone(result) && !result.undoneBy) return result;
+    const recorded = await ledger.recorded(result.id);
+    return recorded?.finishedAt && recorded.startedAt === result.startedAt ? recorded : result;
+  }
+
   /** Returns `existing` if it is the rollout that `request` asks for. */
   async function attach(
     existing: RolloutResult,
@@ -78,7 +97,7 @@ export function temporalSlipway(client: Client, ledger: LedgerReader, argoNamesp
     const namesSameApp = request.app === (await appInWorkflowInput(client, asked.id));
     const mismatch = whyNotTheSame(namesSameApp ? { ...asked, app: existing.app } : asked, existing);
     if (mismatch) throw new UsageError(mismatch);
-    return existing;
+    return existing.status === 'deployed' ? resultForAttach(await withUndoneBy(existing)) : existing;
   }
 
   const rollouts: RolloutClient = {
@@ -104,16 +123,25 @@ export function temporalSlipway(client: Client, ledger: LedgerReader, argoNamesp
       return started.status === 'running' ? rollouts.follow(started.id, options) : started;
     },
 
-    status: async (id) => qualified((await fromTemporal(checkKnownId(id))) ?? (await fromLedger(id))),
+    verify: (request, options) => rollouts.deploy(request, options),
+
+    async status(id) {
+      const result = await fromTemporal(checkKnownId(id));
+      return qualified(
+        result ? await orElse(withUndoneBy(result), UNDONE_BY_TIMEOUT_MS, result) : await fromLedger(id),
+      );
+    },
 
     async cancel(id, options = {}) {
-      const result = await rollouts.status(id);
+      if (options.author !== undefined) checkText('author', options.author);
+      const result = await read(id);
       if (result.status !== 'running') return result;
       try {
         await call(client, () => client.workflow.getHandle(id).signal('cancel', options));
-        return result;
+        const warning = options.rollback ? undefined : stillShipsWarning(result);
+        return warning ? { ...result, warnings: [...result.warnings, warning] } : result;
       } catch (error) {
-        if (error instanceof WorkflowNotFoundError) return rollouts.status(id);
+        if (error instanceof WorkflowNotFoundError) return read(id);
         throw error;
       }
     },

@@ -6,6 +6,8 @@ import type { RolloutResult } from '../domain/rollout/result.js';
 
 export type { CancelOptions, FollowOptions, StartRequest };
 
+export type VerifyRequest = Pick<StartRequest, 'id' | 'app' | 'timeout' | 'soak' | 'author'> & { revision: string };
+
 export type Env = Record<string, string | undefined>;
 
 /** What a client needs of an operation's declaration. */
@@ -58,6 +60,8 @@ export type FieldsThatRolloutsLack = None<
 export interface RolloutClient extends Rollouts {
   /** `start`, then `follow`. */
   deploy(request: StartRequest, options?: FollowOptions): Promise<RolloutResult>;
+  /** Judges a commit that is on the app's branch already, and resolves with the final result. */
+  verify(request: VerifyRequest, options?: FollowOptions): Promise<RolloutResult>;
   close(): Promise<void>;
 }
 

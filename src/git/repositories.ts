@@ -3,10 +3,11 @@ import { setMaxListeners } from 'node:events';
 import { resolve } from 'node:path';
 import { retry } from '../async.js';
 import { Outage, quoted, Refusal } from '../domain/common/errors.js';
-import type { Target } from '../domain/common/files.js';
+import { isCommitId, type Target } from '../domain/common/files.js';
 import { BranchTarget, notABranch } from './branch-target.js';
 import { createCredentials, type DefaultCredentials, defaultEntries, notAllowed } from './credentials.js';
 import { shuttingDown } from './failure.js';
+import type { Commit } from './history.js';
 import { isSameStep } from './message.js';
 import { Mirror } from './mirror.js';
 import { createObjectCache } from './object-cache.js';
@@ -77,6 +78,20 @@ class MirroredRepositories implements Repositories {
     // The commit may be older than the mirror's history.
     const fetched = await mirror.commit(commit, branch);
     return fetched !== undefined && isAncestor(fetched.time);
+  }
+
+  async commitsMatching({ repoURL, branch }: Target, id: string): Promise<Commit[]> {
+    const mirror = this.mirror(repoURL);
+    const head = await mirror.resolve(branch);
+    if (!head) return [];
+    const matching = async (since?: number): Promise<Commit[]> =>
+      (await mirror.ancestors(head.id, branch, since)).filter((commit) => commit.id.startsWith(id));
+    const recent = await matching();
+    if (recent.length > 0) return recent;
+    // The commit may be older than the mirror's history. Only a whole id can be fetched, to learn how much older.
+    if (!isCommitId(id)) return matching(0);
+    const fetched = await mirror.commit(id, branch);
+    return fetched ? matching(fetched.time) : [];
   }
 
   async stamps(

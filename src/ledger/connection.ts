@@ -74,8 +74,8 @@ export class Connection {
     if (this.current && this.current.url === url) return this.current;
     const backend = url === undefined ? sqliteBackend(this.options.directory) : postgresBackend(url);
     const db = new Kysely<Tables>({ dialect: backend.dialect() });
-    const migrated = migrate(db, backend).then(({ from, to }) => {
-      if (from < to) this.options.log.info({ ledger: backend.name, from, to }, 'migrated the ledger');
+    const migrated = migrate(db, backend).then((change) => {
+      if (change) this.options.log.info({ ledger: backend.name, ...change }, 'migrated the ledger');
     });
     const session = { url, backend, db, migrated, activeCalls: 0 };
     void this.replace(session);

@@ -9,8 +9,10 @@ export interface SqlDifferences {
   beginExclusive: string[];
 }
 
-/** Entry N leads from format N to format N + 1. A released entry never changes: add one. */
-const MIGRATIONS: ((differences: SqlDifferences) => string[])[] = [
+type Migration = (differences: SqlDifferences) => string[];
+
+/** Entry N leads from format N to format N + 1, which earlier releases refuse. A released entry never changes: add one. */
+const MIGRATIONS: Migration[] = [
   ({ keyType }) => [
     `create table slipway_rollouts (
       id ${keyType} primary key,
@@ -31,42 +33,78 @@ const MIGRATIONS: ((differences: SqlDifferences) => string[])[] = [
   ],
 ];
 
-async function formatOf(db: Kysely<Tables>): Promise<number> {
-  const { version } = await db
-    .selectFrom('slipway_format')
-    .select(db.fn.max('version').as('version'))
-    .executeTakeFirstOrThrow();
+/**
+ * Changes that earlier releases can ignore. They are counted apart from the format, so that those releases' workers keep
+ * running during an upgrade. A released entry never changes: add one.
+ */
+const ADDITIONS: Migration[] = [
+  ({ keyType }) => [
+    `create table slipway_blocks (image ${keyType} primary key, block text not null)`,
+    `create table slipway_events (
+      id ${keyType} primary key,
+      at bigint not null,
+      action ${keyType} not null,
+      app ${keyType} not null,
+      event text not null
+    )`,
+    'create index slipway_events_by_time on slipway_events (at, id)',
+    'create index slipway_events_by_app on slipway_events (app, at, id)',
+  ],
+];
+
+type Counter = 'slipway_format' | 'slipway_additions';
+
+interface Version {
+  format: number;
+  additions: number;
+}
+
+const NEWEST: Version = { format: MIGRATIONS.length, additions: ADDITIONS.length };
+
+async function versionIn(db: Kysely<Tables>, counter: Counter): Promise<number> {
+  const { version } = await db.selectFrom(counter).select(db.fn.max('version').as('version')).executeTakeFirstOrThrow();
   return version ?? 0;
 }
 
-async function upgrade(db: Kysely<Tables>, differences: SqlDifferences): Promise<number> {
+async function upgrade(db: Kysely<Tables>, differences: SqlDifferences): Promise<Version> {
   async function run(...statements: string[]): Promise<void> {
     for (const statement of statements) await sql.raw(statement).execute(db);
   }
-  await run(...differences.beginExclusive, 'create table if not exists slipway_format (version integer primary key)');
-  // Read again: another worker may have done it while this one waited.
-  const from = await formatOf(db);
-  for (const [step, migration] of MIGRATIONS.slice(from).entries()) {
-    await run(...migration(differences), `insert into slipway_format values (${from + step + 1})`);
+  async function apply(counter: Counter, migrations: Migration[]): Promise<number> {
+    await run(`create table if not exists ${counter} (version integer primary key)`);
+    // Read again: another worker may have done it while this one waited.
+    const from = await versionIn(db, counter);
+    for (const [step, migration] of migrations.slice(from).entries())
+      await run(...migration(differences), `insert into ${counter} values (${from + step + 1})`);
+    return from;
   }
+  await run(...differences.beginExclusive);
+  const format = await apply('slipway_format', MIGRATIONS);
+  const additions = await apply('slipway_additions', ADDITIONS);
   await run('commit');
-  return from;
+  return { format, additions };
 }
 
-/** Brings the ledger to the newest format in one transaction. After a failure, close `database` to roll it back. */
+const isBehind = ({ format, additions }: Version): boolean =>
+  format < NEWEST.format || (format === NEWEST.format && additions < NEWEST.additions);
+
+/**
+ * Brings the ledger up to date in one transaction, and says from where if it changed anything.
+ * After a failure, close `database` to roll it back.
+ */
 export async function migrate(
   database: Kysely<Tables>,
   differences: SqlDifferences,
-): Promise<{ from: number; to: number }> {
-  const to = MIGRATIONS.length;
+): Promise<{ from: Version; to: Version } | undefined> {
   const from = await database.connection().execute(async (db) => {
-    // `formatOf` fails on an empty database. If it fails for any other cause, so will `upgrade`.
-    const found = await formatOf(db).catch(() => 0);
-    return found < to ? upgrade(db, differences) : found;
+    // Reading fails where the table is missing. If it fails for any other cause, so will `upgrade`.
+    const format = await versionIn(db, 'slipway_format').catch(() => 0);
+    const additions = await versionIn(db, 'slipway_additions').catch(() => 0);
+    return isBehind({ format, additions }) ? upgrade(db, differences) : { format, additions };
   });
-  if (from <= to) return { from, to };
+  if (from.format <= NEWEST.format) return isBehind(from) ? { from, to: NEWEST } : undefined;
   throw new Error(
-    `a newer slipway has moved it to format ${from}, and this one reads up to format ${to}. ` +
+    `a newer slipway has moved it to format ${from.format}, and this one reads up to format ${NEWEST.format}. ` +
       'Upgrade slipway, or restore a backup from before the upgrade',
   );
 }

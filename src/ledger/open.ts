@@ -1,3 +1,6 @@
+import { formatImage, repositoryOf, splitImage } from '../domain/common/image.js';
+import type { Block } from '../domain/rollout/blocks.js';
+import type { AuditEvent } from '../domain/rollout/events.js';
 import type { Lock } from '../domain/rollout/locks.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 import { Connection, type LedgerOptions } from './connection.js';
@@ -7,7 +10,8 @@ import { countQuery, pageQuery } from './search.js';
 import type { Ledger } from './types.js';
 
 const resultOf = (row: { result: string }): RolloutResult => JSON.parse(row.result) as RolloutResult;
-const lockKey = (app: string | undefined): string => (app === undefined ? '*' : indexKey(app));
+const blockKey = (image: string): string => indexKey(formatImage({ ...splitImage(image), name: repositoryOf(image) }));
+const appKey = (app: string | undefined): string => (app === undefined ? '*' : indexKey(app));
 
 /** Returns at once: the first call connects and migrates. */
 export function openLedger(options: LedgerOptions): Ledger {
@@ -50,7 +54,7 @@ export function openLedger(options: LedgerOptions): Ledger {
     },
 
     async setLock(lock) {
-      const row = { app: lockKey(lock.app), lock: toAsciiJson(lock) };
+      const row = { app: appKey(lock.app), lock: toAsciiJson(lock) };
       await connection.use((db) =>
         db
           .insertInto('slipway_locks')
@@ -62,7 +66,7 @@ export function openLedger(options: LedgerOptions): Ledger {
 
     async removeLock(app) {
       const { numDeletedRows } = await connection.use((db) =>
-        db.deleteFrom('slipway_locks').where('app', '=', lockKey(app)).executeTakeFirstOrThrow(),
+        db.deleteFrom('slipway_locks').where('app', '=', appKey(app)).executeTakeFirstOrThrow(),
       );
       return numDeletedRows > 0;
     },
@@ -70,6 +74,54 @@ export function openLedger(options: LedgerOptions): Ledger {
     async locks() {
       const rows = await connection.use((db) => db.selectFrom('slipway_locks').select('lock').orderBy('app').execute());
       return rows.map(({ lock }) => JSON.parse(lock) as Lock);
+    },
+
+    async setBlock(block) {
+      const row = { image: blockKey(block.image), block: toAsciiJson(block) };
+      await connection.use((db) =>
+        db
+          .insertInto('slipway_blocks')
+          .values(row)
+          .onConflict((conflict) => conflict.column('image').doUpdateSet({ block: row.block }))
+          .execute(),
+      );
+    },
+
+    async removeBlock(image) {
+      await connection.use((db) => db.deleteFrom('slipway_blocks').where('image', '=', blockKey(image)).execute());
+    },
+
+    async blocks() {
+      const rows = await connection.use((db) => db.selectFrom('slipway_blocks').select('block').execute());
+      return rows
+        .map(({ block }) => JSON.parse(block) as Block)
+        .sort((one, other) => one.image.localeCompare(other.image));
+    },
+
+    async addEvents(events) {
+      if (events.length === 0) return;
+      const rows = events.map((event) => ({
+        id: indexKey(event.id),
+        at: Date.parse(event.at),
+        action: event.action,
+        app: appKey(event.app),
+        event: toAsciiJson(event),
+      }));
+      await connection.use((db) =>
+        db
+          .insertInto('slipway_events')
+          .values(rows)
+          .onConflict((conflict) => conflict.column('id').doNothing())
+          .execute(),
+      );
+    },
+
+    async events({ app }, limit) {
+      const rows = await connection.use((db) => {
+        const newest = db.selectFrom('slipway_events').select('event').orderBy('at', 'desc').orderBy('id', 'desc');
+        return (app === undefined ? newest : newest.where('app', '=', appKey(app))).limit(limit).execute();
+      });
+      return rows.map(({ event }) => JSON.parse(event) as AuditEvent);
     },
 
     async ping() {

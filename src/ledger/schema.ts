@@ -22,8 +22,12 @@ export interface RolloutRow {
 
 export interface Tables {
   slipway_format: { version: number };
+  slipway_additions: { version: number };
   slipway_rollouts: RolloutRow;
   slipway_locks: { app: string; lock: string };
+  slipway_blocks: { image: string; block: string };
+  /** `at` is epoch milliseconds. */
+  slipway_events: { id: string; at: number; action: string; app: string; event: string };
 }
 
 /** JSON in plain ASCII, so that a NUL, half a surrogate pair or an emoji survives a database of any encoding. */

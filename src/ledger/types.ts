@@ -1,3 +1,5 @@
+import type { Block } from '../domain/rollout/blocks.js';
+import type { AuditEvent } from '../domain/rollout/events.js';
 import type { Lock } from '../domain/rollout/locks.js';
 import type { ReasonCode, RolloutKind, RolloutResult, Status } from '../domain/rollout/result.js';
 
@@ -15,7 +17,7 @@ export interface LedgerFilter {
   startedUntil?: string;
 }
 
-/** Rollouts and locks, in SQL. A call that the database does not answer throws an `Outage` ('ledger-unreachable'). */
+/** Rollouts, locks, blocks and events, in SQL. A call that the database does not answer throws an `Outage` ('ledger-unreachable'). */
 export interface Ledger {
   /**
    * Inserts or advances a rollout's row, and says whether that changed it. It never moves back: a finished row stays,
@@ -41,6 +43,16 @@ export interface Ledger {
   removeLock(app?: string): Promise<boolean>;
   /** Expired ones included. */
   locks(): Promise<Lock[]>;
+
+  /** Replaces the block of the same image, however its repository is spelled. */
+  setBlock(block: Block): Promise<void>;
+  removeBlock(image: string): Promise<void>;
+  blocks(): Promise<Block[]>;
+
+  /** Events are never changed or removed. */
+  addEvents(events: AuditEvent[]): Promise<void>;
+  /** Newest first. */
+  events(filter: { app?: string }, limit: number): Promise<AuditEvent[]>;
 
   /** Connects and migrates if that has not succeeded yet. */
   ping(): Promise<void>;

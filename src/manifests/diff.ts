@@ -1,13 +1,14 @@
 import { structuredPatch } from 'diff';
 import type { FileChange } from '../domain/common/files.js';
+import { maskCarriedOver } from './mask.js';
 import { decode } from './yaml/encoding.js';
 
 const MAX_LENGTH = 64 * 1024;
 const MAX_LINE = 1000;
 const MAX_CHANGED_LINES = 2000;
 
-function linesOf({ path, before, after }: FileChange): string[] {
-  const [old, next] = [before ? decode(before).text : '', decode(after).text];
+function linesOf({ path, before, after }: FileChange, images: string[]): string[] {
+  const [old, next] = maskCarriedOver(path, before ? decode(before).text : '', decode(after).text, images);
   const patch = structuredPatch(path, path, old, next, '', '', { context: 3, maxEditLength: MAX_CHANGED_LINES });
   const range = (start: number, count: number): string =>
     count === 1 ? String(start) : `${count === 0 ? start - 1 : start},${count}`;
@@ -23,9 +24,9 @@ function linesOf({ path, before, after }: FileChange): string[] {
   ];
 }
 
-/** As `git diff` prints it, cut short where it would not fit in a workflow's result. */
-export function unifiedDiff(changes: FileChange[]): string {
-  const diff = changes.flatMap((change) => linesOf(change).map((line) => `${line}\n`)).join('');
+/** As `git diff` prints it, cut short where it would not fit in a workflow's result. `images` are those that were written. */
+export function unifiedDiff(changes: FileChange[], images: string[] = []): string {
+  const diff = changes.flatMap((change) => linesOf(change, images).map((line) => `${line}\n`)).join('');
   if (diff.length <= MAX_LENGTH) return diff;
   return `${diff.slice(0, diff.lastIndexOf('\n', MAX_LENGTH) + 1)}… the rest of the diff is left out\n`;
 }

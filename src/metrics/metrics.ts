@@ -103,7 +103,8 @@ export function createMetrics({ ledger, probes, argoNamespace = 'argocd' }: Metr
         const next = timeline[index + 1];
         if (next) phases.observe({ phase }, secondsBetween(at, next.at));
       });
-      if (!KIND_TRAITS[kind].isDryRun) countAsTask(result, finishedAt);
+      const { isDryRun, content } = KIND_TRAITS[kind];
+      if (!isDryRun && content !== 'commit') countAsTask(result, finishedAt);
     },
     pushed(updates) {
       pushes.inc();

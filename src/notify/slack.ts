@@ -2,6 +2,7 @@ import { formatDuration } from '../domain/common/duration.js';
 import { KIND_TRAITS } from '../domain/rollout/kinds.js';
 import { type Link, type LinkBases, rolloutLinks } from '../domain/rollout/links.js';
 import type { RolloutResult, Status } from '../domain/rollout/result.js';
+import { describeSource } from '../domain/rollout/source.js';
 import type { Message } from './post.js';
 
 /** Slack refuses a section of more than 3,000 characters. */
@@ -45,6 +46,9 @@ function summaryLines(result: RolloutResult): string[] {
     reason && `${reason.code}: ${reason.message}`,
     rollback && `Rollback ${rollback.status}${rollback.reason ? `: ${rollback.reason.message}` : ''}`,
     `Id: ${id}${by ? `, by ${by}` : ''}`,
+    result.revision && `Revision: ${result.revision}`,
+    result.source && `Source: ${describeSource(result.source)}`,
+    ...listLines('Blocked', result.blocked ?? []),
     ...listLines('Image', images),
     ...listLines('Warning', warnings),
   ].flatMap((line) => (line ? truncate(line.replace(/[\p{Cc}\p{Zl}\p{Zp}]+/gu, ' '), MAX_LINE_LENGTH) : []));

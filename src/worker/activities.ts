@@ -2,6 +2,7 @@ import { createAdmissionActivities } from '../activities/admit.js';
 import { createVerdictActivities } from '../activities/await-verdict.js';
 import { createRollbackActivities } from '../activities/choose-rollback.js';
 import { withTemporalFailures } from '../activities/failures.js';
+import { createRevisionActivities } from '../activities/find-revision.js';
 import { createLeadActivities } from '../activities/lead.js';
 import { createNotifyActivities } from '../activities/notify.js';
 import { createStatusActivities } from '../activities/record-status.js';
@@ -47,6 +48,7 @@ export function createActivities(
       ...createGitActivities(services),
       ...createVerdictActivities(services),
       ...createRollbackActivities(services),
+      ...createRevisionActivities(services),
       ...createNotifyActivities({ notifier }),
       ...apiActivities,
       ...createLeadActivities(controllers),

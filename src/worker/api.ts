@@ -1,8 +1,10 @@
 import { createAnswerActivities } from '../activities/answer.js';
 import { createApi } from '../api/api.js';
 import { withBackpressure } from '../api/backpressure.js';
+import { withUndoneBy } from '../api/undone-by.js';
 import { temporalSlipway } from '../client/temporal.js';
 import type { Config } from '../config.js';
+import type { RolloutResult } from '../domain/rollout/result.js';
 import { argoWatcherConfig } from '../http/argo-watcher/config.js';
 import { startHttp } from '../http/server.js';
 import { appRows } from '../observer/app-rows.js';
@@ -22,7 +24,11 @@ export async function serveApi(
   whyNotReady: () => Promise<string | undefined>,
 ): Promise<ServedApi> {
   const { temporal, ledger, argo, argoNamespace, locks, metrics, log } = services;
-  const rollouts = temporalSlipway(temporal, { recorded: (id) => ledger.get(id) }, argoNamespace);
+  async function recorded(id: string): Promise<RolloutResult | undefined> {
+    const result = await ledger.get(id);
+    return result && withUndoneBy(services, result);
+  }
+  const rollouts = temporalSlipway(temporal, { recorded }, argoNamespace);
   const settings = { ...config, version, temporalNamespace: temporal.options.namespace };
   const api = createApi({
     publicSettings: () => argoWatcherConfig(settings),
@@ -33,6 +39,7 @@ export async function serveApi(
     ledger,
     argo,
     argoNamespace,
+    registryProxy: services.registryProxy,
     locks,
     metrics,
     whyNotReady,

@@ -11,7 +11,7 @@ import { AlreadyReplacedError, type DescribedEdit } from './write-result.js';
 
 /** One write of images to git. */
 export interface ImageWrite {
-  rollout: ImageClaim & Pick<RolloutResult, 'kind' | 'author' | 'subject' | 'breakGlass'>;
+  rollout: ImageClaim & Pick<RolloutResult, 'kind' | 'author' | 'subject' | 'breakGlass' | 'source'>;
   step: WriteStep;
   /** What to write: the rollout's own images, or those that its rollback goes back to. */
   images: string[];
@@ -41,7 +41,9 @@ export async function imageUpdate(dependencies: PlannerDependencies, write: Imag
     if (step === 'rollback' && changes.length > 0 && !(await holdsRolloutImages(head)))
       throw new AlreadyReplacedError();
     const isRollback = step === 'rollback' || KIND_TRAITS[rollout.kind].isRollback;
-    const message = commitMessage({ ...rollout, images, previousImages, isRollback });
+    // The source is that of the version which a rollback leaves.
+    const source = isRollback ? undefined : rollout.source;
+    const message = commitMessage({ ...rollout, source, images, previousImages, isRollback });
     return { changes, message, details: { previousImages, warnings, partial: unwritten.length > 0 } };
   }
 

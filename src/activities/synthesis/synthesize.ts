@@ -3,6 +3,7 @@ import type { Client } from '@temporalio/client';
 import { MINUTE } from '../../domain/common/duration.js';
 import { Refusal } from '../../domain/common/errors.js';
 import { type RolloutOptions, rolloutOptionsOf, type WorkerDefaults } from '../../domain/rollout/admission.js';
+import { checkBlocks } from '../../domain/rollout/blocks.js';
 import type { WriteStep } from '../../domain/rollout/claims.js';
 import { type Outcome, outcomeFor } from '../../domain/rollout/result.js';
 import {
@@ -80,6 +81,10 @@ function asRecorded(result: WriteResult, ifWithdrawn: Outcome): RecordedWriteRes
 
 export function createSynthesisActivities(dependencies: Dependencies): SynthesisActivities {
   const { store, fleet, ledger, temporal, defaults } = dependencies;
+
+  async function refuseBlocked(images: string[]): Promise<void> {
+    checkBlocks(images, await ledger.blocks(), {}, dependencies.registryProxy);
+  }
 
   async function mayStillWrite({ composition, uuid }: SynthesisRef): Promise<boolean> {
     const fresh = await store.composition(composition);
@@ -165,6 +170,7 @@ export function createSynthesisActivities(dependencies: Dependencies): Synthesis
 
     const job = { composition, synthesis, application: file.application };
     const { content, images, warnings } = await untilReplaced(write, signal, (stop) => render(dependencies, job, stop));
+    await refuseBlocked(images);
     if (synthesis.replaces) await waitForSynthesisToEnd(synthesis.replaces);
     const result = await file.write({
       content,
@@ -204,6 +210,7 @@ export function createSynthesisActivities(dependencies: Dependencies): Synthesis
     if (expectedContent.equals(content))
       throw new Refusal('invalid-request', `This is the last deployed output of ${composition}: nothing to roll back.`);
 
+    await refuseBlocked(imagesInFile(content));
     let waitedFor: string | undefined;
     const result = await file.write({
       content,

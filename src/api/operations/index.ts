@@ -1,5 +1,6 @@
 // Every operation. Its key is its method in the typed client, and its `ask` in the `request` workflow.
 import assert from 'node:assert/strict';
+import { blockOperations } from './blocks.js';
 import { fleetOperations } from './fleet.js';
 import { healthOperations } from './health.js';
 import { ledgerOperations } from './ledger.js';
@@ -12,11 +13,20 @@ export const OPERATIONS = {
   ...ledgerOperations,
   ...fleetOperations,
   ...lockOperations,
+  ...blockOperations,
   ...taskOperations,
   ...healthOperations,
 };
 
-const GROUPS = [rolloutOperations, ledgerOperations, fleetOperations, lockOperations, taskOperations, healthOperations];
+const GROUPS = [
+  rolloutOperations,
+  ledgerOperations,
+  fleetOperations,
+  lockOperations,
+  blockOperations,
+  taskOperations,
+  healthOperations,
+];
 
 // A later group would silently replace an operation of the same name, and with it its permission.
 assert.deepEqual(GROUPS.flatMap(Object.keys), Object.keys(OPERATIONS), 'Two operations have the same name.');

@@ -7,6 +7,7 @@ import { optionalAppId } from '../input.js';
 import { defineInternalOperation, defineOperation, namedAppOrAll } from '../operation.js';
 import { redactFor } from '../redact.js';
 import * as schemas from '../schemas.js';
+import { withUndoneBy } from '../undone-by.js';
 
 const ledgerFilter = z.strictObject({
   app: z.string().describe('Its id.').optional(),
@@ -57,15 +58,16 @@ export const ledgerOperations = {
   }),
 
   recorded: defineInternalOperation({
-    summary: "One rollout or null, for a client on Temporal once the workflow is past Temporal's retention",
+    summary:
+      'One rollout or null, for a client on Temporal, which knows neither what undid it nor any past its retention',
     input: z.strictObject({ id: z.string() }),
     positional: 'id',
     output: schemas.rollout.nullable(),
     permission: 'read',
     apps: () => 'all',
-    async handle({ id }, { caller, ledger }) {
-      const result = await ledger.get(checkKnownId(id));
-      return result ? redactFor(caller, result) : null;
+    async handle({ id }, context) {
+      const result = await context.ledger.get(checkKnownId(id));
+      return result ? redactFor(context.caller, await withUndoneBy(context, result)) : null;
     },
   }),
 };

@@ -1,23 +1,37 @@
 import { z } from 'zod';
 import { appNotFound } from '../../argo/find-app.js';
 import type { ArgoCd } from '../../argo/types.js';
-import { type Caller, may } from '../../auth/caller.js';
-import { checkDuration, checkText, MAX_TEXT } from '../../domain/common/validation.js';
-import type { Lock, LockRequest } from '../../domain/rollout/locks.js';
+import { may } from '../../auth/caller.js';
+import { isAppPattern, matchesAppPattern } from '../../domain/common/app-id.js';
+import { checkDuration, checkText } from '../../domain/common/validation.js';
+import { appliesTo, type Lock, type LockRequest } from '../../domain/rollout/locks.js';
 import { optionalAppId } from '../input.js';
-import { defineOperation, namedAppOrAll } from '../operation.js';
+import { type AppScope, defineOperation, namedAppOrAll } from '../operation.js';
+import { callerName, recordAction } from '../record-action.js';
 import * as schemas from '../schemas.js';
+import type { CallContext } from '../types.js';
 
-/** The subject comes first, where a long author cannot push it out. */
-function lockedBy({ subject }: Caller, author?: string): string {
-  if (subject && author && author !== subject) return `${subject} (${author})`.slice(0, MAX_TEXT);
-  return subject ?? author ?? 'an unnamed caller';
+const appOrPattern = z.string().describe('`name`, `namespace/name`, or a pattern such as `*-prod`.');
+
+function lockTarget(app: string | undefined, argoNamespace: string): string | undefined {
+  return isAppPattern(app) ? app : optionalAppId(app, argoNamespace);
 }
 
-function newLock(request: LockRequest, caller: Caller, argoNamespace: string): Lock {
-  const app = optionalAppId(request.app, argoNamespace);
+/** A pattern also matches apps that do not exist yet, so it takes the permission for all. */
+function appsOfLock({ app }: { app?: string }): AppScope {
+  return isAppPattern(app) ? 'all' : namedAppOrAll({ app });
+}
+
+/** Whether `lock` holds for any app that `target` names, as far as their names show. */
+function overlaps(lock: Lock, target: string | undefined): boolean {
+  if (!target || appliesTo(lock, target)) return true;
+  return target.includes('*') && matchesAppPattern(target, lock.app ?? '');
+}
+
+function newLock(request: LockRequest, context: CallContext): Lock {
+  const app = lockTarget(request.app, context.argoNamespace);
   const reason = checkText('reason', request.reason);
-  const by = checkText('author', lockedBy(caller, request.author));
+  const by = callerName(context, request.author);
   const now = Date.now();
   const since = new Date(now).toISOString();
   if (request.for === undefined) return { app, reason, by, since };
@@ -48,28 +62,30 @@ export const lockOperations = {
     permission: 'read',
     apps: () => 'filtered',
     async handle(_input, { caller, locks }) {
-      return (await locks()).filter(({ app }) => !app || may(caller, 'read', app));
+      return (await locks()).filter(({ app }) => !app || app.includes('*') || may(caller, 'read', app));
     },
   }),
 
   lock: defineOperation({
-    summary: 'Refuse new rollouts of one app, or of all',
+    summary: 'Refuse new rollouts of one app, of those that match a pattern, or of all',
     route: { method: 'POST', path: '/api/v1/locks' },
     input: z.strictObject({
-      app: schemas.app.optional().describe('Without it, every app.'),
+      app: appOrPattern.optional().describe('An app, or a pattern such as `*-prod`. Without it, every app.'),
       reason: z.string(),
       for: z.string().describe('Like `2h`. Without it, until it is unlocked.').optional(),
       author: z.string().optional(),
     }),
     output: schemas.lock,
     permission: 'lock',
-    apps: namedAppOrAll,
-    async handle(request, { caller, ledger, argo, argoNamespace, scheduler, log }) {
-      const lock = newLock(request, caller, argoNamespace);
+    apps: appsOfLock,
+    async handle(request, context) {
+      const { ledger, argo, scheduler } = context;
+      const lock = newLock(request, context);
+      const { app, by, reason, until } = lock;
       // A lock on a mistyped name would leave the real app open.
-      if (lock.app && (await isKnownToBeMissing(argo.for(lock.app), lock.app))) throw appNotFound(lock.app);
+      if (app && !app.includes('*') && (await isKnownToBeMissing(argo.for(app), app))) throw appNotFound(app);
       await ledger.setLock(lock);
-      log.info({ ...lock }, 'locked');
+      await recordAction(context, { action: 'lock', app, by, reason, until });
       // The scheduler may be waiting for the end of a longer lock, which this one has replaced.
       scheduler?.wake();
       return lock;
@@ -77,22 +93,24 @@ export const lockOperations = {
   }),
 
   unlock: defineOperation({
-    summary: 'Lift the lock of one app; without `app`, the lock on all',
+    summary: 'Lift the lock of one app or pattern; without `app`, the lock on all',
     route: { method: 'DELETE', path: '/api/v1/locks' },
-    input: z.strictObject({ app: schemas.app.optional() }),
+    input: z.strictObject({ app: appOrPattern.optional(), author: z.string().optional() }),
     positional: 'app',
     output: z.object({
       removed: z.boolean().describe('Whether there was such a lock.'),
       remaining: z.array(schemas.lock).describe('The locks that still hold for the same apps.'),
     }),
     permission: 'lock',
-    apps: namedAppOrAll,
-    async handle(input, { ledger, locks, argoNamespace, scheduler, log }) {
-      const app = optionalAppId(input.app, argoNamespace);
+    apps: appsOfLock,
+    async handle(input, context) {
+      const { ledger, locks, argoNamespace, scheduler } = context;
+      const app = lockTarget(input.app, argoNamespace);
+      const by = callerName(context, input.author);
       const removed = await ledger.removeLock(app);
-      log.info({ app, removed }, 'unlocked');
+      if (removed) await recordAction(context, { action: 'unlock', app, by });
       scheduler?.wake();
-      return { removed, remaining: (await locks()).filter((lock) => !app || !lock.app || lock.app === app) };
+      return { removed, remaining: (await locks()).filter((lock) => overlaps(lock, app)) };
     },
   }),
 };

@@ -1,15 +1,17 @@
 // Starting, reading and cancelling one rollout. A client on Temporal does these itself, so that it needs no worker.
 import { z } from 'zod';
 import { SECOND } from '../../domain/common/duration.js';
-import { UsageError } from '../../domain/common/errors.js';
-import { checkId } from '../../domain/common/validation.js';
+import { Outage, UsageError } from '../../domain/common/errors.js';
+import { checkId, checkText } from '../../domain/common/validation.js';
 import { MAX_IMAGES, parseRequest, type RolloutRequest } from '../../domain/rollout/request.js';
+import type { RolloutResult } from '../../domain/rollout/result.js';
 import { longPoll, progressMark } from '../long-poll.js';
-import { defineOperation } from '../operation.js';
+import { type AppScope, defineOperation } from '../operation.js';
 import { readRollout } from '../read-rollout.js';
 import { redactFor } from '../redact.js';
 import * as schemas from '../schemas.js';
-import type { ApiServices } from '../types.js';
+import type { ApiServices, CallContext } from '../types.js';
+import { withUndoneBy } from '../undone-by.js';
 
 const MAX_WAIT_SECONDS = 60;
 
@@ -28,6 +30,12 @@ const startInput = z.strictObject({
     .strictObject({ to: z.string().nullish() })
     .describe('In place of `images`: roll back to the previous good images, or to those of rollout `to`.')
     .optional(),
+  block: optionalText('With `restore`: block the versions that it leaves, for this reason.'),
+  revision: optionalText("In place of `images`: verify this commit of the app's branch, and write nothing."),
+  source: z
+    .strictObject({ commit: z.string().nullish(), time: z.string().nullish(), url: z.string().nullish() })
+    .describe("What the images were built from: a commit, its time in ISO 8601, and the CI run's URL.")
+    .optional(),
   timeout: optionalText('Like `90s`, `15m` or `1h30m`.'),
   soak: optionalText('How long the new version must stay healthy.'),
   rollback: flag('On failure, roll back to the previous images.'),
@@ -35,7 +43,7 @@ const startInput = z.strictObject({
   sync: flag('Start the sync where auto-sync is off.'),
   dryRun: flag('Answer with the diff, and write nothing.'),
   branch: optionalText('Push the edit to this branch, for a pull request.'),
-  breakGlass: optionalText('Why this rollout may pass a lock.'),
+  breakGlass: optionalText('Why this rollout may pass a lock or a block.'),
   author: z.string().optional(),
   project: optionalText("argo-watcher's label for a task."),
 } satisfies Record<Exclude<keyof RolloutRequest, 'subject'> | 'id', z.ZodType>);
@@ -45,8 +53,10 @@ async function appOfRollout({ id }: { id: string }, services: ApiServices): Prom
 }
 
 /** A start with the id of an existing rollout attaches to that one, so it also concerns that one's app. */
-async function appsOfStart({ id, ...fields }: z.output<typeof startInput>, services: ApiServices): Promise<string[]> {
-  const { app } = parseRequest(fields);
+async function appsOfStart({ id, ...fields }: z.output<typeof startInput>, services: ApiServices): Promise<AppScope> {
+  const { app, block } = parseRequest(fields);
+  // A block holds in every app.
+  if (block) return 'all';
   if (id === undefined) return [app];
   try {
     return [app, ...(await appOfRollout({ id }, services))];
@@ -57,15 +67,30 @@ async function appsOfStart({ id, ...fields }: z.output<typeof startInput>, servi
   }
 }
 
+async function readWithUndoneBy(context: CallContext, id: string): Promise<RolloutResult> {
+  const result = await readRollout(context, id);
+  // A caller without a credential must not be able to load Argo CD.
+  const argo = context.caller.kind === 'anonymous' ? undefined : context.argo;
+  try {
+    return await withUndoneBy({ ...context, argo }, result);
+  } catch (error) {
+    if (error instanceof Outage) return result;
+    throw error;
+  }
+}
+
 export const rolloutOperations = {
   start: defineOperation({
-    summary: 'Start a rollout or a rollback, or attach to the one with this id',
+    summary: 'Start a rollout, a rollback or a verification, or attach to the one with this id',
     route: { method: 'POST', path: '/api/v1/rollouts', status: 202, operationId: 'startRollout' },
     input: startInput,
     generatesId: true,
     output: schemas.rollout,
     permission: 'deploy',
-    extraPermissions: ({ breakGlass }) => (breakGlass === undefined ? [] : ['break-glass']),
+    extraPermissions: ({ breakGlass, block }) => [
+      ...(breakGlass === undefined ? [] : ['break-glass' as const]),
+      ...(block === undefined ? [] : ['lock' as const]),
+    ],
     apps: appsOfStart,
     async handle({ id, ...fields }, { caller, rollouts, log }) {
       const request = parseRequest({ ...fields, subject: caller.subject });
@@ -94,7 +119,7 @@ export const rolloutOperations = {
     permission: 'read',
     apps: appOfRollout,
     async handle({ id, wait, after }, context) {
-      const reading = wait ? longPoll(context, { id, timeoutMs: wait * SECOND, after }) : readRollout(context, id);
+      const reading = wait ? longPoll(context, { id, timeoutMs: wait * SECOND, after }) : readWithUndoneBy(context, id);
       return redactFor(context.caller, await reading);
     },
   }),
@@ -105,14 +130,17 @@ export const rolloutOperations = {
     input: z.strictObject({
       id: z.string(),
       rollback: flag('Also roll back to the previous images, if git was changed.'),
+      author: z.string().optional(),
     }),
     positional: 'id',
     output: schemas.rollout,
     permission: 'deploy',
     apps: appOfRollout,
     async handle({ id, ...options }, { caller, rollouts, log }) {
-      const result = await rollouts.cancel(id, options);
-      log.info({ rollout: id, subject: caller.subject, ...options }, 'cancel accepted');
+      const { subject } = caller;
+      if (options.author !== undefined) checkText('author', options.author);
+      const result = await rollouts.cancel(id, { ...options, ...(subject && { subject }) });
+      log.info({ rollout: id, subject, ...options }, 'cancel accepted');
       return redactFor(caller, result);
     },
   }),

@@ -26,3 +26,28 @@ export function qualify(app: string, argoNamespace: string): string {
 export function instanceName({ metadata: { name, namespace } }: Application, argoNamespace: string): string {
   return namespace === argoNamespace ? name : `${namespace}_${name}`;
 }
+
+const APP_PATTERN = /^([a-z0-9*-]{1,63}\/)?[a-z0-9.*-]{1,253}$/;
+
+/** Whether a user's text is like an app's, with at least one `*`. */
+export const isAppPattern = (text: unknown): text is string =>
+  typeof text === 'string' && text.includes('*') && APP_PATTERN.test(text);
+
+/** `*` stands for any text. Not a regular expression, whose time would grow steeply with the number of stars. */
+function matchesWildcards(pattern: string, text: string): boolean {
+  const [prefix = '', ...parts] = pattern.split('*');
+  const suffix = parts.pop();
+  if (suffix === undefined) return pattern === text;
+  let position = prefix.length;
+  for (const part of parts) {
+    const index = text.indexOf(part, position);
+    if (index < 0) return false;
+    position = index + part.length;
+  }
+  return text.startsWith(prefix) && text.slice(position).endsWith(suffix);
+}
+
+/** `app` is qualified. A pattern without a namespace matches in every one. */
+export function matchesAppPattern(pattern: string, app: string): boolean {
+  return matchesWildcards(pattern, pattern.includes('/') ? app : parseAppId(app).name);
+}

@@ -35,9 +35,13 @@ export function checkKnownId(id: unknown): string {
   return typeof id === 'string' && id.startsWith('synthesis-') && ID.test(id) ? id : checkId(id);
 }
 
+export function isText(text: unknown): text is string {
+  return typeof text === 'string' && text.trim() !== '' && text.length <= MAX_TEXT && !CONTROL_CHARACTER.test(text);
+}
+
 export function checkText(field: string, text: unknown): string {
   demand(
-    typeof text === 'string' && text.trim() !== '' && text.length <= MAX_TEXT && !CONTROL_CHARACTER.test(text),
+    isText(text),
     () => `The ${field} ${quoted(text)} must be one line of 1 to ${MAX_TEXT} characters, with no control characters.`,
   );
   return text;

@@ -37,8 +37,8 @@ function notManaged(app: Application): Refusal {
 }
 
 /** Throws a `Refusal` unless the request may pass the lock. Returns the warnings of one that does. */
-function checkLock(lock: Lock | undefined, { breakGlass, restore, dryRun }: RolloutRequest): string[] {
-  if (!lock || restore) return [];
+function checkLock(lock: Lock | undefined, { breakGlass, restore, revision, dryRun }: RolloutRequest): string[] {
+  if (!lock || restore || revision) return [];
   if (breakGlass) return [`Passed a lock with --break-glass (${breakGlass}). ${describeLock(lock)}`];
   if (dryRun) return [`A real rollout would be refused. ${describeLock(lock)}`];
   throw new Refusal('locked', `${describeLock(lock)}. Wait for that, or pass it with --break-glass REASON.`);
@@ -59,7 +59,7 @@ export function rolloutOptionsOf(
   const annotated = settingsOf(app);
   const fallsBackToWatch = isTaskForUnmanagedApp(request, annotated);
   const kind = fallsBackToWatch ? 'watch' : kindOf(request);
-  const { writes, isRollback, isDryRun } = KIND_TRAITS[kind];
+  const { content, writes, isRollback, isDryRun } = KIND_TRAITS[kind];
   if (!annotated.managed && writes !== 'nothing') throw notManaged(app);
 
   const writesAppBranch = writes === 'app-branch';
@@ -78,6 +78,7 @@ export function rolloutOptionsOf(
       ...annotated,
       soak: parseDuration(request.soak ?? '') ?? annotated.soak,
       rollback: writesAppBranch && (request.rollback ?? rollsBackByDefault),
+      fireAndForget: annotated.fireAndForget && content === 'images',
       acceptSuspended: annotated.acceptSuspended ?? defaults.acceptSuspended,
     },
     startsSync: writesAppBranch ? startsSync : 'never',

@@ -1,4 +1,5 @@
 import { sameRepository, splitImage } from '../common/image.js';
+import type { Source } from './result.js';
 
 export interface CommitSummary {
   app: string;
@@ -8,6 +9,7 @@ export interface CommitSummary {
   author?: string;
   subject?: string;
   breakGlass?: string;
+  source?: Source;
 }
 
 function shortVersion(image: string): string {
@@ -24,6 +26,7 @@ export function commitMessage({
   author,
   subject,
   breakGlass,
+  source = {},
 }: CommitSummary): string {
   const versions = [...new Set(images.map(shortVersion))];
   const summary = versions.length > 3 ? `${images.length} images` : versions.join(', ');
@@ -36,10 +39,16 @@ export function commitMessage({
     subject && `Authenticated as ${subject}`,
     breakGlass && `Break-glass reason is ${breakGlass}`,
   ];
+  const sourceLines = [
+    source.commit && `Built from commit ${source.commit}`,
+    source.time && `Source committed at ${source.time}`,
+    source.url && `Built by ${source.url}`,
+  ];
   const paragraphs = [
     [isRollback ? `Roll ${app} back to ${summary}` : `Deploy ${summary} to ${app}`],
     imageLines,
     authorLines,
+    sourceLines,
   ];
   return paragraphs
     .map((lines) => lines.filter(Boolean).join('\n'))

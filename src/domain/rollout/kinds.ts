@@ -3,7 +3,7 @@ import { KINDS, type RolloutKind } from './result.js';
 
 export interface KindTraits {
   /** What it is a rollout of. */
-  content: 'images' | 'manifests';
+  content: 'images' | 'manifests' | 'commit';
   /** Where its commit goes. Only a rollout that writes to the `app-branch` may start a sync or be rolled back. */
   writes: 'app-branch' | 'own-branch' | 'nothing';
   /** It supersedes older rollouts of the same images, and is superseded by newer ones. */
@@ -22,6 +22,7 @@ export const KIND_TRAITS: Record<RolloutKind, KindTraits> = {
   watch:     { content: 'images',    writes: 'nothing',    supersedes: false, isRollback: false, isDryRun: false },
   plan:      { content: 'images',    writes: 'nothing',    supersedes: false, isRollback: false, isDryRun: true  },
   synthesis: { content: 'manifests', writes: 'app-branch', supersedes: false, isRollback: false, isDryRun: false },
+  verify:    { content: 'commit',    writes: 'nothing',    supersedes: false, isRollback: false, isDryRun: false },
 };
 
 export function kindsWhere(matches: (traits: KindTraits) => boolean): RolloutKind[] {

@@ -24,14 +24,19 @@ export function argoAppUrl(argoUiUrl: string, app: string): string {
 }
 
 /** Where a person can read more about a rollout. */
-export function rolloutLinks({ id, app, repository, commit, pullRequest }: RolloutResult, bases: LinkBases): Link[] {
+export function rolloutLinks(
+  { id, app, repository, commit, revision, source, pullRequest }: RolloutResult,
+  bases: LinkBases,
+): Link[] {
   const { temporalUiUrl, temporalNamespace = 'default', argoUiUrl } = bases;
+  const shownCommit = commit ?? revision;
   const urls = {
     Temporal:
       temporalUiUrl && `${temporalUiUrl}/namespaces/${pathSegment(temporalNamespace)}/workflows/${pathSegment(id)}`,
     'Argo CD': argoUiUrl && argoAppUrl(argoUiUrl, app),
-    Commit: repository && commit && commitUrl(repository, commit),
+    Commit: repository && shownCommit && commitUrl(repository, shownCommit),
     'Pull request': pullRequest?.url,
+    'CI run': source?.url,
   };
   return Object.entries(urls).flatMap(([label, url]) => (url ? { label, url } : []));
 }

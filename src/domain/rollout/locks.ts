@@ -1,7 +1,8 @@
+import { isAppPattern, matchesAppPattern } from '../common/app-id.js';
 import { freezeLock, type FreezeWindow } from './freeze.js';
 
 export interface Lock {
-  /** `namespace/name`; absent for the lock on every app. */
+  /** `namespace/name`, or a pattern such as `*-prod`; absent for the lock on every app. */
   app?: string;
   reason: string;
   /** Who set it; `SLIPWAY_FREEZE` for a freeze window. */
@@ -30,10 +31,15 @@ export function locksInForce(stored: Lock[], freeze: Freeze, now: number): Lock[
   return [...stored.filter(({ until }) => !until || Date.parse(until) > now), ...(frozen ? [frozen] : [])];
 }
 
+export function appliesTo({ app: locked }: Lock, app: string): boolean {
+  if (!locked || locked === app) return true;
+  return isAppPattern(locked) && matchesAppPattern(locked, app);
+}
+
 /** Of the locks that apply to `app`, the one that ends last. */
 export function lockOn(app: string, locks: Lock[]): Lock | undefined {
   const end = ({ until }: Lock): number => (until ? Date.parse(until) : Number.MAX_SAFE_INTEGER);
-  return locks.filter((lock) => !lock.app || lock.app === app).sort((one, other) => end(other) - end(one))[0];
+  return locks.filter((lock) => appliesTo(lock, app)).sort((one, other) => end(other) - end(one))[0];
 }
 
 export function describeLock({ app, reason, by, until }: Lock): string {

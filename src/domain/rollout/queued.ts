@@ -10,7 +10,7 @@ export const LATEST_START = MINUTE;
 
 /** The result of a rollout that no worker has looked at yet. */
 export function queuedResult(id: string, request: RolloutRequest, startedAt: Date): RolloutResult {
-  const { app, images = [], author, subject, project, breakGlass } = request;
+  const { app, images = [], author, subject, project, breakGlass, source, revision } = request;
   const at = startedAt.toISOString();
   return {
     id,
@@ -22,6 +22,8 @@ export function queuedResult(id: string, request: RolloutRequest, startedAt: Dat
     subject,
     project,
     breakGlass,
+    ...(source && { source }),
+    ...(revision && { revision }),
     images,
     previousImages: [],
     warnings: [],
@@ -50,8 +52,11 @@ export function whyNotTheSame(asked: RolloutResult, existing: RolloutResult): st
     (satisfiesAll(asked.images, existing.images) && satisfiesAll(existing.images, asked.images));
   // Admission turns an argo-watcher task for an app that is not managed into a watch.
   const sameKind = asked.kind === existing.kind || (asked.project !== undefined && existing.kind === 'watch');
-  if (asked.app === existing.app && sameKind && sameImages) return undefined;
-  return `The id ${existing.id} belongs to another rollout (${[existing.kind, existing.app, ...existing.images].join(' ')}): choose a new id.`;
+  // Either may be abbreviated.
+  const [one = '', other = ''] = [asked.revision, existing.revision];
+  const sameRevision = one.startsWith(other) || other.startsWith(one);
+  if (asked.app === existing.app && sameKind && sameImages && sameRevision) return undefined;
+  return `The id ${existing.id} belongs to another rollout (${[existing.kind, existing.app, ...existing.images, ...(other ? [other] : [])].join(' ')}): choose a new id.`;
 }
 
 /** The result of `asked`, whose id is that of a rollout in the ledger that Temporal has forgotten or terminated. */

@@ -2,7 +2,8 @@ import { formatDuration, MINUTE } from '../common/duration.js';
 import { quoted } from '../common/errors.js';
 import { parseImage, repositoryOf } from '../common/image.js';
 import { checkApp, checkDuration, checkKnownId, checkText, demand } from '../common/validation.js';
-import type { RolloutKind } from './result.js';
+import type { RolloutKind, Source } from './result.js';
+import { SOURCE_CHECKS } from './source.js';
 
 export const MAX_IMAGES = 100;
 export const DEFAULT_TIMEOUT = 15 * MINUTE;
@@ -14,6 +15,11 @@ export interface RolloutRequest {
   images?: string[];
   /** In place of `images`: the previous good images, or those of rollout `to`. */
   restore?: { to?: string };
+  /** With `restore`: block the versions that it leaves, for this reason. */
+  block?: string;
+  /** In place of `images`: a commit of the app's branch, to be verified. Nothing is written. */
+  revision?: string;
+  source?: Source;
   timeout?: string;
   soak?: string;
   rollback?: boolean;
@@ -21,7 +27,7 @@ export interface RolloutRequest {
   sync?: boolean;
   dryRun?: boolean;
   branch?: string;
-  /** Why this rollout may pass a lock. */
+  /** Why this rollout may pass a lock or a block. */
   breakGlass?: string;
   author?: string;
   /** The `sub` of the JWT that asked. */
@@ -32,7 +38,10 @@ export interface RolloutRequest {
 
 const BRANCH = /^(?!.*(\.\.|\.lock(\/|$)|\.$))(?!HEAD$|refs\/)\w[\w.+@-]*(\/\w[\w.+@-]*)*$/;
 
-function checkImages(images: unknown): string[] {
+const COMMIT_ID = /^[0-9a-f]{7,64}$/i;
+const NOT_WITH_REVISION = ['images', 'restore', 'rollback', 'write', 'sync', 'dryRun', 'branch', 'breakGlass'] as const;
+
+export function checkImages(images: unknown): string[] {
   demand(
     Array.isArray(images) && images.length > 0,
     () => 'Name at least one image, such as ghcr.io/acme/checkout:1.4.2.',
@@ -86,6 +95,18 @@ const FIELD_PARSERS: { [Name in keyof RolloutRequest]-?: (value: unknown) => Rol
   images: checkImages,
   restore: (value) =>
     Object.fromEntries(fieldsOf('restore', value, ['to']).map(([name, id]) => [name, checkKnownId(id)])),
+  block: (value) => checkText('reason', value),
+  revision(value) {
+    demand(
+      typeof value === 'string' && COMMIT_ID.test(value),
+      () => `${quoted(value)} is not a commit: give its id, or at least the first 7 characters of that.`,
+    );
+    return value.toLowerCase();
+  },
+  source(value) {
+    const fields = fieldsOf('source', value, Object.keys(SOURCE_CHECKS));
+    return Object.fromEntries(fields.map(([name, given]) => [name, SOURCE_CHECKS[name as keyof Source](given)]));
+  },
   timeout: (value) => formatDuration(checkDuration('timeout', value)),
   soak: (value) => formatDuration(checkDuration('soak', value, 0)),
   rollback: flagParser('rollback'),
@@ -111,8 +132,18 @@ export function parseRequest(input: unknown): RolloutRequest {
   const request: Partial<RolloutRequest> = Object.fromEntries(
     fields.map(([name, value]) => [name, FIELD_PARSERS[name as keyof RolloutRequest](value)]),
   );
-  const { app, restore, images, write, dryRun, branch } = request;
-  if (restore) demand(!images, () => 'A rollout takes images or restore, not both.');
+  const { app, restore, images, write, dryRun, branch, revision, block } = request;
+  demand(
+    !block || Boolean(restore),
+    () => 'Only a rollback takes block: to block a version by itself, use "slipway block".',
+  );
+  if (revision) {
+    const extra = NOT_WITH_REVISION.find((name) => request[name]);
+    demand(
+      !extra,
+      () => `A rollout that verifies a revision writes nothing, and takes no ${extra}: drop one of the two.`,
+    );
+  } else if (restore) demand(!images, () => 'A rollout takes images or restore, not both.');
   else checkImages(images);
   demand(
     write !== false || !(restore || dryRun || branch),
@@ -121,9 +152,13 @@ export function parseRequest(input: unknown): RolloutRequest {
   return { ...request, app: checkApp(app) };
 }
 
-export function kindOf({ dryRun, branch, restore, write }: RolloutRequest): RolloutKind {
+export function kindOf({ dryRun, branch, restore, write, revision }: RolloutRequest): RolloutKind {
+  if (revision) return 'verify';
   if (dryRun) return 'plan';
   if (branch) return 'branch';
   if (restore) return 'restore';
   return write === false ? 'watch' : 'deploy';
 }
+
+/** Only an argo-watcher task can come without a credential, and only such a task is made to watch before its admission. */
+export const isAnonymous = ({ project, write }: RolloutRequest): boolean => project !== undefined && write === false;

@@ -41,6 +41,7 @@ export const REFUSED_CODES = [
   'app-not-found',
   'not-managed',
   'locked',
+  'blocked',
   'invalid-request',
   'image-not-found',
   'cannot-write',
@@ -95,8 +96,27 @@ export interface RollbackResult extends Outcome {
 }
 
 /** `restore` is `slipway rollback`, and `plan` a dry run. `KIND_TRAITS` says what each kind does. */
-export const KINDS = ['deploy', 'watch', 'branch', 'restore', 'plan', 'synthesis'] as const;
+export const KINDS = ['deploy', 'watch', 'branch', 'restore', 'plan', 'synthesis', 'verify'] as const;
 export type RolloutKind = (typeof KINDS)[number];
+
+/** Where a version was built from. */
+export interface Source {
+  commit?: string;
+  /** That commit's time, ISO 8601. */
+  time?: string;
+  /** The CI run. */
+  url?: string;
+}
+
+/** What took a rollout's version away after it had ended. */
+export interface UndoneBy {
+  how: 'rolled-back' | 'replaced';
+  /** The later rollout. Absent, like `at`, if the change was made without slipway. */
+  id?: string;
+  at?: string;
+  /** What took the version's place. */
+  images: string[];
+}
 
 /** What users see of a rollout, and what the ledger keeps. Times are ISO 8601. */
 export interface RolloutResult {
@@ -113,8 +133,19 @@ export interface RolloutResult {
   project?: string;
   images: string[];
   previousImages: string[];
+  source?: Source;
+  /** The commit that `slipway verify` judges; as it was asked for until a worker has found it. */
+  revision?: string;
+  /** For a watch that came with a credential: those of `images` that the app did not have when it began. */
+  newImages?: string[];
+  /** The versions that `slipway rollback --block` blocked. */
+  blocked?: string[];
+  cancelledBy?: string;
+  cancelledAt?: string;
+  /** Never stored: it is worked out when one finished rollout is read. */
+  undoneBy?: UndoneBy;
   commit?: string;
-  /** Where `commit` is, without credentials. */
+  /** Where `commit` or `revision` is, without credentials. */
   repository?: string;
   /** Set when the commit went to a branch of its own, to be merged by a person. */
   pullRequest?: { branch: string; base: string; url?: string };

@@ -1,12 +1,13 @@
 // Which version a rollback goes to. A `history` is one app's rollouts, newest first.
 import { sameRepository, satisfies } from '../common/image.js';
+import { type Block, covers } from './blocks.js';
 import { KIND_TRAITS } from './kinds.js';
 import type { RolloutResult } from './result.js';
 
 type VersionState = 'good' | 'failed' | 'rolled-back' | 'unverified';
 
 /** Tag and digest must both agree, since pinning a tag to a digest is a change too. */
-const isSameVersion = (one: string, other: string, registryProxy?: string): boolean =>
+export const isSameVersion = (one: string, other: string, registryProxy?: string): boolean =>
   satisfies(one, other, registryProxy) && satisfies(other, one, registryProxy);
 
 const includesVersion = (images: string[] | undefined, version: string): boolean =>
@@ -14,6 +15,21 @@ const includesVersion = (images: string[] | undefined, version: string): boolean
 
 const committedToAppBranch = ({ kind, commit }: RolloutResult): boolean =>
   commit !== undefined && KIND_TRAITS[kind].writes === 'app-branch';
+
+/** Those of a watch's `images` that are not among the `running` ones, which may have a registry proxy as a prefix. */
+export function imagesNotYetRunning(images: string[], running: string[]): string[] {
+  return images.filter((image) => !running.some((one) => satisfies(one, image) || one.endsWith(`/${image}`)));
+}
+
+/** The rollouts that a rollback's choice may rest on. A watch speaks only for the versions that it saw arrive. */
+function evidenceIn(history: RolloutResult[]): RolloutResult[] {
+  return history.flatMap((rollout) => {
+    const { content, writes } = KIND_TRAITS[rollout.kind];
+    if (content !== 'images' || (rollout.unverified && !rollout.commit)) return [];
+    if (writes !== 'nothing') return rollout;
+    return rollout.newImages?.length ? { ...rollout, images: rollout.newImages } : [];
+  });
+}
 
 /** The images whose version a rollout's commit changed; all of them if it made no commit. */
 function imagesChangedBy({ images, previousImages, commit }: RolloutResult): string[] {
@@ -56,7 +72,12 @@ function stateOf(version: string, history: RolloutResult[]): VersionState {
 }
 
 /** The latest good version of the repository of `current`, other than `current` itself. */
-function lastGoodVersion(current: string, history: RolloutResult[], registryProxy?: string): string | undefined {
+function lastGoodVersion(
+  current: string,
+  history: RolloutResult[],
+  registryProxy: string | undefined,
+  blocks: Block[],
+): string | undefined {
   const pastVersions = history.flatMap(({ status, commit, images, previousImages }) => [
     ...(status === 'deployed' ? images : []),
     ...(commit ? previousImages : []),
@@ -64,13 +85,19 @@ function lastGoodVersion(current: string, history: RolloutResult[], registryProx
   return pastVersions
     .filter((version) => sameRepository(version, current, registryProxy))
     .filter((version) => !isSameVersion(version, current, registryProxy))
+    .filter((version) => !blocks.some((block) => covers(block, version, registryProxy)))
     .find((version) => stateOf(version, history) === 'good');
 }
 
 /** The images that roll `rollout` back; empty unless each image that it changed has a good version to go back to. */
-export function rollbackImages(rollout: RolloutResult, history: RolloutResult[], registryProxy?: string): string[] {
-  const withRollout = [rollout, ...history.filter(({ id }) => id !== rollout.id)];
-  const versions = imagesChangedBy(rollout).map((image) => lastGoodVersion(image, withRollout, registryProxy));
+export function rollbackImages(
+  rollout: RolloutResult,
+  history: RolloutResult[],
+  registryProxy?: string,
+  blocks: Block[] = [],
+): string[] {
+  const withRollout = [rollout, ...evidenceIn(history).filter(({ id }) => id !== rollout.id)];
+  const versions = imagesChangedBy(rollout).map((image) => lastGoodVersion(image, withRollout, registryProxy, blocks));
   return versions.every((version) => version !== undefined) ? versions : [];
 }
 
@@ -90,10 +117,28 @@ function latestChange(history: RolloutResult[]): string[] {
 }
 
 /** The images for `slipway rollback`. `current` is what git sets now, which a person may have edited. */
-export function previousGoodImages(current: string[], history: RolloutResult[], registryProxy?: string): string[] {
+export function previousGoodImages(
+  current: string[],
+  history: RolloutResult[],
+  registryProxy?: string,
+  blocks: Block[] = [],
+): string[] {
   function versionInGit(image: string): string {
     if (includesVersion(current, image)) return image;
     return current.find((other) => sameRepository(other, image, registryProxy)) ?? image;
   }
-  return latestChange(history).flatMap((image) => lastGoodVersion(versionInGit(image), history, registryProxy) ?? []);
+  const evidence = evidenceIn(history);
+  return latestChange(evidence).flatMap(
+    (image) => lastGoodVersion(versionInGit(image), evidence, registryProxy, blocks) ?? [],
+  );
+}
+
+/** The ids of the rollouts whose versions `restore` took out of git. `history` is from before it. */
+export function rolloutsUndoneBy(restore: RolloutResult, history: RolloutResult[]): string[] {
+  const commits = history.filter((rollout) => rollout.commit && rollout.id !== restore.id);
+  const left = restore.previousImages.filter((version) => rolledBackFrom(restore, version));
+  const ids = left.flatMap(
+    (version) => commits.find((rollout) => includesVersion(imagesChangedBy(rollout), version))?.id ?? [],
+  );
+  return [...new Set(ids)];
 }

@@ -76,6 +76,7 @@ const KIND_NOTES: Partial<Record<RolloutResult['kind'], string>> = {
   restore: 'rollback',
   plan: 'dry run',
   synthesis: 'synthesis',
+  verify: 'verifies a commit',
 };
 
 function rolloutTable(results: RolloutResult[], filter: BoardFilter, emptyText: string): Content {
@@ -93,7 +94,7 @@ function rolloutTable(results: RolloutResult[], filter: BoardFilter, emptyText: 
         rollback &&
           html`<small>${rollback.status === 'deployed' ? 'rolled back' : `rollback ${rollback.status}`}</small>`,
       ],
-      Images: ({ images }) => shortImages(images),
+      Images: ({ images, revision }) => (revision ? html`<code>${revision.slice(0, 7)}</code>` : shortImages(images)),
       By: requester,
       Started: ({ startedAt }) => timestamp(startedAt),
       Time: ({ startedAt, finishedAt }) => elapsed(startedAt, finishedAt),

@@ -6,7 +6,7 @@ import { SECOND } from '../../domain/common/duration.js';
 import { messageOf, Refusal, UsageError } from '../../domain/common/errors.js';
 import type { Log } from '../../domain/common/log.js';
 import type { AppRow } from '../../domain/observer/rows.js';
-import type { Lock } from '../../domain/rollout/locks.js';
+import { appliesTo, type Lock } from '../../domain/rollout/locks.js';
 import { type RolloutResult, type Status, STATUSES } from '../../domain/rollout/result.js';
 import type { CompositionsOverview } from '../../domain/synthesis/overview.js';
 import { problemOf } from '../problems.js';
@@ -61,7 +61,7 @@ export async function loadBoard(
 ): Promise<Board> {
   const { status, until } = filter;
   const app = filter.app && qualify(filter.app, settings.argo.namespace);
-  const appliesToApp = (lock: Lock): boolean => !app || !lock.app || lock.app === app;
+  const appliesToApp = (lock: Lock): boolean => !app || appliesTo(lock, app);
   function loadRollouts(statuses: Status[]): Promise<SectionData<RolloutResult[]>> | undefined {
     if (statuses.length === 0) return undefined;
     return loadSection(api.call(caller, 'search', { app, statuses, startedUntil: until, limit: PAGE_SIZE + 1 }), log);

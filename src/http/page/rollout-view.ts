@@ -1,5 +1,7 @@
 import { type LinkBases, rolloutLinks } from '../../domain/rollout/links.js';
-import type { Evidence, Reason, RolloutResult } from '../../domain/rollout/result.js';
+import type { Evidence, Reason, RolloutResult, UndoneBy } from '../../domain/rollout/result.js';
+import { describeSource } from '../../domain/rollout/source.js';
+import { describeUndoing } from '../../domain/rollout/undone.js';
 import { appName, badge, elapsed, externalLink, pageUrl, requester, section, timestamp, toneOf } from './components.js';
 import { type Content, html, type Html } from './html.js';
 
@@ -36,6 +38,11 @@ function reasonNotice(status: string, { code, message }: Reason): Html {
   return html`<p class="notice ${toneOf(status)}"><strong>${code}</strong><br />${message}</p>`;
 }
 
+function undoneNotice(undoneBy: UndoneBy): Html {
+  const link = undoneBy.id && html`<a href="${pageUrl({ rollout: undoneBy.id })}">Show it</a>`;
+  return html`<p class="notice warn">This version has since been ${describeUndoing(undoneBy)}. ${link}</p>`;
+}
+
 function timeline({ timeline: steps, status }: RolloutResult): Html {
   const items = steps.map(({ phase, at }, index) => {
     const next = steps[index + 1];
@@ -51,14 +58,18 @@ function timeline({ timeline: steps, status }: RolloutResult): Html {
 }
 
 export function rolloutView(result: RolloutResult, linkBases: LinkBases): Content {
-  const { app, status, phase, reason, rollback, warnings, waitingFor, diff } = result;
+  const { app, status, phase, reason, rollback, warnings, waitingFor, diff, source, undoneBy } = result;
   const links = rolloutLinks(result, linkBases).map(({ label, url }) => externalLink(label, url));
   const summary = definitionList({
     Images: imageList(result.images),
     Before: imageList(result.previousImages),
     Commit: code(result.commit),
+    Revision: code(result.revision),
+    Source: source && describeSource(source),
+    Blocked: imageList(result.blocked),
     Branch: code(result.pullRequest?.branch),
     By: (result.author ?? result.subject) && requester(result),
+    'Cancelled by': result.cancelledBy,
     Project: result.project,
     'Break glass': result.breakGlass,
     Kind: result.kind,
@@ -75,7 +86,7 @@ export function rolloutView(result: RolloutResult, linkBases: LinkBases): Conten
         <div class="links">${links}</div>
       </div>
       ${waitingFor && html`<p class="notice busy">Waiting for ${waitingFor}</p>`}
-      ${reason && reasonNotice(status, reason)}
+      ${reason && reasonNotice(status, reason)} ${undoneBy && undoneNotice(undoneBy)}
       ${warnings.map((warning) => html`<p class="notice warn">${warning}</p>`)}
     </section>`,
     html`<div class="columns">

@@ -9,6 +9,7 @@ import {
 } from '@temporalio/workflow';
 import type { AdmissionActivities } from '../../activities/admit.js';
 import type { RollbackActivities } from '../../activities/choose-rollback.js';
+import type { RevisionActivities } from '../../activities/find-revision.js';
 import type { StatusActivities } from '../../activities/record-status.js';
 import type { SupersessionActivities } from '../../activities/supersede.js';
 import type { SynthesisActivities } from '../../activities/synthesis/synthesize.js';
@@ -17,6 +18,7 @@ import { SECOND } from '../../domain/common/duration.js';
 
 export type Activities = AdmissionActivities &
   GitActivities &
+  RevisionActivities &
   RollbackActivities &
   StatusActivities &
   SupersessionActivities &

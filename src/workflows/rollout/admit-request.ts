@@ -4,7 +4,7 @@ import { KIND_TRAITS } from '../../domain/rollout/kinds.js';
 import { LATEST_START, NO_WORKER } from '../../domain/rollout/queued.js';
 import { DEFAULT_TIMEOUT, parseRequest } from '../../domain/rollout/request.js';
 import { activitiesUntil, localThenRemote } from './activities.js';
-import { type Admission, ended } from './change.js';
+import { type Admission, type Change, ended } from './change.js';
 import { imageChange } from './image-change.js';
 import { readAdmission } from './recorded-results.js';
 import type { Run } from './run.js';
@@ -28,11 +28,30 @@ export async function admitRequest(run: Run, input: unknown): Promise<Admission>
 
   const { app } = status.result;
   const deadline = takenAt + options.timeout;
+  if (request.revision)
+    return { kind: 'admitted', change: await existingCommit(run, request.revision, deadline), options, deadline };
   if (request.restore)
-    status.update({ images: await activitiesUntil(deadline).chooseRestore(app, request.restore.to) });
+    status.update({
+      images: await activitiesUntil(deadline).chooseRestore(app, request.restore.to, request.breakGlass),
+    });
   if (KIND_TRAITS[kind].isDryRun) {
     status.update(await activitiesUntil(deadline).planUpdate(app, status.result.images));
     return ended({ status: 'planned' });
   }
+  // Before the write, so that no pipeline can bring the version back in between.
+  if (request.block) await blockLeftVersions(run, request.block, deadline);
   return { kind: 'admitted', change: imageChange(run, request), options, deadline };
+}
+
+/** The change of `slipway verify`, which git holds already. */
+async function existingCommit({ status }: Run, revision: string, deadline: number): Promise<Change> {
+  const { change, verifies } = await activitiesUntil(deadline).findRevision(status.result.app, revision);
+  status.update({ revision: change.commit, repository: change.repoURL });
+  return { write: async () => ({ kind: 'to-verify', images: [], change, verifies }) };
+}
+
+async function blockLeftVersions({ status }: Run, reason: string, deadline: number): Promise<void> {
+  const blocked = await activitiesUntil(deadline).blockLeftVersions(status.result, reason);
+  const warnings = blocked.length > 0 ? [] : ['Git holds these images already, so no version was blocked.'];
+  status.update({ blocked, warnings });
 }

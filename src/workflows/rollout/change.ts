@@ -1,4 +1,5 @@
 // What the runbook is given, and what its steps answer. Deadlines are epoch milliseconds.
+import type { Baseline } from '../../domain/judge/baseline.js';
 import type { Expectation } from '../../domain/judge/expectation.js';
 import type { RolloutOptions } from '../../domain/rollout/admission.js';
 import type { Outcome, RolloutResult } from '../../domain/rollout/result.js';
@@ -6,13 +7,13 @@ import type { Outcome, RolloutResult } from '../../domain/rollout/result.js';
 /** One way to get something into git, and out again. */
 export interface Change {
   /** Must not throw once it has committed, or the commit is not rolled back. */
-  write(deadline: number): Promise<ToVerify | Ended>;
+  write(deadline: number, baseline: Baseline): Promise<ToVerify | Ended>;
   /** Absent if slipway cannot roll the change back. An `Ended` may name the images that it meant to go back to. */
   undo?(written: ToVerify, deadline: number): Promise<ToVerify | (Ended & { images?: string[] })>;
 }
 
 /** What the judge is to look for. Without `change`, it waits until something else has put the images in git. */
-export interface ToVerify extends Pick<Expectation, 'images' | 'change' | 'file'> {
+export interface ToVerify extends Pick<Expectation, 'images' | 'change' | 'file' | 'verifies'> {
   kind: 'to-verify';
 }
 

@@ -19,6 +19,8 @@ const TIMEOUT_CODES: Partial<Record<string, AbortedCode>> = {
   recordBaseline: 'argo-unreachable',
   concludeSynthesis: 'argo-unreachable',
   chooseRestore: 'git-unreachable',
+  blockLeftVersions: 'git-unreachable',
+  findRevision: 'git-unreachable',
   planUpdate: 'git-unreachable',
   updateGit: 'git-unreachable',
   findCommit: 'git-unreachable',

@@ -1,9 +1,11 @@
 // The ways in which a rollout's images get into git.
 import { SECOND } from '../../domain/common/duration.js';
 import { pullRequestUrl } from '../../domain/common/forge-links.js';
+import type { Baseline } from '../../domain/judge/baseline.js';
 import { claimOf, supersededBy } from '../../domain/rollout/claims.js';
 import { KIND_TRAITS } from '../../domain/rollout/kinds.js';
-import type { RolloutRequest } from '../../domain/rollout/request.js';
+import { isAnonymous, type RolloutRequest } from '../../domain/rollout/request.js';
+import { imagesNotYetRunning } from '../../domain/rollout/rollback.js';
 import type { Written } from '../../domain/rollout/write-result.js';
 import type { ImageWrite } from '../../writeback/image-update.js';
 import { activitiesUntil, localThenRemote } from './activities.js';
@@ -15,7 +17,7 @@ import { reportWritten, writeToGit } from './write-to-git.js';
 /** For how long a rollout that has committed waits for older ones to stop, before it verifies anyway. */
 const SUPERSEDE_TIMEOUT = 10 * SECOND;
 
-export function imageChange(run: Run, { branch }: RolloutRequest): Change {
+export function imageChange(run: Run, request: RolloutRequest): Change {
   switch (KIND_TRAITS[run.status.result.kind].writes) {
     case 'app-branch':
       return {
@@ -23,10 +25,18 @@ export function imageChange(run: Run, { branch }: RolloutRequest): Change {
         undo: (_, deadline) => pushRollback(run, deadline),
       };
     case 'own-branch':
-      return { write: (deadline) => pushToOwnBranch(run, branch, deadline) };
+      return { write: (deadline) => pushToOwnBranch(run, request.branch, deadline) };
     case 'nothing':
-      return { write: async () => ({ kind: 'to-verify', images: run.status.result.images }) };
+      return { write: async (_, baseline) => onlyWatch(run, request, baseline) };
   }
+}
+
+/** `newImages` decides what the watch counts for when a later rollback chooses its version. */
+function onlyWatch({ status }: Run, request: RolloutRequest, { workloads = {} }: Baseline): ToVerify {
+  const { images } = status.result;
+  const running = Object.values(workloads).flatMap((workload) => workload.images);
+  if (!isAnonymous(request)) status.update({ newImages: imagesNotYetRunning(images, running) });
+  return { kind: 'to-verify', images };
 }
 
 /** `domain/rollout/claims.ts` explains how two rollouts of the same images settle which one wins. */
@@ -99,8 +109,8 @@ async function commitChange(run: Run, write: Pick<ImageWrite, 'branch' | 'deadli
 }
 
 function commitImages(run: Run, fields: Omit<ImageWrite, 'rollout'>): Promise<Written | Ended> {
-  const { kind, author, subject, breakGlass } = run.status.result;
-  const write = { ...fields, rollout: { ...claimOf(run.status.result), kind, author, subject, breakGlass } };
+  const { kind, author, subject, breakGlass, source } = run.status.result;
+  const write = { ...fields, rollout: { ...claimOf(run.status.result), kind, author, subject, breakGlass, source } };
   const [first, ...more] = write.images;
   return writeToGit(run, {
     summary: more.length > 0 ? `Commit ${first} and ${more.length} more` : `Commit ${first}`,

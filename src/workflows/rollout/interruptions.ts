@@ -7,19 +7,29 @@ import {
   setHandler,
 } from '@temporalio/workflow';
 import { SUPERSEDE_UPDATE } from '../../domain/common/temporal-names.js';
+import { isText } from '../../domain/common/validation.js';
+import { type Actor, describeActor } from '../../domain/rollout/actor.js';
 import { type ImageClaim, supersededBy } from '../../domain/rollout/claims.js';
-import { type Outcome, outcomeFor } from '../../domain/rollout/result.js';
+import { type Outcome, outcomeFor, type RolloutResult } from '../../domain/rollout/result.js';
 import { outcomeOfFailure } from './failures.js';
 
-const cancelSignal = defineSignal<[{ rollback?: boolean }?]>('cancel');
+const cancelSignal = defineSignal<[(Actor & { rollback?: boolean })?]>('cancel');
 const supersedeUpdate = defineUpdate<void, [ImageClaim]>(SUPERSEDE_UPDATE);
 
 const CANCELLED = outcomeFor('cancelled', 'The rollout was cancelled.');
+
+/** Any Temporal SDK can send the signal, with anything in it. A bad name must not keep it from cancelling. */
+function senderOf(options: Actor | undefined): string | undefined {
+  const [author, subject] = [options?.author, options?.subject].map((name) => (isText(name) ? name : undefined));
+  return describeActor({ author, subject });
+}
 
 /** What can stop a rollout from outside: the `cancel` signal, Temporal's own cancel, and a newer rollout's `supersede` update. */
 export class Interruptions {
   /** Whether a `cancel` signal asked for a rollback. */
   rollbackRequested = false;
+  /** Who first cancelled the rollout, and when. */
+  cancellation?: Pick<RolloutResult, 'cancelledBy' | 'cancelledAt'>;
   private cancelled?: Outcome;
   private superseded?: Outcome;
   private isRollingBack = false;
@@ -28,7 +38,7 @@ export class Interruptions {
 
   /** Must be called in the workflow's root scope. */
   constructor() {
-    setHandler(cancelSignal, (options) => this.cancel(options?.rollback === true));
+    setHandler(cancelSignal, (options) => this.cancel(options?.rollback === true, senderOf(options)));
     CancellationScope.current().cancelRequested.catch(() => this.cancel(false));
     setHandler(supersedeUpdate, async (by) => {
       this.superseded ??= supersededBy(by);
@@ -65,10 +75,11 @@ export class Interruptions {
     this.cancelled = undefined;
   }
 
-  private cancel(withRollback: boolean): void {
+  private cancel(withRollback: boolean, cancelledBy?: string): void {
     if (withRollback && this.isRollingBack) return;
     this.rollbackRequested ||= withRollback;
     this.cancelled = CANCELLED;
+    this.cancellation ??= { cancelledBy, cancelledAt: new Date().toISOString() };
     this.scope?.cancel();
   }
 }

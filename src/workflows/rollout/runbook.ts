@@ -1,4 +1,5 @@
 import { allHandlersFinished, CancellationScope, condition } from '@temporalio/workflow';
+import { cancelledOutcome } from '../../domain/rollout/cancel.js';
 import { resultForDuplicateId } from '../../domain/rollout/queued.js';
 import type { Outcome, RolloutResult } from '../../domain/rollout/result.js';
 import { type Admission, ended, type RunbookResult } from './change.js';
@@ -15,7 +16,7 @@ async function runbook(run: Run, admit: Execution['admit']): Promise<RunbookResu
   const { change, options, deadline } = admission;
 
   const baseline = await recordBaseline(run, deadline);
-  const written = await change.write(deadline);
+  const written = await change.write(deadline, baseline);
   if (written.kind === 'ended') return written;
 
   const outcome = await verify(run, { written, baseline, options, deadline });
@@ -45,8 +46,10 @@ export function executeRunbook({ queued, admit, afterFinish }: Execution): Promi
       // The ledger's row belongs to the earlier rollout.
       status.showInTemporal(resultForDuplicateId(status.result, result.earlier, Date.now()));
     } else {
-      await status.finish(result.outcome);
-      await afterFinish?.(result.outcome);
+      status.update({ ...interruptions.cancellation });
+      const outcome = result.outcome.status === 'cancelled' ? cancelledOutcome(status.result) : result.outcome;
+      await status.finish(outcome);
+      await afterFinish?.(outcome);
     }
     await condition(allHandlersFinished);
     return status.result;

@@ -44,10 +44,10 @@ export async function verify(run: Run, verification: Verification): Promise<Outc
 /** Includes the soak. `awaitVerdict` returns early only when the soak begins and when the fast heartbeats end, so waiting adds few events. */
 export async function waitForVerdict({ status }: Run, verification: Verification): Promise<Outcome> {
   const { written, baseline, options, deadline } = verification;
-  const { images, change, file } = written;
+  const { images, change, file, verifies } = written;
   const { settings, startsSync } = options;
   const { id, app } = status.result;
-  const expectation = { rollout: id, app, images, change, file, deadline, settings, startsSync };
+  const expectation = { rollout: id, app, images, change, file, verifies, deadline, settings, startsSync };
 
   let fastHeartbeatsUntil = change && Date.now() + FAST_HEARTBEAT_PERIOD;
   let handover: Handover | undefined;

@@ -134,17 +134,20 @@ describe('the native API', () => {
     assert.equal((await served.get('/api/v1/locks')).json.length, 1);
   });
 
-  it("shows logs, and the lines around a change, only to the app's own callers", async () => {
+  it("shows logs, and a diff, only to the app's own callers", async () => {
     const served = await serve();
     const crash = outcomeFor('crash-loop', 'It crashed.', [{ pod: 'checkout-1', logs: ['private log'] }]);
-    await served.put({ id: 'r', rollback: crash, diff: '@@ -1,2 +1,2 @@\n private line\n-tag: v1\n+tag: v2' }, crash);
+    await served.put(
+      { id: 'r', rollback: crash, diff: '@@ -1,2 +1,2 @@\n private line\n-tag: v1\n+tag: private' },
+      crash,
+    );
     const leaks = async (path: string, headers = {}) =>
       (await served.get(path, headers)).text.match(/private/g)?.length ?? 0;
     for (const path of [`${ROLLOUTS}/r`, `${ROLLOUTS}/r?wait=1`, ROLLOUTS, '/?rollout=r']) {
       const seen = [{}, { authorization: 'wrong' }, only('cart'), only('checkout'), BEARER].map((headers) =>
         leaks(path, headers),
       );
-      assert.deepEqual(await Promise.all(seen), [0, 0, 0, 3, 3], path);
+      assert.deepEqual(await Promise.all(seen), [0, 0, 0, 4, 4], path);
     }
     assert.equal((await leaks('/api/v1/tasks/r')) + (await leaks('/api/v1/tasks')), 0);
     assert.match((await served.get(`${ROLLOUTS}/r`)).text, /checkout-1/);

@@ -25,13 +25,15 @@ describe('the OpenAPI document', () => {
     const bodies: Record<string, object> = {
       startRollout: { ...REQUEST, id: 'r' },
       lock: { reason: 'why', for: '1h' },
+      block: { image: 'web:2', reason: 'why' },
     };
     const called: string[] = [];
     for (const [path, methods] of Object.entries<any>(paths)) {
       for (const [method, { operationId, requestBody, responses }] of Object.entries<any>(methods)) {
         const body = bodies[operationId];
         if (body) resolved(requestBody.content['application/json'].schema).parse(body);
-        const { code, json } = await served.call(method.toUpperCase(), path.replace('{id}', 'r'), body, BEARER);
+        const url = path.replace('{id}', 'r') + (operationId === 'unblock' ? '?image=web:2' : '');
+        const { code, json } = await served.call(method.toUpperCase(), url, body, BEARER);
         resolved(responses[code].content['application/json'].schema).parse(json);
         called.push(operationId);
       }

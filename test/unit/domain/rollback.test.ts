@@ -14,8 +14,8 @@ const moved = (from, to, status = 'deployed', more = {}) => ({
   ...more,
 });
 const unchanged = (image, status) => moved(image, image, status, { commit: undefined });
-const watched = (image, status, code) =>
-  moved('', image, status, { kind: 'watch', commit: undefined, previousImages: [], reason: { code } });
+const watched = (image, status, code, newImages = [image]) =>
+  moved('', image, status, { kind: 'watch', commit: undefined, previousImages: [], reason: { code }, newImages });
 const restored = (from, to) => moved(from, to, 'deployed', { kind: 'restore' });
 const undoneTo = (image) => ({ rollback: { status: 'deployed', commit: 'c', images: [image] } });
 
@@ -58,6 +58,10 @@ describe('the images that roll a rollout back', () => {
       [watched('web:1', 'deployed'), watched('web:2', 'failed', 'crash-loop'), moved('web:2', 'web:3', 'running')],
       ['web:1'],
     ],
+    'holds no watch against a version that ran before it': [
+      [moved('web:1', 'web:2'), watched('web:2', 'failed', 'crash-loop', []), moved('web:2', 'web:3', 'running')],
+      ['web:2'],
+    ],
     'undoes pinning a tag to a digest': [[moved('web:1', `web:1@${DIGEST}`, 'running')], ['web:1']],
     'undoes dropping a digest': [[moved(`web:1@${DIGEST}`, 'web:1', 'running')], [`web:1@${DIGEST}`]],
     'finds nothing where nothing good is known': [[unchanged('web:2', 'running')], []],
@@ -97,6 +101,12 @@ describe('the previous good images', () => {
       [moved('web:1 jobs:1', 'web:2 jobs:1'), unchanged('web:2 jobs:1', 'deployed')],
       ['web:1'],
     ],
+    'ignore a watch without a credential': [
+      'web:2 cache:7',
+      [moved('web:1', 'web:2'), watched('cache:7', 'deployed', undefined, null)],
+      ['web:1'],
+    ],
+    'undo what a watch saw arrive': ['web:3', [moved('web:1', 'web:2'), watched('web:3', 'deployed')], ['web:2']],
     'are none without a history': ['web:1', [], []],
   };
   for (const [name, [current, history, expected]] of Object.entries(cases)) {

@@ -42,7 +42,7 @@ function world(annotations: Record<string, string> = ACCEPTS) {
     argoNamespace: 'argocd',
     defaults: { timeout: 60_000, acceptSuspended: false },
     argo: { for: () => argo, all: () => [argo] },
-    ledger: { isWanted: async () => !state.isStopping },
+    ledger: { blocks: async () => [], isWanted: async () => !state.isStopping },
     store: {
       composition: async () => state.shop,
       async changeComposition(_: string, change: (one: Composition) => CompositionStatus | undefined) {
