@@ -3,8 +3,10 @@ import { z } from 'zod';
 import { SECOND } from '../../domain/common/duration.js';
 import { Outage, UsageError } from '../../domain/common/errors.js';
 import { checkId, checkText } from '../../domain/common/validation.js';
+import { whyNotTheSame } from '../../domain/rollout/queued.js';
 import { MAX_IMAGES, parseRequest, type RolloutRequest } from '../../domain/rollout/request.js';
 import type { RolloutResult } from '../../domain/rollout/result.js';
+import { resultForAttach } from '../../domain/rollout/undone.js';
 import { longPoll, progressMark } from '../long-poll.js';
 import { type AppScope, defineOperation } from '../operation.js';
 import { readRollout } from '../read-rollout.js';
@@ -67,6 +69,18 @@ async function appsOfStart({ id, ...fields }: z.output<typeof startInput>, servi
   }
 }
 
+/**
+ * Temporal starts a new workflow for an id that is past its retention, but every read of that id answers with the
+ * ledger's earlier row. So the start itself must say if that row is another rollout, or has been undone.
+ */
+async function attachIfRecorded(context: CallContext, started: RolloutResult): Promise<RolloutResult> {
+  const earlier = await context.ledger.get(started.id).catch(() => undefined);
+  if (earlier?.status !== 'deployed') return started;
+  const mismatch = whyNotTheSame(started, earlier);
+  if (mismatch) throw new UsageError(mismatch);
+  return resultForAttach(await withUndoneBy(context, earlier));
+}
+
 async function readWithUndoneBy(context: CallContext, id: string): Promise<RolloutResult> {
   const result = await readRollout(context, id);
   // A caller without a credential must not be able to load Argo CD.
@@ -92,12 +106,13 @@ export const rolloutOperations = {
       ...(block === undefined ? [] : ['lock' as const]),
     ],
     apps: appsOfStart,
-    async handle({ id, ...fields }, { caller, rollouts, log }) {
+    async handle({ id, ...fields }, context) {
+      const { caller, rollouts, log } = context;
       const request = parseRequest({ ...fields, subject: caller.subject });
       if (id !== undefined) checkId(id);
       const started = await rollouts.start({ ...request, id });
       log.info({ rollout: started.id, app: request.app, subject: caller.subject }, 'rollout accepted');
-      return redactFor(caller, started);
+      return redactFor(caller, started.phase === 'queued' ? await attachIfRecorded(context, started) : started);
     },
   }),
 

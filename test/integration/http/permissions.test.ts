@@ -160,10 +160,10 @@ describe('permissions', () => {
   });
 
   it('leaves out of a filtered list the apps that the caller may not read', async () => {
-    for (const app of [undefined, 'checkout', 'bank']) await served.lock({ app, reason: 'why' });
+    for (const app of [undefined, '*-prod', 'checkout', 'bank']) await served.lock({ app, reason: 'why' });
     const appsIn = async (name: 'apps' | 'locks') =>
       (await served.api.call(callers['read checkout'], name)).map(({ app }) => app);
     assert.deepEqual(await appsIn('apps'), ['argocd/checkout']);
-    assert.deepEqual(await appsIn('locks'), [undefined, 'argocd/checkout']);
+    assert.deepEqual(await appsIn('locks'), ['*-prod', undefined, 'argocd/checkout']);
   });
 });

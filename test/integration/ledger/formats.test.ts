@@ -28,6 +28,34 @@ for (const engine of ENGINES) {
       assert.equal(await ledger.save(sampleResult({ id: 'unserved', startedAt: secondsIn(99) })), true);
     });
 
+    const fixture = (name) => readFileSync(new URL(`${name}.${engine}.sql`, import.meta.url), 'utf8');
+
+    it('adds blocks and events to format 1, and leaves the number that release 0.1.0 checks', async () => {
+      const database = await emptyDatabase(engine);
+      await database.script(fixture('format-1'));
+      const ledger = database.open();
+      const block = { image: 'nginx:1', reason: 'why', by: 'ops', since: secondsIn(0) };
+      await ledger.setBlock({ ...block, image: 'docker.io/library/nginx:1' });
+      await ledger.setBlock(block);
+      const event = { id: 'e', at: secondsIn(0), action: 'lock', by: 'Zoë' };
+      await ledger.addEvents([event]);
+      await ledger.addEvents([{ ...event, by: 'a retry' }]);
+      assert.deepEqual([await ledger.blocks(), await ledger.events({}, 10)], [[block], [event]]);
+      assert.deepEqual(await database.kysely().selectFrom('slipway_format').selectAll().execute(), [{ version: 1 }]);
+    });
+
+    it('reads the first addition, also beside those of a later release', async () => {
+      const database = await emptyDatabase(engine);
+      await database.script(fixture('format-1') + fixture('format-1-additions-1'));
+      await database.script('insert into slipway_additions values (999)');
+      const ledger = database.open();
+      const [{ by, undoes }] = await ledger.events({ app: 'argocd/checkout' }, 10);
+      const [{ image, reason }] = await ledger.blocks();
+      assert.deepEqual([by, undoes, reason], ['ci:shop (Zoë)', ['good'], 'INC-42']);
+      await ledger.removeBlock(image);
+      assert.deepEqual(await ledger.blocks(), []);
+    });
+
     it('refuses a ledger from a newer slipway, and writes nothing to it', async () => {
       const database = await emptyDatabase(engine);
       await database.open().ping();
