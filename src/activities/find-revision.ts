@@ -1,9 +1,10 @@
 import { findApp } from '../argo/find-app.js';
-import { sourcesOf } from '../domain/common/application.js';
+import { type Application, sourcesOf } from '../domain/common/application.js';
 import { Refusal } from '../domain/common/errors.js';
 import { REPOSITORY_SETTINGS, type Target, withoutCredentials } from '../domain/common/files.js';
 import type { Expectation } from '../domain/judge/expectation.js';
 import { describeTarget, isGit, shortBranch, targetOf } from '../manifests/revisions.js';
+import { resourcesChangedBy } from '../writeback/changed-resources.js';
 import type { PlannerDependencies } from '../writeback/image-planner.js';
 import { withHeartbeat } from './heartbeat.js';
 
@@ -30,30 +31,37 @@ function notFound(app: string, revision: string, searched: Target[], forbidden: 
   );
 }
 
-export function createRevisionActivities({ argo, repositories }: PlannerDependencies): RevisionActivities {
+export function createRevisionActivities(dependencies: PlannerDependencies): RevisionActivities {
+  const { argo, repositories } = dependencies;
+
   async function branchOf({ repoURL, branch }: Target): Promise<string> {
     return branch === 'HEAD' ? ((await repositories.defaultBranch(repoURL)) ?? branch) : shortBranch(branch);
   }
 
-  async function findOn(target: Target, revision: string): Promise<FoundRevision | undefined> {
+  async function findOn(
+    application: Application,
+    target: Target,
+    revision: string,
+  ): Promise<FoundRevision | undefined> {
     const [commit, another] = await repositories.commitsMatching(target, revision);
     if (!commit) return undefined;
     if (another) throw new Refusal('invalid-request', `Several commits start with ${revision}: give the whole id.`);
+    const changed = await resourcesChangedBy(dependencies, application, target, commit.id);
     const repoURL = withoutCredentials(target.repoURL);
     return {
       change: { repoURL, branch: await branchOf(target), commit: commit.id, committed: false },
-      verifies: { committedAt: commit.time },
+      verifies: { committedAt: commit.time, ...changed },
     };
   }
 
   return {
     findRevision: (app, revision) =>
       withHeartbeat(async () => {
-        const { spec } = await findApp(argo.for(app), app);
-        const targets = sourcesOf(spec).filter(isGit).map(targetOf);
+        const application = await findApp(argo.for(app), app);
+        const targets = sourcesOf(application.spec).filter(isGit).map(targetOf);
         const allowed = targets.filter(({ repoURL }) => repositories.allows(repoURL));
         for (const target of allowed) {
-          const found = await findOn(target, revision);
+          const found = await findOn(application, target, revision);
           if (found) return found;
         }
         throw notFound(

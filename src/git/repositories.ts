@@ -63,7 +63,7 @@ class MirroredRepositories implements Repositories {
     const mirror = this.mirror(repoURL);
     const commit = await mirror.resolve(revision);
     if (!commit) throw mirror.unknownRevision(revision);
-    return { commit: commit.id, ...treeFiles(mirror.objectsOf(commit), commit.tree) };
+    return { commit: commit.id, parent: commit.parents[0], ...treeFiles(mirror.objectsOf(commit), commit.tree) };
   }
 
   async defaultBranch(repoURL: string): Promise<string | undefined> {

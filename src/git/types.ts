@@ -73,6 +73,8 @@ export type UpdateOutcome<E extends Edit> =
 
 export interface Snapshot extends Files {
   commit: string;
+  /** The first one. Absent where the mirror's history ends. */
+  parent?: string;
 }
 
 /**
@@ -88,7 +90,7 @@ export interface Repositories {
   /** Whether `commit` is `revision` or one of its ancestors. Both are commit ids of `target`. */
   contains(target: Target, revision: string, commit: string): Promise<boolean>;
   /** The commits of the target, as of a fresh fetch, whose id is or starts with `id`. `time` is the committer's, in epoch milliseconds. */
-  commitsMatching(target: Target, id: string): Promise<{ id: string; time: number; parents: string[] }[]>;
+  commitsMatching(target: Target, id: string): Promise<{ id: string; time: number }[]>;
   /** The trailers of slipway's commits for `app` at or before `revision`, newest first, as far back as the mirror reaches. */
   stamps(target: Target, revision: string, app: string): Promise<(CommitTrailers & { commit: string })[]>;
   /** Joins the next push to the target, and keeps trying through outages and lost races until the deadline. */

@@ -23,6 +23,14 @@ describe('finding the commit to verify', () => {
     });
   });
 
+  it('names the resources that the commit changed', async () => {
+    const commit = repository.git.commit({
+      'web/config.yaml': 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\n',
+    });
+    const { resources, changesHooks } = (await find(commit)).verifies;
+    assert.deepEqual([resources, changesHooks], [['ConfigMap/web'], false]);
+  });
+
   it('refuses a commit of another branch, and one that does not exist', async () => {
     const { git } = repository;
     const identity = ['-c', 'user.name=Ann', '-c', 'user.email=ann@example.com'];
