@@ -48,7 +48,7 @@ await runScript(async () => {
   console.log(
     containers
       ? 'So are the kubelet, containerd and the registry. The last word of an image tag decides what its program does.'
-      : "The kubelet is a stand-in: no container runs, and a pod's status follows its image tag.",
+      : 'Pods are simulated from their image tags. Pass --containers to run real ones.',
   );
   const rig = await startRig(containers ? REAL_NODE : STAND_IN);
   const env = { TEMPORAL_UI_URL: rig.temporal.uiUrl, ...(await prepareFleet(rig)) };

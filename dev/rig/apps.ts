@@ -1,4 +1,4 @@
-// Sample applications: files on the rig's git server, and the Argo CD Application that deploys them.
+// Creates apps for tests and demos: a chart or manifests in git, and an Application for them.
 import { randomBytes } from 'node:crypto';
 import type { V1Deployment } from '@kubernetes/client-node';
 import { type Files, pushFiles, repoUrl } from './repos.js';

@@ -84,6 +84,8 @@ export async function startArgo(
   const component = (name: string, args: string[]): Daemon =>
     launch(name, 'argocd', [`--redis=127.0.0.1:${redis}`, '--loglevel=warn', ...args], {
       ARGOCD_BINARY_NAME: name,
+      // As a variable, since older versions have no such flag.
+      ARGOCD_APPLICATION_CONTROLLER_COMMIT_SERVER: `127.0.0.1:${unused}`,
       ARGOCD_FAKE_IN_CLUSTER: 'true',
       ARGOCD_GPG_ENABLED: 'false',
       ARGOCD_TLS_DATA_PATH: `${dir}/argo/tls`,
@@ -105,12 +107,8 @@ export async function startArgo(
     `--metrics-port=${metricsPort}`,
   ];
   component('argocd-repo-server', [...listen(repo, await freePort()), '--disable-tls']);
-  // The controller has no flag to keep its metrics port on loopback.
-  component('argocd-application-controller', [
-    ...asClient,
-    `--metrics-port=${await freePort()}`,
-    `--commit-server=127.0.0.1:${unused}`,
-  ]);
+  // `--metrics-port` takes no address, so this one port listens on every interface.
+  component('argocd-application-controller', [...asClient, `--metrics-port=${await freePort()}`]);
   const url = `http://127.0.0.1:${api}`;
   await component('argocd-server', [
     ...listen(api, metrics),

@@ -1,4 +1,4 @@
-// Git's own smart-HTTP backend behind a password.
+// Serves bare repositories through `git http-backend`, with Basic authentication.
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
@@ -27,7 +27,7 @@ export interface GitServer {
 // The latency is kept in a file, because the rig's git server is in a process of its own.
 const latencyFile = (git: GitHost): string => `${git.root}/latency-ms`;
 
-/** Delays every request. Lowering it frees those that wait. */
+/** Each request is held for this long. A lower value applies to those already held. */
 export function setGitLatency({ git }: { git: GitHost }, milliseconds: number): void {
   writeFileSync(latencyFile(git), `${milliseconds}`);
 }

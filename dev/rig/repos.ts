@@ -33,7 +33,7 @@ export const commitsSince = (host: Host, repo: string, base: string): number =>
 export const untilInGit = (host: Host, repo: string, text: string): Promise<string> =>
   until(`${text} in git`, () => git(bareRepo(host, repo), 'grep', '-lF', '-e', text, 'main'));
 
-/** Commits `files` to main, creating the repository if need be. Returns the commit. */
+/** Returns the id of a new commit of `files` on main. A missing repository is initialised first. */
 export function pushFiles(host: Host, repo: string, files: Files, message = 'Add files'): string {
   const bare = bareRepo(host, repo);
   if (!existsSync(bare)) git(host.git.root, 'init', '-q', '--bare', '--template=', '-b', 'main', bare);

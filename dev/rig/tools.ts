@@ -20,6 +20,7 @@ const GROUPS = {
     helm: 'kubernetes-helm=3',
     kustomize: 'kustomize',
   },
+  oldestArgo: { argocd: 'argocd-cli=2.12.3' },
   postgres: { postgres: 'postgresql' },
   ssh: { sshd: 'openssh', 'ssh-keygen': 'openssh' },
   linters: { actionlint: 'actionlint', 'docker-compose': 'docker-compose' },
@@ -113,6 +114,7 @@ function findChromium(): string {
 
 function find(name: Tool): string {
   if (name === 'chromium') return findChromium();
+  if (name === 'argocd' && process.env.SLIPWAY_TEST_ARGO === 'oldest') return join(install('oldestArgo', name), name);
   const usable = onPath(name, name === 'sshd' ? ['/usr/sbin'] : []).find(HAS_SERVER[name] ?? Boolean);
   const group = (Object.keys(GROUPS) as Group[]).find((candidate) => name in GROUPS[candidate]);
   if (!group) throw new Error(`${name} is not one of the tools: ${[...RIG_TOOLS, ...OTHER_TOOLS].join(', ')}.`);

@@ -1,4 +1,4 @@
-// Stands in for the kubelet and the scheduler: no container runs, and each pod's status follows its spec and image tags.
+// Writes the pod statuses that a scheduler and a kubelet would, going by each pod's spec and image tags alone.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { V1Pod } from '@kubernetes/client-node';
 import type { Kube } from '../kube.js';
@@ -30,7 +30,7 @@ async function watchPods(kube: Kube): Promise<never> {
 
   for (;;) {
     try {
-      // With no resourceVersion, a watch can fail until the next pod is written: this etcd cannot report progress on request.
+      // etcd 3.4 sends no progress notice when asked, so a watch from "latest" may stall. Version 0 is served from the cache.
       for await (const { type, object } of kube.watch<V1Pod>('/api/v1/pods?resourceVersion=0')) {
         if (type === 'ERROR') throw new Error(JSON.stringify(object));
         handle(type, object);

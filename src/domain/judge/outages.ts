@@ -7,6 +7,8 @@ import { failedResources } from './operation.js';
 const TEMPLATE_ERROR = /execution error at|parse error|error converting YAML|don't meet the specifications/i;
 const CHART_REGISTRY_OUTAGE =
   /(`helm (pull|dependency|repo|registry)|chart repository|helm chart|failed to get index|oci:\/\/)[^]*(\b(429|50[0-4]) [A-Z]|status(code| code)?:? (429|50[0-4])\b|toomanyrequests|\bEOF\b)/i;
+/** All that `helm dependency build` says when it could not fetch a repository's index. */
+const CHART_INDEX_OUTAGE = /no cached repo(sitory)? (for|found)|Unable to get an update from/;
 const GIT_OUTAGE =
   /failed to list refs|`git (fetch|ls-remote)|failed to (fetch (default|origin)|initialize repository)|authentication (required|failed)|could not (resolve host|read from remote)|unable to access/i;
 const ARGO_OUTAGE =
@@ -18,7 +20,8 @@ export const isAdmissionOutage = (message: string): boolean =>
 
 export function outageIn(message: string): AbortedCode | undefined {
   if (TEMPLATE_ERROR.test(message) || message.includes('denied the request')) return undefined;
-  if (CHART_REGISTRY_OUTAGE.test(message) || isAdmissionOutage(message)) return 'argo-unreachable';
+  const isChartOutage = CHART_REGISTRY_OUTAGE.test(message) || CHART_INDEX_OUTAGE.test(message);
+  if (isChartOutage || isAdmissionOutage(message)) return 'argo-unreachable';
   if (GIT_OUTAGE.test(message)) return 'git-unreachable';
   return ARGO_OUTAGE.test(message) ? 'argo-unreachable' : undefined;
 }

@@ -477,6 +477,7 @@ describe('judge: what can never succeed', () => {
     ],
     ['serverSideDiff error: failed calling webhook "x": EOF', 'argo-unreachable'],
     ['admission webhook "x" denied the request: connection refused by policy', undefined],
+    ['`helm dependency build` failed: Error: no cached repository for helm-manager-931c found', 'argo-unreachable'],
     ['failed to list refs: EOF', 'git-unreachable'],
   ]) {
     it(`calls "${message.slice(-40)}" ${code ?? 'no outage'}`, () => assert.equal(outageIn(message), code));
