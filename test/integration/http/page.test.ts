@@ -4,7 +4,7 @@ import { Outage } from '../../../src/domain/common/errors.js';
 import { outcomeFor } from '../../../src/domain/rollout/result.js';
 import { PAGE_SIZE } from '../../../src/http/page/board.js';
 import { launchBrowser } from '../../support/browser.js';
-import { concurrently } from '../../support/index.js';
+import { BEARER, concurrently } from '../../support/index.js';
 import { secondsIn } from '../../support/samples.js';
 import { Served } from './served.js';
 
@@ -101,7 +101,11 @@ describe('the status page, in Chromium', () => {
         images: [MARKUP],
         warnings: [long],
         diff: long,
+        source: { commit: MARKUP, url: 'javascript:alert(4)' },
+        cancelledBy: MARKUP,
       };
+      // The diff is shown only with a credential.
+      await page.setExtraHTTPHeaders(BEARER);
       await served.put({ id: 'r', pullRequest, ...fields }, outcomeFor('degraded', MARKUP, [{ message: long }]));
       await served.lock({ reason: long, author: MARKUP });
       served.apps = [APP];
@@ -111,7 +115,7 @@ describe('the status page, in Chromium', () => {
       };
       for (const [path, times] of [
         ['/', 6],
-        ['/?rollout=r', 9],
+        ['/?rollout=r', 11],
       ] as const) {
         await page.goto(path);
         assert.ok((await page.locator('main').innerText()).split(MARKUP).length > times, path);

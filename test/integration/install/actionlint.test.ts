@@ -19,7 +19,7 @@ function lint(workflow: string): Promise<string> {
 describe('action.yml', () => {
   it('passes actionlint as the example uses it', async () => {
     assert.equal(await lint(example), '');
-    await assert.rejects(lint(example.replace('images:', 'image:')), /missing input "images"/);
+    await assert.rejects(lint(example.replace('images:', 'image:')), /input "image" is not defined/);
   });
 
   // actionlint reads the steps of workflows only.
