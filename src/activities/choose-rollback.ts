@@ -1,11 +1,17 @@
 import { Refusal } from '../domain/common/errors.js';
 import { nameOfActor } from '../domain/rollout/actor.js';
 import { checkBlocks } from '../domain/rollout/blocks.js';
-import { KIND_TRAITS, kindsWhere } from '../domain/rollout/kinds.js';
+import { kindsWhere } from '../domain/rollout/kinds.js';
 import { isOlder, type RolloutResult } from '../domain/rollout/result.js';
-import { isSameVersion, previousGoodImages, rollbackImages } from '../domain/rollout/rollback.js';
+import {
+  isCountingWatch,
+  isSameVersion,
+  previousGoodImages,
+  rollbackImages,
+  showsItsImages,
+} from '../domain/rollout/rollback.js';
 import { listWrites } from '../ledger/history.js';
-import type { Ledger } from '../ledger/types.js';
+import type { Ledger, LedgerFilter } from '../ledger/types.js';
 import { ImagePlanner, type PlannerDependencies } from '../writeback/image-planner.js';
 import { withHeartbeat } from './heartbeat.js';
 
@@ -18,14 +24,13 @@ export interface RollbackActivities {
   blockLeftVersions(restore: RolloutResult, reason: string): Promise<string[]>;
 }
 
-/** Many, since most watches count for nothing, and anyone may start one. */
-const MAX_WATCHES = 2000;
+/** Anyone may start a watch, and those count for nothing, so many are read to find the ones that count. */
+const MAX_WATCHES_READ = 50_000;
+const WATCHES_PER_QUERY = 2000;
+const ENOUGH_WATCHES = 200;
 const WATCHING_KINDS = kindsWhere(
   ({ content, writes, isDryRun }) => content === 'images' && writes === 'nothing' && !isDryRun,
 );
-
-/** A rollout that neither wrote nor verified anything shows nothing of its images. */
-const isEvidence = ({ unverified, commit }: RolloutResult): boolean => !unverified || commit !== undefined;
 
 function requireImages(app: string, images: string[]): string[] {
   if (images.length > 0) return images;
@@ -38,12 +43,20 @@ function requireImages(app: string, images: string[]): string[] {
 export function createRollbackActivities(dependencies: PlannerDependencies & { ledger: Ledger }): RollbackActivities {
   const { ledger, registryProxy } = dependencies;
 
+  async function countingWatches(app: string): Promise<RolloutResult[]> {
+    const filter: LedgerFilter = { app, kinds: WATCHING_KINDS, statuses: ['deployed', 'failed'] };
+    const found: RolloutResult[] = [];
+    for (let offset = 0; offset < MAX_WATCHES_READ && found.length < ENOUGH_WATCHES; offset += WATCHES_PER_QUERY) {
+      const page = await ledger.list(filter, WATCHES_PER_QUERY, offset);
+      found.push(...page.filter(isCountingWatch));
+      if (page.length < WATCHES_PER_QUERY) break;
+    }
+    return found;
+  }
+
   async function historyOf(app: string): Promise<RolloutResult[]> {
     // Two queries, so that many watches cannot crowd the writes out of the history.
-    const lists = await Promise.all([
-      listWrites(ledger, { app }),
-      ledger.list({ app, kinds: WATCHING_KINDS, statuses: ['deployed', 'failed'] }, MAX_WATCHES),
-    ]);
+    const lists = await Promise.all([listWrites(ledger, { app }), countingWatches(app)]);
     return lists.flat().sort((one, other) => (isOlder(one, other) ? 1 : -1));
   }
 
@@ -51,7 +64,7 @@ export function createRollbackActivities(dependencies: PlannerDependencies & { l
   async function imagesDeployedBy(id: string, app: string): Promise<string[]> {
     const rollout = await ledger.get(id);
     const advice = `"slipway list ${app} --status deployed" shows what it can go back to.`;
-    if (rollout?.app !== app || KIND_TRAITS[rollout.kind].content !== 'images' || !isEvidence(rollout))
+    if (rollout?.app !== app || !showsItsImages(rollout))
       throw new Refusal('invalid-request', `${id} is not a rollout of images to ${app}: ${advice}`);
     if (rollout.status !== 'deployed')
       throw new Refusal('invalid-request', `Rollout ${id} is ${rollout.status}, not deployed: ${advice}`);

@@ -55,7 +55,7 @@ export const rollout: z.ZodType<RolloutResult> = z
     source: z.object({ commit: z.string(), time: z.string(), url: z.string() }).partial().optional(),
     revision: z.string().describe('The commit that a rollout of the kind `verify` judges.').optional(),
     newImages: strings
-      .describe('For a watch with a credential: the images that the app did not have when it began.')
+      .describe('For a rollout without a commit: the images that the app did not have when it began.')
       .optional(),
     blocked: strings.describe('The versions that this rollback blocked.').optional(),
     cancelledBy: z.string().optional(),

@@ -4,12 +4,14 @@ import { conflict, satisfies } from '../../domain/common/image.js';
 import type { Expectation } from '../../domain/judge/expectation.js';
 import type { RevisionPosition } from '../../domain/judge/observation.js';
 import { imagesOf, resourcesOf } from '../../domain/judge/operation.js';
+import { kindsWhere } from '../../domain/rollout/kinds.js';
 import type { RolloutResult, Status } from '../../domain/rollout/result.js';
 import type { Repositories } from '../../git/types.js';
 import type { Ledger } from '../../ledger/types.js';
 
 const GIVEN_UP: (Status | undefined)[] = ['failed', 'cancelled', 'superseded'];
 const RECENT_ROLLOUTS = 20;
+const IMAGE_WRITING_KINDS = kindsWhere(({ content, writes }) => content === 'images' && writes === 'app-branch');
 
 export async function locateRevision(
   repositories: Repositories,
@@ -60,7 +62,7 @@ export async function isAbandonedVersion(
     return row !== undefined && (hasGivenUp(row) || (row.status === 'running' && !(await ledger.isWanted(row.id))));
   }
   // The revision is a chart's, or the commit lies beyond the mirror: only the images tell whose sync it is.
-  const recent = await ledger.list({ app, kinds: ['deploy', 'restore'] }, RECENT_ROLLOUTS);
+  const recent = await ledger.list({ app, kinds: IMAGE_WRITING_KINDS }, RECENT_ROLLOUTS);
   const row = recent.find(({ commit, images }) => commit && images.every(applies));
   return row !== undefined && hasGivenUp(row);
 }

@@ -136,7 +136,7 @@ export interface RolloutResult {
   source?: Source;
   /** The commit that `slipway verify` judges; as it was asked for until a worker has found it. */
   revision?: string;
-  /** For a watch that came with a credential: those of `images` that the app did not have when it began. */
+  /** For a rollout that made no commit: those of `images` that the app did not have when it began. Empty without a credential. */
   newImages?: string[];
   /** The versions that `slipway rollback --block` blocked. */
   blocked?: string[];

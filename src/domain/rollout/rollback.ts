@@ -16,19 +16,43 @@ const includesVersion = (images: string[] | undefined, version: string): boolean
 const committedToAppBranch = ({ kind, commit }: RolloutResult): boolean =>
   commit !== undefined && KIND_TRAITS[kind].writes === 'app-branch';
 
-/** Those of a watch's `images` that are not among the `running` ones, which may have a registry proxy as a prefix. */
-export function imagesNotYetRunning(images: string[], running: string[]): string[] {
-  return images.filter((image) => !running.some((one) => satisfies(one, image) || one.endsWith(`/${image}`)));
+/** A rollout that neither wrote nor verified anything shows nothing of its images. */
+export const showsItsImages = ({ kind, unverified, commit }: RolloutResult): boolean =>
+  KIND_TRAITS[kind].content === 'images' && (!unverified || commit !== undefined);
+
+/** Whether a watch may have seen a version arrive. Release 0.1.0 stored no `newImages`. */
+export function isCountingWatch(watch: RolloutResult): boolean {
+  const { newImages, subject, project } = watch;
+  const mayBeAnonymous = subject === undefined && project !== undefined;
+  return showsItsImages(watch) && (newImages ? newImages.length > 0 : !mayBeAnonymous);
+}
+
+/** For a watch that could not tell what ran before it: those of its images that the `earlier` rollouts did not leave. */
+function imagesNewToLedger({ images }: RolloutResult, earlier: RolloutResult[]): string[] {
+  const leftInPlace = earlier.flatMap((rollout) => [
+    ...(rollout.rollback?.commit ? (rollout.rollback.images ?? []) : []),
+    ...(rollout.status === 'deployed' || committedToAppBranch(rollout) ? rollout.images : []),
+  ]);
+  return images.filter((image) => {
+    const last = leftInPlace.find((other) => sameRepository(other, image));
+    return last === undefined || !isSameVersion(last, image);
+  });
 }
 
 /** The rollouts that a rollback's choice may rest on. A watch speaks only for the versions that it saw arrive. */
 function evidenceIn(history: RolloutResult[]): RolloutResult[] {
-  return history.flatMap((rollout) => {
-    const { content, writes } = KIND_TRAITS[rollout.kind];
-    if (content !== 'images' || (rollout.unverified && !rollout.commit)) return [];
-    if (writes !== 'nothing') return rollout;
-    return rollout.newImages?.length ? { ...rollout, images: rollout.newImages } : [];
+  const isWatch = ({ kind }: RolloutResult): boolean => KIND_TRAITS[kind].writes === 'nothing';
+  const counting = history.filter((rollout) => (isWatch(rollout) ? isCountingWatch(rollout) : showsItsImages(rollout)));
+  return counting.flatMap((rollout, index) => {
+    if (!isWatch(rollout)) return rollout;
+    const images = rollout.newImages ?? imagesNewToLedger(rollout, counting.slice(index + 1));
+    return images.length > 0 ? { ...rollout, images } : [];
   });
+}
+
+/** A rollout that found its images in git only watched, so it answers only for those that it saw arrive. */
+function imagesBroughtBy(rollout: RolloutResult): string[] {
+  return (!rollout.commit && rollout.newImages) || imagesChangedBy(rollout);
 }
 
 /** The images whose version a rollout's commit changed; all of them if it made no commit. */
@@ -45,8 +69,7 @@ function stateOfOwnVersions(rollout: RolloutResult): VersionState | undefined {
     const mayNeverHaveArrived = KIND_TRAITS[kind].writes !== 'app-branch' && reason?.code === 'timeout';
     return mayNeverHaveArrived ? undefined : 'failed';
   }
-  const lacksVerdict = status === 'superseded' || status === 'running';
-  return lacksVerdict && committedToAppBranch(rollout) ? 'unverified' : undefined;
+  return committedToAppBranch(rollout) ? 'unverified' : undefined;
 }
 
 /** Whether `rollout` is a `slipway rollback` that left `version`. */
@@ -61,7 +84,8 @@ function stateShownBy(rollout: RolloutResult, version: string): VersionState | u
     if (rollback?.status === 'deployed') return 'good';
     if (rollback?.status === 'failed') return 'failed';
   }
-  if (includesVersion(imagesChangedBy(rollout), version)) return stateOfOwnVersions(rollout);
+  const shown = rollout.status === 'deployed' ? imagesChangedBy(rollout) : imagesBroughtBy(rollout);
+  if (includesVersion(shown, version)) return stateOfOwnVersions(rollout);
   return rolledBackFrom(rollout, version) ? 'rolled-back' : undefined;
 }
 
@@ -111,7 +135,7 @@ function latestChange(history: RolloutResult[]): string[] {
   // A rollout that found its images in git says less about what changed together than the one that committed them.
   const latest = changes
     .filter((rollout) => rollout.commit || !rollout.images.some(wasCommitted))
-    .map(imagesChangedBy)
+    .map(imagesBroughtBy)
     .find((images) => images.some((image) => stateOf(image, history) !== 'rolled-back'));
   return latest ?? [];
 }
@@ -128,9 +152,13 @@ export function previousGoodImages(
     return current.find((other) => sameRepository(other, image, registryProxy)) ?? image;
   }
   const evidence = evidenceIn(history);
-  return latestChange(evidence).flatMap(
-    (image) => lastGoodVersion(versionInGit(image), evidence, registryProxy, blocks) ?? [],
-  );
+  const versionsAvoiding = (avoided: Block[]): string[] =>
+    latestChange(evidence).flatMap(
+      (image) => lastGoodVersion(versionInGit(image), evidence, registryProxy, avoided) ?? [],
+    );
+  const versions = versionsAvoiding(blocks);
+  // A block must not leave one image of a change in place while the others go back.
+  return versions.length === versionsAvoiding([]).length ? versions : [];
 }
 
 /** The ids of the rollouts whose versions `restore` took out of git. `history` is from before it. */

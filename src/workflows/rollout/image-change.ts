@@ -4,8 +4,8 @@ import { pullRequestUrl } from '../../domain/common/forge-links.js';
 import type { Baseline } from '../../domain/judge/baseline.js';
 import { claimOf, supersededBy } from '../../domain/rollout/claims.js';
 import { KIND_TRAITS } from '../../domain/rollout/kinds.js';
+import { imagesNotYetRunning } from '../../domain/rollout/new-images.js';
 import { isAnonymous, type RolloutRequest } from '../../domain/rollout/request.js';
-import { imagesNotYetRunning } from '../../domain/rollout/rollback.js';
 import type { Written } from '../../domain/rollout/write-result.js';
 import type { ImageWrite } from '../../writeback/image-update.js';
 import { activitiesUntil, localThenRemote } from './activities.js';
@@ -21,7 +21,11 @@ export function imageChange(run: Run, request: RolloutRequest): Change {
   switch (KIND_TRAITS[run.status.result.kind].writes) {
     case 'app-branch':
       return {
-        write: (deadline) => pushToAppBranch(run, deadline),
+        async write(deadline, baseline) {
+          const written = await pushToAppBranch(run, deadline);
+          if (written.kind === 'to-verify' && !run.status.result.commit) reportNewImages(run, baseline);
+          return written;
+        },
         undo: (_, deadline) => pushRollback(run, deadline),
       };
     case 'own-branch':
@@ -31,12 +35,16 @@ export function imageChange(run: Run, request: RolloutRequest): Change {
   }
 }
 
-/** `newImages` decides what the watch counts for when a later rollback chooses its version. */
-function onlyWatch({ status }: Run, request: RolloutRequest, { workloads = {} }: Baseline): ToVerify {
-  const { images } = status.result;
+/** `newImages` decides what a rollout without a commit counts for when a later rollback chooses its version. */
+function reportNewImages({ status }: Run, { workloads = {} }: Baseline): void {
   const running = Object.values(workloads).flatMap((workload) => workload.images);
-  if (!isAnonymous(request)) status.update({ newImages: imagesNotYetRunning(images, running) });
-  return { kind: 'to-verify', images };
+  status.update({ newImages: imagesNotYetRunning(status.result.images, running) });
+}
+
+function onlyWatch(run: Run, request: RolloutRequest, baseline: Baseline): ToVerify {
+  if (isAnonymous(request)) run.status.update({ newImages: [] });
+  else reportNewImages(run, baseline);
+  return { kind: 'to-verify', images: run.status.result.images };
 }
 
 /** `domain/rollout/claims.ts` explains how two rollouts of the same images settle which one wins. */

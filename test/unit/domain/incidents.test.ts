@@ -5,8 +5,9 @@ import { matchesAppPattern } from '../../../src/domain/common/app-id.js';
 import { checkBlocks, covers } from '../../../src/domain/rollout/blocks.js';
 import { cancelledOutcome } from '../../../src/domain/rollout/cancel.js';
 import { eventsOf } from '../../../src/domain/rollout/events.js';
+import { imagesNotYetRunning } from '../../../src/domain/rollout/new-images.js';
 import { parseRequest } from '../../../src/domain/rollout/request.js';
-import { imagesNotYetRunning, previousGoodImages } from '../../../src/domain/rollout/rollback.js';
+import { previousGoodImages } from '../../../src/domain/rollout/rollback.js';
 import { undoneByRollout, undoneInCluster } from '../../../src/domain/rollout/undone.js';
 import { unifiedDiff } from '../../../src/manifests/index.js';
 import { sampleResult, secondsIn } from '../../support/samples.js';
@@ -89,6 +90,11 @@ describe('what undid a rollout', () => {
 describe('a watch', () => {
   it('sees only those images arrive that were not running', () =>
     assert.deepEqual(imagesNotYetRunning(['web:2', 'cache:7'], ['web:1', 'proxy.example.com/cache:7']), ['web:2']));
+
+  it('cannot tell where no workload was seen, or a tag has become a digest', () => {
+    assert.equal(imagesNotYetRunning(['web:2'], []), undefined);
+    assert.equal(imagesNotYetRunning(['web:2'], [`web@sha256:${'a'.repeat(64)}`]), undefined);
+  });
 });
 
 describe('a cancel', () => {

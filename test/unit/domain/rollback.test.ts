@@ -16,6 +16,13 @@ const moved = (from, to, status = 'deployed', more = {}) => ({
 const unchanged = (image, status) => moved(image, image, status, { commit: undefined });
 const watched = (image, status, code, newImages = [image]) =>
   moved('', image, status, { kind: 'watch', commit: undefined, previousImages: [], reason: { code }, newImages });
+const foundInGit = (image, status) => ({ ...unchanged(image, status), newImages: [] });
+/** As release 0.1.0 stored a watch, and as one is stored that could not see what ran. */
+const blindWatch = (image, status, more = {}) => ({
+  ...watched(image, status, 'crash-loop'),
+  newImages: undefined,
+  ...more,
+});
 const restored = (from, to) => moved(from, to, 'deployed', { kind: 'restore' });
 const undoneTo = (image) => ({ rollback: { status: 'deployed', commit: 'c', images: [image] } });
 
@@ -27,6 +34,28 @@ describe('the images that roll a rollout back', () => {
     'skips one that was superseded unverified': [
       [moved('web:1', 'web:2', 'superseded'), moved('web:2', 'web:3', 'running')],
       ['web:1'],
+    ],
+    ...Object.fromEntries(
+      ['cancelled', 'aborted'].map((status) => [
+        `skips one that was ${status} after its push`,
+        [[moved('web:1', 'web:2', status), moved('web:2', 'web:3', 'running')], ['web:1']],
+      ]),
+    ),
+    'holds no deploy that found a running version in git against it': [
+      [moved('web:1', 'web:2'), foundInGit('web:2', 'failed'), moved('web:2', 'web:3', 'running')],
+      ['web:2'],
+    ],
+    'takes one that failed and passed when it was sent again': [
+      [moved('web:1', 'web:2', 'failed'), foundInGit('web:2', 'deployed'), moved('web:2', 'web:3', 'running')],
+      ['web:2'],
+    ],
+    'skips a version that was new to the ledger when a blind watch failed': [
+      [moved('web:0', 'web:1'), blindWatch('web:2', 'failed'), moved('web:2', 'web:3', 'running')],
+      ['web:1'],
+    ],
+    'holds no blind watch against the version that the ledger had in place': [
+      [moved('web:1', 'web:2'), blindWatch('web:2', 'failed'), moved('web:2', 'web:3', 'running')],
+      ['web:2'],
     ],
     'takes one that was superseded, but verified earlier': [
       [
@@ -103,8 +132,23 @@ describe('the previous good images', () => {
     ],
     'ignore a watch without a credential': [
       'web:2 cache:7',
-      [moved('web:1', 'web:2'), watched('cache:7', 'deployed', undefined, null)],
+      [moved('web:1', 'web:2'), watched('cache:7', 'deployed', undefined, [])],
       ['web:1'],
+    ],
+    'ignore an argo-watcher task that release 0.1.0 stored without a subject': [
+      'web:2 cache:7',
+      [moved('web:1', 'web:2'), blindWatch('cache:7', 'deployed', { project: 'shop' })],
+      ['web:1'],
+    ],
+    'ignore a deploy that changed nothing': [
+      'web:2 cache:7',
+      [moved('web:1', 'web:2'), foundInGit('cache:7', 'deployed')],
+      ['web:1'],
+    ],
+    'rest on the watches that release 0.1.0 stored': [
+      'web:4',
+      [moved('web:1', 'web:2'), blindWatch('web:3', 'deployed'), blindWatch('web:4', 'deployed')],
+      ['web:3'],
     ],
     'undo what a watch saw arrive': ['web:3', [moved('web:1', 'web:2'), watched('web:3', 'deployed')], ['web:2']],
     'are none without a history': ['web:1', [], []],
@@ -112,4 +156,9 @@ describe('the previous good images', () => {
   for (const [name, [current, history, expected]] of Object.entries(cases)) {
     it(name, () => assert.deepEqual(previousGoodImages(current.split(' '), history.toReversed()), expected));
   }
+
+  it('are none if a block would leave one image of the change in place', () => {
+    const history = [moved('web:1 jobs:1', 'web:2 jobs:2')];
+    assert.deepEqual(previousGoodImages(['web:2', 'jobs:2'], history, undefined, [{ image: 'jobs:1' }]), []);
+  });
 });
