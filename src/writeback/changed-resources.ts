@@ -29,7 +29,7 @@ async function compare(before: PreparedSource[], after: PreparedSource[]): Promi
 
 /**
  * The resources that render differently at `commit` of `target` than at its first parent.
- * Undefined where either cannot be rendered here, and unless the commit's `Snapshot` names its `parent`. Only an `Outage` of git throws.
+ * Undefined where either cannot be rendered here, or there is no parent. Only an `Outage` of git throws.
  */
 export async function resourcesChangedBy(
   { repositories, argoNamespace }: PlannerDependencies,
@@ -60,7 +60,7 @@ export async function resourcesChangedBy(
     });
 
   try {
-    const snapshot: Snapshot & { parent?: string } = await repositories.snapshot(target.repoURL, commit);
+    const snapshot = await repositories.snapshot(target.repoURL, commit);
     if (!snapshot.parent) return undefined;
     const parent = await repositories.snapshot(target.repoURL, snapshot.parent);
     return await compare(await sourcesAt(parent), await sourcesAt(snapshot));

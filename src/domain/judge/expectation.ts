@@ -7,7 +7,7 @@ export interface VerifiedCommit {
   committedAt: number;
   /** `Kind/name` of each resource that renders differently than at its parent. Absent if it cannot be rendered here. */
   resources?: string[];
-  /** Whether a hook is among them. */
+  /** Whether a hook renders differently. Hooks are not in `resources`. */
   changesHooks?: boolean;
 }
 

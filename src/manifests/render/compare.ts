@@ -53,7 +53,7 @@ function hasChanged(before: Sample | undefined, after: Sample | undefined): bool
   return pathsThatDiffer(before.resource, after.resource).some((path) => !random.has(path));
 }
 
-/** Undefined if a document that differs is not valid YAML. */
+/** Undefined if a document that differs is not valid YAML, or too many differ to list. */
 export async function changedResources(
   before: RenderedTwice,
   after: RenderedTwice,
@@ -68,8 +68,10 @@ export async function changedResources(
     const names = changed.flatMap(({ resource, hasRandomName }) =>
       resource.isHook || hasRandomName ? [] : resource.name,
     );
+    const resources = [...new Set(names)].sort();
+    if (resources.length > MAX_RESOURCES) return undefined;
     return {
-      resources: [...new Set(names)].sort().slice(0, MAX_RESOURCES),
+      resources,
       changesHooks: changed.some(({ resource }) => resource.isHook),
     };
   } catch (error) {

@@ -348,7 +348,15 @@ describe('judge: pods that are evicted or replaced', () => {
       at: 360,
       says: /stay healthy.*low on resource/,
     },
-    'nor of one whose pods keep being deleted': {
+    'names evicted pods that exited 0': {
+      sees: [
+        [0, withPods(ended(pod('web-0', { [V2]: STARTING }, 1), 'Succeeded'), pod('web-1', { [V2]: STARTING }, 2))],
+      ],
+      ends: 'timeout',
+      at: 300,
+      says: /after 1 new pod had to be replaced/,
+    },
+    'never passes the soak of one whose pods keep being deleted': {
       settings,
       sees: Array.from({ length: 20 }, (_, n) => [n * 20, withPods(generation(n))]),
       ends: 'timeout',

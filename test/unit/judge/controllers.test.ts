@@ -727,6 +727,18 @@ describe('judge: a commit under slipway verify', () => {
       ends: 'deployed',
       warns: /other was unhealthy/,
     },
+    'does not excuse pods that started broken after a change of settings': {
+      ...beside(-10),
+      expectation: verifying({ resources: ['ConfigMap/settings'] }),
+      ends: 'timeout',
+      at: 300,
+    },
+    'excuses those that were broken before it': {
+      ...beside(-600),
+      expectation: verifying({ resources: ['ConfigMap/settings'] }),
+      ends: 'deployed',
+      warns: /other was unhealthy/,
+    },
     'waits for the sync of a commit that Argo CD has only compared': {
       before: oldView({ revision: OURS, outOfSync: ['web'] }),
       sees: [

@@ -14,7 +14,7 @@ import {
   workloadAt,
 } from './lookup.js';
 import type { ImageFacts, WorkloadView } from './types.js';
-import { isListedAsChanged } from './verified-commit.js';
+import { isListedAsChanged, mayFailOnNewSettings } from './verified-commit.js';
 
 export interface UnhealthyResource {
   ref: ResourceRef;
@@ -92,6 +92,8 @@ function excuseFor(facts: ImageFacts, resource: ResourceStatus, health: HealthSt
   if (rolledByCanary?.isTarget && !rolledByCanary.progress.missing && health === 'Degraded')
     return `${nameOf(resource)} still shows the failed analysis of another version.`;
   if (!facts.baseline.unhealthy.includes(keyOf(resource))) return undefined;
+  const { verifies } = facts.expectation;
+  if (verifies && mayFailOnNewSettings(verifies, workloadAt(facts, resource)?.pods ?? [])) return undefined;
   // Where the pods cannot be seen, a resource of unknown kind may be the one that runs the image.
   if (facts.images.onlyReported.length > 0 && imagesAt(facts, resource).length === 0) return undefined;
   if (isChangedResource(facts, resource) && !isOnlyRelabelled(facts, resource, health)) return undefined;

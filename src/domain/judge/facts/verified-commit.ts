@@ -1,7 +1,9 @@
 // What the commit under `slipway verify` changed. It may have been synced before the baseline was taken.
 import type { ResourceRef } from '../../common/application.js';
-import type { WorkloadObject } from '../../common/cluster.js';
+import type { Pod, WorkloadObject } from '../../common/cluster.js';
 import { SECOND } from '../../common/duration.js';
+import { isActive, isReady } from '../../observer/instance.js';
+import { createdAt } from '../baseline.js';
 import type { VerifiedCommit } from '../expectation.js';
 import { nameOf } from '../resources.js';
 
@@ -15,4 +17,11 @@ export function isChangedByCommit(commit: VerifiedCommit, ref: ResourceRef, { ap
   // Kubernetes cuts its times to whole seconds.
   const isAppliedSince = appliedAt === undefined || Date.parse(appliedAt) + SECOND > commit.committedAt;
   return isListedAsChanged(commit, ref) ?? isAppliedSince;
+}
+
+/** A ConfigMap or a Secret can break a workload that renders as before, in the pods that start after the commit. */
+export function mayFailOnNewSettings({ resources = [], committedAt }: VerifiedCommit, pods: Pod[]): boolean {
+  if (!resources.some((name) => /^(ConfigMap|Secret)\//.test(name))) return false;
+  const down = pods.filter((pod) => isActive(pod) && !isReady(pod));
+  return down.length > 0 && down.every((pod) => Date.parse(createdAt(pod)) > committedAt);
 }

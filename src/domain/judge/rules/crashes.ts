@@ -109,6 +109,17 @@ export function mentionCrash(view: RolloutView, finding: Finding): Finding {
   return { ...finding, text: `recovery (${crash}), and for ${finding.text}`, evidence };
 }
 
+/** The kubelet calls an evicted pod `Succeeded` if it exits 0, and its replacement looks like any pod that is starting. */
+export function mentionStoppedPods(view: RolloutView, finding: Finding): Finding {
+  if (finding.kind !== 'wait' || finding.outlastsDeadline || !view.state.reached.arrived) return finding;
+  const stopped = blamedWorkloads(view)
+    .filter(({ rules }) => rules.pods === 'replicas')
+    .flatMap(({ newPods, before }) => newPods.filter((pod) => !predatesRollout(view.baseline, before, pod)))
+    .filter(({ metadata, status }) => status?.phase === 'Succeeded' && !metadata.deletionTimestamp);
+  if (stopped.length === 0) return finding;
+  return { ...finding, text: `${finding.text}, after ${plural(stopped.length, 'new pod')} had to be replaced` };
+}
+
 function hasCrashed({ status, restarts }: ContainerView): boolean {
   const exitCode = status.state?.terminated?.exitCode ?? 0;
   const isBackingOff = status.state?.waiting?.reason === 'CrashLoopBackOff';

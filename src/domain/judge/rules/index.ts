@@ -5,7 +5,7 @@ import { changeHasArrived } from './arrival.js';
 import { containersCanStart, volumesCanMount } from './cannot-start.js';
 import { appCanBeCompared } from './comparison.js';
 import { statusIsCurrent } from './confirmation.js';
-import { mentionCrash, noCrashLoop, noRepeatedEviction } from './crashes.js';
+import { mentionCrash, mentionStoppedPods, noCrashLoop, noRepeatedEviction } from './crashes.js';
 import { requireFreshness } from './freshness.js';
 import { appIsHealthy, appNotDegraded, noControllerGaveUp, noResourceDegraded } from './health.js';
 import { podsAreAdmitted, syncCanSucceed } from './refusals.js';
@@ -53,5 +53,5 @@ export function evaluate(view: RolloutView): Finding {
   const finding = applyRules([gitStillAsksForChange, ...failureRules, ...PROGRESS_RULES], view);
   const soaked = applySoak(view, finding);
   const settled = applySettleTime(view, soaked);
-  return mentionCrash(view, requireFreshness(view, settled));
+  return mentionCrash(view, mentionStoppedPods(view, requireFreshness(view, settled)));
 }
