@@ -15,6 +15,7 @@ interface Sources {
 }
 
 const CLUSTER_TIMEOUT_MS = 2 * SECOND;
+const CLUSTER_NOT_READ = 'Argo CD did not answer, so slipway cannot say whether this version still runs.';
 
 async function runningImages(argo: ArgoConnections, app: string): Promise<string[]> {
   const view = await argo.for(app).view(app);
@@ -30,7 +31,8 @@ export async function withUndoneBy(
   let undoneBy = await findUndoing(ledger, result, registryProxy);
   // Only a version that was seen to run can be missed in the cluster.
   if (!undoneBy && argo && result.status === 'deployed' && !result.unverified) {
-    const running = await orElse(runningImages(argo, result.app), CLUSTER_TIMEOUT_MS, []);
+    const running = await orElse(runningImages(argo, result.app), CLUSTER_TIMEOUT_MS, undefined);
+    if (!running) return { ...result, warnings: [...result.warnings, CLUSTER_NOT_READ] };
     undoneBy = undoneInCluster(result, running, registryProxy);
   }
   return undoneBy ? { ...result, undoneBy } : result;

@@ -1,4 +1,5 @@
 import { formatDuration } from '../domain/common/duration.js';
+import { describeActor } from '../domain/rollout/actor.js';
 import { KIND_TRAITS } from '../domain/rollout/kinds.js';
 import { type Link, type LinkBases, rolloutLinks } from '../domain/rollout/links.js';
 import type { RolloutResult, Status } from '../domain/rollout/result.js';
@@ -38,8 +39,8 @@ function headline({ app, kind, status, startedAt, finishedAt }: RolloutResult): 
 
 /** The most urgent first, since the end may be cut. */
 function summaryLines(result: RolloutResult): string[] {
-  const { id, author, subject, breakGlass, reason, rollback, images, warnings } = result;
-  const by = author && subject ? `${author} (${subject})` : (author ?? subject);
+  const { id, breakGlass, reason, rollback, images, warnings } = result;
+  const by = describeActor(result);
   return [
     headline(result),
     breakGlass && `Break glass: ${breakGlass}`,

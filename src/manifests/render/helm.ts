@@ -87,6 +87,8 @@ async function parameterArguments(job: JobFiles, scope: Scope, source: RenderedS
   });
   for (const { name, value, isForced } of parameters.toSorted((a, b) => Number(a.isForced) - Number(b.isForced))) {
     const isList = /^\{.*\}$/s.test(value);
+    // Only an argument can set a list, and what Helm takes for one may be a JSON key file.
+    if (isList && value.includes('"')) throw new UnrenderableError('a Helm parameter holds JSON');
     if (isList || (!isForced && TYPED_VALUE.test(value))) set(name, isForced ? '--set-string' : '--set', value);
     else setThroughFile(name, value.replace(/\\(.)/gs, '$1'));
   }

@@ -59,7 +59,7 @@ describe('slackMessage', () => {
       'Break glass: hotfix',
       'crash-loop: app restarted 3 times.',
       'Rollback deployed',
-      'Id: r1, by ci (team-a)',
+      'Id: r1, by team-a (ci)',
       'Image: ghcr.io/acme/checkout:1.4.2',
       'Warning: Service/old was out of sync before.',
     ]);
