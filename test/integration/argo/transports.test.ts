@@ -102,7 +102,8 @@ describe('Argo CD', () => {
       ...forEach('a hundred followers share the watches, whose renewal is no outage', async (transport) => {
         const proxy = await FaultyProxy.start(transport === 'api' ? rig.argo.url : rig.kubernetes.url);
         const argo = connect(rig, transport, { url: proxy.url });
-        await argo.view(`argocd/${steady}`);
+        // The proxy runs in this process, and accepts connections slowly while the other cases push to git.
+        await until('a view', () => argo.view(`argocd/${steady}`));
         const recorders = Array.from({ length: 100 }, () => new Recorder(argo, `argocd/${steady}`));
         const [recorder] = recorders as [Recorder];
         await recorder.sees('the app');
@@ -308,6 +309,10 @@ describe('Argo CD', () => {
         const resources = 'pods replicasets deployments statefulsets daemonsets jobs cronjobs rollouts events'.split(
           ' ',
         );
+        await grant(
+          [{ apiGroups: [''], resources: ['configmaps'], resourceNames: ['argocd-cm'], verbs: ['get'] }],
+          'argocd',
+        );
         await grant([{ apiGroups: ['*'], resources, verbs: ['list', 'watch'] }]);
         assert.deepEqual(outline(await recorder.sees('the pods', ({ workloads }) => workloads)), [
           `Deployment/${steady} 2`,
@@ -371,7 +376,9 @@ describe('Argo CD', () => {
         const proxy = await FaultyProxy.start(rig.argo.url);
         const access = { url: proxy.url, token: 'not-a-token' };
         const argo = connect(rig, 'api', access);
-        await assert.rejects(argo.application(`argocd/${steady}`), { ...OUTAGE, message: /answered 401/ });
+        await until('the 401', () =>
+          assert.rejects(argo.application(`argocd/${steady}`), { ...OUTAGE, message: /answered 401/ }).then(() => true),
+        );
 
         const empty = await project({ roles: [{ name: 'nobody' }] });
         const headers = { authorization: `Bearer ${rig.argo.token}`, 'content-type': 'application/json' };
