@@ -1,5 +1,5 @@
 // The `argo-watcher/*` annotations: each image's tag is a Helm parameter in an override file.
-import { type Application, sourcesOf } from '../domain/common/application.js';
+import type { Application } from '../domain/common/application.js';
 import { quoted, Refusal } from '../domain/common/errors.js';
 import { REPOSITORY_SETTINGS, type Target } from '../domain/common/files.js';
 import { splitImage } from '../domain/common/image.js';
@@ -8,8 +8,8 @@ import { layersOf, mergeLayers } from './helm/layers.js';
 import { PARAMETERS, setParameter } from './override-file.js';
 import type { Place, Scope } from './place.js';
 import { cannotWrite, type Doc, joinPath } from './repo.js';
-import { describeTarget, isGit, targetKey, targetOf } from './revisions.js';
-import { overrideName, type RenderedSource, renderedSource } from './source.js';
+import { asBranch, describeTarget, isGit, targetKey, targetOf } from './revisions.js';
+import { editedSources, overrideName, type RenderedSource, renderedSource } from './source.js';
 import { changedFields, versionIn } from './version.js';
 import { listAt, textAt } from './yaml/data.js';
 import { parseKey } from './yaml/key-path.js';
@@ -48,7 +48,7 @@ export function watcherFolder(app: Application): { target: Target; path: string 
     return source && isGit(source) ? { target: targetOf(source), path: source.path ?? '' } : undefined;
   const setting = (name: string): string =>
     requiredAnnotation(app, `write-back-${name}`, 'the app has several sources');
-  return { target: { repoURL: setting('repo'), branch: setting('branch') }, path: setting('path') };
+  return { target: { repoURL: setting('repo'), branch: asBranch(setting('branch')) }, path: setting('path') };
 }
 
 async function parameterFile(scope: Scope): Promise<Doc> {
@@ -64,7 +64,7 @@ async function parameterFile(scope: Scope): Promise<Doc> {
 /** The source that Argo CD lays the file over. `HEAD` is taken for the branch that the annotations name. */
 async function sourceThatReads(scope: Scope, doc: Doc): Promise<RenderedSource | undefined> {
   const { repoURL, branch } = doc.repo.target;
-  for (const spec of sourcesOf(scope.app.spec).filter(isGit)) {
+  for (const spec of editedSources(scope.app).filter(isGit)) {
     const target = targetOf(spec);
     const resolved = target.branch === 'HEAD' ? { ...target, branch } : target;
     if (targetKey(resolved) !== targetKey(doc.repo.target)) continue;

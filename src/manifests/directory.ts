@@ -1,7 +1,7 @@
 // A folder of plain manifests.
 import picomatch from 'picomatch';
-import { formatImage, splitImage } from '../domain/common/image.js';
-import { containerImages, mayNameImage } from './containers.js';
+import { formatImage, repositoryOf, splitImage } from '../domain/common/image.js';
+import { type ImageField, imageFieldsOf, mayMentionImage, resourcesIn } from './containers.js';
 import type { Place, Scope } from './place.js';
 import { cannotWrite, type Doc, joinPath, type Repo } from './repo.js';
 import type { RenderedSource } from './source.js';
@@ -29,33 +29,43 @@ export async function directoryFiles(repo: Repo, { directory, data }: RenderedSo
     .map((path) => joinPath(directory, path));
 }
 
+type FieldInFile = ImageField & { doc: Doc };
+
+/** A field outside the containers follows them only if it has their version. At another it is pinned on purpose. */
+function withoutPinned(fields: FieldInFile[]): FieldInFile[] {
+  const versionKey = ({ image }: ImageField): string => formatImage({ ...versionOf(image), name: repositoryOf(image) });
+  const containers = fields.filter(({ isContainer }) => isContainer);
+  const versions = new Set(containers.map(versionKey));
+  const repositories = new Set(containers.map(({ image }) => repositoryOf(image)));
+  return fields.filter((field) => versions.has(versionKey(field)) || !repositories.has(repositoryOf(field.image)));
+}
+
 export async function directoryPlaces(scope: Scope, source: RenderedSource, repo: Repo): Promise<Place[]> {
-  const places: Place[] = [];
+  const fields: FieldInFile[] = [];
   for (const file of await directoryFiles(repo, source)) {
     if (file.endsWith('.jsonnet')) {
       scope.unreadParts.add('Jsonnet is not evaluated.');
       continue;
     }
     const doc = await repo.doc(file);
-    if (!isManifest(doc) || !mayNameImage(doc.text)) continue;
-    for (const { image, path, kind } of containerImages(doc.data)) {
-      if (!kind) continue;
-      places.push({
-        names: [splitImage(image).name],
-        version: versionOf(image),
-        where: doc.path,
-        repo,
-        async write(wanted) {
-          const whyNot = await scope.whyNotEditable(doc);
-          if (whyNot) {
-            throw cannotWrite(
-              `Cannot write ${formatImage(wanted)}: ${whyNot}. Give the app a directory of its own on a branch, or a Kustomize overlay.`,
-            );
-          }
-          doc.set(path, withVersion(image, wanted));
-        },
-      });
+    if (!isManifest(doc) || !mayMentionImage(doc.text)) continue;
+    for (const { data, path } of resourcesIn(doc.data).filter((resource) => textAt(resource.data, 'kind'))) {
+      fields.push(...imageFieldsOf(data).map((field) => ({ ...field, doc, path: [...path, ...field.path] })));
     }
   }
-  return places;
+  return withoutPinned(fields).map(({ doc, image, path }) => ({
+    names: [splitImage(image).name],
+    version: versionOf(image),
+    where: doc.path,
+    repo,
+    async write(wanted) {
+      const whyNot = await scope.whyNotEditable(doc);
+      if (whyNot) {
+        throw cannotWrite(
+          `Cannot write ${formatImage(wanted)}: ${whyNot}. Give the app a directory of its own on a branch, or a Kustomize overlay.`,
+        );
+      }
+      doc.set(path, withVersion(image, wanted));
+    },
+  }));
 }

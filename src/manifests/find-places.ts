@@ -1,6 +1,6 @@
 // Finds every place that sets one of an Application's images.
 import { appId } from '../domain/common/app-id.js';
-import { type Application, type Source, sourcesOf } from '../domain/common/application.js';
+import type { Application, Source } from '../domain/common/application.js';
 import { Refusal } from '../domain/common/errors.js';
 import { type OpenFiles, REPOSITORY_SETTINGS, type Target } from '../domain/common/files.js';
 import { formatImage, sameRepository } from '../domain/common/image.js';
@@ -12,7 +12,7 @@ import type { FoundImage, Place, Scope } from './place.js';
 import { type Doc, Repo } from './repo.js';
 import { describeTarget, targetKey, whyNotABranch } from './revisions.js';
 import { type OtherApps, readersOf } from './sharing.js';
-import { renderedSource } from './source.js';
+import { editedSources, renderedSource } from './source.js';
 import { isKnown } from './version.js';
 import { writeToEntries } from './write-to/annotation.js';
 import { writeToPlaces } from './write-to/places.js';
@@ -23,6 +23,7 @@ export interface AppContext {
   argoNamespace: string;
   registryProxy?: string;
   commitOf?: Scope['commitOf'];
+  mergesValueDocuments?: Scope['mergesValueDocuments'];
 }
 
 /** Opens each repository once, and keeps the edits made to it. */
@@ -55,6 +56,10 @@ export class Workspace implements Scope {
 
   commitOf(source: Source): string | undefined {
     return this.context.commitOf?.(source);
+  }
+
+  async mergesValueDocuments(): Promise<boolean> {
+    return (await this.context.mergesValueDocuments?.()) ?? true;
   }
 
   whyNotEditable(doc: Doc): Promise<string | undefined> {
@@ -105,7 +110,7 @@ async function placesOfSource(scope: Scope, spec: Source): Promise<Place[]> {
 
 export async function detectedPlaces(scope: Scope): Promise<Place[]> {
   const places: Place[] = [];
-  for (const spec of sourcesOf(scope.app.spec)) places.push(...(await placesOfSource(scope, spec)));
+  for (const spec of editedSources(scope.app)) places.push(...(await placesOfSource(scope, spec)));
   return places;
 }
 

@@ -1,19 +1,19 @@
 // Where rendered manifests go: one file in the Application's one plain directory.
 import { posix } from 'node:path';
 import { appId } from '../domain/common/app-id.js';
-import { type Application, type Source, sourcesOf } from '../domain/common/application.js';
+import type { Application, Source } from '../domain/common/application.js';
 import type { Files, Target } from '../domain/common/files.js';
 import { directoryFiles } from './directory.js';
 import { type AppContext, Workspace } from './find-places.js';
 import { cannotWrite, Doc, joinPath, Repo } from './repo.js';
 import { isGit, targetKey, targetOf } from './revisions.js';
 import type { OtherApps } from './sharing.js';
-import { renderedSource } from './source.js';
+import { editedSources, renderedSource } from './source.js';
 
 const ANY_MANIFEST = Buffer.from('apiVersion: v1\nkind: List\n');
 
 const gitSourcesWithPath = (app: Application): Source[] =>
-  sourcesOf(app.spec).filter((source) => isGit(source) && source.path);
+  editedSources(app).filter((source) => isGit(source) && source.path);
 
 function noDirectory(app: Application): Error {
   return cannotWrite(

@@ -7,3 +7,6 @@ export { generatedTargets, locateGenerated } from './generated.js';
 export { type ChangedResources, changedResources } from './render/compare.js';
 export { splitDocuments } from './render/job.js';
 export { type PreparedSource, prepareSources, type Rendering } from './render/sources.js';
+export { imagesRenderedOrSetBy, planCheckedImages } from './check/plan.js';
+export type { CheckedPlan } from './check/report.js';
+export { editedSources } from './source.js';

@@ -17,6 +17,8 @@ export interface FoundImage {
 /** Something that sets the version of an image. Finding one is cheap; `write` works out which bytes to change. */
 export interface Place extends FoundImage {
   repo?: Repo;
+  /** It follows the tag, and has no use for a digest. */
+  holdsOnlyTag?: boolean;
   /** Throws a `Refusal` if it cannot be done safely. */
   write(wanted: ImageRef): Promise<void>;
 }
@@ -30,6 +32,8 @@ export interface Scope {
   open(repoURL: string, revision: string | undefined): Promise<Repo | undefined>;
   /** The commit that a source is read at, where that is known. */
   commitOf?(source: Source): string | undefined;
+  /** Whether Argo CD's Helm merges every document of a value file, as Helm 4 does. Unless this says no, it does. */
+  mergesValueDocuments?(): Promise<boolean>;
   /** Why this app may not edit the file, as a clause; undefined if it may. */
   whyNotEditable(doc: Doc): Promise<string | undefined>;
   warnings: Set<string>;

@@ -11,7 +11,7 @@ import { cannotWrite, unlessRefused } from './repo.js';
 import { describeTarget, targetKey } from './revisions.js';
 import type { OtherApps } from './sharing.js';
 import { writeTargets } from './targets.js';
-import { isKnown, isSetTo } from './version.js';
+import { isKnown, isSetTo, type Version } from './version.js';
 import { writeToEntries } from './write-to/annotation.js';
 import { writeToPlaces } from './write-to/places.js';
 
@@ -23,6 +23,10 @@ export interface ImagePlan {
   changes: FileChange[];
   /** What the files set now, under the requested names. An image with no known version is left out. */
   previousImages: string[];
+  /** The requested images that the changes are for. */
+  edited: string[];
+  /** The requested images whose places an annotation names. */
+  named: string[];
   /** Requested images that `argo-watcher/managed-images` leaves to something else. */
   unwritten: string[];
   warnings: string[];
@@ -87,6 +91,9 @@ function notFound(scope: Workspace, image: string, found: FoundImage[]): Refusal
   return new Refusal(hasForbiddenRepo ? 'cannot-write' : 'image-not-found', sentences.join(' '));
 }
 
+const hasVersion = ({ version, holdsOnlyTag }: Place, wanted: Version): boolean =>
+  isSetTo(version, holdsOnlyTag ? { tag: wanted.tag } : wanted);
+
 /** Two versions are a canary or a migration that someone set up on purpose. */
 function refuseTwoVersions(image: string, places: Place[]): void {
   const pinned = places.filter(({ version, implied }) => isKnown(version) && !implied);
@@ -107,7 +114,7 @@ async function checkEdits(scope: Workspace, images: string[], before: FoundPlace
   const after = await findPlaces(scope, images);
   for (const [image, places] of after.places) {
     const { tag, digest } = splitImage(image);
-    const notUpdated = places.find(({ version }) => !isSetTo(version, digest ? { digest } : { tag }));
+    const notUpdated = places.find((place) => !hasVersion(place, digest && !place.holdsOnlyTag ? { digest } : { tag }));
     const hasVanished = places.length === 0 && Boolean(before.places.get(image)?.length);
     if (notUpdated || hasVanished) {
       return cannotWrite(
@@ -127,6 +134,7 @@ async function tryPlan(scope: Workspace, images: string[], targets: Target[]): P
   const found = await findPlaces(scope, images);
   const unwritten: string[] = [];
   const previousImages: string[] = [];
+  const editedImages = new Set<string>();
   for (const [image, places] of found.places) {
     if (places.length === 0 && !writesOnlyListedImages(scope)) throw notFound(scope, image, found.detected);
     const wanted = splitImage(image);
@@ -142,8 +150,10 @@ async function tryPlan(scope: Workspace, images: string[], targets: Target[]): P
     const previous = known.find(({ implied }) => !implied) ?? known[0];
     if (previous) previousImages.push(formatImage({ name: wanted.name, ...previous.version }));
     for (const place of places) {
+      if (hasVersion(place, wanted)) continue;
+      editedImages.add(image);
       // Each write parses its file again, which for a large one must not hold up the process many times in a row.
-      if (!isSetTo(place.version, wanted)) await nextTurn().then(() => place.write(wanted));
+      await nextTurn().then(() => place.write(wanted));
     }
   }
 
@@ -163,6 +173,8 @@ async function tryPlan(scope: Workspace, images: string[], targets: Target[]): P
     target: target ?? (targets[0] as Target),
     changes: edited[0]?.changes ?? [],
     previousImages,
+    edited: [...editedImages],
+    named: images.filter((image) => found.places.get(image)?.some((place) => !found.detected.includes(place))),
     unwritten,
     warnings: [...scope.warnings],
   };

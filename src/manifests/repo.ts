@@ -47,6 +47,7 @@ export function readingYaml<T>(subject: string, work: () => T): T {
 export class Doc {
   private readonly decoded: Decoded;
   private yaml?: YamlFile;
+  private editedText?: string;
 
   constructor(
     readonly repo: Repo,
@@ -57,7 +58,7 @@ export class Doc {
   }
 
   get text(): string {
-    return this.yaml?.text ?? this.decoded.text;
+    return this.yaml?.text ?? this.editedText ?? this.decoded.text;
   }
 
   get exists(): boolean {
@@ -85,6 +86,12 @@ export class Doc {
 
   remove(path: Path, renameTo?: string): void {
     this.yaml = readingYaml(this.path, () => removeKey(this.parsed(), path, renameTo));
+  }
+
+  /** For a file that is not YAML. */
+  replaceText([start, end]: [number, number], text: string): void {
+    this.editedText = this.text.slice(0, start) + text + this.text.slice(end);
+    this.yaml = undefined;
   }
 
   private parsed(): YamlFile {

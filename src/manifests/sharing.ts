@@ -1,6 +1,6 @@
 // Which other Applications read a file.
 import { appId } from '../domain/common/app-id.js';
-import { type Application, sourcesOf } from '../domain/common/application.js';
+import type { Application } from '../domain/common/application.js';
 import { repositoryKey } from '../domain/common/files.js';
 import { directoryFiles, isManifest } from './directory.js';
 import { chartsIn } from './helm/charts.js';
@@ -9,7 +9,7 @@ import { chartDirectory, chartValueFiles, flatten, kustomizationIn, patchesOf } 
 import type { Scope } from './place.js';
 import { type Doc, isWithin, joinPath, Repo, unlessRefused } from './repo.js';
 import { describeNonBranch, isGit, shortBranch, targetOf } from './revisions.js';
-import { fetchedChart, type RenderedSource, renderedSource } from './source.js';
+import { editedSources, fetchedChart, type RenderedSource, renderedSource } from './source.js';
 import { listAt, textsAt } from './yaml/data.js';
 
 export interface OtherApps {
@@ -73,7 +73,7 @@ async function readsAt(app: Application, argoNamespace: string, revision: string
     warnings: new Set(),
     unreadParts: new Set(),
   };
-  for (const spec of sourcesOf(app.spec)) {
+  for (const spec of editedSources(app)) {
     const reads = async (): Promise<boolean> => {
       // A chart elsewhere can still take its values from here.
       const source = (await renderedSource(scope, spec)) ?? fetchedChart(spec);
@@ -92,7 +92,7 @@ export async function readersOf(doc: Doc, { others, argoNamespace, defaultBranch
   const readers: string[] = [];
   let defaultBranchLookup: Promise<string | undefined> | undefined;
   for (const app of others) {
-    const sources = sourcesOf(app.spec).filter((source) => isGit(source) && repositoryKey(source.repoURL) === key);
+    const sources = editedSources(app).filter((source) => isGit(source) && repositoryKey(source.repoURL) === key);
     for (const revision of new Set(sources.map((source) => shortBranch(targetOf(source).branch)))) {
       const bothBranches = [revision, ownBranch];
       const mayBeSameBranch = revision === ownBranch || bothBranches.includes('HEAD');

@@ -1,6 +1,6 @@
 // A source as Argo CD renders it: its spec, with the override files laid over it.
 import { instanceName } from '../domain/common/app-id.js';
-import type { Source } from '../domain/common/application.js';
+import { type Application, type Source, sourcesOf } from '../domain/common/application.js';
 import type { Scope } from './place.js';
 import { type Doc, joinPath, type Repo } from './repo.js';
 import { isGit } from './revisions.js';
@@ -28,6 +28,16 @@ export interface RenderedSource {
   settings: SourceSettings[];
   /** The settings merged. */
   data: Data;
+}
+
+/**
+ * The sources that people edit. Argo CD's hydrator writes a hydrated app's own branch, from the dry source.
+ * A spec whose `source` is that branch asks about what has been hydrated.
+ */
+export function editedSources({ spec }: Application): Source[] {
+  const { drySource, syncSource } =
+    (spec as { sourceHydrator?: { drySource: Source; syncSource: { targetBranch: string } } }).sourceHydrator ?? {};
+  return drySource && spec.source?.targetRevision !== syncSource?.targetBranch ? [drySource] : sourcesOf(spec);
 }
 
 export const overrideName = ({ app, argoNamespace }: Scope): string =>

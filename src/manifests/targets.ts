@@ -1,10 +1,11 @@
 import { appId } from '../domain/common/app-id.js';
-import { type Application, sourcesOf } from '../domain/common/application.js';
+import type { Application } from '../domain/common/application.js';
 import type { Target } from '../domain/common/files.js';
 import { sameRepository } from '../domain/common/image.js';
 import { watchedImages, watcherFolder } from './argo-watcher.js';
 import { cannotWrite } from './repo.js';
 import { isGit, targetKey, targetOf, whyNotABranch } from './revisions.js';
+import { editedSources } from './source.js';
 import { writeToEntries } from './write-to/annotation.js';
 
 /** The branches that a write of these images could go to. Needs no files. */
@@ -14,7 +15,7 @@ export function writeTargets(app: Application, images: string[], registryProxy?:
     const isWanted = ({ image }: { image: string }): boolean => sameRepository(image, wanted, registryProxy);
     if (entries.some(isWanted)) return entries.filter(isWanted).flatMap(({ targets }) => targets);
     if (watched.some(isWanted)) return watcherFolder(app)?.target ?? [];
-    return sourcesOf(app.spec).filter(isGit).map(targetOf);
+    return editedSources(app).filter(isGit).map(targetOf);
   });
   const targets = all.filter((target) => !whyNotABranch(target));
   if (targets.length > 0) {

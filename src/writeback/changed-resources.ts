@@ -6,7 +6,7 @@ import { repositoryKey, type Target } from '../domain/common/files.js';
 import { openFiles } from '../git/open-files.js';
 import type { Snapshot } from '../git/types.js';
 import { type ChangedResources, changedResources, type PreparedSource, prepareSources } from '../manifests/index.js';
-import { branchName, type PlannerDependencies } from './image-planner.js';
+import { branchName, hasHelm4, type PlannerDependencies } from './image-planner.js';
 import { render } from './renderer.js';
 
 /** The documents of all the sources. Undefined unless each one renders. */
@@ -32,7 +32,7 @@ async function compare(before: PreparedSource[], after: PreparedSource[]): Promi
  * Undefined where either cannot be rendered here, or there is no parent. Only an `Outage` of git throws.
  */
 export async function resourcesChangedBy(
-  { repositories, argoNamespace }: PlannerDependencies,
+  { argo, repositories, argoNamespace }: PlannerDependencies,
   app: Application,
   target: Target,
   commit: string,
@@ -54,6 +54,7 @@ export async function resourcesChangedBy(
     prepareSources({
       app,
       argoNamespace,
+      mergesValueDocuments: () => hasHelm4(argo, app),
       open: async (repoURL, revision) =>
         (await isTarget(repoURL, revision)) ? snapshot : openOther(repoURL, revision),
       commitOf: ({ repoURL }: Source) => (isInRepository(repoURL) ? snapshot.commit : undefined),

@@ -1,19 +1,29 @@
 import { findApp } from '../argo/find-app.js';
 import type { ArgoConnections } from '../argo/types.js';
 import { appId } from '../domain/common/app-id.js';
-import { type Application, sourcesOf } from '../domain/common/application.js';
+import { type Application, revisionsOf, sourcesOf } from '../domain/common/application.js';
 import { Refusal } from '../domain/common/errors.js';
 import {
   type Files,
+  isCommitId,
   type OpenFiles,
   REPOSITORY_SETTINGS,
   repositoryKey,
   type Target,
   withoutCredentials,
 } from '../domain/common/files.js';
+import { settingsOf } from '../domain/rollout/annotations.js';
 import { openFiles } from '../git/open-files.js';
 import type { Repositories } from '../git/types.js';
-import { type ImagePlan, imagesSetBy, planImages, writeTargets } from '../manifests/index.js';
+import {
+  type AppContext,
+  type CheckedPlan,
+  editedSources,
+  imagesRenderedOrSetBy,
+  planCheckedImages,
+  writeTargets,
+} from '../manifests/index.js';
+import { renderCached } from './renderer.js';
 
 export interface PlannerDependencies {
   argo: ArgoConnections;
@@ -32,6 +42,8 @@ export interface Head {
 
 /** Gives the pure code in `manifests` an Application, the other Applications and git. Without a `Head`, a method fetches. */
 export class ImagePlanner {
+  private hasHelm4?: Promise<boolean>;
+
   private constructor(
     private readonly dependencies: PlannerDependencies,
     private readonly app: Application,
@@ -55,8 +67,8 @@ export class ImagePlanner {
   async checkNoAppFollows({ repoURL, branch }: Target): Promise<void> {
     const isDefault = (await this.dependencies.repositories.defaultBranch(repoURL)) === branch;
     const names = [branch, ...(isDefault ? ['HEAD'] : [])];
-    const follower = [this.app, ...this.otherApps].find(({ spec }) =>
-      sourcesOf(spec).some((source) =>
+    const follower = [this.app, ...this.otherApps].find((app) =>
+      [...sourcesOf(app.spec), ...editedSources(app)].some((source) =>
         names.some((name) => isTarget({ repoURL, branch: name }, source.repoURL, source.targetRevision ?? '')),
       ),
     );
@@ -67,9 +79,9 @@ export class ImagePlanner {
       );
   }
 
-  async plan(images: string[], head?: Head): Promise<ImagePlan> {
+  async plan(images: string[], head?: Head, { isRollback = false } = {}): Promise<CheckedPlan> {
     this.usableTargets(images);
-    const plan = await this.planWith(this.opener(head), images);
+    const plan = await this.planWith(this.opener(head), images, isRollback);
     if (head && !isTarget(head.target, plan.target.repoURL, plan.target.branch)) {
       throw new Refusal(
         'cannot-write',
@@ -80,15 +92,17 @@ export class ImagePlanner {
   }
 
   /** Like `plan`, and refuses a target that is a tag, as a push would. Fetching a target as a branch proves that it is one. */
-  async dryRun(images: string[]): Promise<ImagePlan> {
+  async dryRun(images: string[]): Promise<CheckedPlan> {
     const { repositories } = this.dependencies;
     const targets = this.usableTargets(images);
     const open = openFiles(repositories);
+    const branches = new Map<Target, Promise<Files | undefined>>();
     const provenBranches: Target[] = [];
 
     const plan = await this.planWith(async (repoURL, revision) => {
       const target = targets.find((one) => isTarget(one, repoURL, revision));
-      const files = target && (await openAsBranch(repositories, open, target));
+      if (target && !branches.has(target)) branches.set(target, openAsBranch(repositories, open, target));
+      const files = target && (await branches.get(target));
       if (!target || !files) return open(repoURL, revision);
       provenBranches.push(target);
       return files;
@@ -99,17 +113,49 @@ export class ImagePlanner {
     return plan;
   }
 
-  /** The images that git sets for the app. */
-  current(head?: Head): Promise<string[]> {
-    const { argoNamespace, registryProxy } = this.dependencies;
-    return imagesSetBy({ app: this.app, open: this.opener(head), argoNamespace, registryProxy });
+  /**
+   * Renders the edit at the commits that Argo CD has, and does not wait. Those mostly have the same files as the head,
+   * so the group commit, which edits one update after the other, finds the renders done or under way.
+   */
+  renderAhead(images: string[]): void {
+    const revisions = revisionsOf(this.app.status?.sync);
+    const sources = sourcesOf(this.app.spec);
+    const open = openFiles(this.dependencies.repositories, (repoURL, revision) =>
+      revisions.find((commit, index) => {
+        const source = sources[index];
+        return (
+          isCommitId(commit) &&
+          source &&
+          isTarget({ repoURL, branch: revision }, source.repoURL, source.targetRevision ?? '')
+        );
+      }),
+    );
+    // The plan at the head reports whatever is wrong.
+    if (settingsOf(this.app).checkRender) this.planWith(open, images).catch(() => undefined);
   }
 
-  private planWith(open: OpenFiles, images: string[]): Promise<ImagePlan> {
-    const { repositories, argoNamespace, registryProxy } = this.dependencies;
-    const defaultBranch = (url: string): Promise<string | undefined> => repositories.defaultBranch(url);
-    const context = { app: this.app, others: this.otherApps, open, defaultBranch, argoNamespace, registryProxy };
-    return planImages(context, images);
+  /** The images that git sets for the app. */
+  current(head?: Head): Promise<string[]> {
+    return imagesRenderedOrSetBy({ ...this.contextWith(this.opener(head)), render: renderCached });
+  }
+
+  private planWith(open: OpenFiles, images: string[], isRollback = false): Promise<CheckedPlan> {
+    const defaultBranch = (url: string): Promise<string | undefined> =>
+      this.dependencies.repositories.defaultBranch(url);
+    const context = {
+      ...this.contextWith(open),
+      others: this.otherApps,
+      defaultBranch,
+      render: renderCached,
+      isRollback,
+    };
+    return planCheckedImages(context, images);
+  }
+
+  private contextWith(open: OpenFiles): AppContext {
+    const { argo, argoNamespace, registryProxy } = this.dependencies;
+    const mergesValueDocuments = (): Promise<boolean> => (this.hasHelm4 ??= hasHelm4(argo, this.app));
+    return { app: this.app, open, argoNamespace, registryProxy, mergesValueDocuments };
   }
 
   private opener(head?: Head): OpenFiles {
@@ -119,6 +165,15 @@ export class ImagePlanner {
   private usableTargets(images: string[]): Target[] {
     return checkUsable(writeTargets(this.app, images, this.dependencies.registryProxy), this.dependencies.repositories);
   }
+}
+
+/** Argo CD has Helm 4 from 3.5 on. One that does not tell its version is taken for a recent one. */
+export async function hasHelm4(argo: ArgoConnections, app: Application): Promise<boolean> {
+  const version = await argo
+    .for(appId(app))
+    .version()
+    .catch(() => undefined);
+  return !/^v?([12]\.|3\.[0-4]\.)/.test(version ?? '');
 }
 
 /** The Applications of every Argo CD, since any of them may read a file that is about to change. */

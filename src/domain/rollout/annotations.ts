@@ -8,6 +8,8 @@ export const DEFAULT_SETTLE = 10 * SECOND;
 export interface AppSettings {
   managed: boolean;
   overrideFile: boolean;
+  /** Absent for a rollout that version 0.1.0 admitted. */
+  checkRender?: boolean;
   grace: number;
   maxRestarts: number;
   /** Absent for a rollout that version 0.1.0 admitted. */
@@ -41,6 +43,7 @@ export function settingsOf({ metadata }: Application): AppSettings {
   return {
     managed: flag('managed') ?? annotations['argo-watcher/managed'] === 'true',
     overrideFile: flag('override-file') ?? false,
+    checkRender: flag('check-render') ?? true,
     grace: duration('grace') ?? MINUTE,
     maxRestarts: read('max-restarts', parseCount, 'a whole number from 1 to 9999') ?? 3,
     settle: duration('settle') ?? DEFAULT_SETTLE,

@@ -56,15 +56,3 @@ export async function chartsIn(repo: Repo, directory: string): Promise<Chart[]> 
   }
   return charts;
 }
-
-/** Whether a template could be reading a `tag` that the values do not have yet. True if the templates cannot be seen. */
-export async function mayReadTag(repo: Repo, charts: Chart[]): Promise<boolean> {
-  for (const { directory, isInGit } of charts) {
-    if (!isInGit) return true;
-    const templates = joinPath(directory, 'templates');
-    for (const path of await repo.walk(templates, Infinity)) {
-      if (/[."]tag\b/.test((await repo.doc(joinPath(templates, path))).text)) return true;
-    }
-  }
-  return false;
-}

@@ -6,7 +6,8 @@ import { cannotWrite, type Doc } from '../repo.js';
 import type { RenderedSource } from '../source.js';
 import { type Path, textAt } from '../yaml/data.js';
 import { formatKey } from '../yaml/key-path.js';
-import { type Layer, pathIn, strongestLayerWith, type UnreadValueFile } from './layers.js';
+import { moreSpecificFile } from './common-files.js';
+import { type Layer, setInLayer, strongestLayerWith, type UnreadValueFile } from './layers.js';
 
 export interface Values {
   scope: Scope;
@@ -102,7 +103,13 @@ export async function writeValue(values: Values, update: ValueUpdate): Promise<v
 
   checkUnreadFiles(values, update, destination);
   if (destination.kind === 'parameter') return setParameter(scope, undefined, destination.doc, parameter);
-  destination.doc.set(pathIn(destination, key), value);
+  setInLayer(destination, destination.doc, key, value);
+  const ownFile = await moreSpecificFile(layers, destination.doc);
+  if (ownFile) {
+    scope.warnings.add(
+      `${destination.doc.path} looks common to several environments, and an app of another Argo CD may read it. To keep deploys to this app, set ${parameter.name} in ${ownFile.path}.`,
+    );
+  }
   if (winner?.doc && winner.doc !== destination.doc && textAt(winner.data, ...key)) {
     scope.warnings.add(
       `${parameter.name} is now set in ${destination.doc.path}, which hides it in ${winner.doc.path}.`,

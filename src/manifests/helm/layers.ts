@@ -28,15 +28,28 @@ export interface UnreadValueFile {
   entry: string;
 }
 
-/** Helm 3 reads only the first document of a file. */
-export function fileLayer(kind: Layer['kind'], doc: Doc, prefix: Path = []): Layer {
-  const [data] = doc.data;
-  return { kind, data: withValue(null, prefix, data instanceof Map ? data : new Map()), doc, root: [0], prefix };
+/** Helm 4, which Argo CD has from 3.5, merges every document of a value file. Helm 3 reads only the first. */
+export async function documentsRead<T>(scope: Pick<Scope, 'mergesValueDocuments'>, documents: T[]): Promise<T[]> {
+  return documents.length > 1 && (await scope.mergesValueDocuments?.()) === false ? documents.slice(0, 1) : documents;
+}
+
+/** One for each document that Helm reads. */
+export async function fileLayers(
+  scope: Pick<Scope, 'mergesValueDocuments'>,
+  kind: Layer['kind'],
+  doc: Doc,
+  prefix: Path = [],
+): Promise<Layer[]> {
+  const documents = [doc.data[0], ...doc.data.slice(1)].map((data, index) => ({ data, index }));
+  const withValues = documents.filter(({ data, index }) => index === 0 || data instanceof Map);
+  return (await documentsRead(scope, withValues)).map(({ data, index }) => {
+    return { kind, data: withValue(null, prefix, data instanceof Map ? data : new Map()), doc, root: [index], prefix };
+  });
 }
 
 /** Helm lays the top chart's `global` over a subchart's, so that part is read, and overridden, at the top. */
-function subchartLayers(doc: Doc, prefix: Path): Layer[] {
-  const layer = fileLayer('defaults', doc, prefix);
+function subchartLayers(layer: Layer): Layer[] {
+  const { prefix } = layer;
   const global = at(layer.data, [...prefix, 'global']);
   if (!(global instanceof Map)) return [layer];
   return [
@@ -45,11 +58,16 @@ function subchartLayers(doc: Doc, prefix: Path): Layer[] {
   ];
 }
 
-export async function defaultLayers(repo: Repo, charts: Chart[]): Promise<Layer[]> {
+export async function defaultLayers(
+  repo: Repo,
+  charts: Chart[],
+  scope: Pick<Scope, 'mergesValueDocuments'> = {},
+): Promise<Layer[]> {
   const layers: Layer[] = [];
   for (const { directory, prefix } of charts.filter(({ isInGit }) => isInGit).toReversed()) {
     const doc = await repo.doc(joinPath(directory, 'values.yaml'));
-    if (doc.exists) layers.push(...(prefix.length > 0 ? subchartLayers(doc, prefix) : [fileLayer('defaults', doc)]));
+    const own = doc.exists ? await fileLayers(scope, 'defaults', doc, prefix) : [];
+    layers.push(...(prefix.length > 0 ? own.flatMap(subchartLayers) : own));
   }
   return layers;
 }
@@ -87,7 +105,7 @@ export async function layersOf(
   source: RenderedSource,
   charts: Chart[],
 ): Promise<{ layers: Layer[]; unreadFiles: UnreadValueFile[] }> {
-  const layers = source.repo ? await defaultLayers(source.repo, charts) : [];
+  const layers = source.repo ? await defaultLayers(source.repo, charts, scope) : [];
   const unreadFiles: UnreadValueFile[] = [];
   const mayBeMissing = textAt(source.data, 'helm', 'ignoreMissingValueFiles') === 'true';
   for (const file of await valueFilesOf(scope, source)) {
@@ -96,7 +114,7 @@ export async function layersOf(
       continue;
     }
     const doc = await file.repo.doc(file.path);
-    if (doc.exists) layers.push(fileLayer('file', doc));
+    if (doc.exists) layers.push(...(await fileLayers(scope, 'file', doc)));
     else if (!mayBeMissing) unreadFiles.push({ kind: 'missing', entry: file.path, position: layers.length });
   }
   return { layers: [...layers, ...inlineLayers(source), ...parameterLayers(source)], unreadFiles };
@@ -125,3 +143,11 @@ export function strongestLayerWith(layers: Layer[], key: Path): Layer | undefine
 }
 
 export const pathIn = ({ root, prefix }: Layer, key: Path): Path => [...root, ...key.slice(prefix.length)];
+
+/** In a file of several documents the key is set in the first, and in each that has it, so that Helm 3 and 4 agree. */
+export function setInLayer(layer: Layer, doc: Doc, key: Path, value: string): void {
+  const [, ...inDocument] = pathIn(layer, key);
+  doc.set([0, ...inDocument], value);
+  for (const index of doc.data.keys())
+    if (index > 0 && at(doc.data, [index, ...inDocument]) !== undefined) doc.set([index, ...inDocument], value);
+}

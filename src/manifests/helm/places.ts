@@ -1,11 +1,10 @@
 import { formatImage, isTag, sameRepository } from '../../domain/common/image.js';
 import type { Place, Scope } from '../place.js';
-import { cannotWrite } from '../repo.js';
 import type { RenderedSource } from '../source.js';
 import { isKnown } from '../version.js';
-import { at, type Data, type Path, textAt } from '../yaml/data.js';
+import { type Data, type Path, textAt } from '../yaml/data.js';
 import { formatKey } from '../yaml/key-path.js';
-import { type Chart, chartsIn, mayReadTag } from './charts.js';
+import { type Chart, chartsIn } from './charts.js';
 import { type Values, writeValue } from './destination.js';
 import { globalTagIn, type ImageValue, imageValues } from './image-values.js';
 import { layersOf, mergeLayers, strongestLayerWith } from './layers.js';
@@ -42,16 +41,15 @@ function placeOf(values: Values, merged: Data, charts: Chart[], value: ImageValu
     where,
     repo: layer?.doc?.repo,
     async write(wanted) {
-      const { repo } = values.source;
       const image = formatImage(wanted);
       const updates = value.updates(wanted, where, defaultTag);
-      const addsTag = at(merged, tagKey) === undefined && updates.some(([key]) => key === tagKey);
-      if (addsTag && repo && !(await mayReadTag(repo, charts))) {
-        throw cannotWrite(
-          `Cannot write ${image}: ${formatKey(nameKey)} has no tag beside it, and no template reads one. Name the key that holds the version, such as appVersion in Chart.yaml, in the annotation slipway/write-to.`,
+      for (const [key, text] of updates) await writeValue(values, { image, nameKey, tagKey, key, value: text });
+      const hidesAppVersion = implied && defaultTag && !globalTagIn(merged) && updates.some(([key]) => key === tagKey);
+      if (hidesAppVersion) {
+        values.scope.warnings.add(
+          `${formatKey(tagKey)} is now set, which hides the chart's appVersion: later changes to that no longer move ${wanted.name}.`,
         );
       }
-      for (const [key, text] of updates) await writeValue(values, { image, nameKey, tagKey, key, value: text });
     },
   };
 }

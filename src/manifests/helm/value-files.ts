@@ -1,10 +1,9 @@
 // What the entries of `helm.valueFiles` stand for.
 import picomatch from 'picomatch';
-import { sourcesOf } from '../../domain/common/application.js';
 import { withoutCredentials } from '../../domain/common/files.js';
 import type { Scope } from '../place.js';
 import { joinPath, type Repo } from '../repo.js';
-import type { RenderedSource } from '../source.js';
+import { editedSources, type RenderedSource } from '../source.js';
 import { substitute } from '../variables.js';
 import { textsAt } from '../yaml/data.js';
 
@@ -17,7 +16,7 @@ export type ValueFile =
 
 export async function resolveValueFile(scope: Scope, source: RenderedSource, entry: string): Promise<ValueFile> {
   const [first = '', ...below] = entry.split('/');
-  const refSource = sourcesOf(scope.app.spec).find(({ ref }) => ref && first === `$${ref}`);
+  const refSource = editedSources(scope.app).find(({ ref }) => ref && first === `$${ref}`);
   if (refSource) {
     const repo = await scope.open(refSource.repoURL, refSource.targetRevision);
     if (!repo) return { kind: 'forbidden', entry };

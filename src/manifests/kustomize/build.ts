@@ -3,12 +3,12 @@ import { formatImage, type ImageRef } from '../../domain/common/image.js';
 import { containerImages, mayNameImage } from '../containers.js';
 import { chartsIn } from '../helm/charts.js';
 import { imageValues } from '../helm/image-values.js';
-import { defaultLayers, fileLayer, type Layer, mergeLayers, pathIn, strongestLayerWith } from '../helm/layers.js';
+import { defaultLayers, fileLayers, type Layer, mergeLayers, setInLayer, strongestLayerWith } from '../helm/layers.js';
 import { type Doc, readingYaml, type Repo } from '../repo.js';
 import { isKnown, withVersion } from '../version.js';
-import { at, type Data, listAt, type Path, textAt } from '../yaml/data.js';
+import { at, type Data, listAt, merge, type Path, textAt } from '../yaml/data.js';
 import { parseYaml } from '../yaml/file.js';
-import { applyEntry, entriesIn, type Entry, matches } from './entries.js';
+import { applyEntry, entriesIn, type Entry, matches, writeEntry } from './entries.js';
 import { type ContainerIdentity, effectsOf } from './patches.js';
 import { chartDirectory, chartValueFiles, type Kustomization, type PatchEntry, patchesOf } from './tree.js';
 
@@ -32,7 +32,7 @@ function lineAt(doc: Doc, listedBy: Kustomization, path: Path, image: string): I
 
 async function chartUses(repo: Repo, kustomization: Kustomization, chart: Data, index: number): Promise<ImageUse[]> {
   const { main, additional } = chartValueFiles(kustomization, chart);
-  const read = async (path: string): Promise<Layer> => fileLayer('file', await repo.doc(path));
+  const read = async (path: string): Promise<Layer[]> => fileLayers({}, 'file', await repo.doc(path));
   const inline: Layer = {
     kind: 'inline',
     data: at(chart, ['valuesInline']) ?? new Map(),
@@ -40,12 +40,12 @@ async function chartUses(repo: Repo, kustomization: Kustomization, chart: Data, 
     root: [0, 'helmCharts', index, 'valuesInline'],
     prefix: [],
   };
-  const files = main ? [await read(main)] : [];
+  const files = main ? await read(main) : [];
   const orders: Record<string, Layer[]> = { merge: [inline, ...files], replace: [inline] };
   const layers = [
     ...(await defaultLayers(repo, await chartsIn(repo, chartDirectory(kustomization, chart)))),
     ...(orders[textAt(chart, 'valuesMerge') ?? ''] ?? [...files, inline]),
-    ...(await Promise.all(additional.map(read))),
+    ...(await Promise.all(additional.map(read))).flat(),
   ];
   return imageValues(mergeLayers(layers)).map(({ names: [name = ''], version, nameKey, tagKey, updates }) => {
     const layer = strongestLayerWith(layers, tagKey) ?? strongestLayerWith(layers, nameKey);
@@ -53,7 +53,7 @@ async function chartUses(repo: Repo, kustomization: Kustomization, chart: Data, 
     const doc = layer?.doc;
     if (!doc) return { image };
     const write = (wanted: ImageRef): void => {
-      for (const [key, value] of updates(wanted, doc.path)) doc.set(pathIn(layer, key), value);
+      for (const [key, value] of updates(wanted, doc.path)) setInLayer(layer, doc, key, value);
     };
     return { image, line: { doc, listedBy: kustomization, write: layer.kind === 'defaults' ? undefined : write } };
   });
@@ -119,6 +119,17 @@ export function applyEntries(entries: Entry[], before: string): { image: string;
   return { image, matched };
 }
 
+/** The labels and annotations that a kustomization gives its resources, by which a later patch may select them. */
+function addedMetadata(data: Data): Data {
+  const merged = (maps: (Data | undefined)[]): Data =>
+    maps.reduce<Data>((all, one) => (one ? merge(all, one) : all), new Map());
+  const labels = [at(data, ['commonLabels']), ...listAt(data, 'labels').map((entry) => at(entry, ['pairs']))];
+  return new Map([
+    ['labels', merged(labels)],
+    ['annotations', merged([at(data, ['commonAnnotations'])])],
+  ]);
+}
+
 async function build(repo: Repo, kustomization: Kustomization, inherited?: ImageUse[]): Promise<ImageUse[]> {
   const { doc, data } = kustomization;
   const entries = entriesIn(doc);
@@ -126,9 +137,12 @@ async function build(repo: Repo, kustomization: Kustomization, inherited?: Image
     (textAt(data, 'namePrefix') ?? '') + name + (textAt(data, 'nameSuffix') ?? '');
   const uses = (await usesBeforeImages(repo, kustomization, inherited)).map((use): ImageUse => {
     const { image, matched } = applyEntries(entries, use.image);
-    const line = matched.some(({ version }) => isKnown(version)) ? { doc, listedBy: kustomization } : use.line;
+    const entry = entries.findLast((one) => matched.includes(one) && isKnown(one.version));
+    const line = entry
+      ? { doc, listedBy: kustomization, write: (wanted: ImageRef) => writeEntry(entry, wanted) }
+      : use.line;
     const laterNames = [...(use.laterNames ?? []), renamed(use.laterNames?.at(-1) ?? use.resource ?? '')];
-    return { ...use, image, line, laterNames };
+    return { ...use, image, line, laterNames, metadata: merge(use.metadata, addedMetadata(data)) };
   });
   if (!hasUnreadParts(kustomization)) return uses;
   // An entry is the only sign of an image in a part that cannot be seen.

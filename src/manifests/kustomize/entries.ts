@@ -3,6 +3,7 @@ import { formatImage, type ImageRef, splitImage } from '../../domain/common/imag
 import type { Doc } from '../repo.js';
 import { changedFields, type Fields, isKnown, type Version, versionIn, withVersion } from '../version.js';
 import { at, listAt, type Path, textAt } from '../yaml/data.js';
+import { fitsPattern } from './selectors.js';
 
 interface Rule {
   name: string;
@@ -44,9 +45,11 @@ export function withSourceImages(own: FileEntry[], texts: string[]): Entry[] {
   return [...entries.values()].sort((one, other) => (one.name < other.name ? -1 : 1));
 }
 
-/** Kustomize compares names as written: `nginx` does not match `docker.io/library/nginx`. */
+/** Kustomize takes a name as a pattern, and compares it as written: `nginx` does not match `docker.io/library/nginx`. */
 export function matches({ name }: Entry, image: string): boolean {
-  return [image, image.split('@')[0], splitImage(image).name].includes(name);
+  return (
+    [image, image.split('@')[0], splitImage(image).name].includes(name) || fitsPattern(name, splitImage(image).name)
+  );
 }
 
 export function applyEntry({ newName, version }: Entry, image: string): string {

@@ -1,6 +1,7 @@
 // What a patch does to the images of the resources before it.
 import { type ContainerImage, containerImages, resourcesIn } from '../containers.js';
 import { at, type Data, listAt, type Path, textAt } from '../yaml/data.js';
+import { fitsPattern, fitsSelector } from './selectors.js';
 
 /** As much as is known of the container that an image belongs to. */
 export type ContainerIdentity = Partial<Omit<ContainerImage, 'image' | 'path'>> & {
@@ -14,22 +15,28 @@ export interface PatchEffect {
   sets?: { image: string; path: Path; added: ContainerIdentity };
 }
 
-function isSelected(
-  selector: { kind?: string; name?: string },
-  { kind, resource, laterNames }: ContainerIdentity,
-): boolean {
-  // A target's name is a regular expression, of which only the wildcard is in common use.
-  const [start = '', ...parts] = selector.name?.split('.*') ?? [];
-  const fits = (name: string): boolean =>
-    parts.length === 0 ? name === start : name.startsWith(start) && name.endsWith(parts.at(-1) ?? '');
-  const names = resource === undefined ? [] : [resource, ...(laterNames ?? [])];
-  const matchesKind = kind !== undefined && (selector.kind ?? kind) === kind;
-  return matchesKind && (!selector.name || names.some(fits));
+interface Selector {
+  kind?: string;
+  name?: string;
+  labels?: string;
+  annotations?: string;
 }
 
-const selectorOf = (target: Data | undefined): { kind?: string; name?: string } => ({
+function isSelected(selector: Selector, { kind, resource, laterNames, metadata }: ContainerIdentity): boolean {
+  const names = resource === undefined ? [] : [resource, ...(laterNames ?? [])];
+  if (kind === undefined || !fitsPattern(selector.kind ?? kind, kind)) return false;
+  if (selector.name && !names.some((name) => fitsPattern(selector.name ?? '', name))) return false;
+  return (
+    fitsSelector(selector.labels, at(metadata, ['labels'])) &&
+    fitsSelector(selector.annotations, at(metadata, ['annotations']))
+  );
+}
+
+const selectorOf = (target: Data | undefined): Selector => ({
   kind: textAt(target, 'kind'),
   name: textAt(target, 'name'),
+  labels: textAt(target, 'labelSelector'),
+  annotations: textAt(target, 'annotationSelector'),
 });
 
 function jsonPatch(operations: Data[], target: Data | undefined): PatchEffect[] {
@@ -59,8 +66,7 @@ function jsonPatch(operations: Data[], target: Data | undefined): PatchEffect[] 
 }
 
 function mergePatch(documents: Data[], target: Data | undefined): PatchEffect[] {
-  const selector = (kind?: string, name?: string): { kind?: string; name?: string } =>
-    target ? selectorOf(target) : { kind, name };
+  const selector = (kind?: string, name?: string): Selector => (target ? selectorOf(target) : { kind, name });
   const deletions = resourcesIn(documents)
     .filter(({ data }) => textAt(data, '$patch') === 'delete')
     .map(({ data }) => selector(textAt(data, 'kind'), textAt(data, 'metadata', 'name')))

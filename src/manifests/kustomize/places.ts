@@ -2,7 +2,7 @@ import { withoutCredentials } from '../../domain/common/files.js';
 import { formatImage, type ImageRef, sameRepository, splitImage } from '../../domain/common/image.js';
 import { IMAGES, overrideFile, SET_IN_SPEC, setImage } from '../override-file.js';
 import type { Place, Scope } from '../place.js';
-import { cannotWrite, isWithin, type Repo } from '../repo.js';
+import { cannotWrite, type Doc, isWithin, type Repo } from '../repo.js';
 import { type RenderedSource, settingAt } from '../source.js';
 import { isKnown, versionOf, withVersion } from '../version.js';
 import { at, listAt, textsAt } from '../yaml/data.js';
@@ -30,16 +30,31 @@ function hasTag(url: string, tag: string): boolean {
   return new RegExp(`${before}v?${version}${after}([/&?#]|$)`).test(url);
 }
 
+/** The tags that the image has now. Where only a remote base sets one, the pods tell. */
+function currentTags({ app, registryProxy }: Scope, image: string): string[] {
+  const running = (app.status?.summary?.images ?? []).filter((one) => sameRepository(one, image, registryProxy));
+  return (isKnown(versionOf(image)) ? [image] : running).flatMap((one) => versionOf(one).tag ?? []);
+}
+
+/** The entries of `slipway/write-to` that change the tag and the URL together. */
+function writeToBoth({ top }: Overlay, { image, entry }: BuiltImage, doc: Doc, url: string): string {
+  const { name } = splitImage(image);
+  const list =
+    ['resources', 'bases', 'components'].find((key) => listAt(doc.data, 0, key).includes(url)) ?? 'resources';
+  const urlKey = `${list}[${listAt(doc.data, 0, list).indexOf(url)}]`;
+  return `${name}=${top.doc.path}#images[name=${entry?.name ?? name}].newTag,${name}=${doc.path}#${urlKey}`;
+}
+
 /** Such a URL brings manifests that belong to the old version, and changing it is more than changing an image. */
-function refuseIfTagInUrl({ top }: Overlay, current: string, wanted: ImageRef): void {
-  const { tag } = versionOf(current);
-  if (!tag || tag === wanted.tag) return;
-  for (const { doc, resources, components } of flatten(top)) {
-    for (const resource of [...resources, ...components]) {
-      const url = 'url' in resource ? withoutCredentials(resource.url) : '';
-      if (!hasTag(url, tag)) continue;
+function refuseIfTagInUrl(overlay: Overlay, built: BuiltImage, wanted: ImageRef): void {
+  const oldTags = currentTags(overlay.scope, built.image).filter((tag) => tag !== wanted.tag);
+  for (const { doc, resources, components } of flatten(overlay.top)) {
+    for (const { url } of [...resources, ...components].filter((resource) => 'url' in resource)) {
+      const tag = oldTags.find((one) => hasTag(withoutCredentials(url), one));
+      if (!tag) continue;
+      const shown = withoutCredentials(url).replace(/\?(?!ref=[^&]*$).*/, '');
       throw cannotWrite(
-        `Cannot write ${formatImage(wanted)}: its old tag ${tag} is also in the resource ${url.replace(/\?(?!ref=[^&]*$).*/, '')} of ${doc.path}, whose manifests would stay behind. Change both by hand and deploy with --no-write, or name the tag's key in the annotation slipway/write-to.`,
+        `Cannot write ${formatImage(wanted)}: its old tag ${tag} is also in the resource ${shown} of ${doc.path}, whose manifests would stay behind. Change both by hand and deploy with --no-write, or have slipway change both: set the annotation slipway/write-to to ${writeToBoth(overlay, built, doc, url)}`,
       );
     }
   }
@@ -55,11 +70,12 @@ async function writeToSource(overlay: Overlay, entry: SourceEntry, wanted: Image
   setImage(scope, source, doc, entry.text.slice(0, rest) + withVersion(entry.text.slice(rest), wanted), entry.text);
 }
 
-/** Never a base: a manifest counts only if the app's own kustomization lists it and nobody else reads it. */
+/** Never a base: a line counts only if the app's kustomization or one in its subfolders lists it, and nobody else reads it. */
 async function isOwnLine({ scope, top }: Overlay, line: ImageLine | undefined): Promise<boolean> {
-  if (!line?.write || line.listedBy !== top) return false;
+  const isInApp = ({ doc }: Kustomization): boolean => isWithin(top.directory, doc.path);
+  if (!line?.write || !isInApp(line.listedBy)) return false;
   const inBase = flatten(top).some(
-    (base) => base !== top && !isWithin(base.directory, top.doc.path) && isWithin(base.directory, line.doc.path),
+    (base) => !isInApp(base) && !isWithin(base.directory, top.doc.path) && isWithin(base.directory, line.doc.path),
   );
   return !inBase && !(await scope.whyNotEditable(line.doc));
 }
@@ -67,13 +83,18 @@ async function isOwnLine({ scope, top }: Overlay, line: ImageLine | undefined): 
 async function write(overlay: Overlay, built: BuiltImage, all: BuiltImage[], wanted: ImageRef): Promise<void> {
   const { scope, source, top } = overlay;
   const { use, image, entry } = built;
-  refuseIfTagInUrl(overlay, image, wanted);
+  refuseIfTagInUrl(overlay, built, wanted);
   if (entry && 'text' in entry) return writeToSource(overlay, entry, wanted);
 
   const { name } = splitImage(image);
   const sameImage = all.filter((other) => splitImage(other.image).name === name && !other.entry);
   const owned = entry ? [false] : await Promise.all(sameImage.map((other) => isOwnLine(overlay, other.use.line)));
-  if (owned.every(Boolean)) return use.line?.write?.(wanted);
+  if (owned.every(Boolean)) {
+    const path = use.line?.doc.path;
+    if (path && !isWithin(top.directory, path))
+      scope.warnings.add(`${path} lies outside the app's folder, and an app of another Argo CD may read it too.`);
+    return use.line?.write?.(wanted);
+  }
 
   const whyNot = await scope.whyNotEditable(top.doc);
   if (whyNot) {

@@ -2,6 +2,7 @@
 import { parse } from 'yaml';
 import type { Application } from '../../domain/common/application.js';
 import { chartsIn } from '../helm/charts.js';
+import { documentsRead } from '../helm/layers.js';
 import { resolveValueFile, type ValueFile, valueFilesOf } from '../helm/value-files.js';
 import type { Scope } from '../place.js';
 import { isWithin, joinPath, type Repo } from '../repo.js';
@@ -50,17 +51,18 @@ async function contentOf(file: ValueFile): Promise<Buffer | undefined> {
   throw new UnrenderableError(`the value file ${file.entry} cannot be read here`);
 }
 
-/** Each document becomes a file, so that any Helm merges them as Helm 4 does. */
+/** Each document becomes a file, so that the worker's Helm reads the same ones as Argo CD's. */
 async function valueDocuments(scope: Scope, source: RenderedSource, repo: Repo): Promise<string[]> {
+  const split = (text: string): Promise<string[]> => documentsRead(scope, splitDocuments(text));
   const defaults = await repo.doc(joinPath(source.directory, 'values.yaml'));
-  const documents = splitDocuments(defaults.text).slice(1);
+  const documents = (await split(defaults.text)).slice(1);
   for (const file of await valueFilesOf(scope, source)) {
     const content = await contentOf(file);
-    if (content) documents.push(...splitDocuments(decode(content).text));
+    if (content) documents.push(...(await split(decode(content).text)));
     else if (file.kind === 'file' && !isOn(source, 'ignoreMissingValueFiles'))
       throw new UnrenderableError(`the value file ${file.path} does not exist`);
   }
-  return [...documents, ...splitDocuments(inlineValues(source))];
+  return [...documents, ...(await split(inlineValues(source)))];
 }
 
 /** A string goes through a file, since it may be a secret and arguments are public. */

@@ -1,12 +1,12 @@
 // How each source of an Application is to be rendered.
-import { type Source, sourcesOf } from '../../domain/common/application.js';
+import type { Source } from '../../domain/common/application.js';
 import { Refusal } from '../../domain/common/errors.js';
 import { directoryFiles, isManifest } from '../directory.js';
 import { type AppContext, Workspace } from '../find-places.js';
 import type { Scope } from '../place.js';
 import type { Repo } from '../repo.js';
 import { describeTarget, targetOf } from '../revisions.js';
-import { type RenderedSource, renderedSource } from '../source.js';
+import { editedSources, type RenderedSource, renderedSource } from '../source.js';
 import { helmJob } from './helm.js';
 import { type RenderJob, splitDocuments, UnrenderableError } from './job.js';
 import { kustomizeJob } from './kustomize.js';
@@ -45,7 +45,7 @@ async function prepare(scope: Scope, spec: Source): Promise<PreparedSource> {
 export async function prepareSources(context: AppContext): Promise<PreparedSource[]> {
   const scope = new Workspace(context);
   const prepared: PreparedSource[] = [];
-  for (const spec of sourcesOf(context.app.spec).filter(({ ref, path, chart }) => !ref || path || chart)) {
+  for (const spec of editedSources(context.app).filter(({ ref, path, chart }) => !ref || path || chart)) {
     try {
       prepared.push(await prepare(scope, spec));
     } catch (error) {

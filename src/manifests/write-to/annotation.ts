@@ -1,10 +1,11 @@
 // The annotation `slipway/write-to`: `IMAGE=[REPO_URL//]FILE[?ref=BRANCH]#KEY,…`.
-import { type Application, sourcesOf } from '../../domain/common/application.js';
+import type { Application } from '../../domain/common/application.js';
 import { quoted, Refusal } from '../../domain/common/errors.js';
 import { repositoryKey, type Target, withoutCredentials } from '../../domain/common/files.js';
 import { parseImage } from '../../domain/common/image.js';
 import { cannotWrite, joinPath } from '../repo.js';
-import { describeNonBranch, isGit, targetOf } from '../revisions.js';
+import { asBranch, describeNonBranch, isGit, targetOf } from '../revisions.js';
+import { editedSources } from '../source.js';
 import { parseKey, type Step } from '../yaml/key-path.js';
 
 export interface WriteTo {
@@ -20,7 +21,7 @@ export interface WriteTo {
 const ENTRY = /^([^=\s]+)\s*=\s*(?:((?:[\w+]+:\/\/\/?)?[^#]*?[^:/])\/\/)?([^#?:]+)(?:\?ref=([^#]+))?#(.+)$/;
 
 function targetsOf(app: Application, repoURL: string | undefined, branch: string | undefined): Target[] {
-  const sources = sourcesOf(app.spec).filter(isGit).map(targetOf);
+  const sources = editedSources(app).filter(isGit).map(targetOf);
   if (!repoURL) return sources.map((target) => ({ ...target, branch: branch ?? target.branch }));
   const followed = sources.find(
     (one) => repositoryKey(one.repoURL) === repositoryKey(repoURL) && !describeNonBranch(one.branch),
@@ -41,10 +42,19 @@ function parseEntry(app: Application, entry: string): WriteTo {
   if (file.split('/')[0] === '..') {
     throw cannotWrite(`The entry ${shown} of slipway/write-to leads outside the repository: start FILE at its root.`);
   }
-  return { image: image.name, targets: targetsOf(app, repoURL, branch), file, key, where: `${file}#${keyText}` };
+  return {
+    image: image.name,
+    targets: targetsOf(app, repoURL, branch && asBranch(branch)),
+    file,
+    key,
+    where: `${file}#${keyText}`,
+  };
 }
 
-export function writeToEntries(app: Application): WriteTo[] {
-  const entries = (app.metadata.annotations?.['slipway/write-to'] ?? '').split(/[,\n]/).map((entry) => entry.trim());
-  return entries.filter(Boolean).map((entry) => parseEntry(app, entry));
+export function annotationEntries(app: Application): string[] {
+  const entries = (app.metadata.annotations?.['slipway/write-to'] ?? '').split(/[,\n]/);
+  return entries.map((entry) => entry.trim()).filter(Boolean);
 }
+
+export const writeToEntries = (app: Application): WriteTo[] =>
+  annotationEntries(app).map((entry) => parseEntry(app, entry));

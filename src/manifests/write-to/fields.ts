@@ -2,33 +2,129 @@
 import { isDeepStrictEqual } from 'node:util';
 import { REPOSITORY_SETTINGS } from '../../domain/common/files.js';
 import { splitImage } from '../../domain/common/image.js';
-import { containerImages } from '../containers.js';
+import { containerImages, nestedYaml } from '../containers.js';
 import { imageValues } from '../helm/image-values.js';
 import type { FoundImage, Scope } from '../place.js';
 import { cannotWrite, type Doc } from '../repo.js';
 import { describeTarget, whyNotABranch } from '../revisions.js';
 import { versionOf } from '../version.js';
-import { childrenOf, type Path, textAt } from '../yaml/data.js';
+import { at, childrenOf, type Data, type Path, textAt } from '../yaml/data.js';
 import { parseYaml } from '../yaml/file.js';
 import type { Step } from '../yaml/key-path.js';
 import type { WriteTo } from './annotation.js';
+import { envValues, isEnvFile, isTemplate, literalAt, literalsOf, maskedYaml, type Range } from './text-files.js';
 
 export interface Field {
   doc: Doc;
-  path: Path;
   where: string;
+  /** The last part of its key. */
+  name: string;
+  /** Absent in a file that is not YAML. */
+  path?: Path;
+  /** Empty for a key that is yet to be added. */
+  read(): string;
+  write(text: string): void;
 }
 
-function resolveKey(doc: Doc, document: number, key: Step[]): Path | undefined {
+/** As much of the key as exists, and the steps that remain. */
+function resolveKey(
+  get: (path: Path) => Data | undefined,
+  document: number,
+  key: Step[],
+): { path: Path; missing: Step[] } {
   const path: (string | number)[] = [document];
-  for (const step of key) {
-    const items = (): number[] => childrenOf(doc.get(path)).map((_, index) => index);
+  for (const [depth, step] of key.entries()) {
+    const items = (): number[] => childrenOf(get(path)).map((_, index) => index);
     const picked =
-      typeof step === 'object' ? items().find((index) => doc.get([...path, index, step.field]) === step.equals) : step;
-    if (picked === undefined) return undefined;
+      typeof step === 'object' ? items().find((index) => get([...path, index, step.field]) === step.equals) : step;
+    if (picked === undefined || get([...path, picked]) === undefined) return { path, missing: key.slice(depth) };
     path.push(picked);
   }
-  return doc.get(path) === undefined ? undefined : path;
+  return { path, missing: [] };
+}
+
+export function yamlField(doc: Doc, path: Path, where: string): Field {
+  return {
+    doc,
+    path,
+    where,
+    name: String(path.at(-1)),
+    read: () => textAt(doc.get(path)) ?? '',
+    write: (text) => doc.set(path, text),
+  };
+}
+
+/** `find` runs for each use, since an edit moves what follows it. */
+function textField(doc: Doc, { key, where }: WriteTo, find: () => Range | undefined): Field {
+  const range = (): Range => find() ?? [doc.text.length, doc.text.length];
+  return {
+    doc,
+    where,
+    name: String(key.at(-1)),
+    read: () => doc.text.slice(...range()),
+    write: (text) => doc.replaceText(range(), text),
+  };
+}
+
+function envField(scope: Scope, doc: Doc, entry: WriteTo): Field {
+  const name = entry.key.join('.');
+  const find = (): Range | undefined => envValues(doc.text).findLast(({ key }) => key === name)?.range;
+  const field = textField(doc, entry, find);
+  if (find()) return field;
+  const newline = doc.text.includes('\r\n') ? '\r\n' : '\n';
+  const write = (text: string): void => {
+    warnOfNewKey(scope, entry);
+    field.write(`${/[^\n]$/.test(doc.text) ? newline : ''}${name}=${text}${newline}`);
+  };
+  return { ...field, write };
+}
+
+/** Where the key cannot be followed through a template's actions, every literal of the image is taken. */
+function templateFields(doc: Doc, entry: WriteTo): Field[] {
+  function ranges(): Range[] {
+    const masked = maskedYaml(doc.text);
+    const found = (masked?.data ?? []).map((_, document) =>
+      resolveKey((path) => at(masked?.data, path), document, entry.key),
+    );
+    const paths = found.filter(({ missing }) => missing.length === 0).map(({ path }) => path);
+    const literals = masked ? paths.map((path) => literalAt(masked, path)).filter((range) => range !== undefined) : [];
+    const ofImage = literalsOf(doc.text, entry.image);
+    const named = literals.filter(([start]) => ofImage.some((range) => range[0] === start));
+    return [named, literals, ofImage].find((some) => some.length > 0) ?? [];
+  }
+  const fields = ranges().map((_, index) => textField(doc, entry, () => ranges()[index]));
+  if (fields.length > 0) return fields;
+  throw cannotWrite(
+    `slipway/write-to names ${entry.where}, but that template does not spell out a version of ${entry.image} there: name the value that it reads, in its own file.`,
+  );
+}
+
+function warnOfNewKey(scope: Scope, { where }: WriteTo): void {
+  scope.warnings.add(`slipway/write-to names ${where}, which did not exist and has been added.`);
+}
+
+/** Undefined if the key leads through a scalar, or to a numbered item that is not there. */
+function newField(
+  scope: Scope,
+  doc: Doc,
+  entry: WriteTo,
+  { path, missing }: ReturnType<typeof resolveKey>,
+): Field | undefined {
+  const found = doc.get(path);
+  const parent = typeof found === 'string' ? nestedYaml(found) : (found ?? null);
+  const fits = parent === null || (typeof missing[0] === 'object' ? Array.isArray(parent) : parent instanceof Map);
+  if (!fits || missing.some((step) => typeof step === 'number') || typeof missing.at(-1) === 'object') return undefined;
+  const steps = missing.map((step, depth) =>
+    typeof step !== 'object' ? step : depth === 0 ? childrenOf(parent).length : 0,
+  );
+  const field = yamlField(doc, [...path, ...steps], entry.where);
+  const write = (text: string): void => {
+    warnOfNewKey(scope, entry);
+    for (const [depth, step] of missing.entries())
+      if (typeof step === 'object') doc.set([...path, ...steps.slice(0, depth + 1), step.field], step.equals);
+    field.write(text);
+  };
+  return { ...field, write };
 }
 
 async function fileOf(scope: Scope, { targets, file, where }: WriteTo): Promise<Doc> {
@@ -45,26 +141,40 @@ async function fileOf(scope: Scope, { targets, file, where }: WriteTo): Promise<
   );
 }
 
-export async function fieldOf(scope: Scope, entry: WriteTo): Promise<Field> {
-  const doc = await fileOf(scope, entry);
-  const paths = doc.data
-    .map((_, document) => resolveKey(doc, document, entry.key))
-    .filter((path) => path !== undefined);
-  const named = paths.filter((path) => textAt(doc.data, path[0] ?? 0, 'metadata', 'name') === scope.app.metadata.name);
-  const [path, ...more] = paths.length > 1 && named.length > 0 ? named : paths;
+function fieldInYaml(scope: Scope, doc: Doc, entry: WriteTo): Field {
+  const documents = doc.data.length > 0 ? [...doc.data.keys()] : [0];
+  const all = documents.map((document) => resolveKey((path) => doc.get(path), document, entry.key));
+  const existing = all.filter(({ missing }) => missing.length === 0);
+  const possible = existing.length > 0 ? existing : all.filter(({ path }) => all.length === 1 || doc.get(path));
+  const named = possible.filter(
+    ({ path }) => textAt(doc.data, path[0] ?? 0, 'metadata', 'name') === scope.app.metadata.name,
+  );
+  const [found, ...more] = possible.length > 1 && named.length > 0 ? named : possible;
   const problem = `slipway/write-to names ${entry.where}, but`;
-  if (!path) throw cannotWrite(`${problem} the file has no such key: add the key, or correct the annotation.`);
+  if (!found || found.missing.length > 0) {
+    const added = found && more.length === 0 ? newField(scope, doc, entry, found) : undefined;
+    if (added) return added;
+    throw cannotWrite(
+      `${problem} the file has no such key, and no clear place for it: add the key, or correct the annotation.`,
+    );
+  }
   if (more.length > 0) throw cannotWrite(`${problem} several documents there have that key: split the file.`);
-  const value = doc.get(path);
+  const value = doc.get(found.path);
   if (typeof value === 'object' && value !== null) {
     throw cannotWrite(`${problem} that is a map or a list: name the key that holds the tag.`);
   }
-  return { doc, path, where: entry.where };
+  return yamlField(doc, found.path, entry.where);
+}
+
+export async function fieldsOf(scope: Scope, entry: WriteTo): Promise<Field[]> {
+  const doc = await fileOf(scope, entry);
+  if (isEnvFile(doc)) return [envField(scope, doc, entry)];
+  return isTemplate(doc) ? templateFields(doc, entry) : [fieldInYaml(scope, doc, entry)];
 }
 
 /** The other images in the same files, which an alias could tie to a named field. */
 export function otherImages(fields: Field[]): FoundImage[] {
-  const roots = fields.flatMap(({ doc, path }) => {
+  const roots = fields.flatMap(({ doc, path = [] }) => {
     const prefixes = path.map((_, depth) => path.slice(0, depth + 1)).slice(0, -1);
     return prefixes
       .filter((prefix) => prefix.length === 1 || typeof doc.get(prefix) === 'string')

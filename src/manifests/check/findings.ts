@@ -1,0 +1,84 @@
+// What the renders before and after an edit show of one requested image.
+import { parseImage, sameRepository, satisfies, splitImage } from '../../domain/common/image.js';
+import type { RenderedImage } from './rendered-app.js';
+
+export type Finding =
+  | { kind: 'set' }
+  /** Neither render has the image. */
+  | { kind: 'absent' }
+  /** `places` are those at fault, as they render after the edit. */
+  | { kind: 'no-effect' | 'mangled' | 'left-behind'; places: RenderedImage[] };
+
+export interface Comparison {
+  before: RenderedImage[];
+  after: RenderedImage[];
+  registryProxy?: string;
+}
+
+export interface Request {
+  image: string;
+  /** False if the files seemed to have the version already. */
+  isEdited: boolean;
+  /** An annotation names its places, and so may leave others behind. */
+  isNamed: boolean;
+}
+
+/** Also those whose tag is so mangled that it seems part of the name, as in `api:v2:v1`. */
+export function placesOf(images: RenderedImage[], wanted: string, proxy?: string): RenderedImage[] {
+  const nameOf = (image: string): string => splitImage(splitImage(image).name).name;
+  return images.filter(({ image }) => sameRepository(nameOf(image), wanted, proxy));
+}
+
+/** A digest that was not asked for would keep the old content running. */
+export function isVersion(image: string, wanted: string, proxy?: string): boolean {
+  return (
+    Boolean(parseImage(image)) &&
+    satisfies(image, wanted, proxy) &&
+    splitImage(image).digest === splitImage(wanted).digest
+  );
+}
+
+const countOf = (places: RenderedImage[], image: string): number => places.filter((one) => one.image === image).length;
+
+/** The places whose image is in fewer places afterwards. Counting needs no names, which may hold a tag or a hash. */
+export function replacedPlaces({ before, after }: Comparison): RenderedImage[] {
+  return before.filter(({ image }) => countOf(after, image) < countOf(before, image));
+}
+
+/** The places whose image is in more places afterwards. */
+export const changedPlaces = ({ before, after }: Comparison): RenderedImage[] =>
+  replacedPlaces({ before: after, after: before });
+
+/** A template has added to the tag what the tag had already, as in `1.2-slim-slim`. */
+function isDoubled(image: string, wanted: string): boolean {
+  const [tag = '', wantedTag] = [splitImage(image).tag, splitImage(wanted).tag];
+  if (!wantedTag || tag === wantedTag) return false;
+  const hasSuffixTwice = tag.startsWith(wantedTag) && wantedTag.endsWith(tag.slice(wantedTag.length));
+  return hasSuffixTwice || (tag.endsWith(wantedTag) && wantedTag.startsWith(tag.slice(0, -wantedTag.length)));
+}
+
+export function findingFor({ image: wanted, isEdited, isNamed }: Request, comparison: Comparison): Finding {
+  const { registryProxy: proxy } = comparison;
+  const [before, after] = [placesOf(comparison.before, wanted, proxy), placesOf(comparison.after, wanted, proxy)];
+  if (before.length + after.length === 0) return { kind: 'absent' };
+  if (!isEdited) {
+    return after.some(({ image }) => satisfies(image, wanted, proxy))
+      ? { kind: 'set' }
+      : { kind: 'no-effect', places: after };
+  }
+
+  const others = after.filter(({ image }) => !isVersion(image, wanted, proxy));
+  if (after.length > 0 && others.length === 0) return { kind: 'set' };
+  const changed = changedPlaces({ before, after });
+  if (changed.length === 0) return { kind: 'no-effect', places: others };
+  const hasArrived = changed.some(({ image }) => isVersion(image, wanted, proxy));
+  const mangled = changed.filter(({ image }) => !hasArrived || !parseImage(image) || isDoubled(image, wanted));
+  if (mangled.length > 0) return { kind: 'mangled', places: mangled };
+
+  const replaced = replacedPlaces({ before, after }).map(({ image }) => splitImage(image));
+  const leftBehind = others.filter(({ image }) => {
+    const { tag, digest } = splitImage(image);
+    return replaced.some((old) => old.tag === tag && old.digest === digest);
+  });
+  return leftBehind.length > 0 && !isNamed ? { kind: 'left-behind', places: leftBehind } : { kind: 'set' };
+}

@@ -1,0 +1,137 @@
+// The files' shape proposes an edit, and the render decides.
+import { Refusal } from '../../domain/common/errors.js';
+import type { Target } from '../../domain/common/files.js';
+import { conflict, parseImage, sameRepository, splitImage } from '../../domain/common/image.js';
+import { settingsOf } from '../../domain/rollout/annotations.js';
+import { type AppContext, imagesSetBy } from '../find-places.js';
+import { type ImagePlan, planImages } from '../plan.js';
+import { unlessRefused } from '../repo.js';
+import type { OtherApps } from '../sharing.js';
+import { writeTargets } from '../targets.js';
+import { isKnown, versionOf } from '../version.js';
+import { whyIncomplete } from './doubt.js';
+import { placesOf } from './findings.js';
+import { AppRenderer, type Render, withEdit } from './rendered-app.js';
+import { type CheckedPlan, provenPlan, refusalFor, unchecked } from './report.js';
+import { type SearchContext, searchPlaces, type SearchResult } from './search.js';
+import { type Trial, tryOut } from './trial.js';
+
+export interface CheckContext extends AppContext, OtherApps {
+  render: Render;
+  /** A rollback is better made in most places than in none. */
+  isRollback?: boolean;
+}
+
+type Proven = Trial & { kind: 'proven' };
+
+/** Some charts take a tag or a digest, but not both. So the tag is left alone, and then emptied. */
+async function tryDigestsAlone(context: SearchContext, { edited, named }: ImagePlan): Promise<Proven | undefined> {
+  if (!edited.some((image) => splitImage(image).digest)) return undefined;
+  for (const tag of ['', ':']) {
+    const images = context.images
+      .map(splitImage)
+      .map(({ name, digest }, index) => (digest ? `${name}${tag}@${digest}` : (context.images[index] ?? name)));
+    const plan = await unlessRefused(planImages(context, images));
+    const trial = plan && (await tryOut(context, { ...plan, edited, named }));
+    if (trial?.kind === 'proven') return trial;
+  }
+  return undefined;
+}
+
+/** Verdicts and the status page read versions from the files' shape, so an edit that they would misread needs naming. */
+async function mayWriteUnasked(context: SearchContext, { trial, candidates }: SearchResult): Promise<boolean> {
+  if (candidates.some(({ needsAnnotation }) => needsAnnotation)) return false;
+  const read = await unlessRefused(imagesSetBy(withEdit(context, trial.plan)));
+  return !conflict(context.images, read ?? [], context.registryProxy);
+}
+
+async function repair(
+  context: SearchContext & CheckContext,
+  { plan, faults }: Trial & { kind: 'wrong' },
+): Promise<CheckedPlan> {
+  const before = await context.before;
+  const withDigests = await tryDigestsAlone(context, plan);
+  if (withDigests) return provenPlan(context, before, withDigests);
+
+  const faulty = faults.flatMap((fault) =>
+    'image' in fault ? fault.image : fault.kind === 'broken' ? plan.edited : [],
+  );
+  const isPartlyRight = faults.every(({ kind }) => kind === 'left-behind');
+  const isNamed = faulty.some((image) => plan.named.includes(image));
+  let found: SearchResult | undefined;
+  for (const start of isPartlyRight ? [plan, undefined] : [undefined]) {
+    found = await searchPlaces(context, faulty, plan.named, start);
+    if (found && !isNamed && (await mayWriteUnasked(context, found))) return provenPlan(context, before, found.trial);
+  }
+  const refusal = refusalFor(context, before, faults[0], plan, found?.candidates);
+  if (!context.isRollback || !isPartlyRight) throw refusal;
+  const warning = 'The rollback leaves the image on its present version in a place that slipway does not edit.';
+  return unchecked({ ...plan, warnings: [...plan.warnings, warning] }, 'a place stays behind');
+}
+
+/** The files' shape gave no edit. The render may still show an image that they hide. */
+async function planWithoutProposal(context: SearchContext, refusal: Refusal): Promise<CheckedPlan> {
+  const before = await context.before;
+  if (refusal.code !== 'image-not-found' || whyIncomplete(before)) throw refusal;
+  const faulty: string[] = [];
+  for (const image of context.images) if (!(await unlessRefused(planImages(context, [image])))) faulty.push(image);
+  const placesFor = (image: string): ReturnType<typeof placesOf> =>
+    placesOf(before.images, image, context.registryProxy);
+  const [image] = faulty;
+  if (!image || faulty.some((one) => placesFor(one).length === 0)) throw refusal;
+
+  const found = await searchPlaces(context, faulty, []);
+  if (found && (await mayWriteUnasked(context, found))) return provenPlan(context, before, found.trial);
+  const asItIs = await tryOut(context, { ...emptyPlan(context), previousImages: context.images });
+  if (asItIs.kind === 'proven') return provenPlan(context, before, asItIs);
+  throw refusalFor(
+    context,
+    before,
+    { kind: 'no-effect', image, places: placesFor(image) },
+    undefined,
+    found?.candidates,
+  );
+}
+
+function emptyPlan({ app, images, registryProxy }: SearchContext): ImagePlan {
+  const [target] = writeTargets(app, images, registryProxy) as [Target];
+  return { target, changes: [], previousImages: [], edited: [], named: [], unwritten: [], warnings: [] };
+}
+
+/** Like `planImages`, and renders the app before and after. Throws a `Refusal` if no edit renders as it should. */
+export async function planCheckedImages(given: CheckContext, images: string[]): Promise<CheckedPlan> {
+  if (!settingsOf(given.app).checkRender)
+    return unchecked(await planImages(given, images), 'slipway/check-render is "false"');
+  const renderer = new AppRenderer(given, given.render);
+  const context = { ...given, images, renderer, before: renderer.at() };
+  // A refusal may end the plan before anything waits for this render.
+  context.before.catch(() => undefined);
+
+  let plan: ImagePlan;
+  try {
+    plan = await planImages(given, images);
+  } catch (error) {
+    if (error instanceof Refusal) return planWithoutProposal(context, error);
+    throw error;
+  }
+  const trial = await tryOut(context, plan);
+  if (trial.kind === 'undecided') return unchecked(plan, trial.reason);
+  return trial.kind === 'proven' ? provenPlan(context, await context.before, trial) : repair(context, trial);
+}
+
+/** The images that git sets for the app, with those that only a render shows. */
+export async function imagesRenderedOrSetBy(context: AppContext & Pick<CheckContext, 'render'>): Promise<string[]> {
+  const read = await imagesSetBy(context);
+  if (!settingsOf(context.app).checkRender) return read;
+  const { images } = await new AppRenderer(context, context.render).at();
+  const isUnread = (image: string): boolean =>
+    !read.some((other) => sameRepository(other, image, context.registryProxy));
+  return [
+    ...new Set([
+      ...read,
+      ...images
+        .map(({ image }) => image)
+        .filter((image) => parseImage(image) && isKnown(versionOf(image)) && isUnread(image)),
+    ]),
+  ];
+}

@@ -1,0 +1,79 @@
+// Finds by rendering which values set an image, when the usual place is not the one, or not the only one.
+import type { Application } from '../../domain/common/application.js';
+import { sameRepository } from '../../domain/common/image.js';
+import { Workspace } from '../find-places.js';
+import { type ImagePlan, planImages } from '../plan.js';
+import { unlessRefused } from '../repo.js';
+import { targetKey } from '../revisions.js';
+import type { OtherApps } from '../sharing.js';
+import { annotationEntries } from '../write-to/annotation.js';
+import { type Candidate, candidatesFor } from './candidates.js';
+import { withEdit } from './rendered-app.js';
+import { countArrived, type Trial, type TrialContext, tryOut } from './trial.js';
+
+export type SearchContext = TrialContext & OtherApps;
+
+export interface SearchResult {
+  trial: Trial & { kind: 'proven' };
+  candidates: Candidate[];
+}
+
+/** The app as if `slipway/write-to` named these places, and no others for their images. */
+function naming({ app, registryProxy }: SearchContext, candidates: Candidate[]): Application {
+  const imageOf = (entry: string): string => entry.slice(0, entry.indexOf('=')).trim();
+  const entries = candidates.map(({ entry }) => entry);
+  const kept = annotationEntries(app).filter(
+    (own) => !entries.some((entry) => sameRepository(imageOf(own), imageOf(entry), registryProxy)),
+  );
+  const annotations = { ...app.metadata.annotations, 'slipway/write-to': [...kept, ...entries].join('\n') };
+  return { ...app, metadata: { ...app.metadata, annotations } };
+}
+
+/** Undefined if the two are not on one branch. */
+function combine(first: ImagePlan, second: ImagePlan): ImagePlan | undefined {
+  if (targetKey(first.target) !== targetKey(second.target)) return undefined;
+  const changes = new Map(first.changes.map((change) => [change.path, change]));
+  for (const change of second.changes)
+    changes.set(change.path, { ...(changes.get(change.path) ?? change), after: change.after });
+  return { ...first, changes: [...changes.values()], warnings: [...new Set([...first.warnings, ...second.warnings])] };
+}
+
+async function planAt(
+  context: SearchContext,
+  candidates: Candidate[],
+  images: string[],
+  start?: ImagePlan,
+): Promise<ImagePlan | undefined> {
+  const plan = await unlessRefused(
+    planImages({ ...withEdit(context, start), app: naming(context, candidates) }, images),
+  );
+  return plan && start ? combine(start, plan) : plan;
+}
+
+async function effectiveCandidates(context: SearchContext, image: string, start?: ImagePlan): Promise<Candidate[]> {
+  const { renderer, registryProxy } = context;
+  const rendered = await (start ? renderer.at(start) : context.before);
+  const candidates = await candidatesFor(new Workspace(withEdit(context, start)), image, rendered);
+  const effective = await Promise.all(
+    candidates.map(async (candidate) => {
+      const plan = await planAt(context, [candidate], [image], start);
+      const arrived = plan ? countArrived(await renderer.at(plan), image, registryProxy) : 0;
+      return arrived > countArrived(rendered, image, registryProxy) ? [candidate] : [];
+    }),
+  );
+  return effective.flat();
+}
+
+/** An edit of the places that move the `faulty` images, on top of `start`, if the render proves it whole. */
+export async function searchPlaces(
+  context: SearchContext,
+  faulty: string[],
+  named: string[],
+  start?: ImagePlan,
+): Promise<SearchResult | undefined> {
+  const candidates: Candidate[] = [];
+  for (const image of faulty) candidates.push(...(await effectiveCandidates(context, image, start)));
+  const plan = candidates.length > 0 && (await planAt(context, candidates, start ? faulty : context.images, start));
+  const trial = plan && (await tryOut(context, plan, named));
+  return trial && trial.kind === 'proven' ? { trial, candidates } : undefined;
+}

@@ -1,0 +1,56 @@
+// Values in files that are not YAML: Helm templates and `.env` files.
+import { isScalar } from 'yaml';
+import { sameRepository } from '../../domain/common/image.js';
+import type { Doc } from '../repo.js';
+import type { Path } from '../yaml/data.js';
+import { YamlError } from '../yaml/documents.js';
+import { parseYaml, type YamlFile } from '../yaml/file.js';
+
+export type Range = [start: number, end: number];
+
+const ACTION = /\{\{.*?\}\}/gs;
+const MASK = '\u00a7';
+
+export const isTemplate = ({ path, text }: Doc): boolean => /(^|\/)templates\//.test(path) && text.includes('{{');
+export const isEnvFile = ({ path }: Doc): boolean =>
+  /(^|[/.])env(\.[\w-]+)?$|\.properties$/.test(path) && !/\.(ya?ml|json)$/.test(path);
+
+export function envValues(text: string): { key: string; value: string; range: Range }[] {
+  return [...text.matchAll(/^([ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*["']?)([^\s"'#]*)/gm)].map((match) => {
+    const [, head = '', key = '', value = ''] = match;
+    return { key, value, range: [match.index + head.length, match.index + head.length + value.length] };
+  });
+}
+
+/** A template as YAML, each character where it was: a line of actions is blank, and any other action is a word. */
+export function maskedYaml(text: string): YamlFile | undefined {
+  const masked = text
+    .replace(ACTION, (action) => action.replace(/[^\r\n]/g, MASK))
+    .replace(new RegExp(`^[ \\t${MASK}]+(?=\\r?$)`, 'gm'), (line) => ' '.repeat(line.length));
+  try {
+    return parseYaml(masked);
+  } catch (error) {
+    if (error instanceof YamlError) return undefined;
+    throw error;
+  }
+}
+
+/** The part of a template's value that is written out: all of it, or the version after a computed name. */
+export function literalAt(masked: YamlFile, path: Path): Range | undefined {
+  const { slot, rest } = masked.locate(path);
+  if (rest.length > 0 || !isScalar(slot.node)) return undefined;
+  const [start, end] = slot.node.range;
+  const quote = Number(/["']/.test(masked.text[start] ?? ''));
+  const value = masked.text.slice(start + quote, end - quote);
+  const literal = value.includes(MASK)
+    ? /^[^:]*:(\w[\w.-]*(?:@\w+:\w+)?)$/.exec(value.slice(value.lastIndexOf(MASK)))?.[1]
+    : value;
+  return literal ? [end - quote - literal.length, end - quote] : undefined;
+}
+
+/** Where the text spells out the image with a version. */
+export function literalsOf(text: string, image: string): Range[] {
+  return [...text.matchAll(/\w[\w./:@-]*/g)]
+    .filter(([word]) => /[:@][^/]+$/.test(word) && sameRepository(word, image))
+    .map(({ index, 0: word }) => [index, index + word.length]);
+}
