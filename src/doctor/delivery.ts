@@ -13,6 +13,7 @@ import { buildArgo, buildRepositories, lazyKube } from '../worker/adapters.js';
 import { checkUsable, ImagePlanner } from '../writeback/image-planner.js';
 import { check, silentLog } from './check.js';
 import { checkGit } from './git.js';
+import { checkRenderers } from './renderers.js';
 
 type Argo = ReturnType<typeof buildArgo>;
 
@@ -31,6 +32,7 @@ export async function checkDelivery(config: Config, name?: string): Promise<Diag
   const diagnoses = await Promise.all([
     permissions,
     checkGit(chosenApps, repositories, credentials),
+    checkRenderers(),
     id ? check('app', () => describeApp(id, config, argo, repositories)) : [],
   ]);
   await repositories.close();

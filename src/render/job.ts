@@ -45,7 +45,7 @@ export async function findProgram(name: string): Promise<string | undefined> {
 }
 
 async function writeFiles({ files, links }: Job, root: string): Promise<void> {
-  const folders = new Set([...files.keys()].map((path) => dirname(join(root, path))));
+  const folders = new Set([root, ...[...files.keys()].map((path) => dirname(join(root, path)))]);
   for (const folder of folders) await mkdir(folder, { recursive: true });
   await mapBounded([...files], 8, ([path, content]) => writeFile(join(root, path), content));
   for (const [path, target] of [...links].sort(([one], [other]) => one.length - other.length)) {

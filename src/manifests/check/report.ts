@@ -2,7 +2,7 @@
 import { appId } from '../../domain/common/app-id.js';
 import type { Application } from '../../domain/common/application.js';
 import { Refusal } from '../../domain/common/errors.js';
-import { formatImage, parseImage, sameRepository, splitImage } from '../../domain/common/image.js';
+import { formatImage, sameRepository, splitImage } from '../../domain/common/image.js';
 import type { ImagePlan } from '../plan.js';
 import { cannotWrite } from '../repo.js';
 import { isKnown, versionOf } from '../version.js';
@@ -13,7 +13,7 @@ import type { Fault, Trial, TrialContext } from './trial.js';
 
 const MAX_LISTED = 5;
 const MAX_WORKLOADS = 100;
-const MAX_MOVED = 20;
+const MAX_IMAGES_LISTED = 20;
 
 export interface CheckedPlan extends ImagePlan {
   /** Whether a render proved the edit. */
@@ -22,8 +22,6 @@ export interface CheckedPlan extends ImagePlan {
   whyNotRendered?: string;
   /** The resources that name a requested or moved image, each with those images. */
   workloads: { resource: string; images: string[] }[];
-  /** The images that nobody asked for, and that the edit sets too. */
-  movedImages: string[];
 }
 
 export const unchecked = (plan: ImagePlan, whyNotRendered: string): CheckedPlan => ({
@@ -31,7 +29,6 @@ export const unchecked = (plan: ImagePlan, whyNotRendered: string): CheckedPlan 
   rendered: false,
   whyNotRendered,
   workloads: [],
-  movedImages: [],
 });
 
 function listed(items: string[], limit = MAX_LISTED): string {
@@ -47,7 +44,7 @@ const describe = (places: RenderedImage[]): string =>
 export function notRun(app: Application, image: string, { images }: RenderedApp): Refusal {
   const others = listed(
     images.map((one) => shown(one.image)),
-    MAX_MOVED,
+    MAX_IMAGES_LISTED,
   );
   return new Refusal(
     'image-not-found',
@@ -146,9 +143,6 @@ export function provenPlan(
   const byResource = new Map<string, Set<string>>();
   for (const { resource, image } of [...requested, ...moved])
     byResource.set(resource, (byResource.get(resource) ?? new Set<string>()).add(shown(image)));
-  const movedImages = moved.filter(
-    ({ image, isContainer }) => isContainer && parseImage(image) && isKnown(versionOf(image)),
-  );
   return {
     ...plan,
     rendered: true,
@@ -159,6 +153,5 @@ export function provenPlan(
       ...leftoverWarnings(replaced, after),
     ],
     workloads: [...byResource].slice(0, MAX_WORKLOADS).map(([resource, images]) => ({ resource, images: [...images] })),
-    movedImages: [...new Set(movedImages.map(({ image }) => image))].slice(0, MAX_MOVED),
   };
 }

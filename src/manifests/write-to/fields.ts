@@ -8,40 +8,12 @@ import type { FoundImage, Scope } from '../place.js';
 import { cannotWrite, type Doc } from '../repo.js';
 import { describeTarget, whyNotABranch } from '../revisions.js';
 import { versionOf } from '../version.js';
-import { at, childrenOf, type Data, type Path, textAt } from '../yaml/data.js';
+import { childrenOf, type Path, textAt } from '../yaml/data.js';
 import { parseYaml } from '../yaml/file.js';
-import type { Step } from '../yaml/key-path.js';
 import type { WriteTo } from './annotation.js';
-import { envValues, isEnvFile, isTemplate, literalAt, literalsOf, maskedYaml, type Range } from './text-files.js';
-
-export interface Field {
-  doc: Doc;
-  where: string;
-  /** The last part of its key. */
-  name: string;
-  /** Absent in a file that is not YAML. */
-  path?: Path;
-  /** Empty for a key that is yet to be added. */
-  read(): string;
-  write(text: string): void;
-}
-
-/** As much of the key as exists, and the steps that remain. */
-function resolveKey(
-  get: (path: Path) => Data | undefined,
-  document: number,
-  key: Step[],
-): { path: Path; missing: Step[] } {
-  const path: (string | number)[] = [document];
-  for (const [depth, step] of key.entries()) {
-    const items = (): number[] => childrenOf(get(path)).map((_, index) => index);
-    const picked =
-      typeof step === 'object' ? items().find((index) => get([...path, index, step.field]) === step.equals) : step;
-    if (picked === undefined || get([...path, picked]) === undefined) return { path, missing: key.slice(depth) };
-    path.push(picked);
-  }
-  return { path, missing: [] };
-}
+import { type Field, resolveKey, warnOfNewKey } from './field.js';
+import { envField, templateFields } from './text-fields.js';
+import { isEnvFile, isTemplate } from './text-files.js';
 
 export function yamlField(doc: Doc, path: Path, where: string): Field {
   return {
@@ -52,55 +24,6 @@ export function yamlField(doc: Doc, path: Path, where: string): Field {
     read: () => textAt(doc.get(path)) ?? '',
     write: (text) => doc.set(path, text),
   };
-}
-
-/** `find` runs for each use, since an edit moves what follows it. */
-function textField(doc: Doc, { key, where }: WriteTo, find: () => Range | undefined): Field {
-  const range = (): Range => find() ?? [doc.text.length, doc.text.length];
-  return {
-    doc,
-    where,
-    name: String(key.at(-1)),
-    read: () => doc.text.slice(...range()),
-    write: (text) => doc.replaceText(range(), text),
-  };
-}
-
-function envField(scope: Scope, doc: Doc, entry: WriteTo): Field {
-  const name = entry.key.join('.');
-  const find = (): Range | undefined => envValues(doc.text).findLast(({ key }) => key === name)?.range;
-  const field = textField(doc, entry, find);
-  if (find()) return field;
-  const newline = doc.text.includes('\r\n') ? '\r\n' : '\n';
-  const write = (text: string): void => {
-    warnOfNewKey(scope, entry);
-    field.write(`${/[^\n]$/.test(doc.text) ? newline : ''}${name}=${text}${newline}`);
-  };
-  return { ...field, write };
-}
-
-/** Where the key cannot be followed through a template's actions, every literal of the image is taken. */
-function templateFields(doc: Doc, entry: WriteTo): Field[] {
-  function ranges(): Range[] {
-    const masked = maskedYaml(doc.text);
-    const found = (masked?.data ?? []).map((_, document) =>
-      resolveKey((path) => at(masked?.data, path), document, entry.key),
-    );
-    const paths = found.filter(({ missing }) => missing.length === 0).map(({ path }) => path);
-    const literals = masked ? paths.map((path) => literalAt(masked, path)).filter((range) => range !== undefined) : [];
-    const ofImage = literalsOf(doc.text, entry.image);
-    const named = literals.filter(([start]) => ofImage.some((range) => range[0] === start));
-    return [named, literals, ofImage].find((some) => some.length > 0) ?? [];
-  }
-  const fields = ranges().map((_, index) => textField(doc, entry, () => ranges()[index]));
-  if (fields.length > 0) return fields;
-  throw cannotWrite(
-    `slipway/write-to names ${entry.where}, but that template does not spell out a version of ${entry.image} there: name the value that it reads, in its own file.`,
-  );
-}
-
-function warnOfNewKey(scope: Scope, { where }: WriteTo): void {
-  scope.warnings.add(`slipway/write-to names ${where}, which did not exist and has been added.`);
 }
 
 /** Undefined if the key leads through a scalar, or to a numbered item that is not there. */

@@ -14,7 +14,8 @@ import {
 } from '../version.js';
 import type { Path } from '../yaml/data.js';
 import type { WriteTo } from './annotation.js';
-import { type Field, fieldsOf, otherImages, yamlField } from './fields.js';
+import type { Field } from './field.js';
+import { fieldsOf, otherImages, yamlField } from './fields.js';
 import { holdsUrl, urlPlace } from './url.js';
 
 /** What stays in front of the value, as in `TAG=v1`, `--set image.tag=v1` and Kustomize's `old=name:tag`. */

@@ -35,17 +35,17 @@ export function maskedYaml(text: string): YamlFile | undefined {
   }
 }
 
-/** The part of a template's value that is written out: all of it, or the version after a computed name. */
-export function literalAt(masked: YamlFile, path: Path): Range | undefined {
-  const { slot, rest } = masked.locate(path);
-  if (rest.length > 0 || !isScalar(slot.node)) return undefined;
+export const hasAction = (maskedValue: string): boolean => maskedValue.includes(MASK);
+
+/** The version that a template writes out after a computed name, as in `{{ .Values.repository }}:1.4.1`. */
+export function versionAfterAction(template: string, path: Path): Range | undefined {
+  const masked = maskedYaml(template);
+  const { slot, rest } = masked?.locate(path) ?? {};
+  if (!masked || rest?.length || !isScalar(slot?.node)) return undefined;
   const [start, end] = slot.node.range;
-  const quote = Number(/["']/.test(masked.text[start] ?? ''));
-  const value = masked.text.slice(start + quote, end - quote);
-  const literal = value.includes(MASK)
-    ? /^[^:]*:(\w[\w.-]*(?:@\w+:\w+)?)$/.exec(value.slice(value.lastIndexOf(MASK)))?.[1]
-    : value;
-  return literal ? [end - quote - literal.length, end - quote] : undefined;
+  const value = masked.text.slice(start, end).replace(/["']$/, '');
+  const version = /^[^:]*:(\w[\w.-]*(?:@\w+:\w+)?)$/.exec(value.slice(value.lastIndexOf(MASK)))?.[1];
+  return version ? [start + value.length - version.length, start + value.length] : undefined;
 }
 
 /** Where the text spells out the image with a version. */

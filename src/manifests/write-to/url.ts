@@ -2,7 +2,7 @@
 import { formatImage } from '../../domain/common/image.js';
 import type { Place } from '../place.js';
 import { cannotWrite } from '../repo.js';
-import type { Field } from './fields.js';
+import type { Field } from './field.js';
 
 const IN_QUERY = /(?<=[?&](?:ref|version)=(?:[^&]*\/)?)[\w.-]+(?=&|$)/;
 const IN_PATH = /(?<=[/@_-])v?\d+(?:\.\d+)+(?:-[\w.]+?)?(?=(?:\.ya?ml|\.json)?(?:[/?#]|$))|(?<=\/)v\d+(?=\/)/g;

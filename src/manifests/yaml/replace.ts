@@ -3,7 +3,7 @@ import { writeScalar } from './scalars.js';
 import { lineStart, newlineAt, splice } from './text.js';
 
 /** The range of `before` that differs from `after`, and what takes its place. */
-function changedPart(before: string, after: string): { from: number; to: number; replacement: string } {
+export function changedPart(before: string, after: string): { from: number; to: number; replacement: string } {
   const shorter = Math.min(before.length, after.length);
   let [head, tail] = [0, 0];
   // The end first, so that an added line is seen to start at the end of the line above.
@@ -67,7 +67,10 @@ export function replaceScalar(text: string, node: Scalar.Parsed, value: string, 
         whole(JSON.stringify(value)),
       ];
     default:
-      // Several words are a string to every parser.
-      return [...(value.includes(' ') ? [whole(value)] : []), whole(json ? JSON.stringify(value) : writeScalar(value))];
+      // Several words are a string to every parser, and so is a URL.
+      return [
+        ...(/ |:\/\//.test(value) ? [whole(value)] : []),
+        whole(json ? JSON.stringify(value) : writeScalar(value)),
+      ];
   }
 }

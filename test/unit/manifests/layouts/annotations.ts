@@ -10,6 +10,12 @@ const at = (key: string, text: string, edits = V2, more: Partial<Layout> = {}): 
   edits: { [FILE]: edits },
   ...more,
 });
+const TEMPLATE = 'app/templates/web.yaml';
+const inFile = (path: string, key: string, text: string): Layout => ({
+  files: { [path]: text },
+  annotations: writeTo(`${API}=${path}#${key}`),
+  edits: { [path]: V2 },
+});
 const refusedAt = (key: string, text: string, message: RegExp): Layout =>
   at(key, text, V2, { edits: undefined, refused: ['cannot-write', message] });
 const child = (name: string, tag: string) => `metadata: {name: ${name}}\nspec: {tag: ${tag}}\n`;
@@ -93,7 +99,39 @@ export const writeToLayouts: Record<string, Layout> = {
     annotations: writeTo(`${API} = git@example.com:env.git//${FILE}?ref=live/eu#tag`),
     edits: { [FILE]: V2 },
   },
-  'a missing key': refusedAt('image.tga', values(), /no such key/),
+  'a missing key, which is added': at('image.tag', 'a: 1\n', [['1\n', '1\nimage:\n  tag: v2\n']], {
+    previous: [],
+    warns: /has been added/,
+  }),
+  'a missing key below a scalar': refusedAt('image.tag.x', values(), /no such key/),
+  'a tag in an .env file': inFile('app/.env', 'TAG', '# CI\r\nOLD_TAG=v0\r\nexport TAG="v1" # now\r\n'),
+  'an image in an .env file': inFile('app/prod.env', 'IMAGE', `IMAGE=${API}:v1`),
+  'a line that an .env file lacks': {
+    ...inFile('app/.env', 'TAG', 'A=1'),
+    edits: { 'app/.env': 'A=1\nTAG=v2\n' },
+    previous: [],
+    warns: /has been added/,
+  },
+  'the named one of two literals in a template': inFile(
+    TEMPLATE,
+    'c[0].image',
+    `{{- if .Values.on }}\nname: {{ .Release.Name }}-x\nc:\n  - image: "${API}:v1"\n  - image: ${API}:v0\n{{- end }}\n`,
+  ),
+  "a child's inline values in a parent's template": inFile(
+    TEMPLATE,
+    'helm.values.image.tag',
+    'name: {{ .Values.env }}-shop\nhelm:\n  values: |\n    env: {{ .Values.env }}\n    image:\n      tag: v1\n',
+  ),
+  'a literal tag after a computed name': inFile(TEMPLATE, 'image', 'image: {{ .Values.repository }}:v1\n'),
+  'a literal in a template whose shape is computed': inFile(
+    TEMPLATE,
+    'image',
+    `{{ define "x" }}a: b: ${API}:v1{{ end }}\n`,
+  ),
+  "a template's expression": {
+    ...inFile(TEMPLATE, 'image', 'image: {{ .Values.image }}\n'),
+    refused: ['cannot-write', /name the value that it reads/],
+  },
   'a map': refusedAt('image', values(), /a map or a list/),
   'a tag among other settings': refusedAt('args', 'args: --set image.tag=v1,replicas=2', /more than a version/),
   "another image's string": refusedAt('image', `image: ${WORKER}:v1`, /neither a tag nor that image/),

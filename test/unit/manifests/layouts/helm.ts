@@ -40,7 +40,9 @@ const shapes: Record<string, Layout> = {
   ),
   'a comment that touches a quote': inPlace(values('"v1"#CI'), V2),
   'the last of two equal keys': inPlace(`${values('v0')}${values()}`, V2),
-  'the first of two documents': inPlace(`${values()}---\n${values('v0')}`, V2),
+  'both of two documents, of which the last wins': inPlace(`${values('v0')}---\n${values()}`, [['v0', 'v2'], ...V2], {
+    unrendered: 'Helm 3 reads only the first.',
+  }),
   'a tag that looks like a number': inPlace(values(), [['v1', '"1.10"']], { deploy: [`${API}:1.10`] }),
   'an unquoted 1.10, which Helm reads as 1.1': inPlace(values('1.10'), [['1.10', '"1.10"']], {
     deploy: [`${API}:1.10`],
@@ -51,20 +53,43 @@ const shapes: Record<string, Layout> = {
     deploy: [`${API}:42`],
     previous: [`${API}:42`],
   },
-  'an empty tag': inPlace(values('""'), [['""', '"v2"']], { previous: [`${API}:0.9`] }),
-  'a null tag': inPlace(values('~'), [['~', 'v2']], { previous: [`${API}:0.9`] }),
-  'a tag with only a comment': inPlace(values(' # see CI'), [['tag:', 'tag: v2']], { previous: [`${API}:0.9`] }),
+  'an empty tag': inPlace(values('""'), [['""', '"v2"']], {
+    previous: [`${API}:0.9`],
+    warns: /hides the chart's appVersion/,
+  }),
+  'a null tag': inPlace(values('~'), [['~', 'v2']], {
+    previous: [`${API}:0.9`],
+    warns: /hides the chart's appVersion/,
+  }),
+  'a tag with only a comment': inPlace(values(' # see CI'), [['tag:', 'tag: v2']], {
+    previous: [`${API}:0.9`],
+    warns: /hides the chart's appVersion/,
+  }),
   'a missing tag': inPlace(`image:\n    repository: ${API}\n\n# more\na: 1\n`, [[API, `${API}\n    tag: v2`]], {
     previous: [`${API}:0.9`],
+    warns: /hides the chart's appVersion/,
   }),
   'the appVersion that applies already': {
     files: chart(values('""')),
     deploy: [`${API}:0.9`],
     previous: [`${API}:0.9`],
   },
-  'a chart that reads no tag': {
-    files: chart(`image:\n  repository: ${API}\n`, ['{{ .Values.image.repository }}:{{ .Chart.AppVersion }}']),
-    refused: ['cannot-write', /no template reads one.*slipway\/write-to/],
+  'a file common to environments, with a warning': {
+    files: { ...chart(values('v0')), 'app/env/common.yaml': 'image:\n  tag: v1\n', 'app/env/prod.yaml': 'a: 1\n' },
+    source: { helm: { valueFiles: ['env/common.yaml', 'env/prod.yaml'] } },
+    edits: { 'app/env/common.yaml': V2 },
+    warns: /common.yaml looks common.*set image.tag in app\/env\/prod.yaml/,
+  },
+  "a file below one of several environments' files, with a warning": {
+    files: { ...chart(values('v0')), 'app/shop.yaml': 'image:\n  tag: v1\n', 'env/eu/v.yaml': '', 'env/us/v.yaml': '' },
+    source: { helm: { valueFiles: ['shop.yaml', '/env/eu/v.yaml'] } },
+    edits: { 'app/shop.yaml': V2 },
+    warns: /shop.yaml looks common/,
+  },
+  'a wildcard version, which Argo CD looks for among the tags': {
+    files: chart(values()),
+    source: { targetRevision: '1.x' },
+    refused: ['cannot-write', /range of versions.*refs\/heads\/1\.x/],
   },
   'a registry with a port': inPlace('image:\n  registry: r.example.com:5000\n  repository: api\n  tag: v1\n', V2, {
     deploy: ['r.example.com:5000/api:v2'],
