@@ -1,21 +1,20 @@
 import { withUndoneBy } from '../api/undone-by.js';
 import { appNotFound, findApp } from '../argo/find-app.js';
-import type { ArgoConnections } from '../argo/types.js';
 import { type Baseline, takeBaseline } from '../domain/judge/baseline.js';
 import { type RolloutOptions, rolloutOptionsOf, type WorkerDefaults } from '../domain/rollout/admission.js';
 import { checkBlocks } from '../domain/rollout/blocks.js';
+import { KIND_TRAITS } from '../domain/rollout/kinds.js';
 import type { Lock } from '../domain/rollout/locks.js';
 import type { RolloutRequest } from '../domain/rollout/request.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 import { resultForAttach } from '../domain/rollout/undone.js';
 import type { Ledger } from '../ledger/types.js';
+import { ImagePlanner, type PlannerDependencies } from '../writeback/image-planner.js';
 
-interface Dependencies {
-  argo: ArgoConnections;
+interface Dependencies extends PlannerDependencies {
   ledger: Ledger;
   locks: () => Promise<Lock[]>;
   defaults: WorkerDefaults;
-  registryProxy?: string;
 }
 
 /** As histories hold it. `earlier` is a rollout of the same id that Temporal has forgotten or terminated. */
@@ -39,6 +38,14 @@ export function createAdmissionActivities(dependencies: Dependencies): Admission
       const [application, inForce, blocks] = await Promise.all([findApp(argo.for(app), app), locks(), ledger.blocks()]);
       const options = rolloutOptionsOf(request, application, inForce, defaults);
       const blockWarnings = checkBlocks(request.images ?? [], blocks, request, registryProxy);
+      const { images } = request;
+      const { writes, isDryRun } = KIND_TRAITS[options.kind];
+      if (images?.length && writes !== 'nothing' && !isDryRun) {
+        // The renders run while the baseline is recorded. The git step reports whatever is wrong.
+        ImagePlanner.of(dependencies, app)
+          .then((planner) => planner.renderAhead(images))
+          .catch(() => undefined);
+      }
       return { terms: { ...options, warnings: [...options.warnings, ...blockWarnings] } };
     },
 

@@ -94,7 +94,7 @@ export function createRollbackActivities(dependencies: PlannerDependencies & { l
       withHeartbeat(async () => {
         const { id, app, images, subject, startedAt } = restore;
         const planner = await ImagePlanner.of(dependencies, app);
-        const { previousImages } = await planner.plan(images);
+        const { previousImages } = await planner.plan(images, undefined, { isRollback: true });
         const left = previousImages.filter(
           (previous) => !images.some((image) => isSameVersion(image, previous, registryProxy)),
         );

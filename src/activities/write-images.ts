@@ -4,7 +4,7 @@ import { SECOND } from '../domain/common/duration.js';
 import { Outage } from '../domain/common/errors.js';
 import { type ImageClaim, type Precedence, supersededBy } from '../domain/rollout/claims.js';
 import { KIND_TRAITS } from '../domain/rollout/kinds.js';
-import { outcomeFor } from '../domain/rollout/result.js';
+import { outcomeFor, type RolloutResult } from '../domain/rollout/result.js';
 import {
   afterWaitingFor,
   type NotWritten,
@@ -21,9 +21,11 @@ import { withHeartbeat } from './heartbeat.js';
 import { readPrecedence } from './supersede.js';
 import { attemptWrite, COMMIT_SEARCH_TIMEOUT } from './write-attempt.js';
 
+type DryRun = Pick<RolloutResult, 'diff' | 'previousImages' | 'warnings' | 'rendered' | 'whyNotRendered' | 'workloads'>;
+
 export interface GitActivities {
   /** What a write of these images would change. Writes nothing. */
-  planUpdate(app: string, images: string[]): Promise<{ diff: string; previousImages: string[]; warnings: string[] }>;
+  planUpdate(app: string, images: string[], toOwnBranch?: boolean): Promise<DryRun>;
   updateGit(write: ImageWrite): Promise<RecordedWriteResult>;
   /** Finds out what became of an `updateGit` that never reported. Writes nothing. */
   findCommit(write: ImageWrite): Promise<RecordedWriteResult>;
@@ -122,11 +124,14 @@ export function createGitActivities(dependencies: PlannerDependencies & { ledger
   }
 
   return {
-    planUpdate: (app, images) =>
+    planUpdate: (app, images, toOwnBranch) =>
       withHeartbeat(async () => {
         const planner = await ImagePlanner.of(dependencies, app);
-        const { changes, previousImages, warnings } = await planner.dryRun(images);
-        return { diff: unifiedDiff(changes, images), previousImages, warnings };
+        const { target, changes, previousImages, warnings, rendered, whyNotRendered, workloads } =
+          await planner.dryRun(images);
+        const refusal = changes.length > 0 && !toOwnBranch && (await planner.signatureRefusal(target));
+        if (refusal) throw refusal;
+        return { diff: unifiedDiff(changes, images), previousImages, warnings, rendered, whyNotRendered, workloads };
       }),
 
     updateGit: (write) =>

@@ -73,6 +73,12 @@ export const rollout: z.ZodType<RolloutResult> = z
     repository: z.string().optional(),
     pullRequest: z.object({ branch: z.string(), base: z.string(), url: z.string().optional() }).optional(),
     diff: z.string().describe('Only for a caller who may deploy the app.').optional(),
+    rendered: z.boolean().describe('For a write of images: whether a render of the app proved the edit.').optional(),
+    whyNotRendered: z.string().optional(),
+    workloads: z
+      .array(z.object({ resource: z.string(), images: strings }))
+      .describe('For a dry run: the resources that would have each image.')
+      .optional(),
     breakGlass: z.string().optional(),
     unverified: z
       .literal(true)

@@ -51,6 +51,7 @@ function combine(observation: Observation, control: Control): ArgoCd {
     terminate: (app) => control.terminate(app).catch(throwOutage),
     closedWindow: (app, kind) => control.closedWindow(app, kind).catch(throwOutage),
     hasRollingSync: (app, name) => control.hasRollingSync(app, name).catch(throwOutage),
+    signingRules: (app) => control.signingRules(app).catch(throwOutage),
     imagesIn: (app, resource) => control.imagesIn(app, resource).catch(throwOutage),
     version: () => control.version().catch(throwOutage),
     podEvents: (app, pod) => control.podEvents(app, pod).catch(throwOutage),

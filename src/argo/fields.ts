@@ -119,7 +119,7 @@ const WORKLOAD = {
 
 const APPLICATION = {
   metadata: { ...identity, labels: true, annotations: /^(?!kubectl\.kubernetes\.io\/last-applied-configuration$)/ },
-  spec: { project: true, source: true, sources: true, destination: true, syncPolicy: true },
+  spec: { project: true, source: true, sources: true, sourceHydrator: true, destination: true, syncPolicy: true },
   operation: true,
   status: {
     reconciledAt: true,
@@ -129,6 +129,8 @@ const APPLICATION = {
     conditions: true,
     operationState: true,
     history: { revision: true, revisions: true, deployStartedAt: true, deployedAt: true },
+    sourceType: true,
+    sourceTypes: true,
     summary: { images: true },
   },
 } satisfies Fields<Application>;

@@ -47,6 +47,8 @@ export interface ArgoCd {
   closedWindow(app: Application, kind: 'auto' | 'manual'): Promise<string | undefined>;
   /** Whether the ApplicationSet of this name, beside the app, syncs its apps in steps. */
   hasRollingSync(app: Application, applicationSet: string): Promise<boolean>;
+  /** What the app's project asks of a commit's signature. */
+  signingRules(app: Application): Promise<SigningRules>;
   /** The images that one of the app's custom resources names. */
   imagesIn(app: Application, resource: ResourceRef): Promise<string[]>;
   /** Such as `3.4.3`. Undefined where nothing that slipway may read says. */
@@ -74,6 +76,7 @@ export type Control = Pick<
   | 'terminate'
   | 'closedWindow'
   | 'hasRollingSync'
+  | 'signingRules'
   | 'imagesIn'
   | 'version'
   | 'podEvents'
@@ -89,6 +92,12 @@ export interface WatchSettings {
   namespace: string;
   log: Log;
   onWatchRestart?: (kind: string) => void;
+}
+
+/** The part of an AppProject's spec that requires signed commits. `sourceIntegrity` is the form of Argo CD 3.5. */
+export interface SigningRules {
+  signatureKeys?: unknown[] | null;
+  sourceIntegrity?: { git?: { policies?: { repos?: { url: string }[]; gpg?: { mode?: string } }[] } };
 }
 
 export interface ApplicationSet {

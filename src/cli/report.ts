@@ -76,6 +76,11 @@ export function describeResult(result: RolloutResult): string {
     ...row('waiting', result.waitingFor && `for ${result.waitingFor}`),
     ...row('images', images.join('\n')),
     ...row('before', previousImages.filter((image) => !images.includes(image)).join('\n')),
+    ...(result.workloads ?? []).flatMap(({ resource, images }) => row('workload', `${resource}: ${images.join(', ')}`)),
+    ...row(
+      'unchecked',
+      status === 'planned' && result.whyNotRendered ? `not rendered: ${result.whyNotRendered}` : undefined,
+    ),
     ...row('commit', result.commit),
     ...row('revision', result.revision),
     ...row('source', result.source && describeSource(result.source)),

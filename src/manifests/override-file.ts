@@ -33,7 +33,9 @@ export async function overrideFile(
   if (whyNot) throw cannotWrite(`${problem}. An override file would not do, since ${whyNot}.`);
   if (holdsImage) return override;
   if (!settingsOf(scope.app).overrideFile) {
-    throw cannotWrite(`${problem}, or set the annotation slipway/override-file: "true" to allow ${override.path}.`);
+    throw cannotWrite(
+      `${problem}, or set the annotation slipway/override-file: "true" to allow ${override.path}. An app of the same name in another Argo CD that follows this branch would read that file too.`,
+    );
   }
   scope.warnings.add(`${image} is set in ${override.path}, which hides its usual place: ${cause}.`);
   return override;

@@ -35,8 +35,7 @@ export interface RenderedSource {
  * A spec whose `source` is that branch asks about what has been hydrated.
  */
 export function editedSources({ spec }: Application): Source[] {
-  const { drySource, syncSource } =
-    (spec as { sourceHydrator?: { drySource: Source; syncSource: { targetBranch: string } } }).sourceHydrator ?? {};
+  const { drySource, syncSource } = spec.sourceHydrator ?? {};
   return drySource && spec.source?.targetRevision !== syncSource?.targetBranch ? [drySource] : sourcesOf(spec);
 }
 

@@ -10,6 +10,7 @@ import type { CommitTrailers } from '../git/types.js';
 import { generatedTargets, locateGenerated } from '../manifests/index.js';
 import { imagesInFile } from '../render/file.js';
 import { allApplications, checkUsable, type Head, openAtHead, type PlannerDependencies } from './image-planner.js';
+import { signatureRefusal } from './signed-commits.js';
 import { AlreadyReplacedError, type DescribedEdit, writeResultOf } from './write-result.js';
 
 interface FileWrite {
@@ -64,11 +65,14 @@ export class GeneratedFile {
   async write(write: FileWrite): Promise<WriteResult> {
     const { trailers, deadline, signal } = write;
     const target = await this.target();
+    const apps = [this.application, ...(await allApplications(this.dependencies.argo))];
+    const remedy = 'Give the Application a branch and a project that need no signatures';
+    const unsigned = await signatureRefusal(this.dependencies, apps, target, remedy);
     let refusal: Refusal | undefined;
     // The group commit asks again if `stillWanted` throws, so a refusal withdraws the write and is thrown afterwards.
     const stillWanted = async (): Promise<boolean> => {
       const [isWanted, refusalNow] = await Promise.all([write.stillWanted(), this.currentRefusal()]);
-      refusal = refusalNow;
+      refusal = refusalNow ?? unsigned;
       return isWanted && !refusal;
     };
     try {

@@ -24,6 +24,7 @@ import {
   writeTargets,
 } from '../manifests/index.js';
 import { renderCached } from './renderer.js';
+import { signatureRefusal } from './signed-commits.js';
 
 export interface PlannerDependencies {
   argo: ArgoConnections;
@@ -77,6 +78,11 @@ export class ImagePlanner {
         'invalid-request',
         `${appId(follower)} follows the branch ${branch}: give --branch a name of its own.`,
       );
+  }
+
+  /** Why an unsigned commit may not be pushed to the target, if it may not. */
+  signatureRefusal(target: Target): Promise<Refusal | undefined> {
+    return signatureRefusal(this.dependencies, [this.app, ...this.otherApps], target);
   }
 
   async plan(images: string[], head?: Head, { isRollback = false } = {}): Promise<CheckedPlan> {

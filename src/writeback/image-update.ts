@@ -30,6 +30,10 @@ export async function imageUpdate(dependencies: PlannerDependencies, write: Imag
   const target = await planner.target(images);
   if (branch) await planner.checkNoAppFollows({ ...target, branch });
 
+  const isRollback = step === 'rollback' || KIND_TRAITS[rollout.kind].isRollback;
+  // A person's merge of a branch may be signed.
+  const signatureRefusal = branch ? undefined : await planner.signatureRefusal(target);
+
   async function holdsRolloutImages(head: Head): Promise<boolean> {
     const current = await planner.current(head);
     return rollout.images.every((wanted) => current.some((image) => satisfies(image, wanted, registryProxy)));
@@ -37,14 +41,22 @@ export async function imageUpdate(dependencies: PlannerDependencies, write: Imag
 
   async function edit(files: Files, open: OpenFiles): Promise<DescribedEdit> {
     const head = { target, files, open };
-    const { changes, previousImages, warnings, unwritten } = await planner.plan(images, head);
+    const { changes, previousImages, warnings, unwritten, rendered, whyNotRendered } = await planner.plan(
+      images,
+      head,
+      { isRollback },
+    );
     if (step === 'rollback' && changes.length > 0 && !(await holdsRolloutImages(head)))
       throw new AlreadyReplacedError();
-    const isRollback = step === 'rollback' || KIND_TRAITS[rollout.kind].isRollback;
+    if (signatureRefusal && changes.length > 0) throw signatureRefusal;
     // The source is that of the version which a rollback leaves.
     const source = isRollback ? undefined : rollout.source;
     const message = commitMessage({ ...rollout, source, images, previousImages, isRollback });
-    return { changes, message, details: { previousImages, warnings, partial: unwritten.length > 0 } };
+    return {
+      changes,
+      message,
+      details: { previousImages, warnings, partial: unwritten.length > 0, rendered, whyNotRendered },
+    };
   }
 
   function yieldsToCommit(other: CommitTrailers): boolean {

@@ -3,6 +3,7 @@ import { appId, parseAppId } from '../../domain/common/app-id.js';
 import {
   type Application,
   hasAutoSync,
+  HYDRATE_ANNOTATION,
   REFRESH_ANNOTATION,
   type ResourceRef,
 } from '../../domain/common/application.js';
@@ -17,7 +18,7 @@ import { toPodEvents } from '../pod-events.js';
 import { imagesInResource } from '../resource-images.js';
 import { isFreeToSync, isStillRunning, refreshToRequest, shouldPrune } from '../rules.js';
 import { closedAt, type SyncKind, type SyncWindow } from '../sync-windows.js';
-import type { ApplicationSet, Control, RefreshType } from '../types.js';
+import type { ApplicationSet, Control, RefreshType, SigningRules } from '../types.js';
 import { WATCHED_KINDS } from '../workloads.js';
 import { containerLogs } from './logs.js';
 import type { KubernetesObservation } from './observation.js';
@@ -30,7 +31,7 @@ const CONFIG_MAPS = { version: 'v1', plural: 'configmaps' };
 
 interface AppProject {
   metadata: { labels?: Record<string, string> };
-  spec?: { syncWindows?: SyncWindow[] };
+  spec?: SigningRules & { syncWindows?: SyncWindow[] };
 }
 
 /** Acts on Argo CD by patching the Application, as argocd-server does. */
@@ -42,8 +43,12 @@ export class KubernetesControl implements Control {
   ) {}
 
   async refresh(app: string, type: RefreshType): Promise<void> {
-    const pending = this.observation.cached(app)?.metadata.annotations?.[REFRESH_ANNOTATION];
-    const annotations = { [REFRESH_ANNOTATION]: refreshToRequest(type, pending) };
+    const cached = this.observation.cached(app);
+    const pending = cached?.metadata.annotations?.[REFRESH_ANNOTATION];
+    const annotations = {
+      [REFRESH_ANNOTATION]: refreshToRequest(type, pending),
+      ...(cached?.spec.sourceHydrator && { [HYDRATE_ANNOTATION]: 'normal' }),
+    };
     try {
       await this.patch(app, { metadata: { annotations } });
     } catch (error) {
@@ -90,6 +95,11 @@ export class KubernetesControl implements Control {
       if (hasCode(error, 403)) return undefined;
       throw error;
     }
+  }
+
+  async signingRules({ spec }: Application): Promise<SigningRules> {
+    const name = { namespace: this.namespace, name: spec.project || 'default' };
+    return (await this.kube.get<AppProject>(APP_PROJECTS, name))?.spec ?? {};
   }
 
   async hasRollingSync({ metadata: { namespace } }: Application, name: string): Promise<boolean> {

@@ -9,7 +9,7 @@ import { type KubeEvent, toPodEvents } from '../pod-events.js';
 import { imagesInResource } from '../resource-images.js';
 import { isFreeToSync, isStillRunning, refreshToRequest, shouldPrune } from '../rules.js';
 import { describeClosed, type SyncKind, type SyncWindow } from '../sync-windows.js';
-import type { ApplicationSet, Control, RefreshType } from '../types.js';
+import type { ApplicationSet, Control, RefreshType, SigningRules } from '../types.js';
 import { appRoute, type ArgoApi } from './api.js';
 import type { ApplicationList } from './applications.js';
 import { containerLogs } from './logs.js';
@@ -68,6 +68,11 @@ export class RestControl implements Control {
     const isActive = (window: SyncWindow): boolean =>
       activeWindows?.some((active) => isDeepStrictEqual(active, window)) ?? false;
     return describeClosed(assignedWindows ?? [], isActive, kind);
+  }
+
+  async signingRules({ spec }: Application): Promise<SigningRules> {
+    const path = `/projects/${encodeURIComponent(spec.project || 'default')}`;
+    return (await this.api.call<{ spec?: SigningRules }>({ path })).spec ?? {};
   }
 
   async hasRollingSync({ metadata }: Application, name: string): Promise<boolean> {

@@ -25,6 +25,12 @@ export interface Source {
   plugin?: unknown;
 }
 
+/** Argo CD renders `drySource`, commits the result to another branch, and syncs that. */
+export interface SourceHydrator {
+  drySource: Source;
+  syncSource: { repoURL?: string; targetBranch: string; path: string };
+}
+
 export interface ResourceRef {
   group?: string;
   version?: string;
@@ -96,6 +102,7 @@ export interface Application {
     project?: string;
     source?: Source;
     sources?: Source[];
+    sourceHydrator?: SourceHydrator;
     destination?: { server?: string; name?: string; namespace?: string };
     syncPolicy?: {
       automated?: { enabled?: boolean; prune?: boolean; selfHeal?: boolean; allowEmpty?: boolean };
@@ -112,6 +119,9 @@ export interface Application {
     conditions?: { type: string; message: string; lastTransitionTime?: string }[];
     operationState?: OperationState;
     history?: (Revisions & { deployStartedAt?: string; deployedAt?: string })[];
+    /** How Argo CD last rendered `spec.source`, or each of `spec.sources`: `Helm`, `Plugin` and so on. */
+    sourceType?: string;
+    sourceTypes?: string[];
     summary?: { images?: string[] };
   };
 }
@@ -119,7 +129,25 @@ export interface Application {
 /** Asks for a refresh. Argo CD removes it when that is done. */
 export const REFRESH_ANNOTATION = 'argocd.argoproj.io/refresh';
 
-export function sourcesOf({ source, sources }: { source?: Source; sources?: Source[] }): Source[] {
+/** Asks the hydrator to look at the dry source now. */
+export const HYDRATE_ANNOTATION = 'argocd.argoproj.io/hydrate';
+
+/** The sources that Argo CD syncs. */
+export function sourcesOf({
+  source,
+  sources,
+  sourceHydrator,
+}: Pick<Application['spec'], 'source' | 'sources' | 'sourceHydrator'>): Source[] {
+  if (sourceHydrator) {
+    const { drySource, syncSource } = sourceHydrator;
+    return [
+      {
+        repoURL: syncSource.repoURL || drySource.repoURL,
+        path: syncSource.path,
+        targetRevision: syncSource.targetBranch,
+      },
+    ];
+  }
   if (sources?.length) return sources;
   return source ? [source] : [];
 }

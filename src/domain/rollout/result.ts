@@ -150,6 +150,11 @@ export interface RolloutResult {
   /** Set when the commit went to a branch of its own, to be merged by a person. */
   pullRequest?: { branch: string; base: string; url?: string };
   diff?: string;
+  /** For a write of images: whether a render of the app proved the edit. */
+  rendered?: boolean;
+  whyNotRendered?: string;
+  /** For a dry run that rendered: each resource that names a requested or moved image, with those images. */
+  workloads?: { resource: string; images: string[] }[];
   breakGlass?: string;
   /** Set under `argo-watcher/fire-and-forget`, where `deployed` rests on no evidence. */
   unverified?: true;

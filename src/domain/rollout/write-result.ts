@@ -11,6 +11,9 @@ export interface Written {
   warnings: string[];
   /** For images: some are left for something else to write, as argo-watcher's annotations may say. */
   partial?: boolean;
+  /** For images: whether a render proved the edit, and why not. */
+  rendered?: boolean;
+  whyNotRendered?: string;
   /** For manifests: the generated file. Its content stays out of Temporal. */
   file?: string;
   /** For manifests: the images that they name. */

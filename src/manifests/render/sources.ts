@@ -1,5 +1,5 @@
 // How each source of an Application is to be rendered.
-import type { Source } from '../../domain/common/application.js';
+import type { Application, Source } from '../../domain/common/application.js';
 import { Refusal } from '../../domain/common/errors.js';
 import { directoryFiles, isManifest } from '../directory.js';
 import { type AppContext, Workspace } from '../find-places.js';
@@ -31,12 +31,18 @@ async function plainManifests(source: RenderedSource, repo: Repo): Promise<Rende
   return { kind: 'rendered', documents: documents.flat() };
 }
 
+/** A plugin may take on a source by discovery, which only Argo CD's status shows. */
+function isClaimedByPlugin(app: Application, spec: Source): boolean {
+  const { sourceType, sourceTypes } = app.status ?? {};
+  return (app.spec.sources?.length ? sourceTypes?.[app.spec.sources.indexOf(spec)] : sourceType) === 'Plugin';
+}
+
 async function prepare(scope: Scope, spec: Source): Promise<PreparedSource> {
   const source = await renderedSource(scope, spec);
   if (!source) throw new UnrenderableError(`slipway may not use ${describeTarget(targetOf(spec))}`);
   const { repo, kind } = source;
   if (!repo) throw new UnrenderableError('its chart or artifact is not in git');
-  if (kind === 'plugin') throw new UnrenderableError('a plugin renders it');
+  if (kind === 'plugin' || isClaimedByPlugin(scope.app, spec)) throw new UnrenderableError('a plugin renders it');
   if (kind === 'directory') return plainManifests(source, repo);
   return { kind: 'job', job: await (kind === 'helm' ? helmJob : kustomizeJob)(scope, source, repo) };
 }

@@ -35,7 +35,7 @@ export async function admitRequest(run: Run, input: unknown): Promise<Admission>
       images: await activitiesUntil(deadline).chooseRestore(app, request.restore.to, request.breakGlass),
     });
   if (KIND_TRAITS[kind].isDryRun) {
-    status.update(await activitiesUntil(deadline).planUpdate(app, status.result.images));
+    status.update(await activitiesUntil(deadline).planUpdate(app, status.result.images, request.branch !== undefined));
     return ended({ status: 'planned' });
   }
   // Before the write, so that no pipeline can bring the version back in between.

@@ -47,8 +47,10 @@ export async function writeToGit({ status, interruptions }: Run, write: GitWrite
 }
 
 /** Puts a change's write into the rollout's result. */
-export function reportWritten({ status }: Run, { change, previousImages, warnings }: Written): void {
+export function reportWritten({ status }: Run, written: Written): void {
+  const { change, previousImages, warnings, rendered, whyNotRendered } = written;
   status.update({ previousImages, warnings });
+  if (rendered !== undefined) status.update({ rendered, whyNotRendered });
   if (change.committed) status.update({ commit: change.commit, repository: change.repoURL });
 }
 

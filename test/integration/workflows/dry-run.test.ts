@@ -29,6 +29,18 @@ describe("a dry run's planUpdate", () => {
     });
   }
 
+  it('says which workloads get the image', async () => {
+    const { rendered, workloads } = await plan(repository.dependencies());
+    assert.deepEqual([rendered, workloads.map(({ images }) => images)], [true, [['web:2']]]);
+  });
+
+  it('refuses an app whose project requires signed commits', async () => {
+    const dependencies = repository.dependencies();
+    const own = { ...dependencies.argo.all()[0], signingRules: async () => ({ signatureKeys: [{ keyID: 'A' }] }) };
+    const argo = { for: () => own, all: () => [own] };
+    await assert.rejects(plan({ ...dependencies, argo }), { code: 'cannot-write', message: /signed commits/ });
+  });
+
   it('refuses a tag', async () => {
     repository.git.git('tag', 'stable', 'main');
     await assert.rejects(plan(repository.dependencies('stable')), { code: 'cannot-write', message: /not a branch/ });

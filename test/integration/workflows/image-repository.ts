@@ -25,7 +25,12 @@ export async function imageRepository() {
     /** What the activities of one more worker depend on. */
     dependencies(targetRevision = 'main') {
       const app = { ...APP, spec: { source: { repoURL: git.url, path: 'web', targetRevision } } };
-      const argo = { application: async () => app, applications: async () => [app], whyUnavailable: () => undefined };
+      const argo = {
+        application: async () => app,
+        signingRules: async () => ({}),
+        applications: async () => [app],
+        whyUnavailable: () => undefined,
+      };
       return { argo: { for: () => argo, all: () => [argo] }, repositories: git.worker(), argoNamespace: 'argocd' };
     },
   };

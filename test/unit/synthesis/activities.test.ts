@@ -36,7 +36,7 @@ function world(annotations: Record<string, string> = ACCEPTS) {
     /** By step, the commits that git holds of the synthesis. */
     commits: {} as Record<string, string>,
   };
-  const argo = { application: async () => state.app, applications: async () => [] };
+  const argo = { application: async () => state.app, signingRules: async () => ({}), applications: async () => [] };
   state.shop.status!.lastDeployedCommit = 'good';
   const dependencies = {
     argoNamespace: 'argocd',

@@ -1,0 +1,66 @@
+// Argo CD refuses to sync an unsigned head for a project that requires signatures, so one push would block all its apps.
+import picomatch from 'picomatch';
+import type { ArgoConnections, SigningRules } from '../argo/types.js';
+import { orElse } from '../async.js';
+import { appId } from '../domain/common/app-id.js';
+import { type Application, sourcesOf } from '../domain/common/application.js';
+import { SECOND } from '../domain/common/duration.js';
+import { Refusal } from '../domain/common/errors.js';
+import { repositoryKey, type Target, withoutCredentials } from '../domain/common/files.js';
+import type { Repositories } from '../git/types.js';
+import { editedSources } from '../manifests/index.js';
+
+const TIMEOUT_MS = 3 * SECOND;
+
+const branchName = (revision = ''): string => revision.replace(/^refs\/heads\//, '') || 'HEAD';
+
+export function requiresSignature({ signatureKeys, sourceIntegrity }: SigningRules, repoURL: string): boolean {
+  if (!sourceIntegrity?.git) return Boolean(signatureKeys?.length);
+  // In Argo CD's patterns `*` also matches `/`.
+  const matches = (pattern: string): boolean =>
+    pattern !== '' && picomatch.isMatch(repoURL.replaceAll('/', '\0'), pattern.replaceAll('/', '\0'), { dot: true });
+  return (sourceIntegrity.git.policies ?? []).some(({ repos = [], gpg }) => {
+    const isExcluded = repos.some(({ url }) => url.startsWith('!') && matches(url.slice(1)));
+    const isIncluded = repos.some(({ url }) => !url.startsWith('!') && matches(url));
+    return isIncluded && !isExcluded && gpg !== undefined && gpg.mode !== 'none';
+  });
+}
+
+/** Why nothing may be pushed to `target`, if a project of one of `apps` says so. A project that cannot be read says nothing. */
+export async function signatureRefusal(
+  { argo, repositories }: { argo: ArgoConnections; repositories: Repositories },
+  apps: Application[],
+  target: Target,
+  remedy = 'Deploy with --branch and merge with a signed commit, or commit the change yourself and deploy with --no-write',
+): Promise<Refusal | undefined> {
+  const [key, branch] = [repositoryKey(target.repoURL), branchName(target.branch)];
+  const rulesByProject = new Map<string, Promise<SigningRules>>();
+  function rulesOf(app: Application): Promise<SigningRules> {
+    const connection = argo.for(appId(app));
+    const project = `${argo.all().indexOf(connection)} ${app.spec.project}`;
+    const rules = rulesByProject.get(project) ?? orElse(connection.signingRules(app), TIMEOUT_MS, {});
+    rulesByProject.set(project, rules);
+    return rules;
+  }
+
+  const followers = apps.flatMap((app) =>
+    [...sourcesOf(app.spec), ...editedSources(app)]
+      .map(({ repoURL, targetRevision }) => ({ app, repoURL, branches: [branch, branchName(targetRevision)] }))
+      .filter(
+        ({ repoURL, branches }) =>
+          repositoryKey(repoURL) === key && (branches[1] === branch || branches.includes('HEAD')),
+      )
+      .map((follower) => ({ ...follower, rules: rulesOf(app) })),
+  );
+  for (const { app, repoURL, branches, rules } of followers) {
+    if (!requiresSignature(await rules, repoURL)) continue;
+    const isSameBranch =
+      branches[1] === branch || branches.includes((await repositories.defaultBranch(target.repoURL)) ?? '');
+    if (!isSameBranch) continue;
+    return new Refusal(
+      'cannot-write',
+      `The project ${app.spec.project || 'default'} of ${appId(app)} requires signed commits, and slipway does not sign: a push to ${branch} of ${withoutCredentials(repoURL)} would stop its apps there from syncing. ${remedy}.`,
+    );
+  }
+  return undefined;
+}
