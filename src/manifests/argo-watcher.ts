@@ -8,7 +8,7 @@ import { layersOf, mergeLayers } from './helm/layers.js';
 import { PARAMETERS, setParameter } from './override-file.js';
 import type { Place, Scope } from './place.js';
 import { cannotWrite, type Doc, joinPath } from './repo.js';
-import { asBranch, describeTarget, isGit, targetKey, targetOf } from './revisions.js';
+import { describeTarget, isGit, targetKey, targetOf } from './revisions.js';
 import { editedSources, overrideName, type RenderedSource, renderedSource } from './source.js';
 import { changedFields, versionIn } from './version.js';
 import { listAt, textAt } from './yaml/data.js';
@@ -48,7 +48,7 @@ export function watcherFolder(app: Application): { target: Target; path: string 
     return source && isGit(source) ? { target: targetOf(source), path: source.path ?? '' } : undefined;
   const setting = (name: string): string =>
     requiredAnnotation(app, `write-back-${name}`, 'the app has several sources');
-  return { target: { repoURL: setting('repo'), branch: asBranch(setting('branch')) }, path: setting('path') };
+  return { target: { repoURL: setting('repo'), branch: setting('branch') }, path: setting('path') };
 }
 
 async function parameterFile(scope: Scope): Promise<Doc> {

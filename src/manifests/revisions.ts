@@ -22,17 +22,8 @@ export function describeNonBranch(revision: string): string | undefined {
   return revision.startsWith('refs/') && !revision.startsWith('refs/heads/') ? 'a special ref' : undefined;
 }
 
-/** Argo CD looks among the tags first for a name such as `1.x`, even if a branch has it. */
-const isWildcardVersion = (revision: string): boolean => /^v?((\d+|x)\.){0,2}x(\.(\d+|x)){0,2}$/i.test(revision);
-
-/** A branch that an annotation names, spelt so that nothing takes it for a range. */
-export const asBranch = (name: string): string => (isWildcardVersion(name) ? `refs/heads/${name}` : name);
-
 /** Why nothing can be committed there, as a clause. */
 export function whyNotABranch(target: Target): string | undefined {
-  if (isWildcardVersion(target.branch)) {
-    return `the app follows ${describeTarget(target)}, which to Argo CD is a range of versions (the branch of that name is refs/heads/${target.branch})`;
-  }
   const what = describeNonBranch(target.branch);
   return what && `the app follows ${describeTarget(target)}, which is ${what} and not a branch`;
 }

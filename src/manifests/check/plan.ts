@@ -10,7 +10,7 @@ import type { OtherApps } from '../sharing.js';
 import { writeTargets } from '../targets.js';
 import { isKnown, versionOf } from '../version.js';
 import { whyIncomplete } from './doubt.js';
-import { placesOf } from './findings.js';
+import { isVersion, placesOf } from './findings.js';
 import { AppRenderer, type Render, withEdit } from './rendered-app.js';
 import { type CheckedPlan, provenPlan, refusalFor, unchecked } from './report.js';
 import { type SearchContext, searchPlaces, type SearchResult } from './search.js';
@@ -69,6 +69,21 @@ async function repair(
   return unchecked({ ...plan, warnings: [...plan.warnings, warning] }, 'a place stays behind');
 }
 
+/** Leaves out those of `unset` that render as wanted although the files' shape does not show it: they would get a key that nothing reads. */
+async function planBesideCurrent(context: SearchContext, unset: string[]): Promise<CheckedPlan | undefined> {
+  const { images, registryProxy } = context;
+  const before = await context.before;
+  const current = unset.filter((wanted) => {
+    const places = placesOf(before.images, wanted, registryProxy);
+    return places.length > 0 && places.every(({ image }) => isVersion(image, wanted, registryProxy));
+  });
+  if (current.length === 0) return undefined;
+  const others = images.filter((image) => !current.includes(image));
+  const plan = others.length > 0 ? await unlessRefused(planImages(context, others)) : emptyPlan(context);
+  const trial = plan && (await tryOut(context, { ...plan, previousImages: [...plan.previousImages, ...current] }));
+  return trial?.kind === 'proven' ? provenPlan(context, before, trial) : undefined;
+}
+
 /** The files' shape gave no edit. The render may still show an image that they hide. */
 async function planWithoutProposal(context: SearchContext, refusal: Refusal): Promise<CheckedPlan> {
   const before = await context.before;
@@ -80,6 +95,8 @@ async function planWithoutProposal(context: SearchContext, refusal: Refusal): Pr
   const [image] = faulty;
   if (!image || faulty.some((one) => placesFor(one).length === 0)) throw refusal;
 
+  const besideCurrent = await planBesideCurrent(context, faulty);
+  if (besideCurrent) return besideCurrent;
   const found = await searchPlaces(context, faulty, []);
   if (found && (await mayWriteUnasked(context, found))) return provenPlan(context, before, found.trial);
   const asItIs = await tryOut(context, { ...emptyPlan(context), previousImages: context.images });
@@ -115,6 +132,8 @@ export async function planCheckedImages(given: CheckContext, images: string[]): 
     throw error;
   }
   const trial = await tryOut(context, plan);
+  const besideCurrent = await planBesideCurrent(context, plan.edited);
+  if (besideCurrent) return besideCurrent;
   if (trial.kind === 'undecided') return unchecked(plan, trial.reason);
   return trial.kind === 'proven' ? provenPlan(context, await context.before, trial) : repair(context, trial);
 }

@@ -4,7 +4,7 @@ import { quoted, Refusal } from '../../domain/common/errors.js';
 import { repositoryKey, type Target, withoutCredentials } from '../../domain/common/files.js';
 import { parseImage } from '../../domain/common/image.js';
 import { cannotWrite, joinPath } from '../repo.js';
-import { asBranch, describeNonBranch, isGit, targetOf } from '../revisions.js';
+import { describeNonBranch, isGit, targetOf } from '../revisions.js';
 import { editedSources } from '../source.js';
 import { parseKey, type Step } from '../yaml/key-path.js';
 
@@ -44,7 +44,7 @@ function parseEntry(app: Application, entry: string): WriteTo {
   }
   return {
     image: image.name,
-    targets: targetsOf(app, repoURL, branch && asBranch(branch)),
+    targets: targetsOf(app, repoURL, branch),
     file,
     key,
     where: `${file}#${keyText}`,

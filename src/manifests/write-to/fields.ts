@@ -13,7 +13,7 @@ import { parseYaml } from '../yaml/file.js';
 import type { WriteTo } from './annotation.js';
 import { type Field, resolveKey, warnOfNewKey } from './field.js';
 import { envField, templateFields } from './text-fields.js';
-import { isEnvFile, isTemplate } from './text-files.js';
+import { isEnvFile, isTemplate, valueIn, yamlOrNothing } from './text-files.js';
 
 export function yamlField(doc: Doc, path: Path, where: string): Field {
   return {
@@ -89,10 +89,21 @@ function fieldInYaml(scope: Scope, doc: Doc, entry: WriteTo): Field {
   return yamlField(doc, found.path, entry.where);
 }
 
+/** Whether a template is YAML as it stands, with a value at the key that no action computes. */
+function hasPlainValueAt(doc: Doc, { key }: WriteTo): boolean {
+  const documents = yamlOrNothing(doc.text)?.data ?? [];
+  return documents.some((_, document) => {
+    const { path, missing } = resolveKey((one) => valueIn(documents, one), document, key);
+    const value = missing.length === 0 ? valueIn(documents, path) : undefined;
+    return value === null || (typeof value === 'string' && !value.includes('{{'));
+  });
+}
+
 export async function fieldsOf(scope: Scope, entry: WriteTo): Promise<Field[]> {
   const doc = await fileOf(scope, entry);
   if (isEnvFile(doc)) return [envField(scope, doc, entry)];
-  return isTemplate(doc) ? templateFields(doc, entry) : [fieldInYaml(scope, doc, entry)];
+  const needsMask = isTemplate(doc) && !hasPlainValueAt(doc, entry);
+  return needsMask ? templateFields(scope, doc, entry) : [fieldInYaml(scope, doc, entry)];
 }
 
 /** The other images in the same files, which an alias could tie to a named field. */

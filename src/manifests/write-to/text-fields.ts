@@ -1,14 +1,15 @@
 // The values that `slipway/write-to` names in Helm templates and `.env` files.
 import { sameRepository } from '../../domain/common/image.js';
-import { nestedYaml } from '../containers.js';
 import type { Scope } from '../place.js';
 import { cannotWrite, type Doc, readingYaml } from '../repo.js';
-import { at, type Data, type Path, textAt } from '../yaml/data.js';
+import { type Data, type Path, textAt } from '../yaml/data.js';
 import { setValue } from '../yaml/edit.js';
 import { changedPart } from '../yaml/replace.js';
 import type { WriteTo } from './annotation.js';
 import { type Field, resolveKey, warnOfNewKey } from './field.js';
-import { envValues, hasAction, literalsOf, maskedYaml, type Range, versionAfterAction } from './text-files.js';
+import { envValues, hasAction, literalsOf, maskedYaml, type Range, valueIn, versionAfterAction } from './text-files.js';
+
+const APPLICATION_KIND = /^\s*kind:\s*["']?Application\b/gm;
 
 /** `find` runs for each use, since an edit moves what follows it. */
 function textField(doc: Doc, { key, where }: WriteTo, find: () => Range | undefined): Field {
@@ -49,14 +50,19 @@ function literalField(doc: Doc, { key, where }: WriteTo, path: Path): Field {
   return { doc, where, name: String(key.at(-1)), read: () => textAt(maskedValue(doc, path)) ?? '', write };
 }
 
-function maskedValue(doc: Doc, path: Path): Data | undefined {
-  const step = (data: Data | undefined, key: Path[number]): Data | undefined =>
-    at(typeof data === 'string' ? nestedYaml(data) : data, [key]);
-  return path.reduce<Data | undefined>(step, maskedYaml(doc.text)?.data);
+const maskedValue = (doc: Doc, path: Path): Data | undefined => valueIn(maskedYaml(doc.text)?.data, path);
+
+/** Where a template makes several Applications, only the app's own is edited. */
+function documentsToSearch({ app }: Scope, doc: Doc): number[] {
+  const documents = maskedYaml(doc.text)?.data ?? [];
+  const isOwnApplication = (data: Data): boolean =>
+    textAt(data, 'kind') === 'Application' && textAt(data, 'metadata', 'name') === app.metadata.name;
+  const own = documents.findIndex(isOwnApplication);
+  return own === -1 ? [...documents.keys()] : [own];
 }
 
-function fieldsAtKey(doc: Doc, entry: WriteTo): Field[] {
-  return (maskedYaml(doc.text)?.data ?? []).flatMap((_, document) => {
+function fieldsAtKey(scope: Scope, doc: Doc, entry: WriteTo): Field[] {
+  return documentsToSearch(scope, doc).flatMap((document) => {
     const { path, missing } = resolveKey((one) => maskedValue(doc, one), document, entry.key);
     const value = missing.length === 0 ? textAt(maskedValue(doc, path)) : undefined;
     if (!value) return [];
@@ -67,12 +73,19 @@ function fieldsAtKey(doc: Doc, entry: WriteTo): Field[] {
 }
 
 /** Where the key cannot be followed through a template's actions, every literal of the image is taken. */
-export function templateFields(doc: Doc, entry: WriteTo): Field[] {
-  const atKey = fieldsAtKey(doc, entry);
+export function templateFields(scope: Scope, doc: Doc, entry: WriteTo): Field[] {
+  const atKey = fieldsAtKey(scope, doc, entry);
   const ofImage = atKey.filter((field) => sameRepository(field.read(), entry.image));
   const literals = (): Range[] => literalsOf(doc.text, entry.image);
   const anywhere = literals().map((_, index) => textField(doc, entry, () => literals()[index]));
   const fields = [ofImage, atKey, anywhere].find((some) => some.length > 0);
+  const applications = doc.text.match(APPLICATION_KIND) ?? [];
+  const mayBeAnotherApps = fields === anywhere ? applications.length > 1 : applications.length > 0 && atKey.length > 1;
+  if (fields && mayBeAnotherApps) {
+    throw cannotWrite(
+      `slipway/write-to names ${entry.where}, but that template makes several Applications, and this one's version cannot be told from theirs: split the file.`,
+    );
+  }
   if (fields) return fields;
   throw cannotWrite(
     `slipway/write-to names ${entry.where}, but that template does not spell out a version of ${entry.image} there: name the value that it reads, in its own file.`,

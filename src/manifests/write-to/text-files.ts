@@ -1,8 +1,9 @@
 // Values in files that are not YAML: Helm templates and `.env` files.
 import { isScalar } from 'yaml';
 import { sameRepository } from '../../domain/common/image.js';
+import { nestedYaml } from '../containers.js';
 import type { Doc } from '../repo.js';
-import type { Path } from '../yaml/data.js';
+import { at, type Data, type Path } from '../yaml/data.js';
 import { YamlError } from '../yaml/documents.js';
 import { parseYaml, type YamlFile } from '../yaml/file.js';
 
@@ -27,12 +28,23 @@ export function maskedYaml(text: string): YamlFile | undefined {
   const masked = text
     .replace(ACTION, (action) => action.replace(/[^\r\n]/g, MASK))
     .replace(new RegExp(`^[ \\t${MASK}]+(?=\\r?$)`, 'gm'), (line) => ' '.repeat(line.length));
+  return yamlOrNothing(masked);
+}
+
+export function yamlOrNothing(text: string): YamlFile | undefined {
   try {
-    return parseYaml(masked);
+    return parseYaml(text);
   } catch (error) {
     if (error instanceof YamlError) return undefined;
     throw error;
   }
+}
+
+/** Follows `path` into YAML that a string holds, too. */
+export function valueIn(documents: Data[] | undefined, path: Path): Data | undefined {
+  const step = (data: Data | undefined, key: Path[number]): Data | undefined =>
+    at(typeof data === 'string' ? nestedYaml(data) : data, [key]);
+  return path.reduce<Data | undefined>(step, documents);
 }
 
 export const hasAction = (maskedValue: string): boolean => maskedValue.includes(MASK);

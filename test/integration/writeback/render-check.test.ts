@@ -314,6 +314,18 @@ describe('the render check', () => {
     assert.deepEqual(workloads, [{ resource: 'Deployment/web', images: [`${API}:v2`] }]);
   });
 
+  it('adds no key for a version that renders already', async () => {
+    const files = chart(`image: {repository: ${API}}\nversion: v2\n`, [`${NAME}:{{ .Values.version }}`]);
+    const { changes, rendered, previousImages } = await plan({ files });
+    assert.deepEqual([changes, rendered, previousImages], [[], true, [`${API}:v2`]]);
+  });
+
+  it('writes one image beside a hidden one that is current', async () => {
+    const files = chart(`${values()}release: v7\n`, [usual('image'), `${WORKER}:{{ .Values.release }}`]);
+    const { edited, previousImages } = await plan({ files }, {}, [`${API}:v2`, `${WORKER}:v7`]);
+    assert.deepEqual([edited, previousImages], [[`${API}:v2`], [`${API}:v1`, `${WORKER}:v7`]]);
+  });
+
   it('lets a rollback leave a place behind', async () => {
     const { changes, warnings } = await plan(
       { files: chart(values(), [usual('image'), `${API}:v1`]) },

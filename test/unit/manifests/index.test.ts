@@ -11,11 +11,7 @@ describe('writeTargets', () => {
     writeTargets(contextOf({ files: {}, ...layout }).app, [`${API}:v2`]).map((one) => `${one.repoURL} ${one.branch}`);
   const cases: [string, Partial<Layout>, string[]][] = [
     ['HEAD for no revision', { source: { targetRevision: '' } }, [`${REPO} HEAD`]],
-    [
-      'a branch named like a range, by its full name',
-      { source: { targetRevision: 'refs/heads/1.x' } },
-      [`${REPO} refs/heads/1.x`],
-    ],
+    ['a branch named like a range', { source: { targetRevision: '1.x' } }, [`${REPO} 1.x`]],
     [
       'one for two spellings',
       { sources: [{}, { repoURL: REPO.slice(0, -4), targetRevision: 'refs/heads/main' }] },

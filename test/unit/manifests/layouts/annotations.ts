@@ -20,7 +20,26 @@ const refusedAt = (key: string, text: string, message: RegExp): Layout =>
   at(key, text, V2, { edits: undefined, refused: ['cannot-write', message] });
 const child = (name: string, tag: string) => `metadata: {name: ${name}}\nspec: {tag: ${tag}}\n`;
 
+const application = (name: string, repoURL: string): string =>
+  `kind: Application\nmetadata: {name: ${name}}\nspec:\n  repoURL: ${repoURL}\n  tag: v1 # ${name}\n`;
+const twoApplications = (own: string, repoURL: string): Layout => ({
+  ...inFile(TEMPLATE, 'spec.tag', `${application('other', repoURL)}---\n${application(own, repoURL)}`),
+  edits: { [TEMPLATE]: [['v1 # shop', 'v2 # shop']] },
+});
+
 export const writeToLayouts: Record<string, Layout> = {
+  "only the app's own Application in a template that is YAML": twoApplications('shop', '"{{ .Values.repo }}"'),
+  "only the app's own Application in a template that is not": twoApplications('shop', '{{ .Values.repo }}/x'),
+  'no Application of a template in which the own one cannot be told': {
+    ...twoApplications('third', '{{ .Values.repo }}/x'),
+    edits: undefined,
+    refused: ['cannot-write', /several Applications/],
+  },
+  'a tag and the digest beside it in a template that is YAML': {
+    ...inFile(TEMPLATE, 'image.tag', `repo: "{{ .Values.repo }}"\nimage:\n  tag: v1\n  digest: "${A}"\n`),
+    edits: { [TEMPLATE]: [...V2, [A, '']] },
+    previous: [`${API}:v1@${A}`],
+  },
   appVersion: at('appVersion', 'appVersion: v1\n', [['v1', '"2.0"']], { deploy: [`${API}:2.0`] }),
   'YAML in a literal string': at(
     'spec.sources[0].helm.values.image.tag',

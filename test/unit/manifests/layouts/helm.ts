@@ -86,11 +86,6 @@ const shapes: Record<string, Layout> = {
     edits: { 'app/shop.yaml': V2 },
     warns: /shop.yaml looks common/,
   },
-  'a wildcard version, which Argo CD looks for among the tags': {
-    files: chart(values()),
-    source: { targetRevision: '1.x' },
-    refused: ['cannot-write', /range of versions.*refs\/heads\/1\.x/],
-  },
   'a registry with a port': inPlace('image:\n  registry: r.example.com:5000\n  repository: api\n  tag: v1\n', V2, {
     deploy: ['r.example.com:5000/api:v2'],
     previous: ['r.example.com:5000/api:v1'],
