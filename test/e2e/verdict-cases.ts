@@ -25,6 +25,9 @@ import {
 import { atTag, hook, mainWorkload, TAG, template } from '../support/workloads.js';
 import { type Cases, ends, SHORT_GRACE } from './verdict-runner.js';
 
+/** For a revision that Argo CD is to find broken, which the render check would refuse to push. */
+const UNCHECKED = { ...MANAGED, 'slipway/check-render': 'false' };
+
 const NO_RETRY = { syncPolicy: { automated: { prune: true }, retry: { limit: 0 } } };
 const OTHER_IMAGE = { container: { image: 'nginx:1' } };
 const checkFailingAt = (tag: string) => `${imageOf('check')}:${atTag(tag, 'x-crash', 'x')}`;
@@ -65,6 +68,7 @@ export const mainCases: Cases = {
     }),
   }),
   'a revision that does not render': ends('manifest-error', 'v2', {
+    annotations: UNCHECKED,
     files: (name) =>
       template(name, 'guard', '{{ if eq .Values.image.tag "v2" }}{{ fail "needs a license key" }}{{ end }}'),
   }),
@@ -182,6 +186,7 @@ export const moreCases: Cases = {
   },
   async 'a fix of a render error'(world, name) {
     await ends('manifest-error', 'v2', {
+      annotations: UNCHECKED,
       files: (name) => template(name, 'guard', '{{ if eq .Values.image.tag "v2" }}{{ fail "no" }}{{ end }}'),
     })(world, name);
     expectResult(await world.deploy(name, 'v2'), 'failed', 'manifest-error');
