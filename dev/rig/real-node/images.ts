@@ -6,6 +6,8 @@ import { output } from '../processes.js';
 import { originalTag, programOf } from '../programs.js';
 
 export const SANDBOX_REPOSITORY = 'rig/sandbox';
+/** These share a pod with an app, which needs the port. The second is the sidecar of examples/web-service. */
+const PORTLESS_REPOSITORIES = [SANDBOX_REPOSITORY, 'platform/proxy'];
 const MANIFEST_TYPE = 'application/vnd.oci.image.manifest.v1+json';
 
 const digestOf = (content: Buffer): string => `sha256:${createHash('sha256').update(content).digest('hex')}`;
@@ -26,7 +28,7 @@ function imageConfig(repository: string, tag: string, layer: Buffer): object {
     architecture: process.arch === 'x64' ? 'amd64' : process.arch,
     rootfs: { type: 'layers', diff_ids: [digestOf(layer)] },
     config: {
-      Entrypoint: repository === SANDBOX_REPOSITORY ? ['/program', '--no-port'] : ['/program'],
+      Entrypoint: PORTLESS_REPOSITORIES.includes(repository) ? ['/program', '--no-port'] : ['/program'],
       Env: fields.map(([field, value]) => `${variableName(field)}=${value}`),
     },
   };
