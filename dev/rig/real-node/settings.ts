@@ -4,7 +4,7 @@ import { dirname } from 'node:path';
 import { SANDBOX_REPOSITORY } from './images.js';
 import { DEBIAN } from './prerequisites.js';
 
-/** `short` restarts a container within 2 s. Kubernetes' own pauses begin at 10 s, and double. */
+/** `short` caps the pause before a restart at 2 s. Kubernetes' own pauses begin at 10 s, and double. */
 export type BackOff = 'short' | 'kubernetes';
 
 /** What node-process.ts is started with. */
