@@ -49,7 +49,7 @@ export const scheduler: Benchmark = async (sized) => {
       const fleet = { compositions, synthesizers: [synthesizer], locks: [] };
       const { next, pending } = schedule(
         fleet,
-        { concurrency: 10, cooldown: 60_000, argoNamespace: 'argocd' },
+        { concurrency: 10, cooldown: 60_000, argoNamespaces: () => 'argocd' },
         Date.now(),
       );
       if (!next || pending.length !== count)

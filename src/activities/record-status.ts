@@ -1,5 +1,5 @@
 import { within } from '../async.js';
-import { qualify } from '../domain/common/app-id.js';
+import { type ArgoNamespaces, qualify } from '../domain/common/app-id.js';
 import { SECOND } from '../domain/common/duration.js';
 import { messageOf } from '../domain/common/errors.js';
 import type { Log } from '../domain/common/log.js';
@@ -9,7 +9,7 @@ import type { Ledger } from '../ledger/types.js';
 
 interface Dependencies {
   ledger: Ledger;
-  argoNamespace: string;
+  argoNamespaces: ArgoNamespaces;
   /** Whether the namespace has slipway's search attributes. */
   searchable: boolean;
   notifies: boolean;
@@ -39,7 +39,7 @@ const BEST_EFFORT_TIMEOUT = 2 * SECOND;
 
 export function createStatusActivities({
   ledger,
-  argoNamespace,
+  argoNamespaces,
   searchable,
   notifies,
   onSaved,
@@ -74,7 +74,7 @@ export function createStatusActivities({
   return {
     saveStatus,
     async recordStatus(result) {
-      const app = qualify(result.app, argoNamespace);
+      const app = qualify(result.app, argoNamespaces);
       return { saved: await tryWrite(result.id, saveStatus({ ...result, app })), app, searchable, notifies };
     },
     async markStopping(id) {

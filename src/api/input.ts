@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { qualify } from '../domain/common/app-id.js';
+import { type ArgoNamespaces, qualify } from '../domain/common/app-id.js';
 import { UsageError } from '../domain/common/errors.js';
 import { checkApp } from '../domain/common/validation.js';
 
@@ -24,6 +24,6 @@ export function parseInput<T>(source: 'body' | 'query' | 'input', schema: z.ZodT
 }
 
 /** The id of the app that an optional input field names. */
-export function optionalAppId(app: string | undefined, argoNamespace: string): string | undefined {
-  return app === undefined ? undefined : qualify(checkApp(app), argoNamespace);
+export function optionalAppId(app: string | undefined, argoNamespaces: ArgoNamespaces): string | undefined {
+  return app === undefined ? undefined : qualify(checkApp(app), argoNamespaces);
 }

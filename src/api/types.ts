@@ -1,5 +1,6 @@
 import type { ArgoConnections } from '../argo/types.js';
 import type { Caller } from '../auth/caller.js';
+import type { ArgoNamespaces } from '../domain/common/app-id.js';
 import type { Log } from '../domain/common/log.js';
 import type { AppRow } from '../domain/observer/rows.js';
 import type { Actor } from '../domain/rollout/actor.js';
@@ -43,7 +44,7 @@ export interface ApiServices {
   rollouts: Rollouts;
   ledger: Ledger;
   argo: ArgoConnections;
-  argoNamespace: string;
+  argoNamespaces: ArgoNamespaces;
   registryProxy?: string;
   /** What runs where. Empty if there is no such `app`. */
   appRows(app?: string): Promise<AppRow[]>;

@@ -1,7 +1,7 @@
 // From a request's headers to its caller.
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
-import { qualify } from '../domain/common/app-id.js';
+import { type ArgoNamespaces, qualify } from '../domain/common/app-id.js';
 import { messageOf } from '../domain/common/errors.js';
 import type { Secrets } from '../domain/common/secret.js';
 import type { Caller, Grant, Permission } from './caller.js';
@@ -9,7 +9,7 @@ import { type JwtClaims, verifyJwt } from './shared-secret-jwt.js';
 
 export interface AuthSettings {
   http: { deployTokens?: Secrets; jwtSecrets?: Secrets };
-  argo: { namespace: string };
+  argoNamespaces: ArgoNamespaces;
 }
 
 const READ_ALL_APPS: Grant = { allow: ['read'], apps: 'all' };
@@ -26,10 +26,10 @@ function deployTokenCaller(subject?: string): Caller {
   return { kind: 'deploy-token', subject, grants: sharedSecretGrants('all') };
 }
 
-function jwtCaller({ subject, allowedApps }: JwtClaims, argoNamespace: string): Caller {
+function jwtCaller({ subject, allowedApps }: JwtClaims, argoNamespaces: ArgoNamespaces): Caller {
   if (!allowedApps) return { kind: 'jwt', subject, grants: sharedSecretGrants('all') };
-  const allowed = new Set(allowedApps.map((app) => qualify(app, argoNamespace)));
-  return { kind: 'jwt', subject, grants: sharedSecretGrants((app) => allowed.has(qualify(app, argoNamespace))) };
+  const allowed = new Set(allowedApps.map((app) => qualify(app, argoNamespaces)));
+  return { kind: 'jwt', subject, grants: sharedSecretGrants((app) => allowed.has(qualify(app, argoNamespaces))) };
 }
 
 function anonymousCaller({ http }: AuthSettings, headers: IncomingHttpHeaders, rejection?: string): Caller {
@@ -59,7 +59,7 @@ async function identifyByAuthorization(headers: IncomingHttpHeaders, settings: A
   if (!settings.http.jwtSecrets) return anonymous();
   if (token.split('.').length !== 3) return anonymous('The token is neither a deploy token of this worker nor a JWT.');
   try {
-    return jwtCaller(await verifyJwt(token, await settings.http.jwtSecrets()), settings.argo.namespace);
+    return jwtCaller(await verifyJwt(token, await settings.http.jwtSecrets()), settings.argoNamespaces);
   } catch (error) {
     return anonymous(`The JWT was not accepted: ${messageOf(error)}`);
   }

@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { constants } from 'node:os';
 import type { Slipway, StartRequest } from '../client.js';
-import { bareName } from '../domain/common/app-name.js';
+import { bareName } from '../domain/common/app-id.js';
 import { Outage } from '../domain/common/errors.js';
 import { queuedResult } from '../domain/rollout/queued.js';
 import { parseRequest } from '../domain/rollout/request.js';

@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { type Client, WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
 import { orElse } from '../async.js';
-import { qualify } from '../domain/common/app-id.js';
+import { type ArgoNamespaces, qualify } from '../domain/common/app-id.js';
 import { SECOND } from '../domain/common/duration.js';
 import { UnknownRollout, UsageError } from '../domain/common/errors.js';
 import { TASK_QUEUE } from '../domain/common/temporal-names.js';
@@ -65,8 +65,8 @@ async function appInWorkflowInput(client: Client, id: string): Promise<unknown> 
   return (history.input as Partial<RolloutRequest> | undefined)?.app;
 }
 
-export function temporalSlipway(client: Client, ledger: LedgerReader, argoNamespace: string): RolloutClient {
-  const qualified = (result: RolloutResult): RolloutResult => ({ ...result, app: qualify(result.app, argoNamespace) });
+export function temporalSlipway(client: Client, ledger: LedgerReader, argoNamespaces: ArgoNamespaces): RolloutClient {
+  const qualified = (result: RolloutResult): RolloutResult => ({ ...result, app: qualify(result.app, argoNamespaces) });
   const fromTemporal = async (id: string): Promise<RolloutResult | undefined> =>
     (await describeRollout(client, id))?.result;
 
@@ -157,6 +157,6 @@ export function connectTemporal(env: Env): Slipway {
     askWorker(client, { ask: 'recorded', about: id }) as Promise<RolloutResult | null>;
   return {
     ...operationMethods((operation, input) => askWorker(client, apiCallOf(operation, input))),
-    ...temporalSlipway(client, { recorded }, env.ARGO_NAMESPACE || 'argocd'),
+    ...temporalSlipway(client, { recorded }, () => env.ARGO_NAMESPACE || 'argocd'),
   };
 }

@@ -106,6 +106,7 @@ export const settingsSchema = z
   .transform(({ file, ...variables }) => ({
     ...variables,
     ...file,
+    argoNamespaces: (): string => variables.argo.namespace,
     /** Of two equal prefixes the first wins, so the file's entries come before the variables'. */
     repositories: [...file.repositories, ...defaultEntries(variables.git)],
   }));

@@ -1,5 +1,5 @@
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
-import { qualify } from '../domain/common/app-id.js';
+import { type ArgoNamespaces, qualify } from '../domain/common/app-id.js';
 import { SECOND } from '../domain/common/duration.js';
 import type { Log } from '../domain/common/log.js';
 import { RESULT_MEMO, TASK_QUEUE } from '../domain/common/temporal-names.js';
@@ -22,7 +22,7 @@ interface Dependencies {
   store: Store;
   fleet: FleetCache;
   temporal: Client;
-  argoNamespace: string;
+  argoNamespaces: ArgoNamespaces;
   log: Log;
 }
 
@@ -51,12 +51,12 @@ async function workflowStateOf(temporal: Client, uuid: string): Promise<Workflow
 }
 
 async function startIfOverdue(
-  { temporal, argoNamespace }: Dependencies,
+  { temporal, argoNamespaces }: Dependencies,
   composition: Composition,
   { uuid, initialized }: Synthesis,
 ): Promise<void> {
   if (Date.now() - Date.parse(initialized) < START_GRACE) return;
-  const app = qualify(composition.spec.application, argoNamespace);
+  const app = qualify(composition.spec.application, argoNamespaces);
   await temporal.workflow
     .start('synthesis', {
       taskQueue: TASK_QUEUE,

@@ -19,7 +19,7 @@ type Argo = ReturnType<typeof buildArgo>;
 
 /** With `name`, the permissions and the repositories are those of that app. */
 export async function checkDelivery(config: Config, name?: string): Promise<Diagnosis[]> {
-  const id = name && qualify(name, config.argo.namespace);
+  const id = name && qualify(name, config.argoNamespaces);
   const { reachability, argo, apps } = await connectToArgo(config);
   if (!argo) return [reachability];
   const connections = id ? [argo.for(id)] : argo.all();
@@ -75,7 +75,7 @@ async function describeApp(id: string, config: Config, argo: Argo, repositories:
     return `${id} can only be watched: for slipway to write it, add the annotation slipway/managed: "true"`;
   checkUsable(allWriteTargets(app), repositories);
   const planner = await ImagePlanner.of(
-    { ...config.rollouts, argo, repositories, argoNamespace: config.argo.namespace },
+    { ...config.rollouts, argo, repositories, argoNamespaces: config.argoNamespaces },
     id,
   );
   const images = await planner.current();

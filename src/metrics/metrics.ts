@@ -1,7 +1,7 @@
 // Prometheus metrics: slipway's own, and argo-watcher's under their old names. docs/api.md describes each.
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { orElse } from '../async.js';
-import { shortName } from '../domain/common/app-name.js';
+import { type ArgoNamespaces, shortName } from '../domain/common/app-id.js';
 import { SECOND } from '../domain/common/duration.js';
 import { KIND_TRAITS } from '../domain/rollout/kinds.js';
 import { type Phase, type RolloutResult, STATUSES } from '../domain/rollout/result.js';
@@ -13,7 +13,7 @@ export interface MetricsSources {
   /** Read at each scrape. */
   probes: { whyArgoUnavailable(): string | undefined; versionBacklog(): number; schedulerQueue(): number };
   /** Apps in it are labelled by name alone, as argo-watcher labels them. */
-  argoNamespace?: string;
+  argoNamespaces?: ArgoNamespaces;
 }
 
 export interface Metrics {
@@ -43,7 +43,7 @@ function boundedLabel(limit: number): (value: string) => string {
 
 const secondsBetween = (from: string, to: string): number => Math.max(0, Date.parse(to) - Date.parse(from)) / SECOND;
 
-export function createMetrics({ ledger, probes, argoNamespace = 'argocd' }: MetricsSources): Metrics {
+export function createMetrics({ ledger, probes, argoNamespaces = () => 'argocd' }: MetricsSources): Metrics {
   const registry = new Registry();
   const registers = [registry];
   const counter = (name: string, help: string, ...labelNames: string[]): Counter =>
@@ -83,7 +83,7 @@ export function createMetrics({ ledger, probes, argoNamespace = 'argocd' }: Metr
 
   function countAsTask(result: RolloutResult, finishedAt: string): void {
     if (!result.timeline.some(({ phase }) => ADMITTED_PHASES.includes(phase))) return unconfirmed.inc();
-    const app = appLabel(shortName(result.app, argoNamespace));
+    const app = appLabel(shortName(result.app, argoNamespaces));
     const status = taskStatus(result);
     processed.inc({ app });
     deployments.inc({ app, result: status });

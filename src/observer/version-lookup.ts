@@ -1,7 +1,7 @@
 // From the revisions that Argo CD reports to a version, through git.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { appId } from '../domain/common/app-id.js';
+import { appId, argoNamespaceOf, type ArgoNamespaces } from '../domain/common/app-id.js';
 import { type Application, revisionsOf, type Source, sourcesOf } from '../domain/common/application.js';
 import { Refusal } from '../domain/common/errors.js';
 import { isCommitId, repositoryKey, type Target } from '../domain/common/files.js';
@@ -13,7 +13,7 @@ import type { Version } from './types.js';
 
 export interface LookupOptions {
   repositories: Repositories;
-  argoNamespace: string;
+  argoNamespaces: ArgoNamespaces;
   registryProxy?: string;
 }
 
@@ -90,7 +90,7 @@ export class VersionLookup {
     app,
     gitSources,
   }: VersionQuery): Promise<{ images?: string[]; otherSources: PinnedSource[] }> {
-    const { repositories, argoNamespace, registryProxy } = this.options;
+    const { repositories, argoNamespaces, registryProxy } = this.options;
     const pinnedCommit = (repoURL: string, revision: string): string | undefined =>
       gitSources.find(
         (source) => repositoryKey(source.repoURL) === repositoryKey(repoURL) && source.branch === branchOf(revision),
@@ -104,7 +104,12 @@ export class VersionLookup {
       return files;
     };
     try {
-      const images = await imagesSetBy({ app, open, argoNamespace, registryProxy });
+      const images = await imagesSetBy({
+        app,
+        open,
+        argoNamespace: argoNamespaceOf(app, argoNamespaces),
+        registryProxy,
+      });
       return { images: images.length > 0 ? images : undefined, otherSources };
     } catch (error) {
       if (error instanceof Refusal) return { otherSources };

@@ -23,12 +23,12 @@ export async function serveApi(
   services: Services,
   whyNotReady: () => Promise<string | undefined>,
 ): Promise<ServedApi> {
-  const { temporal, ledger, argo, argoNamespace, locks, metrics, log } = services;
+  const { temporal, ledger, argo, argoNamespaces, locks, metrics, log } = services;
   async function recorded(id: string): Promise<RolloutResult | undefined> {
     const result = await ledger.get(id);
     return result && withUndoneBy(services, result);
   }
-  const rollouts = temporalSlipway(temporal, { recorded }, argoNamespace);
+  const rollouts = temporalSlipway(temporal, { recorded }, argoNamespaces);
   const settings = { ...config, version, temporalNamespace: temporal.options.namespace };
   const api = createApi({
     publicSettings: () => argoWatcherConfig(settings),
@@ -38,7 +38,7 @@ export async function serveApi(
     defaultTimeoutMs: config.rollouts.timeout,
     ledger,
     argo,
-    argoNamespace,
+    argoNamespaces,
     registryProxy: services.registryProxy,
     locks,
     metrics,

@@ -1,6 +1,7 @@
 import type { Client } from '@temporalio/client';
 import type { ArgoConnections } from '../argo/types.js';
 import type { LiveConfig } from '../config/live.js';
+import type { ArgoNamespaces } from '../domain/common/app-id.js';
 import type { Log } from '../domain/common/log.js';
 import { type Lock, locksInForce } from '../domain/rollout/locks.js';
 import { createCredentials, type Credentials } from '../git/credentials.js';
@@ -26,7 +27,7 @@ export interface Services {
   notifier: Notifier;
   locks: () => Promise<Lock[]>;
   synthesis?: ReturnType<typeof createSynthesis>;
-  argoNamespace: string;
+  argoNamespaces: ArgoNamespaces;
   registryProxy?: string;
   log: Log;
   close(): Promise<void>;
@@ -35,7 +36,7 @@ export interface Services {
 export function startServices(liveConfig: LiveConfig, temporal: Client, log: Log): Services {
   const config = liveConfig.current();
   const { freeze, rollouts } = config;
-  const common = { temporal, log, argoNamespace: config.argo.namespace, registryProxy: rollouts.registryProxy };
+  const common = { temporal, log, argoNamespaces: config.argoNamespaces, registryProxy: rollouts.registryProxy };
   const ledger = buildLedger(config, log);
   const notifier = buildNotifier(config, temporal.options.namespace, log);
   const metrics: Metrics = createMetrics({

@@ -7,6 +7,7 @@ import type { Controller } from '../controllers/controller.js';
 import { inputRevisionUpdater } from '../controllers/input-revisions.js';
 import { synthesisRepairer } from '../controllers/repair-syntheses.js';
 import { schedulerRestarter, schedulerWaker, wakeScheduler } from '../controllers/wake-scheduler.js';
+import type { ArgoNamespaces } from '../domain/common/app-id.js';
 import { SECOND } from '../domain/common/duration.js';
 import { messageOf, Outage, UsageError } from '../domain/common/errors.js';
 import type { Log } from '../domain/common/log.js';
@@ -33,7 +34,7 @@ interface Dependencies extends WorkerDefaults {
   ledger: Ledger;
   locks: () => Promise<Lock[]>;
   temporal: Client;
-  argoNamespace: string;
+  argoNamespaces: ArgoNamespaces;
   metrics?: Meters;
   log: Log;
 }
@@ -49,8 +50,8 @@ export interface SynthesisService {
 }
 
 export function createSynthesis(dependencies: Dependencies): SynthesisService {
-  const { temporal, locks, log, argoNamespace, timeout, acceptSuspended, metrics } = dependencies;
-  const settings = { ...dependencies.settings, argoNamespace };
+  const { temporal, locks, log, argoNamespaces, timeout, acceptSuspended, metrics } = dependencies;
+  const settings = { ...dependencies.settings, argoNamespaces };
   const store = new Store(dependencies.kube());
   const fleet = new FleetCache(store.kube, log, metrics?.watchRestarted);
   fleet.start();
@@ -74,7 +75,7 @@ export function createSynthesis(dependencies: Dependencies): SynthesisService {
     },
 
     controllers: [inputRevisionUpdater, schedulerWaker, schedulerRestarter, synthesisRepairer].map((create) =>
-      create({ store, fleet, temporal, argoNamespace, log }),
+      create({ store, fleet, temporal, argoNamespaces, log }),
     ),
 
     async overview() {

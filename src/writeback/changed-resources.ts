@@ -1,5 +1,6 @@
 // What one commit means for an Application.
 import { isDeepStrictEqual } from 'node:util';
+import { argoNamespaceOf } from '../domain/common/app-id.js';
 import type { Application, Source } from '../domain/common/application.js';
 import { Refusal } from '../domain/common/errors.js';
 import { repositoryKey, type Target } from '../domain/common/files.js';
@@ -32,7 +33,7 @@ async function compare(before: PreparedSource[], after: PreparedSource[]): Promi
  * Undefined where either cannot be rendered here, or there is no parent. Only an `Outage` of git throws.
  */
 export async function resourcesChangedBy(
-  { argo, repositories, argoNamespace }: PlannerDependencies,
+  { argo, repositories, argoNamespaces }: PlannerDependencies,
   app: Application,
   target: Target,
   commit: string,
@@ -53,7 +54,7 @@ export async function resourcesChangedBy(
   const sourcesAt = (snapshot: Snapshot): Promise<PreparedSource[]> =>
     prepareSources({
       app,
-      argoNamespace,
+      argoNamespace: argoNamespaceOf(app, argoNamespaces),
       mergesValueDocuments: () => hasHelm4(argo, app),
       open: async (repoURL, revision) =>
         (await isTarget(repoURL, revision)) ? snapshot : openOther(repoURL, revision),

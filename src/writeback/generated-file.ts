@@ -1,4 +1,5 @@
 import { findApp } from '../argo/find-app.js';
+import { argoNamespaceOf } from '../domain/common/app-id.js';
 import type { Application } from '../domain/common/application.js';
 import { Refusal } from '../domain/common/errors.js';
 import { type OpenFiles, type Target, withoutCredentials } from '../domain/common/files.js';
@@ -131,9 +132,15 @@ export class GeneratedFile {
   }
 
   private async locate(open: OpenFiles): ReturnType<typeof locateGenerated> {
-    const { argo, repositories, argoNamespace } = this.dependencies;
+    const { argo, repositories, argoNamespaces } = this.dependencies;
     const defaultBranch = (url: string): Promise<string | undefined> => repositories.defaultBranch(url);
-    const context = { app: this.application, others: await allApplications(argo), open, argoNamespace, defaultBranch };
+    const context = {
+      app: this.application,
+      others: await allApplications(argo),
+      open,
+      argoNamespace: argoNamespaceOf(this.application, argoNamespaces),
+      defaultBranch,
+    };
     return locateGenerated(context, `${compositionName(this.composition)}.generated.yaml`);
   }
 }

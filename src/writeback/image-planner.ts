@@ -1,6 +1,6 @@
 import { findApp } from '../argo/find-app.js';
 import type { ArgoConnections } from '../argo/types.js';
-import { appId } from '../domain/common/app-id.js';
+import { appId, argoNamespaceOf, type ArgoNamespaces } from '../domain/common/app-id.js';
 import { type Application, revisionsOf, sourcesOf } from '../domain/common/application.js';
 import { Refusal } from '../domain/common/errors.js';
 import {
@@ -29,7 +29,7 @@ import { signatureRefusal } from './signed-commits.js';
 export interface PlannerDependencies {
   argo: ArgoConnections;
   repositories: Repositories;
-  argoNamespace: string;
+  argoNamespaces: ArgoNamespaces;
   registryProxy?: string;
 }
 
@@ -159,9 +159,15 @@ export class ImagePlanner {
   }
 
   private contextWith(open: OpenFiles): AppContext {
-    const { argo, argoNamespace, registryProxy } = this.dependencies;
+    const { argo, argoNamespaces, registryProxy } = this.dependencies;
     const mergesValueDocuments = (): Promise<boolean> => (this.hasHelm4 ??= hasHelm4(argo, this.app));
-    return { app: this.app, open, argoNamespace, registryProxy, mergesValueDocuments };
+    return {
+      app: this.app,
+      open,
+      argoNamespace: argoNamespaceOf(this.app, argoNamespaces),
+      registryProxy,
+      mergesValueDocuments,
+    };
   }
 
   private opener(head?: Head): OpenFiles {

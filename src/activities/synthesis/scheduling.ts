@@ -82,7 +82,7 @@ export function createSchedulingActivities({ store, fleet, settings, locks }: De
     const { name, uid, generation } = synthesizer.metadata;
     return {
       composition: compositionId(composition),
-      app: qualify(composition.spec.application, settings.argoNamespace),
+      app: qualify(composition.spec.application, settings.argoNamespaces),
       reason,
       resourceVersion: composition.metadata.resourceVersion,
       synthesizer: { name, uid, generation },

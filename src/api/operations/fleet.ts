@@ -16,8 +16,8 @@ export const fleetOperations = {
     output: z.array(schemas.appRow),
     permission: 'read',
     apps: ({ app }) => (app === undefined ? 'filtered' : [app]),
-    async handle(input, { caller, appRows, argoNamespace }) {
-      const app = optionalAppId(input.app, argoNamespace);
+    async handle(input, { caller, appRows, argoNamespaces }) {
+      const app = optionalAppId(input.app, argoNamespaces);
       const rows = await appRows(app);
       if (app && rows.length === 0) throw appNotFound(app);
       return rows.filter((row) => may(caller, 'read', row.app));

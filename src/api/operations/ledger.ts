@@ -31,8 +31,8 @@ export const ledgerOperations = {
     output: z.array(schemas.rollout),
     permission: 'read',
     apps: namedAppOrAll,
-    async handle({ app, status, limit }, { caller, ledger, argoNamespace }) {
-      const filter = { app: optionalAppId(app, argoNamespace), statuses: status && [status] };
+    async handle({ app, status, limit }, { caller, ledger, argoNamespaces }) {
+      const filter = { app: optionalAppId(app, argoNamespaces), statuses: status && [status] };
       return (await ledger.list(filter, limit)).map((result) => redactFor(caller, result));
     },
   }),

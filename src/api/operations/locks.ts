@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { appNotFound } from '../../argo/find-app.js';
 import type { ArgoCd } from '../../argo/types.js';
 import { may } from '../../auth/caller.js';
-import { isAppPattern, matchesAppPattern } from '../../domain/common/app-id.js';
+import { type ArgoNamespaces, isAppPattern, matchesAppPattern } from '../../domain/common/app-id.js';
 import { checkDuration, checkText } from '../../domain/common/validation.js';
 import { appliesTo, type Lock, type LockRequest } from '../../domain/rollout/locks.js';
 import { optionalAppId } from '../input.js';
@@ -13,8 +13,8 @@ import type { CallContext } from '../types.js';
 
 const appOrPattern = z.string().describe('`name`, `namespace/name`, or a pattern such as `*-prod`.');
 
-function lockTarget(app: string | undefined, argoNamespace: string): string | undefined {
-  return isAppPattern(app) ? app : optionalAppId(app, argoNamespace);
+function lockTarget(app: string | undefined, argoNamespaces: ArgoNamespaces): string | undefined {
+  return isAppPattern(app) ? app : optionalAppId(app, argoNamespaces);
 }
 
 /** A pattern also matches apps that do not exist yet, so it takes the permission for all. */
@@ -29,7 +29,7 @@ function overlaps(lock: Lock, target: string | undefined): boolean {
 }
 
 function newLock(request: LockRequest, context: CallContext): Lock {
-  const app = lockTarget(request.app, context.argoNamespace);
+  const app = lockTarget(request.app, context.argoNamespaces);
   const reason = checkText('reason', request.reason);
   const by = callerName(context, request.author);
   const now = Date.now();
@@ -104,8 +104,8 @@ export const lockOperations = {
     permission: 'lock',
     apps: appsOfLock,
     async handle(input, context) {
-      const { ledger, locks, argoNamespace, scheduler } = context;
-      const app = lockTarget(input.app, argoNamespace);
+      const { ledger, locks, argoNamespaces, scheduler } = context;
+      const app = lockTarget(input.app, argoNamespaces);
       const by = callerName(context, input.author);
       const removed = await ledger.removeLock(app);
       if (removed) await recordAction(context, { action: 'unlock', app, by });

@@ -33,8 +33,8 @@ function waitUntilAvailable(argo: ArgoCd): Promise<void> {
 }
 
 async function submit(request: RolloutRequest, context: CallContext): Promise<{ id: string }> {
-  const { caller, rollouts, argo, argoNamespace, log } = context;
-  await waitUntilAvailable(argo.for(qualify(request.app, argoNamespace)));
+  const { caller, rollouts, argo, argoNamespaces, log } = context;
+  await waitUntilAvailable(argo.for(qualify(request.app, argoNamespaces)));
   const { id } = await rollouts.start(request);
   const credential = caller.kind !== 'anonymous';
   log.info({ rollout: id, app: request.app, subject: caller.subject, credential }, 'task accepted');
@@ -60,7 +60,7 @@ export const taskOperations = {
     apps: ({ app }) => [app],
     async handle(task, context) {
       const request = watchOnly(parseRequest(task), context.defaultTimeoutMs);
-      await context.limitAnonymousTasks(qualify(request.app, context.argoNamespace));
+      await context.limitAnonymousTasks(qualify(request.app, context.argoNamespaces));
       return submit(request, context);
     },
   }),

@@ -1,6 +1,9 @@
 // How slipway names an Application. No other module builds or parses such an id.
 import type { Application } from './application.js';
 
+/** Gives the namespace in which an Argo CD is installed: the one of this name, or the default one. */
+export type ArgoNamespaces = (argo?: string) => string;
+
 const APP_ID = /^([a-z0-9][a-z0-9-]{0,62}\/)?[a-z0-9][a-z0-9.-]{0,252}$/;
 
 /** Whether a user's text is `name` or `namespace/name`. */
@@ -18,8 +21,24 @@ export function appId({ metadata }: Application): string {
 }
 
 /** `name` or `namespace/name` as `namespace/name`. */
-export function qualify(app: string, argoNamespace: string): string {
-  return app.includes('/') ? app : `${argoNamespace}/${app}`;
+export function qualify(app: string, argoNamespaces: ArgoNamespaces): string {
+  return app.includes('/') ? app : `${argoNamespaces()}/${app}`;
+}
+
+/** The namespace in which the Argo CD of this app is installed. */
+export function argoNamespaceOf(_app: Application, argoNamespaces: ArgoNamespaces): string {
+  return argoNamespaces();
+}
+
+/** The Application's own name, whether or not `app` has a namespace. */
+export function bareName(app: string): string {
+  return parseAppId(qualify(app, () => 'any')).name;
+}
+
+/** The bare name of an app in Argo CD's own namespace, as argo-watcher shows it. Any other app keeps its id. */
+export function shortName(app: string, argoNamespaces: ArgoNamespaces): string {
+  const name = bareName(app);
+  return qualify(name, argoNamespaces) === app ? name : app;
 }
 
 /** The name in tracking ids and override files. */

@@ -1,5 +1,5 @@
 // The scheduler's whole decision: every op in order, and what each one waits for.
-import { qualify } from '../common/app-id.js';
+import { type ArgoNamespaces, qualify } from '../common/app-id.js';
 import { describeLock, type Lock, lockOn } from '../rollout/locks.js';
 import { classify, isDeferred, retryTime } from './classify.js';
 import { type Gate, gateOf, gateWaitsFor } from './gate.js';
@@ -21,7 +21,7 @@ export interface ScheduleSettings {
   concurrency: number;
   /** Milliseconds. */
   cooldown: number;
-  argoNamespace: string;
+  argoNamespaces: ArgoNamespaces;
 }
 
 interface Wait {
@@ -54,8 +54,8 @@ function lastCooldown({ cooldown, synthesizers }: Fleet): Cooldown | undefined {
   );
 }
 
-function lockWait({ composition }: Op, locks: Lock[], argoNamespace: string): Wait | undefined {
-  const lock = locks.length > 0 ? lockOn(qualify(composition.spec.application, argoNamespace), locks) : undefined;
+function lockWait({ composition }: Op, locks: Lock[], argoNamespaces: ArgoNamespaces): Wait | undefined {
+  const lock = locks.length > 0 ? lockOn(qualify(composition.spec.application, argoNamespaces), locks) : undefined;
   if (!lock) return undefined;
   return { waitingFor: `a lock to end. ${describeLock(lock)}`, until: lock.until ? Date.parse(lock.until) : undefined };
 }
@@ -109,7 +109,7 @@ export function schedule(fleet: Fleet, settings: ScheduleSettings, now: number):
     if (!reason) continue;
     const op = { composition, synthesizer: gate.synthesizer, reason };
     const wait: Wait | undefined =
-      lockWait(op, fleet.locks, settings.argoNamespace) ??
+      lockWait(op, fleet.locks, settings.argoNamespaces) ??
       gateWait(op, gate) ??
       (isDeferred(reason) ? forCooldown : retryWait(op, now)) ??
       forRenderSlot;

@@ -1,5 +1,5 @@
 // The query of argo-watcher's task list. As there, a malformed number means its default.
-import { qualify } from '../../domain/common/app-id.js';
+import { type ArgoNamespaces, qualify } from '../../domain/common/app-id.js';
 import { SECOND } from '../../domain/common/duration.js';
 import { UsageError } from '../../domain/common/errors.js';
 import { kindsWhere } from '../../domain/rollout/kinds.js';
@@ -35,13 +35,13 @@ function endOfSecond(seconds: number): string | undefined {
 
 export function parseTaskQuery(
   query: URLSearchParams,
-  argoNamespace: string,
+  argoNamespaces: ArgoNamespaces,
 ): { filter: LedgerFilter; limit: number; offset: number } {
   const [app, limit, offset] = [query.get('app'), Number(query.get('limit')), Number(query.get('offset'))];
   return {
     filter: {
       ...statusFilter(query.get('status') ?? ''),
-      app: app ? qualify(app, argoNamespace) : undefined,
+      app: app ? qualify(app, argoNamespaces) : undefined,
       kinds: TASK_KINDS,
       startedAfter: endOfSecond(Number(query.get('from_timestamp'))),
       startedUntil: endOfSecond(Number(query.get('to_timestamp'))),

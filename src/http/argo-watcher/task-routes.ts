@@ -31,7 +31,7 @@ function serveSubmit(server: FastifyInstance, { api, settings, log }: HttpContex
       const request = requestOf(task);
 
       const caller = await identify(headers, settings);
-      const lock = lockOn(qualify(request.app, settings.argo.namespace), await api.call(caller, 'locks'));
+      const lock = lockOn(qualify(request.app, settings.argoNamespaces), await api.call(caller, 'locks'));
       if (lock) throw new Refusal('locked', `lockdown is active, deployments are not accepted. ${describeLock(lock)}`);
 
       // Only watching would hide a wrong token until the task timed out.
@@ -54,13 +54,13 @@ function serveSubmit(server: FastifyInstance, { api, settings, log }: HttpContex
 
 export function serveTasks(server: FastifyInstance, context: HttpContext): void {
   const { api, settings, log } = context;
-  const argoNamespace = settings.argo.namespace;
+  const argoNamespaces = settings.argoNamespaces;
   serveSubmit(server, context);
 
   server.get<{ Params: { id: string } }>('/api/v1/tasks/:id', async ({ headers, params: { id } }, reply) => {
     try {
       const result = await api.call(await identify(headers, settings), 'status', { id });
-      return forOldClients(taskOf(result, argoNamespace));
+      return forOldClients(taskOf(result, argoNamespaces));
     } catch (error) {
       return problemOf(error, log).status < 500
         ? reply.code(404).send({ id, error: 'task not found' })
@@ -69,13 +69,13 @@ export function serveTasks(server: FastifyInstance, context: HttpContext): void 
   });
 
   server.get('/api/v1/tasks', async (request) => {
-    const { filter, limit, offset } = parseTaskQuery(queryOf(request), argoNamespace);
+    const { filter, limit, offset } = parseTaskQuery(queryOf(request), argoNamespaces);
     if (filter.statuses?.length === 0) return { tasks: [] };
     const caller = await identify(request.headers, settings);
     const [results, total] = await Promise.all([
       api.call(caller, 'search', { ...filter, limit, offset }),
       api.call(caller, 'count', { ...filter, atMost: offset + MAX_TOTAL }),
     ]);
-    return { tasks: results.map((result) => taskOf(result, argoNamespace)), total: total || undefined };
+    return { tasks: results.map((result) => taskOf(result, argoNamespaces)), total: total || undefined };
   });
 }

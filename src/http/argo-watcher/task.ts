@@ -1,6 +1,6 @@
 // Translates between argo-watcher's tasks and slipway's rollouts.
 import { z } from 'zod';
-import { shortName } from '../../domain/common/app-name.js';
+import { type ArgoNamespaces, shortName } from '../../domain/common/app-id.js';
 import { SECOND } from '../../domain/common/duration.js';
 import { splitImage } from '../../domain/common/image.js';
 import { KIND_TRAITS } from '../../domain/rollout/kinds.js';
@@ -65,14 +65,14 @@ function statusReason({ status, reason, rollback, warnings, kind, project }: Rol
   return lines.filter(Boolean).join('\n');
 }
 
-export function taskOf(result: RolloutResult, argoNamespace: string): Task {
+export function taskOf(result: RolloutResult, argoNamespaces: ArgoNamespaces): Task {
   const { id, app, author = '', project = '', images, kind, startedAt, timeline } = result;
   const seconds = (time: string): number => Math.floor(Date.parse(time) / SECOND);
   return {
     id,
     created: seconds(startedAt),
     updated: seconds(timeline.at(-1)?.at ?? startedAt),
-    app: shortName(app, argoNamespace),
+    app: shortName(app, argoNamespaces),
     author,
     project,
     images: images.map(imageAndTag),

@@ -60,7 +60,7 @@ export async function loadBoard(
   filter: BoardFilter,
 ): Promise<Board> {
   const { status, until } = filter;
-  const app = filter.app && qualify(filter.app, settings.argo.namespace);
+  const app = filter.app && qualify(filter.app, settings.argoNamespaces);
   const appliesToApp = (lock: Lock): boolean => !app || appliesTo(lock, app);
   function loadRollouts(statuses: Status[]): Promise<SectionData<RolloutResult[]>> | undefined {
     if (statuses.length === 0) return undefined;

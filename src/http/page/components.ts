@@ -1,5 +1,5 @@
 // The small pieces that both views are made of.
-import { bareName } from '../../domain/common/app-name.js';
+import { bareName } from '../../domain/common/app-id.js';
 import { formatDuration } from '../../domain/common/duration.js';
 import { formatImage, splitImage } from '../../domain/common/image.js';
 import type { RolloutResult } from '../../domain/rollout/result.js';

@@ -50,7 +50,7 @@ export class Served {
     start: async (request) => {
       this.started.push(request);
       const { id = randomUUID(), app } = request;
-      const queued = queuedResult(id, { ...request, app: qualify(app, 'argocd') }, new Date());
+      const queued = queuedResult(id, { ...request, app: qualify(app, () => 'argocd') }, new Date());
       return this.rollouts.get(id) ?? this.put(queued);
     },
     status: async (id) => this.known(id),
@@ -69,7 +69,7 @@ export class Served {
       log,
       rollouts: this.temporal,
       argo: this.connections,
-      argoNamespace: 'argocd',
+      argoNamespaces: () => 'argocd',
       appRows: async (app) => this.apps.filter((row) => !app || row.app === app),
       locks: async () => locksInForce(await ledger.locks(), config.freeze, Date.now()),
       scheduler: { overview: async () => this.scheduler, wake() {} },

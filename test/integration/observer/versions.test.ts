@@ -33,7 +33,7 @@ function versionsOver(repositories: Repositories) {
   };
   const versions = createVersions({
     repositories,
-    argoNamespace: 'argocd',
+    argoNamespaces: () => 'argocd',
     argo: { for: () => own, all: () => [own, other] } as unknown as ArgoConnections,
     log: { debug() {}, info() {}, warn() {}, error() {} },
   });

@@ -31,7 +31,11 @@ export async function imageRepository() {
         applications: async () => [app],
         whyUnavailable: () => undefined,
       };
-      return { argo: { for: () => argo, all: () => [argo] }, repositories: git.worker(), argoNamespace: 'argocd' };
+      return {
+        argo: { for: () => argo, all: () => [argo] },
+        repositories: git.worker(),
+        argoNamespaces: () => 'argocd',
+      };
     },
   };
 }

@@ -13,7 +13,7 @@ function changedBy(files: Tree, changes: Tree, commit = 'child') {
       return { commit: id, parent: id === 'child' ? 'parent' : undefined, ...filesOf(trees[id]) };
     },
   };
-  const dependencies: any = { repositories, argoNamespace: 'argocd' };
+  const dependencies: any = { repositories, argoNamespaces: () => 'argocd' };
   return resourcesChangedBy(dependencies, contextOf({ files }).app, { repoURL: REPO, branch: 'main' }, commit);
 }
 

@@ -39,7 +39,7 @@ function world(annotations: Record<string, string> = ACCEPTS) {
   const argo = { application: async () => state.app, signingRules: async () => ({}), applications: async () => [] };
   state.shop.status!.lastDeployedCommit = 'good';
   const dependencies = {
-    argoNamespace: 'argocd',
+    argoNamespaces: () => 'argocd',
     defaults: { timeout: 60_000, acceptSuspended: false },
     argo: { for: () => argo, all: () => [argo] },
     ledger: { blocks: async () => [], isWanted: async () => !state.isStopping },

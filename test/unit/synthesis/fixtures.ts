@@ -83,7 +83,7 @@ export function composition(changes: Changes = {}, name = 'shop'): Composition {
   };
 }
 
-export const SETTINGS = { concurrency: 10, cooldown: 60_000, argoNamespace: 'argocd' };
+export const SETTINGS = { concurrency: 10, cooldown: 60_000, argoNamespaces: () => 'argocd' };
 
 export function plan(compositions: Composition[], fleet: Partial<Fleet> = {}, seconds = 0): Schedule {
   return schedule({ compositions, synthesizers: [synthesizer()], locks: [], ...fleet }, SETTINGS, T + seconds * 1000);
