@@ -4,7 +4,7 @@ import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import ts from 'typescript-eslint';
 
-const ADAPTERS = ['git', 'kube', 'argo', 'ledger', 'render', 'notify', 'metrics'];
+const ADAPTERS = ['git', 'forge', 'registry', 'checks', 'kube', 'argo', 'ledger', 'render', 'notify', 'metrics'];
 
 /** They wire the program together, and may import anything. */
 const WIRING = ['config', 'worker', 'doctor'];
@@ -32,6 +32,9 @@ const MAY_IMPORT = {
   observer: { rooms: ['manifests', ...ADAPTERS] },
   net: {},
   git: { rooms: ['net'] },
+  forge: { rooms: ['git', 'net'] },
+  registry: { rooms: ['net'] },
+  checks: { rooms: ['net'] },
   kube: { rooms: ['net'] },
   argo: { rooms: ['kube', 'net'] },
   ledger: {},

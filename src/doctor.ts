@@ -2,7 +2,9 @@
 import { type Config, readConfig } from './config.js';
 import { configPath } from './config/file.js';
 import { checkArgoVersions } from './doctor/argo-version.js';
+import { checkChecks } from './doctor/checks.js';
 import { checkDelivery } from './doctor/delivery.js';
+import { checkRegistries } from './doctor/registries.js';
 import { checkLedger, checkNotifications, checkSynthesis, checkTemporal } from './doctor/services.js';
 import type { Diagnosis } from './domain/common/diagnosis.js';
 import { messageOf } from './domain/common/errors.js';
@@ -24,6 +26,8 @@ export async function examine(app?: string): Promise<Diagnosis[]> {
     checkNotifications(config),
     checkDelivery(config, app),
     checkArgoVersions(config),
+    checkRegistries(config),
+    checkChecks(config),
     config.synthesis ? checkSynthesis(config.synthesis) : [],
   ]);
   return diagnoses.flat();

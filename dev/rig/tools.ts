@@ -22,6 +22,8 @@ const GROUPS = {
   },
   oldestArgo: { argocd: 'argocd-cli=2.12.3' },
   postgres: { postgres: 'postgresql' },
+  gitea: { gitea: 'gitea=1.25' },
+  prometheus: { prometheus: 'prometheus' },
   ssh: { sshd: 'openssh', 'ssh-keygen': 'openssh' },
   linters: { actionlint: 'actionlint', 'docker-compose': 'docker-compose' },
 } as const;
@@ -30,7 +32,16 @@ type Group = keyof typeof GROUPS;
 export type Tool = { [G in Group]: keyof (typeof GROUPS)[G] }[Group] | 'chromium';
 export const REAL_NODE_TOOLS: Tool[] = ['kubelet', 'kube-scheduler'];
 export const RIG_TOOLS = (Object.keys(GROUPS.rig) as Tool[]).filter((name) => !REAL_NODE_TOOLS.includes(name));
-export const OTHER_TOOLS: Tool[] = ['postgres', 'sshd', 'ssh-keygen', 'actionlint', 'docker-compose', 'chromium'];
+export const OTHER_TOOLS: Tool[] = [
+  'postgres',
+  'gitea',
+  'prometheus',
+  'sshd',
+  'ssh-keygen',
+  'actionlint',
+  'docker-compose',
+  'chromium',
+];
 
 const helpOf = (path: string, args: string[], env = {}): string =>
   spawnSync(path, [...args, '--help'], { env: { ...process.env, ...env }, encoding: 'utf8' }).stdout ?? '';
@@ -58,8 +69,8 @@ function onPath(name: string, extraFolders: string[] = []): string[] {
 
 function cacheOf(group: Group): string {
   if (process.env.SLIPWAY_TOOLS) return resolve(process.env.SLIPWAY_TOOLS);
-  // Root must run PostgreSQL as another user, who cannot enter root's home.
-  if (group === 'postgres' && process.getuid?.() === 0) return '/var/cache/slipway';
+  // Root must run PostgreSQL and Gitea as another user, who cannot enter root's home.
+  if (['postgres', 'gitea'].includes(group) && process.getuid?.() === 0) return '/var/cache/slipway';
   return join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'slipway');
 }
 

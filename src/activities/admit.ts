@@ -1,5 +1,6 @@
 import { withUndoneBy } from '../api/undone-by.js';
 import { appNotFound, findApp } from '../argo/find-app.js';
+import type { Checks } from '../checks/checks.js';
 import { type Baseline, takeBaseline } from '../domain/judge/baseline.js';
 import { type RolloutOptions, rolloutOptionsOf, type WorkerDefaults } from '../domain/rollout/admission.js';
 import { checkBlocks } from '../domain/rollout/blocks.js';
@@ -9,12 +10,15 @@ import type { RolloutRequest } from '../domain/rollout/request.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 import { resultForAttach } from '../domain/rollout/undone.js';
 import type { Ledger } from '../ledger/types.js';
+import type { Registries } from '../registry/registries.js';
 import { ImagePlanner, type PlannerDependencies } from '../writeback/image-planner.js';
 
 interface Dependencies extends PlannerDependencies {
   ledger: Ledger;
   locks: () => Promise<Lock[]>;
   defaults: WorkerDefaults;
+  registries: Registries;
+  checks: Checks;
 }
 
 /** As histories hold it. `earlier` is a rollout of the same id that Temporal has forgotten or terminated. */
@@ -27,7 +31,7 @@ export interface AdmissionActivities {
 }
 
 export function createAdmissionActivities(dependencies: Dependencies): AdmissionActivities {
-  const { argo, ledger, locks, defaults, registryProxy } = dependencies;
+  const { argo, ledger, locks, defaults, registryProxy, registries, checks } = dependencies;
   return {
     async admit(request, { id, app, startedAt }) {
       const row = await ledger.get(id);
@@ -37,6 +41,7 @@ export function createAdmissionActivities(dependencies: Dependencies): Admission
         return { earlier: resultForAttach(await withUndoneBy(dependencies, row)) };
       const [application, inForce, blocks] = await Promise.all([findApp(argo.for(app), app), locks(), ledger.blocks()]);
       const options = rolloutOptionsOf(request, application, inForce, defaults);
+      checks.demandKnown(options.settings.checks ?? []);
       const blockWarnings = checkBlocks(request.images ?? [], blocks, request, registryProxy);
       const { images } = request;
       const { writes, isDryRun } = KIND_TRAITS[options.kind];
@@ -46,7 +51,8 @@ export function createAdmissionActivities(dependencies: Dependencies): Admission
           .then((planner) => planner.renderAhead(images))
           .catch(() => undefined);
       }
-      return { terms: { ...options, warnings: [...options.warnings, ...blockWarnings] } };
+      const asksRegistry = registries.isNeededFor(request, options) || undefined;
+      return { terms: { ...options, asksRegistry, warnings: [...options.warnings, ...blockWarnings] } };
     },
 
     async recordBaseline(app) {

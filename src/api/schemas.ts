@@ -5,6 +5,7 @@ import type { Block } from '../domain/rollout/blocks.js';
 import type { Lock } from '../domain/rollout/locks.js';
 import {
   ABORTED_CODES,
+  CANCELLED_CODES,
   FAILED_CODES,
   KINDS,
   PHASES,
@@ -18,7 +19,13 @@ export const noInput = z.object({});
 export const app = z.string().describe('An Argo CD Application: `name` or `namespace/name`.');
 export const status = z.enum(STATUSES);
 export const kind = z.enum(KINDS);
-export const reasonCode = z.enum([...FAILED_CODES, ...ABORTED_CODES, ...REFUSED_CODES, 'cancelled', 'superseded']);
+export const reasonCode = z.enum([
+  ...FAILED_CODES,
+  ...ABORTED_CODES,
+  ...REFUSED_CODES,
+  ...CANCELLED_CODES,
+  'superseded',
+]);
 
 const strings = z.array(z.string());
 const time = z.string().meta({ format: 'date-time' });
@@ -39,6 +46,15 @@ const evidence = z
   .partial();
 
 const reason = z.object({ code: reasonCode, message: z.string(), evidence: z.array(evidence).optional() });
+
+const pullRequest = z.object({
+  branch: z.string(),
+  base: z.string(),
+  url: z.string().optional(),
+  number: z.number().optional(),
+  state: z.enum(['open', 'merged', 'closed']).optional(),
+  approvedBy: strings.optional(),
+});
 
 export const rollout: z.ZodType<RolloutResult> = z
   .object({
@@ -71,7 +87,12 @@ export const rollout: z.ZodType<RolloutResult> = z
       .optional(),
     commit: z.string().optional(),
     repository: z.string().optional(),
-    pullRequest: z.object({ branch: z.string(), base: z.string(), url: z.string().optional() }).optional(),
+    pullRequest: pullRequest.optional(),
+    rollbackPullRequest: pullRequest.describe("While a rollback's own pull request is open.").optional(),
+    release: z
+      .object({ id: z.string(), stage: z.string(), apps: strings })
+      .describe('The stage that started it.')
+      .optional(),
     diff: z.string().describe('Only for a caller who may deploy the app.').optional(),
     rendered: z.boolean().describe('For a write of images: whether a render of the app proved the edit.').optional(),
     whyNotRendered: z.string().optional(),
@@ -93,6 +114,7 @@ export const rollout: z.ZodType<RolloutResult> = z
         reason: reason.optional(),
         images: strings.optional(),
         commit: z.string().optional(),
+        pullRequest: pullRequest.optional(),
       })
       .optional(),
     timeline: z.array(z.object({ phase, at: time })),

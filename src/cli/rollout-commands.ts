@@ -11,7 +11,8 @@ import { type SourceFlags, sourceOf } from './source.js';
 import { rolloutsTable } from './tables.js';
 import { printAnswer } from './terminal.js';
 
-type RolloutFlags = FollowFlags & Omit<StartRequest, 'app' | 'images' | 'restore' | 'block' | 'source'>;
+type RolloutFlags = FollowFlags &
+  Omit<StartRequest, 'app' | 'images' | 'restore' | 'block' | 'source' | 'checks'> & { check?: string[] };
 type DeployFlags = RolloutFlags & SourceFlags & { image?: string[] };
 type RollbackFlags = RolloutFlags & { to?: string; block?: boolean; reason?: string };
 
@@ -19,6 +20,7 @@ function withRolloutFlags(rollout: Command): Command {
   return rollout
     .option('--timeout <duration>', "give up after this long; the soak comes on top (default: the worker's, 15m)")
     .option('--soak <duration>', 'it must stay healthy this long (default: slipway/soak, or 0s)')
+    .option('--check <name...>', 'a check of the configuration file that must pass, beside those of slipway/checks')
     .option('--id <id>', "the rollout's id; the same id again attaches to that rollout")
     .option(...AUTHOR_OPTION)
     .option('--detach', 'do not wait for its end')
@@ -30,14 +32,19 @@ function withWriteFlags(rollout: Command): Command {
     .option('--sync', 'start the sync where auto-sync is off')
     .option('--dry-run', 'show the diff and write nothing')
     .option('--branch <name>', 'push to this branch for a pull request, then watch for the merge')
-    .option('--break-glass <reason>', 'pass a lock or a block; the reason is recorded');
+    .option(
+      '--pull-request <mode>',
+      'open a pull request, and "merge" it or "wait" for a person to (default: slipway/pull-request)',
+    )
+    .option('--merge-timeout <duration>', 'close the pull request if it is not merged by then (default: 3d)')
+    .option('--break-glass <reason>', 'pass a lock, a block or a needed approval; the reason is recorded');
 }
 
 function requestOf(
   app: string,
-  { json, detach, cancelOnInterrupt, author = defaultAuthor(), ...flags }: RolloutFlags,
+  { json, detach, cancelOnInterrupt, check, author = defaultAuthor(), ...flags }: RolloutFlags,
 ): StartRequest {
-  return { app, author, ...flags };
+  return { app, author, ...flags, ...(check && { checks: check }) };
 }
 
 function addDeploy(program: Command): void {
@@ -54,6 +61,7 @@ function addDeploy(program: Command): void {
     .option('--image <ref...>', 'an image with its tag or digest; repeat it for several')
     .option('--rollback', 'if it fails, roll back to the previous images and verify those (default: slipway/rollback)')
     .option('--no-rollback', 'do not, whatever slipway/rollback says')
+    .option('--pin', 'write tag@digest (default: slipway/pin)')
     .option('--no-write', 'only watch, until something else puts the images in git')
     .option('--source-commit <sha>', "the commit that the images were built from (default: the CI job's)")
     .option('--source-time <time>', "that commit's time, in ISO 8601 (default: the CI job's)")

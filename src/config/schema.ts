@@ -103,9 +103,10 @@ export const settingsSchema = z
     synthesis: synthesis.optional(),
     file: fileSchema,
   })
-  .transform(({ file, ...variables }) => ({
+  .transform(({ file: { argo: otherArgos, ...file }, ...variables }) => ({
     ...variables,
     ...file,
+    otherArgos,
     argoNamespaces: (): string => variables.argo.namespace,
     /** Of two equal prefixes the first wins, so the file's entries come before the variables'. */
     repositories: [...file.repositories, ...defaultEntries(variables.git)],

@@ -13,6 +13,8 @@ export interface RepositoryEntry {
   sshKey?: SecretFile;
   sshKeyPassphrase?: Secret;
   knownHosts?: SecretFile;
+  /** An SSH private key, which signs every commit. */
+  signingKey?: SecretFile;
 }
 
 /** What the `SLIPWAY_GIT_*` variables say: one set of credentials, for every prefix that they list. */

@@ -3,7 +3,7 @@ import { messageOf, UsageError } from '../domain/common/errors.js';
 import type { Log } from '../domain/common/log.js';
 import type { Secret } from '../domain/common/secret.js';
 import type { LinkBases } from '../domain/rollout/links.js';
-import { type Channel, CHANNELS, type Notice, type NoticeType } from '../domain/rollout/notices.js';
+import { type Channel, CHANNELS, type Notice, type NoticeType, subjectOf } from '../domain/rollout/notices.js';
 import { createFetch } from '../net/fetch.js';
 import type { Env } from '../net/proxy.js';
 import { type Message, parseReceiver, post } from './post.js';
@@ -58,7 +58,7 @@ export function createNotifier(settings: NotifierSettings, log: Log): Notifier {
       const url = urls[channel];
       if (!url || !wantedTypes[channel].includes(notice.type)) return;
       const rollout = 'id' in notice.data ? notice.data.id : undefined;
-      const fields = { channel, event: notice.id, type: notice.type, app: notice.data.app, rollout };
+      const fields = { channel, event: notice.id, type: notice.type, app: subjectOf(notice), rollout };
       try {
         const receiver = parseReceiver(URL_SETTINGS[channel], await url(), env);
         await post(fetch, receiver, await messageFor(channel, notice), timeoutMs);

@@ -1,7 +1,7 @@
 // Structured CloudEvents 1.0, signed as Standard Webhooks.
 import { createHmac } from 'node:crypto';
 import { quoted, UsageError } from '../domain/common/errors.js';
-import type { Notice, NoticeType } from '../domain/rollout/notices.js';
+import { type Notice, type NoticeType, subjectOf } from '../domain/rollout/notices.js';
 import type { Message } from './post.js';
 
 const DEFAULT_TYPES: NoticeType[] = ['rollout.started', 'rollout.finished', 'app.status'];
@@ -29,13 +29,14 @@ export function signingKeys(secrets: string): Buffer[] {
 }
 
 /** `now` is the time of this try, since receivers refuse an old timestamp. */
-export function webhookMessage({ id, type, time, data }: Notice, keys: Buffer[], now: number): Message {
+export function webhookMessage(notice: Notice, keys: Buffer[], now: number): Message {
+  const { id, type, time, data } = notice;
   const body = JSON.stringify({
     specversion: '1.0',
     id,
     source: '/slipway',
     type: `dev.slipway.${type}`,
-    subject: data.app,
+    subject: subjectOf(notice),
     time,
     datacontenttype: 'application/json',
     data,

@@ -4,7 +4,9 @@ import { createRollbackActivities } from '../activities/choose-rollback.js';
 import { withTemporalFailures } from '../activities/failures.js';
 import { createRevisionActivities } from '../activities/find-revision.js';
 import { createLeadActivities } from '../activities/lead.js';
+import { createRegistryActivities } from '../activities/look-up-images.js';
 import { createNotifyActivities } from '../activities/notify.js';
+import { createPullRequestActivities } from '../activities/pull-request/index.js';
 import { createStatusActivities } from '../activities/record-status.js';
 import { createSupersessionActivities } from '../activities/supersede.js';
 import { createGitActivities } from '../activities/write-images.js';
@@ -46,6 +48,8 @@ export function createActivities(
       ...createAdmissionActivities({ ...services, defaults: config.rollouts }),
       ...createSupersessionActivities({ ...services, saveStatus }),
       ...createGitActivities(services),
+      ...createPullRequestActivities(services),
+      ...createRegistryActivities(services),
       ...createVerdictActivities(services),
       ...createRollbackActivities(services),
       ...createRevisionActivities(services),

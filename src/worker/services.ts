@@ -1,9 +1,12 @@
 import type { Client } from '@temporalio/client';
 import type { ArgoConnections } from '../argo/types.js';
+import { type Checks, createChecks } from '../checks/checks.js';
 import type { LiveConfig } from '../config/live.js';
 import type { ArgoNamespaces } from '../domain/common/app-id.js';
 import type { Log } from '../domain/common/log.js';
 import { type Lock, locksInForce } from '../domain/rollout/locks.js';
+import { createForges } from '../forge/forges.js';
+import type { Forges } from '../forge/types.js';
 import { createCredentials, type Credentials } from '../git/credentials.js';
 import type { Repositories } from '../git/types.js';
 import type { Ledger } from '../ledger/types.js';
@@ -11,6 +14,7 @@ import { createMetrics, type Metrics } from '../metrics/metrics.js';
 import type { Notifier } from '../notify/notifier.js';
 import type { Versions } from '../observer/types.js';
 import { createVersions } from '../observer/versions.js';
+import { createRegistries, type Registries } from '../registry/registries.js';
 import { buildArgo, buildLedger, buildNotifier, buildRepositories, lazyKube } from './adapters.js';
 import { createSynthesis } from './synthesis.js';
 
@@ -21,6 +25,9 @@ export interface Services {
   ledger: Ledger;
   credentials: Credentials;
   repositories: Repositories;
+  forges: Forges;
+  registries: Registries;
+  checks: Checks;
   argo: ArgoConnections;
   versions: Versions;
   metrics: Metrics;
@@ -55,11 +62,14 @@ export function startServices(liveConfig: LiveConfig, temporal: Client, log: Log
   const kube = lazyKube();
   const credentials = createCredentials(() => liveConfig.current().repositories);
   const repositories = buildRepositories(config, credentials, log, metrics);
+  const forges = createForges({ credentials, log });
+  const registries = createRegistries(() => liveConfig.current().registries, log);
+  const checks = createChecks(() => liveConfig.current().checks, log);
   const argo = buildArgo(config, kube, log, metrics);
   const versions = createVersions({ ...common, argo, repositories });
   liveConfig.onChange(() => versions.clear());
   const locks = async (): Promise<Lock[]> => locksInForce(await ledger.locks(), freeze, Date.now());
-  const shared = { ...common, ledger, repositories, argo, versions, metrics, locks };
+  const shared = { ...common, ledger, repositories, forges, registries, checks, argo, versions, metrics, locks };
   const synthesis = config.synthesis && createSynthesis({ ...shared, ...rollouts, settings: config.synthesis, kube });
   for (const connection of argo.all()) connection.start();
   return {
@@ -70,6 +80,7 @@ export function startServices(liveConfig: LiveConfig, temporal: Client, log: Log
     synthesis,
     async close() {
       versions.stop();
+      forges.close();
       await Promise.allSettled([
         synthesis?.stop(),
         ...argo.all().map((connection) => connection.stop()),

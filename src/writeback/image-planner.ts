@@ -49,13 +49,15 @@ export class ImagePlanner {
     private readonly dependencies: PlannerDependencies,
     private readonly app: Application,
     private readonly otherApps: Application[],
+    private readonly together: string[],
   ) {}
 
-  static async of(dependencies: PlannerDependencies, id: string): Promise<ImagePlanner> {
+  /** `together` are apps that get the same images at the same time, and so may read a file that changes. */
+  static async of(dependencies: PlannerDependencies, id: string, together: string[] = []): Promise<ImagePlanner> {
     const { argo } = dependencies;
     const [app, allApps] = await Promise.all([findApp(argo.for(id), id), allApplications(argo)]);
     const otherApps = allApps.filter((other) => appId(other) !== id);
-    return new ImagePlanner(dependencies, app, otherApps);
+    return new ImagePlanner(dependencies, app, otherApps, together);
   }
 
   /** The branch that these images are written to. Reads git only if the spec leaves a choice. */
@@ -150,7 +152,7 @@ export class ImagePlanner {
       this.dependencies.repositories.defaultBranch(url);
     const context = {
       ...this.contextWith(open),
-      others: this.otherApps,
+      others: this.otherApps.filter((other) => !this.together.includes(appId(other))),
       defaultBranch,
       render: renderCached,
       isRollback,

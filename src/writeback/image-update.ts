@@ -11,7 +11,7 @@ import { AlreadyReplacedError, type DescribedEdit } from './write-result.js';
 
 /** One write of images to git. */
 export interface ImageWrite {
-  rollout: ImageClaim & Pick<RolloutResult, 'kind' | 'author' | 'subject' | 'breakGlass' | 'source'>;
+  rollout: ImageClaim & Pick<RolloutResult, 'kind' | 'author' | 'subject' | 'breakGlass' | 'source' | 'release'>;
   step: WriteStep;
   /** What to write: the rollout's own images, or those that its rollback goes back to. */
   images: string[];
@@ -26,7 +26,7 @@ export type ImageUpdate = Omit<Update<DescribedEdit>, 'stillWanted' | 'signal'>;
 export async function imageUpdate(dependencies: PlannerDependencies, write: ImageWrite): Promise<ImageUpdate> {
   const { rollout, step, images, branch, deadline } = write;
   const { registryProxy } = dependencies;
-  const planner = await ImagePlanner.of(dependencies, rollout.app);
+  const planner = await ImagePlanner.of(dependencies, rollout.app, rollout.release?.apps);
   const target = await planner.target(images);
   if (branch) await planner.checkNoAppFollows({ ...target, branch });
 

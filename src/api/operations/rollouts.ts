@@ -4,7 +4,7 @@ import { SECOND } from '../../domain/common/duration.js';
 import { Outage, UsageError } from '../../domain/common/errors.js';
 import { checkId, checkText } from '../../domain/common/validation.js';
 import { whyNotTheSame } from '../../domain/rollout/queued.js';
-import { MAX_IMAGES, parseRequest, type RolloutRequest } from '../../domain/rollout/request.js';
+import { MAX_IMAGES, parseRequest, PULL_REQUEST_MODES, type RolloutRequest } from '../../domain/rollout/request.js';
 import type { RolloutResult } from '../../domain/rollout/result.js';
 import { resultForAttach } from '../../domain/rollout/undone.js';
 import { longPoll, progressMark } from '../long-poll.js';
@@ -45,6 +45,13 @@ const startInput = z.strictObject({
   sync: flag('Start the sync where auto-sync is off.'),
   dryRun: flag('Answer with the diff, and write nothing.'),
   branch: optionalText('Push the edit to this branch, for a pull request.'),
+  pullRequest: z
+    .enum(PULL_REQUEST_MODES)
+    .describe('Write through a pull request, which slipway or a person merges.')
+    .optional(),
+  mergeTimeout: optionalText('For how long the pull request may stay open.'),
+  pin: flag('Write `tag@digest`.'),
+  checks: z.array(z.string()).describe("Checks of the worker's configuration file, which must pass.").optional(),
   breakGlass: optionalText('Why this rollout may pass a lock or a block.'),
   author: z.string().optional(),
   project: optionalText("argo-watcher's label for a task."),

@@ -39,6 +39,7 @@ const entryFields = z.strictObject({
   sshKey: secretFile.optional().describe('For SSH: a private key.'),
   sshKeyPassphrase: secret.optional().describe('For SSH: the passphrase of sshKey.'),
   knownHosts: publicFile.optional().describe("For SSH: the server's host keys."),
+  signingKey: secretFile.optional().describe('An SSH private key without a passphrase, which signs the commits.'),
 });
 
 function refuseUnusedKeys(entry: z.output<typeof entryFields>, context: z.RefinementCtx): void {

@@ -1,18 +1,19 @@
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
 
-const DURATION = /^(?=.)(?:(\d{1,6})h)?(?:(\d{1,7})m)?(?:(\d{1,9})s)?$/;
+const DURATION = /^(?=.)(?:(\d{1,5})d)?(?:(\d{1,6})h)?(?:(\d{1,7})m)?(?:(\d{1,9})s)?$/;
 
-/** Milliseconds in `90s`, `15m` or `1h30m`; undefined for anything else. */
+/** Milliseconds in `90s`, `15m`, `1h30m` or `3d`; undefined for anything else. */
 export function parseDuration(text: string): number | undefined {
   const match = DURATION.exec(text);
   if (!match) return undefined;
-  const [, hours = 0, minutes = 0, seconds = 0] = match;
-  return Number(hours) * HOUR + Number(minutes) * MINUTE + Number(seconds) * SECOND;
+  const [, days = 0, hours = 0, minutes = 0, seconds = 0] = match;
+  return Number(days) * DAY + Number(hours) * HOUR + Number(minutes) * MINUTE + Number(seconds) * SECOND;
 }
 
-/** The inverse of `parseDuration`, rounded to seconds. */
+/** The inverse of `parseDuration`, rounded to seconds. It writes no days, which release 0.1.0 cannot read. */
 export function formatDuration(milliseconds: number): string {
   const total = Math.max(0, Math.round(milliseconds / SECOND));
   const parts = { h: Math.floor(total / 3600), m: Math.floor(total / 60) % 60, s: total % 60 };

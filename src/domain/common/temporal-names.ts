@@ -15,3 +15,6 @@ export const SUPERSEDE_UPDATE = 'supersede';
 
 export const SCHEDULER_ID = 'slipway-scheduler';
 export const WAKE_SIGNAL = 'wake';
+
+/** Does what a release's `approve` and `reject` signals do, and answers whether it counted. */
+export const DECIDE_UPDATE = 'decide';

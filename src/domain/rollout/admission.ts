@@ -6,7 +6,7 @@ import type { Expectation } from '../judge/expectation.js';
 import { type AppSettings, settingsOf } from './annotations.js';
 import { KIND_TRAITS } from './kinds.js';
 import { describeLock, type Lock, lockOn } from './locks.js';
-import { kindOf, type RolloutRequest } from './request.js';
+import { DEFAULT_MERGE_TIMEOUT, kindOf, type PullRequestMode, type RolloutRequest } from './request.js';
 import type { RolloutKind } from './result.js';
 
 export interface WorkerDefaults {
@@ -22,6 +22,10 @@ export interface RolloutOptions {
   timeout: number;
   settings: AppSettings;
   startsSync: Expectation['startsSync'];
+  /** Set if the write, and its rollback, go through a pull request. `mergeTimeout` is milliseconds. */
+  pullRequest?: { mode: PullRequestMode; mergeTimeout: number };
+  /** Set if a registry is to be asked before the write. */
+  asksRegistry?: true;
   warnings: string[];
 }
 
@@ -71,13 +75,20 @@ export function rolloutOptionsOf(
   // Rolling a failed rollback back would return to the version that someone has just chosen to leave.
   const rollsBackByDefault = annotated.rollback && !isRollback;
   const startsSync = request.sync ? 'always' : 'stalled';
+  const mode = writesAppBranch ? (request.pullRequest ?? annotated.pullRequest) : undefined;
+  const mergeTimeout = parseDuration(request.mergeTimeout ?? '') ?? DEFAULT_MERGE_TIMEOUT;
+  // A rollback must not fail on measurements that still show the version that it leaves.
+  const checks = [...new Set([...((!isRollback && annotated.checks) || []), ...(request.checks ?? [])])];
   return {
     kind,
+    ...(mode && { pullRequest: { mode, mergeTimeout } }),
     timeout: parseDuration(request.timeout ?? '') ?? defaults.timeout,
     settings: {
       ...annotated,
       soak: parseDuration(request.soak ?? '') ?? annotated.soak,
       rollback: writesAppBranch && (request.rollback ?? rollsBackByDefault),
+      pin: request.pin ?? annotated.pin,
+      checks: checks.length > 0 ? checks : undefined,
       fireAndForget: annotated.fireAndForget && content === 'images',
       acceptSuspended: annotated.acceptSuspended ?? defaults.acceptSuspended,
     },

@@ -1,6 +1,7 @@
 import type { Application } from '../common/application.js';
 import { MINUTE, parseDuration, SECOND } from '../common/duration.js';
 import { quoted, Refusal } from '../common/errors.js';
+import { MAX_CHECKS, PULL_REQUEST_MODES, type PullRequestMode } from './request.js';
 
 export const DEFAULT_SETTLE = 10 * SECOND;
 
@@ -21,10 +22,21 @@ export interface AppSettings {
   showLogs: boolean;
   fireAndForget: boolean;
   composition?: string;
+  pullRequest?: PullRequestMode;
+  pin?: boolean;
+  /** Names from the configuration file's `checks`. */
+  checks?: string[];
 }
 
 const parseFlag = (text: string): boolean | undefined => (/^(true|false)$/i.test(text) ? /^t/i.test(text) : undefined);
 const parseCount = (text: string): number | undefined => (/^[1-9]\d{0,3}$/.test(text) ? Number(text) : undefined);
+
+const parseMode = (text: string): PullRequestMode | undefined => PULL_REQUEST_MODES.find((mode) => mode === text);
+
+function parseNames(text: string): string[] | undefined {
+  const names = text.split(/[\s,]+/).filter(Boolean);
+  return names.length <= MAX_CHECKS ? names : undefined;
+}
 
 /** Throws a `Refusal` for a malformed annotation: guessing could loosen a gate that someone meant to tighten. */
 export function settingsOf({ metadata }: Application): AppSettings {
@@ -53,5 +65,8 @@ export function settingsOf({ metadata }: Application): AppSettings {
     showLogs: flag('show-logs') ?? false,
     fireAndForget: annotations['argo-watcher/fire-and-forget'] === 'true',
     composition: annotations['slipway/composition'],
+    pullRequest: read('pull-request', parseMode, '"merge" or "wait"'),
+    pin: flag('pin'),
+    checks: read('checks', parseNames, `the names of at most ${MAX_CHECKS} checks, such as "errors,smoke"`),
   };
 }

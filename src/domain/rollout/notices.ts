@@ -1,19 +1,26 @@
 // What notifications are made of. A `Notice` is an input of the `notify` workflow, so histories hold its fields.
 import type { AppChange, InstanceChange } from '../observer/rows.js';
+import type { ReleaseResult } from '../release/result.js';
 import type { RolloutResult } from './result.js';
 
 export const CHANNELS = ['webhook', 'slack'] as const;
 export type Channel = (typeof CHANNELS)[number];
 
-export type RolloutEvent = { type: 'rollout.started' | 'rollout.finished'; time: string; data: RolloutResult };
+export type RolloutEventName = 'started' | 'awaiting-merge' | 'finished';
+export type RolloutEvent = { type: `rollout.${RolloutEventName}`; time: string; data: RolloutResult };
+export type ReleaseEventName = 'awaiting-approval' | 'finished';
+export type ReleaseEvent = { type: `release.${ReleaseEventName}`; time: string; data: ReleaseResult };
 /** What the observer publishes. */
 export type Change =
   | { type: 'app.status'; time: string; data: AppChange }
   | { type: 'instance.changed'; time: string; data: InstanceChange };
 
 /** The id stays the same at every delivery. */
-export type Notice = (RolloutEvent | Change) & { id: string };
+export type Notice = (RolloutEvent | ReleaseEvent | Change) & { id: string };
 export type NoticeType = Notice['type'];
+
+/** The app or service that a notice is about. */
+export const subjectOf = ({ data }: Notice): string => ('service' in data ? data.service : data.app);
 
 export function notifyWorkflowId(first: Notice): string {
   return `slipway-notify-${first.id}`;

@@ -1,4 +1,4 @@
-import { formatDuration, MINUTE } from '../common/duration.js';
+import { DAY, formatDuration, MINUTE } from '../common/duration.js';
 import { quoted } from '../common/errors.js';
 import { parseImage, repositoryOf } from '../common/image.js';
 import { checkApp, checkDuration, checkKnownId, checkText, demand } from '../common/validation.js';
@@ -7,6 +7,12 @@ import { SOURCE_CHECKS } from './source.js';
 
 export const MAX_IMAGES = 100;
 export const DEFAULT_TIMEOUT = 15 * MINUTE;
+export const DEFAULT_MERGE_TIMEOUT = 3 * DAY;
+export const MAX_CHECKS = 20;
+
+/** Who merges a rollout's pull request: slipway (`merge`), or a person (`wait`). */
+export const PULL_REQUEST_MODES = ['merge', 'wait'] as const;
+export type PullRequestMode = (typeof PULL_REQUEST_MODES)[number];
 
 /** The input of the `rollout` workflow. Durations are like `90s`, `15m` or `1h30m`. */
 export interface RolloutRequest {
@@ -27,6 +33,13 @@ export interface RolloutRequest {
   sync?: boolean;
   dryRun?: boolean;
   branch?: string;
+  pullRequest?: PullRequestMode;
+  /** For how long a pull request may stay open. */
+  mergeTimeout?: string;
+  /** Write `tag@digest`. */
+  pin?: boolean;
+  /** Names from the configuration file's `checks`. */
+  checks?: string[];
   /** Why this rollout may pass a lock or a block. */
   breakGlass?: string;
   author?: string;
@@ -39,7 +52,19 @@ export interface RolloutRequest {
 const BRANCH = /^(?!.*(\.\.|\.lock(\/|$)|\.$))(?!HEAD$|refs\/)\w[\w.+@-]*(\/\w[\w.+@-]*)*$/;
 
 const COMMIT_ID = /^[0-9a-f]{7,64}$/i;
-const NOT_WITH_REVISION = ['images', 'restore', 'rollback', 'write', 'sync', 'dryRun', 'branch', 'breakGlass'] as const;
+const NOT_WITH_REVISION = [
+  'images',
+  'restore',
+  'rollback',
+  'write',
+  'sync',
+  'dryRun',
+  'branch',
+  'pullRequest',
+  'mergeTimeout',
+  'pin',
+  'breakGlass',
+] as const;
 
 export function checkImages(images: unknown): string[] {
   demand(
@@ -120,6 +145,20 @@ const FIELD_PARSERS: { [Name in keyof RolloutRequest]-?: (value: unknown) => Rol
     );
     return value;
   },
+  pullRequest(value) {
+    const mode = PULL_REQUEST_MODES.find((known) => known === value);
+    demand(mode !== undefined, () => `pullRequest must be "merge" or "wait", not ${quoted(value)}.`);
+    return mode;
+  },
+  mergeTimeout: (value) => formatDuration(checkDuration('merge timeout', value)),
+  pin: flagParser('pin'),
+  checks(value) {
+    demand(
+      Array.isArray(value) && value.length <= MAX_CHECKS,
+      () => `checks must be a list of at most ${MAX_CHECKS} names, not ${quoted(value)}.`,
+    );
+    return value.map((name) => checkText('check', name));
+  },
   breakGlass: (value) => checkText('break-glass reason', value),
   author: (value) => checkText('author', value),
   subject: (value) => checkText('subject', value),
@@ -148,6 +187,10 @@ export function parseRequest(input: unknown): RolloutRequest {
   demand(
     write !== false || !(restore || dryRun || branch),
     () => 'A rollout that does not write cannot restore, be a dry run or use a branch: drop one of the two.',
+  );
+  demand(
+    !request.pullRequest || !(branch || write === false),
+    () => 'A pull request has a branch of its own, and writes: drop --pull-request, or --branch and --no-write.',
   );
   return { ...request, app: checkApp(app) };
 }

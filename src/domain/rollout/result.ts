@@ -10,7 +10,16 @@ export const STATUSES = [
 ] as const;
 export type Status = (typeof STATUSES)[number];
 
-export const PHASES = ['queued', 'admitting', 'updating-git', 'verifying', 'soaking', 'rolling-back', 'done'] as const;
+export const PHASES = [
+  'queued',
+  'admitting',
+  'updating-git',
+  'awaiting-merge',
+  'verifying',
+  'soaking',
+  'rolling-back',
+  'done',
+] as const;
 export type Phase = (typeof PHASES)[number];
 
 export const FAILED_CODES = [
@@ -23,12 +32,14 @@ export const FAILED_CODES = [
   'manifest-error',
   'degraded',
   'not-applied',
+  'check-failed',
   'timeout',
 ] as const;
 export const ABORTED_CODES = [
   'argo-unreachable',
   'git-unreachable',
   'git-rejected',
+  'check-inconclusive',
   'newer-rollout-pending',
   'no-worker',
   'temporal-unreachable',
@@ -44,12 +55,15 @@ export const REFUSED_CODES = [
   'blocked',
   'invalid-request',
   'image-not-found',
+  'image-missing',
+  'needs-approval',
   'cannot-write',
 ] as const;
+export const CANCELLED_CODES = ['cancelled', 'pull-request-closed', 'merge-timeout'] as const;
 export type FailedCode = (typeof FAILED_CODES)[number];
 export type AbortedCode = (typeof ABORTED_CODES)[number];
 export type RefusedCode = (typeof REFUSED_CODES)[number];
-export type ReasonCode = FailedCode | AbortedCode | RefusedCode | 'cancelled' | 'superseded';
+export type ReasonCode = FailedCode | AbortedCode | RefusedCode | (typeof CANCELLED_CODES)[number] | 'superseded';
 
 export const EXIT_CODES: Record<Status | 'usage', number> = {
   running: 0,
@@ -90,9 +104,29 @@ export interface Outcome {
   reason?: Reason;
 }
 
+/** Under `--branch` it has only `branch`, `base` and a `url` at which a person can open the pull request. */
+export interface PullRequestInfo {
+  branch: string;
+  base: string;
+  url?: string;
+  number?: number;
+  state?: 'open' | 'merged' | 'closed';
+  /** The forge's user names. */
+  approvedBy?: string[];
+}
+
+/** The stage of a release that a rollout belongs to. */
+export interface ReleaseStageRef {
+  id: string;
+  stage: string;
+  /** The qualified ids of all the stage's apps, which may share a file. */
+  apps: string[];
+}
+
 export interface RollbackResult extends Outcome {
   images?: string[];
   commit?: string;
+  pullRequest?: PullRequestInfo;
 }
 
 /** `restore` is `slipway rollback`, and `plan` a dry run. `KIND_TRAITS` says what each kind does. */
@@ -147,8 +181,11 @@ export interface RolloutResult {
   commit?: string;
   /** Where `commit` or `revision` is, without credentials. */
   repository?: string;
-  /** Set when the commit went to a branch of its own, to be merged by a person. */
-  pullRequest?: { branch: string; base: string; url?: string };
+  /** Set when the commit went to a branch of its own, to be merged. */
+  pullRequest?: PullRequestInfo;
+  /** While a rollback's own pull request is open. It then moves into `rollback`. */
+  rollbackPullRequest?: PullRequestInfo;
+  release?: ReleaseStageRef;
   diff?: string;
   /** For a write of images: whether a render of the app proved the edit. */
   rendered?: boolean;
@@ -172,7 +209,7 @@ export interface RolloutResult {
 const STATUS_OF_CODE: [readonly ReasonCode[], Outcome['status']][] = [
   [ABORTED_CODES, 'aborted'],
   [REFUSED_CODES, 'refused'],
-  [['cancelled'], 'cancelled'],
+  [CANCELLED_CODES, 'cancelled'],
   [['superseded'], 'superseded'],
 ];
 

@@ -40,7 +40,7 @@ export async function admitRequest(run: Run, input: unknown): Promise<Admission>
   }
   // Before the write, so that no pipeline can bring the version back in between.
   if (request.block) await blockLeftVersions(run, request.block, deadline);
-  return { kind: 'admitted', change: imageChange(run, request), options, deadline };
+  return { kind: 'admitted', change: imageChange(run, request, options), options, deadline };
 }
 
 /** The change of `slipway verify`, which git holds already. */

@@ -2,6 +2,7 @@
 import { SECOND } from '../../domain/common/duration.js';
 import { pullRequestUrl } from '../../domain/common/forge-links.js';
 import type { Baseline } from '../../domain/judge/baseline.js';
+import type { RolloutOptions } from '../../domain/rollout/admission.js';
 import { claimOf, supersededBy } from '../../domain/rollout/claims.js';
 import { KIND_TRAITS } from '../../domain/rollout/kinds.js';
 import { imagesNotYetRunning } from '../../domain/rollout/new-images.js';
@@ -17,7 +18,7 @@ import { reportWritten, writeToGit } from './write-to-git.js';
 /** For how long a rollout that has committed waits for older ones to stop, before it verifies anyway. */
 const SUPERSEDE_TIMEOUT = 10 * SECOND;
 
-export function imageChange(run: Run, request: RolloutRequest): Change {
+export function imageChange(run: Run, request: RolloutRequest, _options: RolloutOptions): Change {
   switch (KIND_TRAITS[run.status.result.kind].writes) {
     case 'app-branch':
       return {
@@ -117,8 +118,11 @@ async function commitChange(run: Run, write: Pick<ImageWrite, 'branch' | 'deadli
 }
 
 function commitImages(run: Run, fields: Omit<ImageWrite, 'rollout'>): Promise<Written | Ended> {
-  const { kind, author, subject, breakGlass, source } = run.status.result;
-  const write = { ...fields, rollout: { ...claimOf(run.status.result), kind, author, subject, breakGlass, source } };
+  const { kind, author, subject, breakGlass, source, release } = run.status.result;
+  const write = {
+    ...fields,
+    rollout: { ...claimOf(run.status.result), kind, author, subject, breakGlass, source, release },
+  };
   const [first, ...more] = write.images;
   return writeToGit(run, {
     summary: more.length > 0 ? `Commit ${first} and ${more.length} more` : `Commit ${first}`,

@@ -19,12 +19,12 @@ export function needsRollback({ status, interruptions }: Run, { settings }: Roll
   return outcome.status === 'cancelled' && interruptions.rollbackRequested && status.result.commit !== undefined;
 }
 
-/** Verified like any change, with a timeout of its own and no soak. Its outcome goes into the result's `rollback`. */
+/** Verified like any change, with a timeout of its own and no soak or checks. Its outcome goes into the result's `rollback`. */
 export async function rollBack(run: Run, { undo, written, options, outcome }: Rollback): Promise<void> {
   const { status, interruptions } = run;
   if (!undo) return;
   const deadline = Date.now() + options.timeout;
-  const withoutSoak = { ...options, settings: { ...options.settings, soak: 0 } };
+  const withoutSoak = { ...options, settings: { ...options.settings, soak: 0, checks: undefined } };
   const progress: Pick<RollbackResult, 'images' | 'commit'> = {};
 
   const steps = async (): Promise<Outcome> => {

@@ -10,7 +10,13 @@ import {
 } from '@temporalio/workflow';
 import type { NotifyActivities } from '../../activities/notify.js';
 import { messageOf } from '../../domain/common/errors.js';
-import { type Notice, notifyWorkflowId } from '../../domain/rollout/notices.js';
+import type { ReleaseResult } from '../../domain/release/result.js';
+import {
+  type Notice,
+  notifyWorkflowId,
+  type ReleaseEventName,
+  type RolloutEventName,
+} from '../../domain/rollout/notices.js';
 import { type RolloutResult, withoutLogs } from '../../domain/rollout/result.js';
 
 const { channelsFor } = proxyLocalActivities<NotifyActivities>({ startToCloseTimeout: '5s' });
@@ -31,26 +37,35 @@ export async function notify({ notices }: { notices: Notice[] }): Promise<void> 
   await Promise.all(deliveries);
 }
 
-/** Hands a rollout's event to a `notify` workflow, which outlives the rollout. Never throws, and does not wait for the delivery. */
-export async function startNotification(event: 'started' | 'finished', result: RolloutResult): Promise<void> {
+/** Hands a notice to a `notify` workflow, which outlives this one. Never throws, and does not wait for the delivery. */
+async function handOver(notice: Notice, staticSummary: string): Promise<void> {
   try {
-    const notice: Notice = {
-      // Not the rollout's id, which may be used again.
-      id: `${workflowInfo().runId}-${event}`,
-      type: `rollout.${event}`,
-      time: result.finishedAt ?? result.startedAt,
-      data: withoutLogs(result),
-    };
     await CancellationScope.nonCancellable(() =>
       startChild(notify, {
         workflowId: notifyWorkflowId(notice),
         args: [{ notices: [notice] }],
         parentClosePolicy: ParentClosePolicy.ABANDON,
         cancellationType: ChildWorkflowCancellationType.ABANDON,
-        staticSummary: `Announces that a rollout has ${event}`,
+        staticSummary,
       }),
     );
   } catch (error) {
-    log.warn('could not start a notification', { event, error: messageOf(error) });
+    log.warn('could not start a notification', { event: notice.type, error: messageOf(error) });
   }
+}
+
+/** Unique within a run. Not from the workflow's id, which may be used again. */
+const noticeId = (...parts: (string | undefined)[]): string =>
+  [workflowInfo().runId, ...parts].filter(Boolean).join('-');
+
+/** `occasion` tells apart two events of the same name. */
+export function startNotification(event: RolloutEventName, result: RolloutResult, occasion?: string): Promise<void> {
+  const time = event === 'awaiting-merge' ? new Date().toISOString() : (result.finishedAt ?? result.startedAt);
+  const notice: Notice = { id: noticeId(event, occasion), type: `rollout.${event}`, time, data: withoutLogs(result) };
+  return handOver(notice, `Announces ${notice.type}`);
+}
+
+export function startReleaseNotification(event: ReleaseEventName, data: ReleaseResult, stage?: string): Promise<void> {
+  const notice: Notice = { id: noticeId(event, stage), type: `release.${event}`, time: new Date().toISOString(), data };
+  return handOver(notice, `Announces ${notice.type}`);
 }

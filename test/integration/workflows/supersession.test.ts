@@ -9,7 +9,9 @@ import { withHeartbeat } from '../../../src/activities/heartbeat.js';
 import { createStatusActivities } from '../../../src/activities/record-status.js';
 import { createSupersessionActivities } from '../../../src/activities/supersede.js';
 import { createGitActivities } from '../../../src/activities/write-images.js';
+import { createChecks } from '../../../src/checks/checks.js';
 import { outcomeFor } from '../../../src/domain/rollout/result.js';
+import { createRegistries } from '../../../src/registry/registries.js';
 import { concurrently, expectResult, scratchDir, until } from '../../support/index.js';
 import { recordingLog } from '../../support/samples.js';
 import { ledgerAt } from '../ledger/databases.js';
@@ -43,6 +45,8 @@ describe('two rollouts of one app', () => {
         temporal: temporal.client,
         locks: async () => [],
         defaults: DEFAULTS,
+        registries: createRegistries(() => [], recordingLog()),
+        checks: createChecks(() => [], recordingLog()),
         log: recordingLog(),
         onSaved() {},
       };

@@ -51,6 +51,10 @@ describe('the variables', () => {
       rollouts: { timeout: 900_000, acceptSuspended: false },
       http: { host: '127.0.0.1', port: 8080 },
       notify: { webhookEvents: [] },
+      otherArgos: [],
+      registries: [],
+      checks: [],
+      pipelines: [],
     });
   });
 

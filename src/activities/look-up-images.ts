@@ -1,0 +1,3 @@
+export function createRegistryActivities(_dependencies: object): object {
+  return {};
+}

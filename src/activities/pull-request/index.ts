@@ -1,0 +1,3 @@
+export function createPullRequestActivities(_dependencies: object): object {
+  return {};
+}

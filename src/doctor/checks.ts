@@ -1,0 +1,6 @@
+import type { Config } from '../config.js';
+import type { Diagnosis } from '../domain/common/diagnosis.js';
+
+export async function checkChecks(_config: Config): Promise<Diagnosis[]> {
+  return [];
+}

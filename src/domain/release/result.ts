@@ -1,0 +1,102 @@
+import type { Evidence, ReasonCode, Source } from '../rollout/result.js';
+
+export const RELEASE_STATUSES = [
+  'running',
+  'released',
+  'planned',
+  'failed',
+  'aborted',
+  'cancelled',
+  'superseded',
+  'rejected',
+  'refused',
+] as const;
+export type ReleaseStatus = (typeof RELEASE_STATUSES)[number];
+
+export const RELEASE_EXIT_CODES: Record<ReleaseStatus, number> = {
+  running: 0,
+  released: 0,
+  planned: 0,
+  failed: 1,
+  aborted: 3,
+  cancelled: 4,
+  superseded: 4,
+  rejected: 4,
+  refused: 5,
+};
+
+export const STAGE_STATUSES = [
+  'pending',
+  'awaiting-approval',
+  'waiting',
+  'running',
+  'passed',
+  'failed',
+  'skipped',
+] as const;
+export type StageStatus = (typeof STAGE_STATUSES)[number];
+
+/** The reasons that only a release has. Any other is that of a stage's rollout. */
+export const RELEASE_CODES = ['no-pipeline', 'rejected', 'withdrawn', 'approval-expired'] as const;
+
+export interface ReleaseReason {
+  code: ReasonCode | (typeof RELEASE_CODES)[number];
+  message: string;
+  evidence?: Evidence[];
+}
+
+/** A person's approval or rejection of one stage. */
+export interface Decision {
+  by: string;
+  /** Whether a credential proved `by`. */
+  verified: boolean;
+  at: string;
+  reason?: string;
+}
+
+export interface StageResult {
+  name: string;
+  status: StageStatus;
+  /** Qualified ids. */
+  apps: string[];
+  /** The ids of its rollouts, in the order of `apps`, once they have started. */
+  rollouts: string[];
+  /** The ids of the rollouts that took its apps back after one of them had failed. */
+  rollbacks?: string[];
+  approvals: Decision[];
+  /** Absent for a stage that needs no approval. */
+  approvalsNeeded?: number;
+  /** When the release ends, unless it has the approvals by then. */
+  approveBy?: string;
+  rejection?: Decision;
+  production?: true;
+  /** While it is `waiting`: the lock, or the release that has the stage. */
+  waitingFor?: string;
+  /** For a dry run: what each app's rollout would write. */
+  diffs?: { app: string; diff: string }[];
+  startedAt?: string;
+  finishedAt?: string;
+}
+
+/** What users see of a release, and what the ledger keeps. Times are ISO 8601. */
+export interface ReleaseResult {
+  id: string;
+  service: string;
+  /** Null, and `stages` empty, until a worker has admitted the release. */
+  pipeline: string | null;
+  status: ReleaseStatus;
+  images: string[];
+  reason: ReleaseReason | null;
+  stages: StageResult[];
+  author?: string;
+  subject?: string;
+  source?: Source;
+  breakGlass?: string;
+  dryRun?: true;
+  cancelledBy?: string;
+  warnings: string[];
+  /** Grows with each change of this result. */
+  version: number;
+  startedAt: string;
+  finishedAt?: string;
+}
