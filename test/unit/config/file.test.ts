@@ -96,7 +96,7 @@ describe('the configuration file', () => {
   const laughs = Array.from({ length: 9 }, (_, i) => `k${i + 1}: &a${i + 1} [${`*a${i}, `.repeat(10)}]`).join('\n');
   const mistakes: [string | Buffer, string][] = [
     ['repository: []', 'line 1: repository is an unknown key. Did you mean repositories?'],
-    ['\n\ncolour: red', 'line 3: colour is an unknown key. The keys here are repositories'],
+    ['\n\ncolour: red', 'line 3: colour is an unknown key. The keys here are argo, repositories'],
     [`${ENTRY}    pasword: {env: TOKEN}`, 'line 3: repositories[0].pasword is an unknown key. Did you mean password?'],
     [
       `${SSH_ENTRY}    ssh_key: {env: TOKEN}`,
