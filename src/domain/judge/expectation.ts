@@ -33,6 +33,8 @@ export interface Expectation {
   deadline: number;
   /** With the request's and the worker's overrides applied. */
   settings: AppSettings;
+  /** Set for a rollout of a release. Its checks may use these names. */
+  release?: { service?: string; stage: string };
   /** A prefix that images may have in the cluster. The worker that judges fills it in from its own settings. */
   registryProxy?: string;
 }
