@@ -123,6 +123,7 @@ const APPLICATION = {
   operation: true,
   status: {
     reconciledAt: true,
+    controllerNamespace: true,
     sync: true,
     health: true,
     resources: true,
@@ -133,10 +134,11 @@ const APPLICATION = {
     sourceTypes: true,
     summary: { images: true },
   },
-} satisfies Fields<Application>;
+} satisfies Fields<Omit<Application, 'argo'>>;
 
-export function trimApplication(app: Application): Application {
-  return { spec: {}, ...(pick(app, APPLICATION) as Pick<Application, 'metadata'>) };
+/** `argo` names the connection that read it. A field of that name in the server's answer is dropped, like any unknown one. */
+export function trimApplication(app: Application, argo?: string): Application {
+  return { spec: {}, ...(pick(app, APPLICATION) as Pick<Application, 'metadata'>), ...(argo && { argo }) };
 }
 
 export function trimWorkload(kind: string, object: WorkloadObject): WorkloadObject {

@@ -88,6 +88,8 @@ export interface OperationState {
 }
 
 export interface Application {
+  /** The name of the Argo CD that it was read from; absent for the default one. Not Argo CD's field: only the connection sets it. */
+  argo?: string;
   metadata: {
     name: string;
     namespace: string;
@@ -113,6 +115,8 @@ export interface Application {
   operation?: Operation;
   status?: {
     reconciledAt?: string;
+    /** The namespace of the Argo CD that reconciles it. */
+    controllerNamespace?: string;
     sync?: Revisions & { status?: SyncStatus; comparedTo?: { source?: Source; sources?: Source[] } };
     health?: Health;
     resources?: ResourceStatus[];

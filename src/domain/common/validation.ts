@@ -16,7 +16,11 @@ export function demand(condition: boolean, message: () => string): asserts condi
 }
 
 export function checkApp(app: unknown): string {
-  demand(isApp(app), () => `${quoted(app)} is not an app: give an Argo CD Application's name, or namespace/name.`);
+  demand(
+    isApp(app),
+    () =>
+      `${quoted(app)} is not an app: give an Argo CD Application's name, or namespace/name. Put the name of another Argo CD in front, as in eu:name.`,
+  );
   return app;
 }
 

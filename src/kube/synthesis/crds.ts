@@ -1,4 +1,5 @@
 import { stringify } from 'yaml';
+import { APP_ID_SYNTAX } from '../../domain/common/app-id.js';
 import { API_GROUP, API_VERSION, REASONS } from '../../domain/synthesis/resources.js';
 
 type Schema = Record<string, unknown>;
@@ -114,9 +115,12 @@ const compositionSpec = object(
   'What to render, and where to.',
   {
     synthesizer: object('What renders it.', { name: text("The Synthesizer's name.", NAME) }, ['name']),
-    application: text('The Argo CD Application, as name or namespace/name. It must name this in slipway/composition.', {
-      pattern: '^([a-z0-9][a-z0-9-]{0,62}/)?[a-z0-9][a-z0-9.-]{0,252}$',
-    }),
+    application: text(
+      'The Argo CD Application, as [argo:][namespace/]name. It must name this in slipway/composition.',
+      {
+        pattern: APP_ID_SYNTAX,
+      },
+    ),
     bindings: keyed(
       object(
         "Gives an object to one of the Synthesizer's refs.",
