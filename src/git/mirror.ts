@@ -3,6 +3,7 @@ import { MINUTE, SECOND } from '../domain/common/duration.js';
 import { messageOf, Outage, quoted, Refusal } from '../domain/common/errors.js';
 import { isCommitId } from '../domain/common/files.js';
 import { BareRepository, INITIAL_DEPTH } from './bare-repository.js';
+import type { RepositoryEntry } from './credentials.js';
 import { CorruptMirrorError, shuttingDown } from './failure.js';
 import { adoptFolder, createFolder, removeExpired, removeFolder } from './folders.js';
 import type { Commit } from './history.js';
@@ -65,6 +66,11 @@ export class Mirror {
     private readonly cache: ObjectCache,
   ) {
     this.transport = new Transport(remote, options.credentials);
+  }
+
+  /** The repository's present settings. */
+  get entry(): RepositoryEntry | undefined {
+    return this.options.credentials.entryFor(this.remote.url);
   }
 
   /** Runs `work`, and once more in a new bare repository if this one turns out corrupt. */

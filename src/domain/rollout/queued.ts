@@ -1,7 +1,7 @@
 // A rollout between its request and its admission.
 import { isApp } from '../common/app-id.js';
 import { formatDuration, MINUTE } from '../common/duration.js';
-import { satisfies } from '../common/image.js';
+import { sameRepository, satisfies } from '../common/image.js';
 import { kindOf, parseRequest, type RolloutRequest } from './request.js';
 import { finished, outcomeFor, type RolloutResult } from './result.js';
 
@@ -44,12 +44,11 @@ export function queuedFromInput(id: string, input: unknown, startedAt: Date): Ro
 
 /** Why `asked` cannot attach to `existing`, which has the same id. Both name their app as `namespace/name`. */
 export function whyNotTheSame(asked: RolloutResult, existing: RolloutResult): string | undefined {
-  const satisfiesAll = (images: string[], wanted: string[]): boolean =>
-    wanted.every((one) => images.some((image) => satisfies(image, one)));
+  // The existing rollout may have pinned its tags to digests.
+  const hasAskedImages = asked.images.every((one) => existing.images.some((image) => satisfies(image, one)));
+  const hasNoOthers = existing.images.every((one) => asked.images.some((image) => sameRepository(image, one)));
   // A rollback is asked for without images, and chooses them later.
-  const sameImages =
-    asked.images.length === 0 ||
-    (satisfiesAll(asked.images, existing.images) && satisfiesAll(existing.images, asked.images));
+  const sameImages = asked.images.length === 0 || (hasAskedImages && hasNoOthers);
   // Admission turns an argo-watcher task for an app that is not managed into a watch.
   const sameKind = asked.kind === existing.kind || (asked.project !== undefined && existing.kind === 'watch');
   // Either may be abbreviated.

@@ -39,6 +39,7 @@ export const ABORTED_CODES = [
   'argo-unreachable',
   'git-unreachable',
   'git-rejected',
+  'registry-unreachable',
   'check-inconclusive',
   'newer-rollout-pending',
   'no-worker',
@@ -121,6 +122,8 @@ export interface ReleaseStageRef {
   stage: string;
   /** The qualified ids of all the stage's apps, which may share a file. */
   apps: string[];
+  /** Set on a rollout that takes the stage's app back after another has failed. The release has chosen the images. */
+  goesBack?: { from: string[]; to: string[] };
 }
 
 export interface RollbackResult extends Outcome {
