@@ -50,8 +50,9 @@ function evidenceIn(history: RolloutResult[]): RolloutResult[] {
   });
 }
 
-/** A rollout that found its images in git only watched, so it answers only for those that it saw arrive. */
+/** A rollout that found its images in git answers only for those that it saw arrive, or that its rollback took out. */
 function imagesBroughtBy(rollout: RolloutResult): string[] {
+  if (rollout.rollback?.commit) return imagesChangedBy(rollout);
   return (!rollout.commit && rollout.newImages) || imagesChangedBy(rollout);
 }
 

@@ -114,6 +114,11 @@ describe('the previous good images', () => {
       [moved('web:1', 'web:2'), moved('web:2', 'web:3', 'failed', undoneTo('web:2'))],
       ['web:1'],
     ],
+    'are never those that a repeated deploy rolled back': [
+      'web:2',
+      [moved('web:1', 'web:2'), moved('web:2', 'web:3'), { ...foundInGit('web:3', 'failed'), ...undoneTo('web:2') }],
+      ['web:1'],
+    ],
     'undo a failure that is still in git': [
       'web:3',
       [moved('web:1', 'web:2'), moved('web:2', 'web:3', 'failed')],
