@@ -1,8 +1,9 @@
 // The sections of the configuration file. docs/configuration.md describes each.
 import { z } from 'zod';
+import { WHEN_VALID } from './fields.js';
 import { argoSection } from './sections/argo.js';
 import { checksSection } from './sections/checks.js';
-import { pipelinesSection } from './sections/pipelines.js';
+import { pipelinesSection, refuseUnknownNames } from './sections/pipelines.js';
 import { registriesSection } from './sections/registries.js';
 import { repositoriesSection } from './sections/repositories.js';
 
@@ -14,4 +15,5 @@ export const fileSchema = z
     checks: checksSection,
     pipelines: pipelinesSection,
   })
+  .superRefine(refuseUnknownNames, WHEN_VALID)
   .meta({ title: 'slipway configuration', description: 'The file that SLIPWAY_CONFIG names.' });

@@ -50,6 +50,29 @@ const ADDITIONS: Migration[] = [
     'create index slipway_events_by_time on slipway_events (at, id)',
     'create index slipway_events_by_app on slipway_events (app, at, id)',
   ],
+  ({ keyType }) => [
+    `create table slipway_releases (
+      id ${keyType} primary key,
+      service ${keyType} not null,
+      status ${keyType} not null,
+      code ${keyType} not null,
+      started_at bigint not null,
+      version integer not null,
+      result text not null
+    )`,
+    'create index slipway_releases_by_time on slipway_releases (started_at, id)',
+    'create index slipway_releases_by_service on slipway_releases (service, started_at, id)',
+    'create index slipway_releases_by_status on slipway_releases (status, started_at, id)',
+    'create index slipway_releases_by_service_status on slipway_releases (service, status, started_at, id)',
+    `create table slipway_stages (
+      service ${keyType} not null,
+      stage ${keyType} not null,
+      mark ${keyType} not null,
+      release_id ${keyType} not null,
+      started_at bigint not null,
+      primary key (service, stage, mark)
+    )`,
+  ],
 ];
 
 type Counter = 'slipway_format' | 'slipway_additions';

@@ -4,6 +4,7 @@ import type { AuditEvent } from '../domain/rollout/events.js';
 import type { Lock } from '../domain/rollout/locks.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 import { Connection, type LedgerOptions } from './connection.js';
+import { releaseLedger } from './releases.js';
 import { saveRollout } from './save.js';
 import { indexKey, toAsciiJson } from './schema.js';
 import { countQuery, pageQuery } from './search.js';
@@ -17,6 +18,8 @@ const appKey = (app: string | undefined): string => (app === undefined ? '*' : i
 export function openLedger(options: LedgerOptions): Ledger {
   const connection = new Connection(options);
   return {
+    ...releaseLedger(connection),
+
     save: (result) => connection.use((db) => saveRollout(db, result)),
 
     async get(id) {

@@ -1,4 +1,6 @@
 import { createHash } from 'node:crypto';
+import type { StageMark } from '../domain/release/board.js';
+import type { ReleaseStatus } from '../domain/release/result.js';
 import type { ReasonCode, RolloutKind, Status } from '../domain/rollout/result.js';
 
 /** Binding a boolean aborts the process in libsql. */
@@ -20,6 +22,18 @@ export interface RolloutRow {
   result: string;
 }
 
+export interface ReleaseRow {
+  id: string;
+  service: string;
+  status: ReleaseStatus;
+  /** Empty without a reason. */
+  code: string;
+  /** Epoch milliseconds. */
+  started_at: number;
+  version: number;
+  result: string;
+}
+
 export interface Tables {
   slipway_format: { version: number };
   slipway_additions: { version: number };
@@ -28,6 +42,9 @@ export interface Tables {
   slipway_blocks: { image: string; block: string };
   /** `at` is epoch milliseconds. */
   slipway_events: { id: string; at: number; action: string; app: string; event: string };
+  slipway_releases: ReleaseRow;
+  /** For each stage and mark, the newest release that has earned it, and when that release started. */
+  slipway_stages: { service: string; stage: string; mark: StageMark; release_id: string; started_at: number };
 }
 
 /** JSON in plain ASCII, so that a NUL, half a surrogate pair or an emoji survives a database of any encoding. */

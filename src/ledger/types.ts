@@ -1,3 +1,6 @@
+import type { ServiceBoard } from '../domain/release/board.js';
+import type { ReleaseResult, ReleaseStatus } from '../domain/release/result.js';
+import type { Reached } from '../domain/release/turns.js';
 import type { Block } from '../domain/rollout/blocks.js';
 import type { AuditEvent } from '../domain/rollout/events.js';
 import type { Lock } from '../domain/rollout/locks.js';
@@ -17,8 +20,29 @@ export interface LedgerFilter {
   startedUntil?: string;
 }
 
-/** Rollouts, locks, blocks and events, in SQL. A call that the database does not answer throws an `Outage` ('ledger-unreachable'). */
-export interface Ledger {
+export interface ReleaseFilter {
+  service?: string;
+  statuses?: ReleaseStatus[];
+}
+
+export interface ReleaseLedger {
+  /**
+   * Inserts or advances a release's row, and says whether that changed it. It never moves back: a finished row stays,
+   * as does one with another start time, or with as high a `version` unless `release` is final. Only a row that ended
+   * as `no-worker` yields to a later start.
+   */
+  saveRelease(release: ReleaseResult): Promise<boolean>;
+  getRelease(id: string): Promise<ReleaseResult | undefined>;
+  /** Newest first. */
+  listReleases(filter: ReleaseFilter, limit: number, offset?: number): Promise<ReleaseResult[]>;
+  /** Which release is in each stage, and which wait. Its cost grows with the services, and not with their past. */
+  board(service?: string): Promise<ServiceBoard[]>;
+  /** For each stage, the newest release that has entered or skipped it. */
+  reachedStages(service?: string): Promise<Reached[]>;
+}
+
+/** Rollouts, releases, locks, blocks and events, in SQL. A call that the database does not answer throws an `Outage` ('ledger-unreachable'). */
+export interface Ledger extends ReleaseLedger {
   /**
    * Inserts or advances a rollout's row, and says whether that changed it. It never moves back: a finished row stays,
    * as does one with another start time, or with a longer timeline unless `result` is final. Only a row that ended as

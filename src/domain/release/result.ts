@@ -1,4 +1,4 @@
-import type { Evidence, ReasonCode, Source } from '../rollout/result.js';
+import { type Evidence, outcomeFor, type ReasonCode, type Source } from '../rollout/result.js';
 
 export const RELEASE_STATUSES = [
   'running',
@@ -99,4 +99,54 @@ export interface ReleaseResult {
   version: number;
   startedAt: string;
   finishedAt?: string;
+}
+
+export interface ReleaseOutcome {
+  status: Exclude<ReleaseStatus, 'running'>;
+  reason?: ReleaseReason;
+}
+
+const STATUS_OF_CODE: Record<(typeof RELEASE_CODES)[number], ReleaseOutcome['status']> = {
+  'no-pipeline': 'refused',
+  rejected: 'rejected',
+  withdrawn: 'cancelled',
+  'approval-expired': 'cancelled',
+};
+
+const isReleaseCode = (code: string): code is keyof typeof STATUS_OF_CODE => Object.hasOwn(STATUS_OF_CODE, code);
+
+/** The outcome that a reason implies. */
+export function releaseOutcomeFor(code: ReleaseReason['code'], message: string, evidence?: Evidence[]): ReleaseOutcome {
+  const status = isReleaseCode(code) ? STATUS_OF_CODE[code] : outcomeFor(code, message).status;
+  return {
+    status: status === 'deployed' ? 'released' : status,
+    reason: { code, message, ...(evidence?.length && { evidence }) },
+  };
+}
+
+export const isWaiting = ({ status }: StageResult): boolean => status === 'awaiting-approval' || status === 'waiting';
+
+/** The stage that a running release is in, or waits for. */
+export function currentStage({ stages }: ReleaseResult): StageResult | undefined {
+  return stages.find((stage) => stage.status === 'running' || isWaiting(stage));
+}
+
+/** A stage that has written nothing is `pending` again, and one that was cut short has `failed`. */
+function stageAtEnd(stage: StageResult, finishedAt: string): StageResult {
+  if (stage.status !== 'running' && !isWaiting(stage)) return stage;
+  const { waitingFor, approveBy, ...rest } = stage;
+  return stage.startedAt ? { ...rest, status: 'failed', finishedAt } : { ...rest, status: 'pending' };
+}
+
+/** `release`, having come to `outcome` at `now`. */
+export function finishedRelease(release: ReleaseResult, outcome: ReleaseOutcome, now: number): ReleaseResult {
+  const finishedAt = new Date(now).toISOString();
+  return {
+    ...release,
+    status: outcome.status,
+    reason: outcome.reason ?? null,
+    stages: release.stages.map((stage) => stageAtEnd(stage, finishedAt)),
+    version: release.version + 1,
+    finishedAt,
+  };
 }

@@ -96,7 +96,7 @@ export function checkImages(images: unknown): string[] {
   return [...byRepository.values()];
 }
 
-function fieldsOf(what: string, value: unknown, known: string[]): [string, unknown][] {
+export function fieldsOf(what: string, value: unknown, known: string[]): [string, unknown][] {
   demand(
     typeof value === 'object' && value !== null && !Array.isArray(value),
     () => `${what} must be an object, not ${quoted(value)}.`,
@@ -115,7 +115,7 @@ const flagParser =
     return value;
   };
 
-const FIELD_PARSERS: { [Name in keyof RolloutRequest]-?: (value: unknown) => RolloutRequest[Name] } = {
+export const FIELD_PARSERS: { [Name in keyof RolloutRequest]-?: (value: unknown) => RolloutRequest[Name] } = {
   app: checkApp,
   images: checkImages,
   restore: (value) =>
