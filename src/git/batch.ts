@@ -10,6 +10,7 @@ import { isDenial } from './failure.js';
 import type { Commit } from './history.js';
 import { isSameStep } from './message.js';
 import type { PendingUpdate } from './pending-update.js';
+import { signerFor } from './signing.js';
 import { treeFiles } from './tree-files.js';
 import type { Committer, Edit, UpdateOutcome } from './types.js';
 
@@ -52,7 +53,13 @@ export class Batch {
     private readonly base: CommitBase,
     private readonly options: BatchOptions,
   ) {
-    this.draft = new Draft(base.parent, target.mirror.objectsOf(base.parent, target.pushTo), options.committer);
+    const { mirror, pushTo } = target;
+    this.draft = new Draft(
+      base.parent,
+      mirror.objectsOf(base.parent, pushTo),
+      options.committer,
+      signerFor(mirror.entry),
+    );
   }
 
   async add(pending: PendingUpdate): Promise<void> {

@@ -4,6 +4,7 @@ import type { Files } from '../domain/common/files.js';
 import type { Commit } from './history.js';
 import { formatIdentity, withTrailers } from './message.js';
 import { type GitObject, MODES, objectId, type ObjectSource, Tree, type TreeEntry } from './objects.js';
+import type { Sign } from './signing.js';
 import { refuseIfTooLarge, treeFiles } from './tree-files.js';
 import type { Committer, Edit, Update } from './types.js';
 
@@ -17,6 +18,7 @@ export class Draft implements ObjectSource {
     readonly start: Commit,
     private readonly source: ObjectSource,
     private readonly committer: Committer,
+    private readonly sign: Sign | undefined,
   ) {}
 
   get tip(): Commit {
@@ -54,17 +56,24 @@ export class Draft implements ObjectSource {
     // Never dated before the rollout's start, whatever the clock says: a retry searches for it only that far back.
     const seconds = Math.floor(Math.max(Date.now(), Date.parse(trailers.startedAt) || 0) / 1000);
     const { name, email } = this.committer;
-    const text = [
+    const headers = [
       `tree ${tree}`,
       `parent ${parent.id}`,
       `author ${formatIdentity(author ?? name, email)} ${seconds} +0000`,
       `committer ${formatIdentity(name, email)} ${seconds} +0000`,
-      '',
-      withTrailers(message, trailers),
-    ].join('\n');
+    ];
+    const text = await this.commitText(headers, withTrailers(message, trailers));
     const id = this.addObject({ type: 'commit', content: Buffer.from(text) });
     this.commits.push({ id, tree, parents: [parent.id], time: seconds * 1000, trailers });
     return this.tip;
+  }
+
+  /** A signature covers the commit without it, and becomes a last header whose further lines start with a space. */
+  private async commitText(headers: string[], message: string): Promise<string> {
+    const unsigned = [...headers, '', message].join('\n');
+    if (!this.sign) return unsigned;
+    const signature = (await this.sign(unsigned)).trimEnd().replaceAll('\n', '\n ');
+    return [...headers, `gpgsig ${signature}`, '', message].join('\n');
   }
 
   /** Makes a copy of `tree` that has `content` at the path of these parts, and returns its id. */

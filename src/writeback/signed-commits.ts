@@ -1,4 +1,5 @@
 // Argo CD refuses to sync an unsigned head for a project that requires signatures, so one push would block all its apps.
+// It trusts only the GnuPG keys that the project lists, so the SSH signature of a `signingKey` does not help.
 import picomatch from 'picomatch';
 import type { ArgoConnections, SigningRules } from '../argo/types.js';
 import { orElse } from '../async.js';
@@ -31,7 +32,7 @@ export async function signatureRefusal(
   { argo, repositories }: { argo: ArgoConnections; repositories: Repositories },
   apps: Application[],
   target: Target,
-  remedy = 'Deploy with --branch and merge with a signed commit, or commit the change yourself and deploy with --no-write',
+  remedy = 'Set slipway/pull-request on the app, if the forge signs its merges with a GnuPG key that the project lists. Otherwise deploy with --branch and sign the merge yourself',
 ): Promise<Refusal | undefined> {
   const [key, branch] = [repositoryKey(target.repoURL), branchName(target.branch)];
   const rulesByProject = new Map<string, Promise<SigningRules>>();
@@ -59,7 +60,7 @@ export async function signatureRefusal(
     if (!isSameBranch) continue;
     return new Refusal(
       'cannot-write',
-      `The project ${app.spec.project || 'default'} of ${appId(app)} requires signed commits, and slipway does not sign: a push to ${branch} of ${withoutCredentials(repoURL)} would stop its apps there from syncing. ${remedy}.`,
+      `The project ${app.spec.project || 'default'} of ${appId(app)} requires commits signed with GnuPG, which slipway does not make (a signingKey signs with SSH): a push to ${branch} of ${withoutCredentials(repoURL)} would stop its apps there from syncing. ${remedy}.`,
     );
   }
   return undefined;
