@@ -14,9 +14,13 @@ import { signerFor } from './signing.js';
 import { treeFiles } from './tree-files.js';
 import type { Committer, Edit, UpdateOutcome } from './types.js';
 
-/** How long an update's `edit` or `stillWanted` may hold up the others. It doubles with each postponement. */
-const FIRST_CALLBACK_TIMEOUT = 5 * SECOND;
+/** How long an update's `edit` and `stillWanted` may hold up the others. Each doubles with each postponement. */
+const FIRST_EDIT_TIMEOUT = SECOND;
+const FIRST_STILL_WANTED_TIMEOUT = 5 * SECOND;
 const MAX_CALLBACK_TIMEOUT = 80 * SECOND;
+
+/** The edit that each update was last postponed for. It goes on outside the queue, and serves if the tree is still the same. */
+const slowEdits = new WeakMap<PendingUpdate, { tree: string; work: Promise<Edit> }>();
 
 interface BatchOptions {
   committer: Committer;
@@ -34,9 +38,13 @@ class SlowCallbackError extends Error {
   }
 }
 
-/** An edit may read another repository, whose outage must not stall this one's queue. */
-function withCallbackTimeout<T>({ postponements }: PendingUpdate, work: Promise<T>): Promise<T> {
-  const timeoutMs = Math.min(FIRST_CALLBACK_TIMEOUT * 2 ** postponements, MAX_CALLBACK_TIMEOUT);
+/** An edit may render a slow chart, or read another repository that is unavailable. Neither must stall this queue. */
+function withCallbackTimeout<T>(
+  { postponements }: PendingUpdate,
+  firstTimeoutMs: number,
+  work: Promise<T>,
+): Promise<T> {
+  const timeoutMs = Math.min(firstTimeoutMs * 2 ** postponements, MAX_CALLBACK_TIMEOUT);
   return within(timeoutMs, work, new SlowCallbackError(work));
 }
 
@@ -83,7 +91,7 @@ export class Batch {
   async isStillWanted(): Promise<boolean> {
     const answers = this.committed.map(async (pending) => {
       try {
-        if (await withCallbackTimeout(pending, pending.update.stillWanted())) return true;
+        if (await withCallbackTimeout(pending, FIRST_STILL_WANTED_TIMEOUT, pending.update.stillWanted())) return true;
         pending.stop('withdrawn', { searchFirst: true });
       } catch (error) {
         this.postpone(pending, 'slipway could not check that the change is still wanted', error);
@@ -108,7 +116,7 @@ export class Batch {
     const settleAs = (outcome: UpdateOutcome<Edit>): Settlement => pending.settle.bind(pending, outcome);
     const settleAt = (kind: 'pushed' | 'unchanged', { id }: Commit, edit: Edit): Settlement =>
       settleAs({ kind, commit: id, branch: target.branch, edit });
-    const editAt = (commit: Commit): Promise<Edit> => this.edit(pending, draft.filesAt(commit));
+    const editAt = (commit: Commit): Promise<Edit> => this.edit(pending, commit, draft.filesAt(commit));
 
     const history = [...draft.commits.toReversed(), ...base.history];
     const earlierTry = history.findLast(({ trailers }) => isSameStep(trailers, update.stamp));
@@ -138,11 +146,22 @@ export class Batch {
     const files = this.draft.commits.includes(parent)
       ? this.draft.filesAt(parent)
       : treeFiles(this.target.mirror.objectsOf(parent, this.target.pushTo), parent.tree);
-    return this.edit(pending, files);
+    return this.edit(pending, parent, files);
   }
 
-  private edit(pending: PendingUpdate, files: Files): Promise<Edit> {
-    return withCallbackTimeout(pending, pending.update.edit(files, this.options.open));
+  private async edit(pending: PendingUpdate, { tree }: Commit, files: Files): Promise<Edit> {
+    const earlier = slowEdits.get(pending);
+    if (earlier?.tree === tree) {
+      slowEdits.delete(pending);
+      return earlier.work;
+    }
+    const work = pending.update.edit(files, this.options.open);
+    try {
+      return await withCallbackTimeout(pending, FIRST_EDIT_TIMEOUT, work);
+    } catch (error) {
+      if (error instanceof SlowCallbackError) slowEdits.set(pending, { tree, work });
+      throw error;
+    }
   }
 
   private postpone(pending: PendingUpdate, problem: string, error: unknown): void {

@@ -4,29 +4,22 @@ import { access, mkdir, symlink, writeFile } from 'node:fs/promises';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { mapBounded } from '../async.js';
 import { formatDuration, SECOND } from '../domain/common/duration.js';
+import type { RenderJob } from '../domain/common/render-job.js';
 import { RenderError } from '../domain/synthesis/resources.js';
 import { inScratchDirectory, MAX_OUTPUT_MEGABYTES, run } from './process.js';
 
-const TIMEOUT_MS = 20 * SECOND;
+export const TIMEOUT_MS = 20 * SECOND;
 const MAX_MEMORY_MEGABYTES = 1024;
 /** A template can fill the memory long before it prints anything. Not every system lets the limit be set. */
 const WITH_MEMORY_LIMIT = `ulimit -d ${MAX_MEMORY_MEGABYTES * 1024} 2>/dev/null; exec "$@"`;
-
-export interface Job {
-  program: 'helm' | 'kustomize';
-  /** Whether Kustomize is to run Helm. */
-  inflatesCharts?: boolean;
-  files: Map<string, Buffer>;
-  links: Map<string, string>;
-  directory: string;
-  commands: string[][];
-}
 
 /** A `reason` is a clause. It never quotes the program, whose errors may show values and Secrets. */
 export type JobResult =
   | { kind: 'printed'; output: string }
   | { kind: 'failed'; reason: string }
-  /** The program is missing, or went past a limit. That says nothing about the files. */
+  /** The program crashed, or went past a limit of time, output or memory. */
+  | { kind: 'cut-off'; reason: string }
+  /** The program is missing, or its files could not be written. */
   | { kind: 'not-run'; reason: string };
 
 /** Where the worker's `PATH` has the program. */
@@ -44,7 +37,7 @@ export async function findProgram(name: string): Promise<string | undefined> {
   return undefined;
 }
 
-async function writeFiles({ files, links }: Job, root: string): Promise<void> {
+async function writeFiles({ files, links }: RenderJob, root: string): Promise<void> {
   const folders = new Set([root, ...[...files.keys()].map((path) => dirname(join(root, path)))]);
   for (const folder of folders) await mkdir(folder, { recursive: true });
   await mapBounded([...files], 8, ([path, content]) => writeFile(join(root, path), content));
@@ -57,7 +50,7 @@ async function writeFiles({ files, links }: Job, root: string): Promise<void> {
   }
 }
 
-function describeFailure({ program, files }: Job, stderr: string): string {
+function describeFailure({ program, files }: RenderJob, stderr: string): string {
   if (/specifications of the schema/.test(stderr)) return "helm finds that the values do not meet the chart's schema";
   const [, template, line = ''] = /\/(templates\/[\w./-]+)(:\d+)?/.exec(stderr) ?? [];
   const isOwnFile = template && [...files.keys()].some((path) => path.endsWith(`/${template}`));
@@ -66,7 +59,7 @@ function describeFailure({ program, files }: Job, stderr: string): string {
 
 async function runIn(
   scratch: string,
-  job: Job,
+  job: RenderJob,
   program: string,
   extraArguments: string[],
   timeoutMs: number,
@@ -88,7 +81,7 @@ async function runIn(
     ];
     const { stdout, stderr, failure } = await run(
       { label: job.program, program: '/bin/sh', args, directory: join(root, job.directory), env },
-      { timeout: Math.max(1, deadline - Date.now()), signal: new AbortController().signal },
+      { timeoutMs: Math.max(1, deadline - Date.now()), signal: new AbortController().signal },
     );
     // Both programs report a fault in their input with the exit code 1.
     if (failure?.startsWith(`${job.program} exited with 1:`))
@@ -99,7 +92,7 @@ async function runIn(
   return { kind: 'printed', output };
 }
 
-export async function runJob(job: Job, timeoutMs = TIMEOUT_MS): Promise<JobResult> {
+export async function runJob(job: RenderJob, timeoutMs = TIMEOUT_MS): Promise<JobResult> {
   const [program, helm] = await Promise.all([findProgram(job.program), job.inflatesCharts && findProgram('helm')]);
   if (!program || (job.inflatesCharts && !helm))
     return { kind: 'not-run', reason: `the worker has no ${program ? 'helm' : job.program} on its PATH` };
@@ -111,6 +104,6 @@ export async function runJob(job: Job, timeoutMs = TIMEOUT_MS): Promise<JobResul
     if (code) return { kind: 'not-run', reason: `${job.program} could not be run on a copy of its files (${code})` };
     if (!(error instanceof RenderError)) throw error;
     const limits = `${formatDuration(timeoutMs)}, ${MAX_OUTPUT_MEGABYTES} MB of output or ${MAX_MEMORY_MEGABYTES} MB of memory`;
-    return { kind: 'not-run', reason: `${job.program} crashed, or was cut off at its limit of ${limits}` };
+    return { kind: 'cut-off', reason: `${job.program} crashed, or was cut off at its limit of ${limits}` };
   }
 }

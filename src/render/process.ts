@@ -15,8 +15,7 @@ const killsAtExit = new Set<() => void>();
 process.on('exit', () => killsAtExit.forEach((kill) => kill()));
 
 export interface Limits {
-  /** Milliseconds. */
-  timeout: number;
+  timeoutMs: number;
   signal: AbortSignal;
 }
 
@@ -59,7 +58,7 @@ function stderrSuffix(stderr: string): string {
 
 /** Runs a program with no shell, in a process group of its own that outlives neither it nor the worker. */
 export function run({ label, program, args, directory, env, input }: Command, limits: Limits): Promise<ProcessResult> {
-  const { timeout, signal } = limits;
+  const { timeoutMs, signal } = limits;
   signal.throwIfAborted();
   return new Promise((resolve, reject) => {
     const child = spawn(program, args, { cwd: directory, env: { PATH: process.env.PATH, ...env }, detached: true });
@@ -91,8 +90,8 @@ export function run({ label, program, args, directory, env, input }: Command, li
     const fail = (what: string): void => stop(new RenderError(`${label} ${what}`));
     const abort = (): void => stop(signal.reason);
     const timer = setTimeout(
-      () => fail(`timed out after ${formatDuration(timeout)} (the Synthesizer's timeout)${stderrSuffix(stderr)}`),
-      timeout,
+      () => fail(`timed out after ${formatDuration(timeoutMs)} (the Synthesizer's timeout)${stderrSuffix(stderr)}`),
+      timeoutMs,
     );
     signal.addEventListener('abort', abort);
 

@@ -84,7 +84,7 @@ async function runSynthesizer(
   inputs: Map<string, WholeObject>,
   signal: AbortSignal,
 ): Promise<{ manifests: Manifest[]; results?: FunctionResult[] }> {
-  const limits = { timeout: parseDuration(spec.timeout ?? '') ?? DEFAULT_RENDER_TIMEOUT, signal };
+  const limits = { timeoutMs: parseDuration(spec.timeout ?? '') ?? DEFAULT_RENDER_TIMEOUT, signal };
   if (spec.function) return runFunction({ ...spec.function, functionsDirectory, composition, inputs }, limits);
   if (!spec.helm) throw new RenderError('The Synthesizer has neither a function nor a chart: give it one.');
   const { repoURL, path, revision } = spec.helm;

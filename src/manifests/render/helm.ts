@@ -1,7 +1,8 @@
 // `helm template`, with the arguments that Argo CD gives it.
 import { parse } from 'yaml';
 import type { Application } from '../../domain/common/application.js';
-import { chartsIn } from '../helm/charts.js';
+import type { RenderJob } from '../../domain/common/render-job.js';
+import { type Chart, chartsIn } from '../helm/charts.js';
 import { documentsRead } from '../helm/layers.js';
 import { resolveValueFile, type ValueFile, valueFilesOf } from '../helm/value-files.js';
 import type { Scope } from '../place.js';
@@ -11,9 +12,10 @@ import { substitute } from '../variables.js';
 import { at, listAt, textAt, textsAt } from '../yaml/data.js';
 import { decode } from '../yaml/encoding.js';
 import { copyChart, copyWholeChart, isPackedChart } from './chart-files.js';
-import { JobFiles, type RenderJob, splitDocuments, UnrenderableError } from './job.js';
+import { JobFiles, splitDocuments, UnrenderableError } from './job.js';
 
 const CHART = 'chart';
+const CHART_DEFAULTS = /^chart\/(charts\/[^/]+\/)*values\.yaml$/;
 /** The cluster's version is not known here, and Helm's own default is too old for many charts. */
 const KUBE_VERSION = '1.34.0';
 /** What `--set` reads as something other than a string. */
@@ -102,17 +104,39 @@ async function parameterArguments(job: JobFiles, scope: Scope, source: RenderedS
   return [...byName.values()];
 }
 
-/** Does what `helm dependency build` would do for the dependencies that are in the same repository. */
-async function copyDependencies(job: JobFiles, repo: Repo, directory: string): Promise<void> {
+/** Helm names a packed chart `NAME-VERSION.tgz`. */
+const isPackOf = (file: string, { name }: Chart): boolean =>
+  file.startsWith(`${name}-`) && /^v?\d.*\.tgz$/.test(file.slice(`${name}-`.length));
+
+/**
+ * Does what `helm dependency build` would do for the dependencies that are in the same repository, and returns the
+ * packed charts that this replaces. Argo CD runs it only if `charts` lacks one, so a packed copy may win over its source.
+ */
+async function copyDependencies(job: JobFiles, repo: Repo, directory: string): Promise<string[]> {
   const vendored = joinPath(directory, 'charts');
-  const packed = (await repo.files.list(vendored)).map(({ name }) => name).filter((name) => name.endsWith('.tgz'));
-  const dependencies = (await chartsIn(repo, directory)).filter(({ prefix }) => prefix.length === 1);
-  for (const [index, chart] of dependencies.entries()) {
-    if (!chart.isInGit && !packed.some((file) => file.startsWith(`${chart.name}-`)))
-      throw new UnrenderableError(`its dependency ${chart.name} is not in git`);
-    const isRepeated = dependencies.slice(0, index).some((other) => other.directory === chart.directory);
-    if (chart.isInGit && !isRepeated && !isWithin(vendored, chart.directory))
-      await copyWholeChart(job, repo, chart.directory, `${CHART}/charts/local-${index}`);
+  const files = (await repo.files.list(vendored)).map(({ name }) => name);
+  const packsOf = (chart: Chart): string[] => files.filter((file) => isPackOf(file, chart));
+  const dependencies = (await chartsIn(repo, directory)).filter(
+    (chart) => chart.prefix.length === 1 && !(chart.isInGit && isWithin(vendored, chart.directory)),
+  );
+  const missing = dependencies.filter((chart) => packsOf(chart).length === 0);
+  if (missing.length === 0) return [];
+  const fetched = missing.find(({ isInGit }) => !isInGit);
+  if (fetched) throw new UnrenderableError(`its dependency ${fetched.name} is not in git`);
+
+  const local = dependencies.filter(({ isInGit }) => isInGit);
+  for (const [index, source] of [...new Set(local.map((chart) => chart.directory))].entries())
+    await copyWholeChart(job, repo, source, `${CHART}/charts/local-${index}`);
+  return local.flatMap(packsOf);
+}
+
+/** The worker's Helm may merge the documents of a chart's defaults where Argo CD's reads only the first. */
+async function dropUnreadDefaults(job: JobFiles, scope: Scope): Promise<void> {
+  for (const [path, content] of job.files) {
+    if (!CHART_DEFAULTS.test(path)) continue;
+    const documents = splitDocuments(decode(content).text);
+    const read = await documentsRead(scope, documents);
+    if (read.length < documents.length) job.files.set(path, Buffer.from(read.join('')));
   }
 }
 
@@ -134,8 +158,10 @@ export async function helmJob(scope: Scope, source: RenderedSource, repo: Repo):
     return `--values=values/${index}.yaml`;
   });
   const parameters = await parameterArguments(job, scope, source);
-  await copyDependencies(job, repo, source.directory);
+  const replacedPacks = await copyDependencies(job, repo, source.directory);
   await copyChart(job, repo, source.directory, CHART);
+  for (const file of replacedPacks) job.files.delete(`${CHART}/charts/${file}`);
+  await dropUnreadDefaults(job, scope);
 
   const apiVersions = textsAt(source.data, 'helm', 'apiVersions');
   // The schema inside a packed chart cannot be checked for references.

@@ -1,4 +1,4 @@
-// Everything that one run of `helm` or `kustomize` needs, so that it can run apart from git and from the worker's files.
+// What the jobs of Helm and Kustomize have in common.
 import { MAX_FILE_BYTES } from '../../domain/common/files.js';
 
 const MAX_FILES = 10_000;
@@ -6,20 +6,6 @@ const MAX_TOTAL_BYTES = 10 * MAX_FILE_BYTES;
 
 /** The source cannot be rendered here. The message is a clause that says why, and quotes no file's content. */
 export class UnrenderableError extends Error {}
-
-export interface RenderJob {
-  program: 'helm' | 'kustomize';
-  /** Whether Kustomize is to run Helm. */
-  inflatesCharts?: boolean;
-  /** By their paths in an empty folder. */
-  files: Map<string, Buffer>;
-  /** Symlinks, each with the path in the same folder that it leads to. */
-  links: Map<string, string>;
-  /** Where the commands run. */
-  directory: string;
-  /** The arguments of each command. The last one prints the manifests. */
-  commands: string[][];
-}
 
 /** Collects a job's files, within limits. */
 export class JobFiles {

@@ -1,10 +1,11 @@
 // `kustomize build`, after the edits that Argo CD makes for a source's settings.
+import type { RenderJob } from '../../domain/common/render-job.js';
 import type { Scope } from '../place.js';
 import { joinPath, Repo } from '../repo.js';
 import type { RenderedSource } from '../source.js';
 import { substitute } from '../variables.js';
 import { at, childrenOf, type Data, type Json, listAt, textAt, textsAt } from '../yaml/data.js';
-import { type RenderJob, UnrenderableError } from './job.js';
+import { UnrenderableError } from './job.js';
 import { KustomizeFiles } from './kustomize-files.js';
 
 /** A patch has strings, and booleans under `options`. */

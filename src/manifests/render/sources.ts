@@ -1,6 +1,8 @@
 // How each source of an Application is to be rendered.
+import { appId } from '../../domain/common/app-id.js';
 import type { Application, Source } from '../../domain/common/application.js';
 import { Refusal } from '../../domain/common/errors.js';
+import type { RenderJob } from '../../domain/common/render-job.js';
 import { directoryFiles, isManifest } from '../directory.js';
 import { type AppContext, Workspace } from '../find-places.js';
 import type { Scope } from '../place.js';
@@ -8,7 +10,7 @@ import type { Repo } from '../repo.js';
 import { describeTarget, targetOf } from '../revisions.js';
 import { editedSources, type RenderedSource, renderedSource } from '../source.js';
 import { helmJob } from './helm.js';
-import { type RenderJob, splitDocuments, UnrenderableError } from './job.js';
+import { splitDocuments, UnrenderableError } from './job.js';
 import { kustomizeJob } from './kustomize.js';
 
 /** What a source renders to. The documents may hold Secrets. A `reason` is a clause, and holds none. */
@@ -19,7 +21,7 @@ export type Rendering =
   | { kind: 'unrenderable'; reason: string };
 
 /** Plain manifests need no program, and are their own rendering. */
-export type PreparedSource = Rendering | { kind: 'job'; job: RenderJob };
+export type PreparedSource = Rendering | { kind: 'job'; app: string; job: RenderJob };
 
 async function plainManifests(source: RenderedSource, repo: Repo): Promise<Rendering> {
   const documents: string[][] = [];
@@ -44,7 +46,8 @@ async function prepare(scope: Scope, spec: Source): Promise<PreparedSource> {
   if (!repo) throw new UnrenderableError('its chart or artifact is not in git');
   if (kind === 'plugin' || isClaimedByPlugin(scope.app, spec)) throw new UnrenderableError('a plugin renders it');
   if (kind === 'directory') return plainManifests(source, repo);
-  return { kind: 'job', job: await (kind === 'helm' ? helmJob : kustomizeJob)(scope, source, repo) };
+  const job = await (kind === 'helm' ? helmJob : kustomizeJob)(scope, source, repo);
+  return { kind: 'job', app: appId(scope.app), job };
 }
 
 /** One for each source that is more than a `ref`. Only an outage of git throws. */

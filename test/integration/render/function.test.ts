@@ -26,9 +26,9 @@ describe('a KRM function', () => {
   let count = 0;
   before(() => (folder = scratchDir('functions')));
 
-  function call(changes: Partial<FunctionCall>, { timeout = 30_000, signal = new AbortController().signal } = {}) {
+  function call(changes: Partial<FunctionCall>, { timeoutMs = 30_000, signal = new AbortController().signal } = {}) {
     const defaults = { name: '', functionsDirectory: folder, composition: composition(), inputs: new Map() };
-    return runFunction({ ...defaults, ...changes }, { timeout, signal });
+    return runFunction({ ...defaults, ...changes }, { timeoutMs, signal });
   }
   function script(body: string): string {
     writeFileSync(`${folder}/f${++count}`, `#!/bin/sh\n${body}\n`, { mode: 0o755 });
@@ -96,7 +96,8 @@ describe('a KRM function', () => {
     it(`fails when it ${what}`, () => assert.rejects(call({ name: script(body) }), { name: 'RenderError', message }));
   }
 
-  it('fails at the timeout', () => assert.rejects(call({ name: script('sleep 600') }, { timeout: 100 }), /timed out/));
+  it('fails at the timeout', () =>
+    assert.rejects(call({ name: script('sleep 600') }, { timeoutMs: 100 }), /timed out/));
 
   for (const [when, rest] of [
     ['it is stopped', 'wait'],

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import type { Repositories } from '../../../src/git/types.js';
 import { createRepositories } from '../../../src/git/repositories.js';
+import type { Repositories } from '../../../src/git/types.js';
 import { runHelm } from '../../../src/render/helm.js';
 import { type GitServer, pathWithTools, pushFiles, repoUrl, scratchDir, startGitServer } from '../../support/index.js';
 
@@ -48,7 +48,7 @@ describe('a Helm chart', () => {
 
   async function render(chartPath: string, values = {}) {
     const files = await repositories.snapshot(repoUrl(server, 'charts'), 'main');
-    const limits = { timeout: 30_000, signal: new AbortController().signal };
+    const limits = { timeoutMs: 30_000, signal: new AbortController().signal };
     return runHelm({ files, path: chartPath, release: 'shop', namespace: 'team', values }, limits);
   }
 

@@ -11,6 +11,9 @@ const printing = (expression: string, defaults = '') => ({
   'app/templates/deployment.yaml': `kind: ConfigMap\ntext: |\n  ${expression}\n`,
 });
 const overlay = (text: string) => ({ 'app/kustomization.yaml': text, 'app/web.yaml': deployment('web', `${API}:v1`) });
+const withParameters = (parameters: Record<string, string>) => ({
+  helm: { parameters: Object.entries(parameters).map(([name, value]) => ({ name, value })) },
+});
 
 const rendered: Record<string, [Layout, ...RegExp[]]> = {
   "a chart under the app's name and namespace": [
@@ -49,6 +52,29 @@ const rendered: Record<string, [Layout, ...RegExp[]]> = {
       },
     },
     /\{"a":1,"b":2,"c":true,"d":4,"e":5,"f":"6","g":"shop,x","h":\["x","y"\],"i":"hello"\}/,
+  ],
+  'parameters as numbers, lists and strings, as --set reads them': [
+    {
+      files: printing('{{ toJson .Values }}', 'gone: 1\n'),
+      source: withParameters({
+        a: '0',
+        b: '-12',
+        c: '007',
+        d: '1.10',
+        e: 'TRUE',
+        f: '{1,x,false}',
+        g: '{}x',
+        gone: 'null',
+      }),
+    },
+    /\{"a":0,"b":-12,"c":"007","d":"1.10","e":true,"f":\[1,"x",false\],"g":"\{\}x"\}/,
+  ],
+  'a list that is forced to hold strings': [
+    {
+      files: printing('{{ toJson .Values }}'),
+      source: { helm: { parameters: [{ name: 'a', value: '{1,true}', forceString: true }] } },
+    },
+    /\{"a":\["1","true"\]\}/,
   ],
   'the files that a template reads': [
     { files: { ...printing('{{ .Files.Get "conf/a" }}'), 'app/conf/a': 'hello' } },
@@ -161,6 +187,22 @@ describe('the renderer', () => {
     });
   }
 
+  it('passes no text of a parameter as an argument', async () => {
+    const source = withParameters({ password: 'hunter2', url: 'db://u:hunter2@h/a,b', json: '["hunter2"]' });
+    const [prepared] = await prepareSources(contextOf({ files: chart(''), source }));
+    assert.ok(prepared?.kind === 'job');
+    assert.doesNotMatch(JSON.stringify(prepared.job.commands), /hunter2/);
+    assert.equal([...prepared.job.files.values()].filter((content) => content.includes('hunter2')).length, 3);
+  });
+
+  it('starts no program for a JSON parameter, which Helm would take as a list among its arguments', async () => {
+    for (const forceString of [false, true]) {
+      const parameters = [{ name: 'key', value: '{\n  "private_key": "hunter2"\n}', forceString }];
+      const prepared = await prepareSources(contextOf({ files: chart(''), source: { helm: { parameters } } }));
+      assert.deepEqual(prepared, [{ kind: 'unrenderable', reason: 'a Helm parameter holds JSON' }]);
+    }
+  });
+
   it('says where a chart fails, without what the chart says', async () => {
     assert.deepEqual(await rendering({ files: printing('{{ fail "hunter2" }}') }), {
       kind: 'failed',
@@ -172,7 +214,7 @@ describe('the renderer', () => {
     const files = printing('{{ range until 99999 }}{{ range until 99999 }}{{ end }}{{ end }}');
     const [source] = await prepareSources(contextOf({ files }));
     assert.ok(source?.kind === 'job');
-    assert.match(JSON.stringify(await runJob(source.job, 300)), /not-run.*cut off/);
+    assert.match(JSON.stringify(await runJob(source.job, 300)), /cut-off.*cut off at its limit/);
   });
 
   it('names a missing program', async () => {

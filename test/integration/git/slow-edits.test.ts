@@ -1,0 +1,42 @@
+import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { concurrently } from '../../support/index.js';
+import { expectKind, Fixture } from './fixture.js';
+
+/** An update whose edits wait for `gate`, and are counted. */
+function gated(repo: Fixture, gate: () => Promise<unknown>) {
+  const plain = repo.set('a.yaml', 'v2');
+  const update = {
+    ...plain,
+    edits: 0,
+    async edit(files, open) {
+      update.edits++;
+      await gate();
+      return plain.edit(files, open);
+    },
+  };
+  return update;
+}
+
+describe('a slow edit in the group commit', () =>
+  concurrently({
+    async 'is left out of the push, and made again on the new head'() {
+      const repo = await Fixture.start();
+      const worker = await repo.warmWorker();
+      const slow = gated(repo, () => quick);
+      const outcome = worker.update(slow);
+      const quick = worker.update(repo.set('b.yaml', 'v2'));
+      const { commit } = expectKind(await outcome, 'pushed');
+      assert.equal(repo.git('rev-parse', `${commit}^`), expectKind(await quick, 'pushed').commit);
+      assert.deepEqual([worker.pushes, slow.edits], [[1, 1], 2]);
+    },
+
+    async 'is not made twice on the same files'() {
+      const repo = await Fixture.start();
+      const worker = await repo.warmWorker();
+      // Nothing outside the queue shows the postponement, which comes after a second.
+      const slow = gated(repo, () => sleep(1200));
+      expectKind(await worker.update(slow), 'pushed');
+      assert.equal(slow.edits, 1);
+    },
+  }));
