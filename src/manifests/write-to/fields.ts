@@ -12,6 +12,7 @@ import { childrenOf, type Path, textAt } from '../yaml/data.js';
 import { parseYaml } from '../yaml/file.js';
 import type { WriteTo } from './annotation.js';
 import { type Field, resolveKey, warnOfNewKey } from './field.js';
+import { documentsToSearch } from './own-documents.js';
 import { envField, templateFields } from './text-fields.js';
 import { isEnvFile, isTemplate, valueIn, yamlOrNothing } from './text-files.js';
 
@@ -65,10 +66,10 @@ async function fileOf(scope: Scope, { targets, file, where }: WriteTo): Promise<
 }
 
 function fieldInYaml(scope: Scope, doc: Doc, entry: WriteTo): Field {
-  const documents = doc.data.length > 0 ? [...doc.data.keys()] : [0];
+  const documents = doc.data.length > 0 ? documentsToSearch(scope.app, doc.data) : [0];
   const all = documents.map((document) => resolveKey((path) => doc.get(path), document, entry.key));
   const existing = all.filter(({ missing }) => missing.length === 0);
-  const possible = existing.length > 0 ? existing : all.filter(({ path }) => all.length === 1 || doc.get(path));
+  const possible = existing.length > 0 ? existing : all.filter(({ path }) => doc.data.length <= 1 || doc.get(path));
   const named = possible.filter(
     ({ path }) => textAt(doc.data, path[0] ?? 0, 'metadata', 'name') === scope.app.metadata.name,
   );
@@ -90,9 +91,9 @@ function fieldInYaml(scope: Scope, doc: Doc, entry: WriteTo): Field {
 }
 
 /** Whether a template is YAML as it stands, with a value at the key that no action computes. */
-function hasPlainValueAt(doc: Doc, { key }: WriteTo): boolean {
+function hasPlainValueAt({ app }: Scope, doc: Doc, { key }: WriteTo): boolean {
   const documents = yamlOrNothing(doc.text)?.data ?? [];
-  return documents.some((_, document) => {
+  return documentsToSearch(app, documents).some((document) => {
     const { path, missing } = resolveKey((one) => valueIn(documents, one), document, key);
     const value = missing.length === 0 ? valueIn(documents, path) : undefined;
     return value === null || (typeof value === 'string' && !value.includes('{{'));
@@ -102,7 +103,7 @@ function hasPlainValueAt(doc: Doc, { key }: WriteTo): boolean {
 export async function fieldsOf(scope: Scope, entry: WriteTo): Promise<Field[]> {
   const doc = await fileOf(scope, entry);
   if (isEnvFile(doc)) return [envField(scope, doc, entry)];
-  const needsMask = isTemplate(doc) && !hasPlainValueAt(doc, entry);
+  const needsMask = isTemplate(doc) && !hasPlainValueAt(scope, doc, entry);
   return needsMask ? templateFields(scope, doc, entry) : [fieldInYaml(scope, doc, entry)];
 }
 

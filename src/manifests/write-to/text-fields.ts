@@ -7,6 +7,7 @@ import { setValue } from '../yaml/edit.js';
 import { changedPart } from '../yaml/replace.js';
 import type { WriteTo } from './annotation.js';
 import { type Field, resolveKey, warnOfNewKey } from './field.js';
+import { documentsToSearch } from './own-documents.js';
 import { envValues, hasAction, literalsOf, maskedYaml, type Range, valueIn, versionAfterAction } from './text-files.js';
 
 const APPLICATION_KIND = /^\s*kind:\s*["']?Application\b/gm;
@@ -52,17 +53,8 @@ function literalField(doc: Doc, { key, where }: WriteTo, path: Path): Field {
 
 const maskedValue = (doc: Doc, path: Path): Data | undefined => valueIn(maskedYaml(doc.text)?.data, path);
 
-/** Where a template makes several Applications, only the app's own is edited. */
-function documentsToSearch({ app }: Scope, doc: Doc): number[] {
-  const documents = maskedYaml(doc.text)?.data ?? [];
-  const isOwnApplication = (data: Data): boolean =>
-    textAt(data, 'kind') === 'Application' && textAt(data, 'metadata', 'name') === app.metadata.name;
-  const own = documents.findIndex(isOwnApplication);
-  return own === -1 ? [...documents.keys()] : [own];
-}
-
 function fieldsAtKey(scope: Scope, doc: Doc, entry: WriteTo): Field[] {
-  return documentsToSearch(scope, doc).flatMap((document) => {
+  return documentsToSearch(scope.app, maskedYaml(doc.text)?.data ?? []).flatMap((document) => {
     const { path, missing } = resolveKey((one) => maskedValue(doc, one), document, entry.key);
     const value = missing.length === 0 ? textAt(maskedValue(doc, path)) : undefined;
     if (!value) return [];
@@ -87,7 +79,8 @@ export function templateFields(scope: Scope, doc: Doc, entry: WriteTo): Field[] 
     );
   }
   if (fields) return fields;
+  const where = applications.length > 1 ? 'for this one of its several Applications' : 'there';
   throw cannotWrite(
-    `slipway/write-to names ${entry.where}, but that template does not spell out a version of ${entry.image} there: name the value that it reads, in its own file.`,
+    `slipway/write-to names ${entry.where}, but that template does not spell out a version of ${entry.image} ${where}: name the value that it reads, in its own file.`,
   );
 }

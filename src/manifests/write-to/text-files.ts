@@ -49,6 +49,9 @@ export function valueIn(documents: Data[] | undefined, path: Path): Data | undef
 
 export const hasAction = (maskedValue: string): boolean => maskedValue.includes(MASK);
 
+/** What a value spells out between its actions, masked or not. */
+export const literalParts = (value: string): string[] => value.replace(ACTION, MASK).split(MASK);
+
 /** The version that a template writes out after a computed name, as in `{{ .Values.repository }}:1.4.1`. */
 export function versionAfterAction(template: string, path: Path): Range | undefined {
   const masked = maskedYaml(template);

@@ -26,12 +26,47 @@ const twoApplications = (own: string, repoURL: string): Layout => ({
   ...inFile(TEMPLATE, 'spec.tag', `${application('other', repoURL)}---\n${application(own, repoURL)}`),
   edits: { [TEMPLATE]: [['v1 # shop', 'v2 # shop']] },
 });
+const onlyOtherHasKey = (path: string, own: string, repoURL = '"{{ .Values.repo }}"'): Layout =>
+  inFile(
+    path,
+    'spec.tag',
+    `${application('other', repoURL)}---\n${application(own, repoURL).replace(/ +tag.*\n/, '')}`,
+  );
 
 export const writeToLayouts: Record<string, Layout> = {
+  "not another Application's key, in a template that is YAML": {
+    ...onlyOtherHasKey(TEMPLATE, 'shop'),
+    edits: undefined,
+    refused: ['cannot-write', /several Applications/],
+  },
+  "not another Application's key, beside one whose name is computed": {
+    ...onlyOtherHasKey(TEMPLATE, '"{{ .Values.name }}"'),
+    edits: undefined,
+    refused: ['cannot-write', /several Applications/],
+  },
+  "a new key of the app's own, and not another Application's, in a plain file": {
+    ...onlyOtherHasKey(FILE, 'shop', 'x'),
+    edits: { [FILE]: [['shop}\nspec:\n  repoURL: x\n', 'shop}\nspec:\n  repoURL: x\n  tag: v2\n']] },
+    previous: [],
+    warns: /has been added/,
+  },
+  'the Application whose computed name can be that of the app': {
+    ...twoApplications('"{{ .Values.prefix }}shop"', 'x'),
+    edits: { [TEMPLATE]: [['v1 # "', 'v2 # "']] },
+  },
   "only the app's own Application in a template that is YAML": twoApplications('shop', '"{{ .Values.repo }}"'),
   "only the app's own Application in a template that is not": twoApplications('shop', '{{ .Values.repo }}/x'),
   'no Application of a template in which the own one cannot be told': {
     ...twoApplications('third', '{{ .Values.repo }}/x'),
+    edits: undefined,
+    refused: ['cannot-write', /several Applications/],
+  },
+  'no Application of a template in which two may be the own one': {
+    ...inFile(
+      TEMPLATE,
+      'spec.tag',
+      ['"{{ .a }}"', '"{{ .b }}"'].map((name) => application(name, '{{ .c }}/x')).join('---\n'),
+    ),
     edits: undefined,
     refused: ['cannot-write', /several Applications/],
   },
