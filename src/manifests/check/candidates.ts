@@ -5,7 +5,7 @@ import { sameRepository, splitImage } from '../../domain/common/image.js';
 import { nestedYaml } from '../containers.js';
 import type { Scope } from '../place.js';
 import { type Doc, isWithin, joinPath, unlessRefused } from '../repo.js';
-import { isGit, shortBranch, targetKey, targetOf } from '../revisions.js';
+import { isGit, targetKey, targetOf } from '../revisions.js';
 import { editedSources } from '../source.js';
 import { envValues, isEnvFile, isTemplate, maskedYaml } from '../write-to/text-files.js';
 import { childrenOf, type Data, type Path, textAt } from '../yaml/data.js';
@@ -58,7 +58,7 @@ export async function candidatesFor(scope: Scope, wanted: string, rendered: Rend
   async function search(doc: Doc): Promise<void> {
     if (!clues.some((clue) => doc.text.includes(clue))) return;
     const { repoURL, branch } = doc.repo.target;
-    const ref = branch === 'HEAD' ? '' : `?ref=${shortBranch(branch)}`;
+    const ref = branch === 'HEAD' ? '' : `?ref=${branch}`;
     const file = hasOneTarget ? doc.path : `${withoutCredentials(repoURL)}//${doc.path}${ref}`;
     const isInSource = sources.some(({ path }) => path && isWithin(joinPath(path), doc.path));
     const isBase = rendered.usesKustomize && !isInSource;
