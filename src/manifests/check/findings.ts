@@ -38,6 +38,12 @@ export function isVersion(image: string, wanted: string, proxy?: string): boolea
   );
 }
 
+/** Whether the render has the image, and has it nowhere at another version. */
+export function isEverywhere(images: RenderedImage[], wanted: string, proxy?: string): boolean {
+  const places = placesOf(images, wanted, proxy);
+  return places.length > 0 && places.every(({ image }) => isVersion(image, wanted, proxy));
+}
+
 const countOf = (places: RenderedImage[], image: string): number => places.filter((one) => one.image === image).length;
 
 /** The places whose image is in fewer places afterwards. Counting needs no names, which may hold a tag or a hash. */
@@ -55,6 +61,15 @@ function isDoubled(image: string, wanted: string): boolean {
   if (!wantedTag || tag === wantedTag) return false;
   const hasSuffixTwice = tag.startsWith(wantedTag) && wantedTag.endsWith(tag.slice(wantedTag.length));
   return hasSuffixTwice || (tag.endsWith(wantedTag) && wantedTag.startsWith(tag.slice(0, -wantedTag.length)));
+}
+
+/** Templates print a version in several forms, so its tag or its digest is enough. An old digest wins over a new tag. */
+function staysOn(image: string, oldImage: string, wanted: string): boolean {
+  const [own, old, asked] = [splitImage(image), splitImage(oldImage), splitImage(wanted)];
+  if (own.digest && old.digest) return own.digest === old.digest;
+  if (!own.tag) return image === oldImage;
+  const followsWantedTag = own.tag === asked.tag && !own.digest;
+  return own.tag === old.tag && !followsWantedTag;
 }
 
 export function findingFor({ image: wanted, isEdited, isNamed }: Request, comparison: Comparison): Finding {
@@ -75,10 +90,7 @@ export function findingFor({ image: wanted, isEdited, isNamed }: Request, compar
   const mangled = changed.filter(({ image }) => !hasArrived || !parseImage(image) || isDoubled(image, wanted));
   if (mangled.length > 0) return { kind: 'mangled', places: mangled };
 
-  const replaced = replacedPlaces({ before, after }).map(({ image }) => splitImage(image));
-  const leftBehind = others.filter(({ image }) => {
-    const { tag, digest } = splitImage(image);
-    return replaced.some((old) => old.tag === tag && old.digest === digest);
-  });
+  const replaced = replacedPlaces({ before, after });
+  const leftBehind = others.filter(({ image }) => replaced.some((old) => staysOn(image, old.image, wanted)));
   return leftBehind.length > 0 && !isNamed ? { kind: 'left-behind', places: leftBehind } : { kind: 'set' };
 }

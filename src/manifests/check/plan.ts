@@ -1,7 +1,7 @@
 // The files' shape proposes an edit, and the render decides.
 import { Refusal } from '../../domain/common/errors.js';
 import type { Target } from '../../domain/common/files.js';
-import { conflict, parseImage, sameRepository, splitImage } from '../../domain/common/image.js';
+import { conflict, parseImage, sameRepository, satisfies, splitImage } from '../../domain/common/image.js';
 import { settingsOf } from '../../domain/rollout/annotations.js';
 import { type AppContext, imagesSetBy } from '../find-places.js';
 import { type ImagePlan, planImages } from '../plan.js';
@@ -9,8 +9,8 @@ import { unlessRefused } from '../repo.js';
 import type { OtherApps } from '../sharing.js';
 import { writeTargets } from '../targets.js';
 import { isKnown, versionOf } from '../version.js';
-import { whyIncomplete } from './doubt.js';
-import { isVersion, placesOf } from './findings.js';
+import { mayHaveEffect, whyIncomplete } from './doubt.js';
+import { isEverywhere, placesOf } from './findings.js';
 import { AppRenderer, type Render, withEdit } from './rendered-app.js';
 import { type CheckedPlan, provenPlan, refusalFor, unchecked } from './report.js';
 import { type SearchContext, searchPlaces, type SearchResult } from './search.js';
@@ -69,19 +69,36 @@ async function repair(
   return unchecked({ ...plan, warnings: [...plan.warnings, warning] }, 'a place stays behind');
 }
 
-/** Leaves out those of `unset` that render as wanted although the files' shape does not show it: they would get a key that nothing reads. */
-async function planBesideCurrent(context: SearchContext, unset: string[]): Promise<CheckedPlan | undefined> {
+/** Plans only the other images, since those in `current` render as wanted although the files' shape does not show it. */
+async function planWithout(context: SearchContext, current: string[]): Promise<CheckedPlan | undefined> {
   const { images, registryProxy } = context;
   const before = await context.before;
-  const current = unset.filter((wanted) => {
-    const places = placesOf(before.images, wanted, registryProxy);
-    return places.length > 0 && places.every(({ image }) => isVersion(image, wanted, registryProxy));
-  });
-  if (current.length === 0) return undefined;
+  const isRendered = (wanted: string): boolean =>
+    before.images.some(({ image }) => satisfies(image, wanted, registryProxy));
+  if (current.length === 0 || !current.every(isRendered)) return undefined;
   const others = images.filter((image) => !current.includes(image));
   const plan = others.length > 0 ? await unlessRefused(planImages(context, others)) : emptyPlan(context);
   const trial = plan && (await tryOut(context, { ...plan, previousImages: [...plan.previousImages, ...current] }));
+  if (trial?.kind === 'undecided') return unchecked(trial.plan, trial.reason);
   return trial?.kind === 'proven' ? provenPlan(context, before, trial) : undefined;
+}
+
+/**
+ * The edited images that render as wanted already, and would only get a key that nothing reads.
+ * Never one whose edit may act past the render: that uses the live spec, which may lag behind a parent's file in git.
+ */
+async function needlesslyEdited(context: SearchContext, { edited, named }: ImagePlan): Promise<string[]> {
+  const { app, renderer, registryProxy } = context;
+  const before = await context.before;
+  const needless: string[] = [];
+  for (const image of edited) {
+    if (named.includes(image) || !isEverywhere(before.images, image, registryProxy)) continue;
+    const edit = await unlessRefused(planImages(context, [image]));
+    if (!edit) continue;
+    const after = await renderer.at(edit);
+    if (!mayHaveEffect(image, { app, edit, before, after, registryProxy })) needless.push(image);
+  }
+  return needless;
 }
 
 /** The files' shape gave no edit. The render may still show an image that they hide. */
@@ -95,12 +112,11 @@ async function planWithoutProposal(context: SearchContext, refusal: Refusal): Pr
   const [image] = faulty;
   if (!image || faulty.some((one) => placesFor(one).length === 0)) throw refusal;
 
-  const besideCurrent = await planBesideCurrent(context, faulty);
-  if (besideCurrent) return besideCurrent;
-  const found = await searchPlaces(context, faulty, []);
+  const isCurrent = faulty.every((one) => isEverywhere(before.images, one, context.registryProxy));
+  const found = isCurrent ? undefined : await searchPlaces(context, faulty, []);
   if (found && (await mayWriteUnasked(context, found))) return provenPlan(context, before, found.trial);
-  const asItIs = await tryOut(context, { ...emptyPlan(context), previousImages: context.images });
-  if (asItIs.kind === 'proven') return provenPlan(context, before, asItIs);
+  const ofOthers = await planWithout(context, faulty);
+  if (ofOthers) return ofOthers;
   throw refusalFor(
     context,
     before,
@@ -132,8 +148,8 @@ export async function planCheckedImages(given: CheckContext, images: string[]): 
     throw error;
   }
   const trial = await tryOut(context, plan);
-  const besideCurrent = await planBesideCurrent(context, plan.edited);
-  if (besideCurrent) return besideCurrent;
+  const ofOthers = await planWithout(context, await needlesslyEdited(context, plan));
+  if (ofOthers) return ofOthers;
   if (trial.kind === 'undecided') return unchecked(plan, trial.reason);
   return trial.kind === 'proven' ? provenPlan(context, await context.before, trial) : repair(context, trial);
 }

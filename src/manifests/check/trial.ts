@@ -50,10 +50,14 @@ async function aliasFault(context: TrialContext, plan: ImagePlan, before: Render
 /** `named` are the images that may stay behind in places that the plan does not edit. */
 export async function tryOut(context: TrialContext, plan: ImagePlan, named = plan.named): Promise<Trial> {
   const { app, registryProxy, renderer } = context;
-  const [before, after] = await Promise.all([
-    context.before,
-    plan.changes.length > 0 ? renderer.at(plan) : context.before,
-  ]);
+  const renderingAfter = plan.changes.length > 0 ? renderer.at(plan) : context.before;
+  renderingAfter.catch(() => undefined);
+  const before = await context.before;
+  let doubt = whyIncomplete(before);
+  // With nothing to compare it to, the other render is not waited for. It may be as endless as this one was.
+  if (doubt && before.renderings.every(({ kind }) => kind === 'unrenderable'))
+    return { kind: 'undecided', plan, reason: doubt };
+  const after = await renderingAfter;
   for (const [index, rendering] of after.renderings.entries()) {
     if (rendering.kind === 'rendered' || before.renderings[index]?.kind !== 'rendered') continue;
     const { reason } = rendering;
@@ -63,7 +67,6 @@ export async function tryOut(context: TrialContext, plan: ImagePlan, named = pla
   }
 
   const faults: Fault[] = [];
-  let doubt = whyIncomplete(before);
   for (const image of context.images.filter((one) => !plan.unwritten.includes(one))) {
     const request = { image, isEdited: plan.edited.includes(image), isNamed: named.includes(image) };
     const finding = findingFor(request, { before: before.images, after: after.images, registryProxy });

@@ -23,6 +23,8 @@ import {
 
 interface Case extends Layout {
   whyNotRendered?: RegExp;
+  /** The render cannot prove its rollback. */
+  isOneWay?: boolean;
 }
 
 const plan = (layout: Layout, more = {}, images = imagesOf(layout)) =>
@@ -41,6 +43,19 @@ const tagOrDigest = (tag: string, digest: string) => ({
     `${NAME}{{ with .Values.image.tag }}:{{ . }}{{ end }}{{ with .Values.image.digest }}@{{ . }}{{ end }}`,
   ]),
   'app/values.schema.json': either,
+});
+
+/** Git has the app's own Application at v2, and its parent has not passed that on yet. */
+const laggingSpec = (files = chart(values('v0'))): Layout => ({
+  files: {
+    ...files,
+    'apps/shop.yaml': 'kind: Application\nspec: {source: {helm: {valuesObject: {image: {tag: v2}}}}}\n',
+  },
+  source: { helm: { valuesObject: { image: { tag: 'v1' } } } },
+  annotations: writeTo('apps/shop.yaml#spec.source.helm.valuesObject.image.tag'),
+  deploy: [`${API}:v1`],
+  edits: { 'apps/shop.yaml': [['v2', 'v1']] },
+  previous: [`${API}:v2`],
 });
 
 const written: Record<string, Case> = {
@@ -125,6 +140,14 @@ const written: Record<string, Case> = {
     },
     edits: { 'app/kustomization.yaml': V2 },
   },
+  "an operator's version, beside a literal that has the new one already": {
+    files: {
+      ...chart(values(), [`${API}:v2`]),
+      'app/templates/db.yaml': resource('Db', `spec: {from: ${NAME}, version: {{ .Values.image.tag }} }`),
+    },
+    edits: VALUES,
+    isOneWay: true,
+  },
   'only the named place': {
     files: chart(values(), [usual('image'), `${API}:v1`]),
     annotations: writeTo('app/values.yaml#image.tag'),
@@ -159,6 +182,16 @@ const unchecked: Record<string, Case> = {
     annotations: writeTo('app/config.json#tag'),
     edits: { 'app/config.json': V2 },
     whyNotRendered: /config.json does not reach the app/,
+  },
+  "a parent's file that is ahead of the live spec": {
+    ...laggingSpec(),
+    whyNotRendered: /shop.yaml does not reach the app/,
+  },
+  "a parent's file that is ahead of the live spec, beside a hidden image that is current": {
+    ...laggingSpec(chart(`${values('v0')}release: v7\n`, [usual('image'), `${WORKER}:{{ .Values.release }}`])),
+    deploy: [`${API}:v1`, `${WORKER}:v7`],
+    previous: [`${API}:v2`, `${WORKER}:v7`],
+    whyNotRendered: /shop.yaml does not reach the app/,
   },
   'an image that an operator puts together': {
     files: {
@@ -275,7 +308,8 @@ async function assertWrites(layout: Case): Promise<void> {
   if (!rendered) return;
   const deployed = committed(layout, changes);
   assert.deepEqual((await plan(deployed)).changes, [], 'a second deploy changes something');
-  if (previousImages.length > 0) assert.ok((await plan(deployed, { isRollback: true }, previousImages)).rendered);
+  if (previousImages.length > 0 && !layout.isOneWay)
+    assert.ok((await plan(deployed, { isRollback: true }, previousImages)).rendered);
 }
 
 async function assertWayOutWorks(layout: Layout): Promise<void> {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { findingFor } from '../../../src/manifests/check/findings.js';
 import { fitsPattern, fitsSelector } from '../../../src/manifests/kustomize/selectors.js';
-import { A } from './fixture.js';
+import { A, B } from './fixture.js';
 
 describe('what two renders show of api:v2', () => {
   const places = (images: string) =>
@@ -12,6 +12,14 @@ describe('what two renders show of api:v2', () => {
     ['db:v1', 'db:v1 docker.io/library/api:v2', 'set'],
     ['api:v1 api:v1', 'api:v2 api:v1', 'left-behind'],
     ['api:v1 api:v1', 'api:v2 api:v1', 'set', { isNamed: true }],
+    [`api:v1@${A} api:v1`, 'api:v2 api:v1', 'left-behind'],
+    [`api:v1@${A} api@${A}`, `api:v2 api@${A}`, 'left-behind'],
+    [`api:v1 api:v1@${A}`, `api:v2 api:v1@${A}`, 'left-behind'],
+    [`api:v1 api:v1@${A}`, `api:v2 api:v2@${A}`, 'left-behind'],
+    [`api:v1@${A} api:v1@${B}`, `api:v2 api:v1@${B}`, 'set'],
+    [`api:v2@${A} api:v2`, `api:v2@${B} api:v2`, 'set', { image: `api:v2@${B}` }],
+    [`api api@${A}`, `api:v2 api@${A}`, 'set'],
+    ['api api', 'api:v2 api', 'left-behind'],
     ['api:v1', 'api:v1', 'no-effect'],
     ['api:v1 api:v2', 'api:v1 api:v2', 'no-effect'],
     ['api:v1 api:v2', 'api:v1 api:v2', 'set', { isEdited: false }],
