@@ -15,7 +15,7 @@ import { treeFiles } from './tree-files.js';
 import type { Committer, Edit, UpdateOutcome } from './types.js';
 
 /** How long an update's `edit` and `stillWanted` may hold up the others. Each doubles with each postponement. */
-const FIRST_EDIT_TIMEOUT = SECOND;
+const FIRST_EDIT_TIMEOUT = 2 * SECOND;
 const FIRST_STILL_WANTED_TIMEOUT = 5 * SECOND;
 const MAX_CALLBACK_TIMEOUT = 80 * SECOND;
 

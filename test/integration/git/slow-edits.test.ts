@@ -34,8 +34,8 @@ describe('a slow edit in the group commit', () =>
     async 'is not made twice on the same files'() {
       const repo = await Fixture.start();
       const worker = await repo.warmWorker();
-      // Nothing outside the queue shows the postponement, which comes after a second.
-      const slow = gated(repo, () => sleep(1200));
+      // Nothing outside the queue shows the postponement, which comes after two seconds.
+      const slow = gated(repo, () => sleep(2200));
       expectKind(await worker.update(slow), 'pushed');
       assert.equal(slow.edits, 1);
     },
