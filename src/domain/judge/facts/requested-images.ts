@@ -1,5 +1,11 @@
 import { sameRepository, satisfies, splitImage } from '../../common/image.js';
 
+/** Whether the image's tag is that of `source`, or has it as a part. */
+export function isTagDerived(image: string, source: string): boolean {
+  const parts = (reference: string): string => `-${(splitImage(reference).tag ?? '').replaceAll('_', '-')}-`;
+  return splitImage(source).tag !== undefined && parts(image).includes(parts(source));
+}
+
 /** Compares images with those that a rollout asks for, allowing for the registry proxy. */
 export class RequestedImages {
   constructor(
@@ -28,7 +34,6 @@ export class RequestedImages {
 
   /** Whether the image's tag is a requested one, or a chart has made it from one, as `v2-worker` from `v2`. */
   hasDerivedTag(image: string): boolean {
-    const parts = (reference: string): string => `-${(splitImage(reference).tag ?? '').replaceAll('_', '-')}-`;
-    return this.all.some((wanted) => splitImage(wanted).tag !== undefined && parts(image).includes(parts(wanted)));
+    return this.all.some((wanted) => isTagDerived(image, wanted));
   }
 }

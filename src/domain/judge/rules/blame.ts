@@ -2,6 +2,7 @@
 import { gainedImages } from '../facts/altered.js';
 import { containersIn, type ContainerView } from '../facts/containers.js';
 import { isCreatedBefore, predatesRollout, syncResultAt } from '../facts/lookup.js';
+import { isTagDerived } from '../facts/requested-images.js';
 import type { RolloutView, WorkloadView } from '../facts/types.js';
 import { keyOf } from '../resources.js';
 
@@ -11,7 +12,8 @@ export function blamedWorkloads(view: RolloutView): WorkloadView[] {
   return [...targets, ...view.alteredWorkloads.filter((workload) => isAlteredByThisChange(view, workload))];
 }
 
-function isAlteredByThisChange({ state, requested, observation }: RolloutView, workload: WorkloadView): boolean {
+function isAlteredByThisChange(view: RolloutView, workload: WorkloadView): boolean {
+  const { state, requested, observation, arrival } = view;
   const gained = gainedImages(workload);
   const byOwnCommit = state.altered?.[keyOf(workload.ref)]?.byOwnCommit;
   if (!byOwnCommit && !gained.some((image) => requested.hasDerivedTag(image))) return false;
@@ -19,7 +21,14 @@ function isAlteredByThisChange({ state, requested, observation }: RolloutView, w
 
   // An image that git sets in its own right is someone else's change, which they may yet take back.
   const setByOthers = observation.version?.images?.filter((image) => !requested.has(image));
-  return setByOthers !== undefined && gained.every((image) => requested.versionsOf(image, setByOthers).length === 0);
+  if (!setByOthers) return false;
+  const isSetByOthers = (image: string): boolean => {
+    const versions = requested.versionsOf(image, setByOthers);
+    // At the rollout's own commit, a tag that follows ours and none of those has moved with the write.
+    const mayHaveMoved = arrival.position === 'own' && requested.hasDerivedTag(image);
+    return mayHaveMoved ? versions.some((version) => isTagDerived(image, version)) : versions.length > 0;
+  };
+  return !gained.some(isSetByOthers);
 }
 
 export function blamedContainers(view: RolloutView): ContainerView[] {

@@ -1,9 +1,10 @@
 // Containers and pods of the version that keep dying.
+import type { Pod } from '../../common/cluster.js';
 import { lastExit, startError } from '../../observer/instance.js';
 import type { Evidence, FailedCode } from '../../rollout/result.js';
 import type { ContainerView } from '../facts/containers.js';
 import { predatesRollout } from '../facts/lookup.js';
-import type { RolloutView } from '../facts/types.js';
+import type { RolloutView, WorkloadView } from '../facts/types.js';
 import { end, type Finding, pass } from '../finding.js';
 import { cleanMessage, plural, sentence } from '../messages.js';
 import { nameOf } from '../resources.js';
@@ -76,14 +77,23 @@ function wasKilledByProbe({ pod, status, spec }: ContainerView, probeEventReason
   return exit?.stage === 'health-check-timeout' && Boolean(spec?.livenessProbe ?? spec?.startupProbe);
 }
 
+/** By blamed workload that keeps replicas, its pods of the version that were made since the baseline. */
+function replicasStartedByRollout(view: RolloutView): { workload: WorkloadView; pods: Pod[] }[] {
+  return blamedWorkloads(view)
+    .filter(({ rules }) => rules.pods === 'replicas')
+    .map((workload) => ({
+      workload,
+      pods: workload.newPods.filter((pod) => !predatesRollout(view.baseline, workload.before, pod)),
+    }));
+}
+
 /** An evicted pod is replaced and not restarted, so no restart count shows it. */
 export function noRepeatedEviction(view: RolloutView): Finding {
-  const { baseline, expectation } = view;
-  for (const workload of blamedWorkloads(view).filter(({ rules }) => rules.pods === 'replicas')) {
-    const evicted = workload.newPods
-      .filter(({ status }) => status?.reason === 'Evicted' && OWN_LIMIT_EXCEEDED.test(status.message ?? ''))
-      .filter((pod) => !predatesRollout(baseline, workload.before, pod));
-    if (evicted.length < expectation.settings.maxRestarts) continue;
+  for (const { workload, pods } of replicasStartedByRollout(view)) {
+    const evicted = pods.filter(
+      ({ status }) => status?.reason === 'Evicted' && OWN_LIMIT_EXCEEDED.test(status.message ?? ''),
+    );
+    if (evicted.length < view.expectation.settings.maxRestarts) continue;
     const why = cleanMessage(evicted[0]?.status?.message);
     const message = sentence(`${nameOf(workload.ref)} has had ${plural(evicted.length, 'new pod')} evicted: ${why}`);
     return end(
@@ -112,9 +122,8 @@ export function mentionCrash(view: RolloutView, finding: Finding): Finding {
 /** The kubelet calls an evicted pod `Succeeded` if it exits 0, and its replacement looks like any pod that is starting. */
 export function mentionStoppedPods(view: RolloutView, finding: Finding): Finding {
   if (finding.kind !== 'wait' || finding.outlastsDeadline || !view.state.reached.arrived) return finding;
-  const stopped = blamedWorkloads(view)
-    .filter(({ rules }) => rules.pods === 'replicas')
-    .flatMap(({ newPods, before }) => newPods.filter((pod) => !predatesRollout(view.baseline, before, pod)))
+  const stopped = replicasStartedByRollout(view)
+    .flatMap(({ pods }) => pods)
     .filter(({ metadata, status }) => status?.phase === 'Succeeded' && !metadata.deletionTimestamp);
   if (stopped.length === 0) return finding;
   return { ...finding, text: `${finding.text}, after ${plural(stopped.length, 'new pod')} had to be replaced` };
