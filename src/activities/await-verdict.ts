@@ -5,7 +5,7 @@ import type { Baseline } from '../domain/judge/baseline.js';
 import type { Expectation, Verdict } from '../domain/judge/expectation.js';
 import { type Decision, judge } from '../domain/judge/judge.js';
 import type { Observation } from '../domain/judge/observation.js';
-import { INITIAL_STATE, type JudgeState } from '../domain/judge/state.js';
+import { afterGap, INITIAL_STATE, type JudgeState } from '../domain/judge/state.js';
 import { Refresher } from '../observer/refresher.js';
 import { withEvidence } from './verdict/evidence.js';
 import { type CollectorDependencies, ObservationCollector } from './verdict/observation-collector.js';
@@ -60,8 +60,8 @@ function resumedState({ info }: Context, { expectation, handover }: Watch): Hear
   const given = handover?.clocks ?? INITIAL_STATE;
   const isLate = Date.now() > (handover ? handover.at + MAX_HANDOVER_TIME : expectation.deadline);
   if (info.attempt === 1 && !isLate) return given;
-  // Nobody was watching in between, so the soak starts again.
-  const { soak, ...state } = (info.heartbeatDetails as Heartbeat | undefined) ?? given;
+  // Nobody was watching in between, so the soak starts again, and no check passes on what was measured before.
+  const state = afterGap((info.heartbeatDetails as Heartbeat | undefined) ?? given);
   return { ...state, patientUntil: Date.now() + TAKEOVER_GRACE };
 }
 

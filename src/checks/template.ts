@@ -1,11 +1,14 @@
 // The substitutions that a check's query and URL may hold.
 import { quoted } from '../domain/common/errors.js';
 
-export const VARIABLES = ['service', 'stage', 'app', 'namespace'] as const;
+const VARIABLES = ['service', 'stage', 'app', 'namespace'] as const;
 export type Variable = (typeof VARIABLES)[number];
 
 /** One is absent where the rollout has no such thing. */
 export type Values = Partial<Record<Variable, string>>;
+
+/** For trying a template without a rollout. */
+export const SAMPLE_VALUES: Values = Object.fromEntries(VARIABLES.map((variable) => [variable, 'name']));
 
 const PLACEHOLDER = new RegExp(`\\$\\{(${VARIABLES.join('|')})\\}`, 'g');
 

@@ -2,17 +2,16 @@
 import { isIP } from 'node:net';
 import {
   fill,
+  SAMPLE_VALUES,
   SubstitutionError,
   unfitValue,
   unknownSubstitutionIn,
   type Values,
-  VARIABLES,
   variablesIn,
 } from './template.js';
 
 const URL_PARTS = /^(https?:\/\/)([^/?#\\]+)(.*)$/is;
 const LABEL = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/i;
-const SAMPLE_VALUES: Values = Object.fromEntries(VARIABLES.map((variable) => [variable, 'name']));
 
 function partsOf(template: string): { scheme: string; authority: string; rest: string } {
   const [, scheme = '', authority = '', rest = ''] = URL_PARTS.exec(template) ?? [];

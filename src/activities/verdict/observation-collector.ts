@@ -1,4 +1,6 @@
+import { setMaxListeners } from 'node:events';
 import type { ArgoCd, ArgoConnections, Unsubscribe } from '../../argo/types.js';
+import type { Checks } from '../../checks/checks.js';
 import { appId } from '../../domain/common/app-id.js';
 import { type Application, revisionsOf, sourcesOf } from '../../domain/common/application.js';
 import type { AppView } from '../../domain/common/cluster.js';
@@ -22,11 +24,12 @@ export interface CollectorDependencies {
   versions: Versions;
   repositories: Repositories;
   ledger: Ledger;
+  checks: Checks;
   refresher: Refresher;
   log: Log;
 }
 
-type Answers = Omit<Observation, 'snapshot' | 'fresh' | 'version'>;
+type Answers = Omit<Observation, 'snapshot' | 'fresh' | 'version' | 'schedules'>;
 
 const LOADING: AppSnapshot = { kind: 'unavailable', why: 'the app is being loaded' };
 
@@ -57,13 +60,15 @@ export class ObservationCollector {
   private hasSoughtParent = false;
   private parentId?: string;
   private isVersionRequested = false;
-  private isClosed = false;
+  private readonly closed = new AbortController();
 
   constructor(
     private readonly dependencies: CollectorDependencies,
     private readonly expectation: Expectation,
     private readonly onChange: () => void,
   ) {
+    // Each measurement under way listens.
+    setMaxListeners(Infinity, this.closed.signal);
     this.argo = dependencies.argo.for(expectation.app);
     this.subscriptions = [
       this.argo.follow(expectation.app, (snapshot) => {
@@ -87,7 +92,7 @@ export class ObservationCollector {
     // The watch's snapshot has yet to be judged.
     if (freshlyRead && freshlyRead !== this.watched) queueMicrotask(this.onChange);
     const version = snapshot.kind === 'seen' ? this.versionOf(snapshot.view.app) : undefined;
-    return { ...answers, snapshot, fresh: freshlyRead !== undefined, version };
+    return { ...answers, snapshot, fresh: freshlyRead !== undefined, version, schedules: this.schedules() };
   }
 
   /** `view` is the one that the judge saw. A failure is one more thing for it to observe. */
@@ -110,7 +115,7 @@ export class ObservationCollector {
   }
 
   close(): void {
-    this.isClosed = true;
+    this.closed.abort();
     for (const unsubscribe of this.subscriptions) unsubscribe();
   }
 
@@ -121,6 +126,14 @@ export class ObservationCollector {
     if (app.status?.sync?.status !== 'Unknown') this.appAtHeads = undefined;
     const isNeeded = !change || this.isVersionRequested || (isLater && file === undefined);
     return isNeeded ? this.dependencies.versions.current(this.appAtHeads ?? app) : undefined;
+  }
+
+  private schedules(): Observation['schedules'] {
+    const entries = this.expectation.settings.checks?.flatMap((name) => {
+      const schedule = this.dependencies.checks.scheduleOf(name);
+      return schedule ? [[name, schedule] as const] : [];
+    });
+    return entries && Object.fromEntries(entries);
   }
 
   private async perform(action: Action, view: AppView | undefined): Promise<void> {
@@ -149,6 +162,8 @@ export class ObservationCollector {
         return view && this.checkWindow(view.app, action.of);
       case 'check-blocker':
         return view && this.checkBlocker(view.app, action.revision);
+      case 'measure':
+        return view && this.measure(view.app, action.check, action.since);
       case 'sync':
         return view && this.sync(view.app);
       case 'terminate':
@@ -213,6 +228,18 @@ export class ObservationCollector {
       this.answers.abandonedOperation = operationKey(operation);
   }
 
+  private async measure(application: Application, check: string, since: number): Promise<void> {
+    const { app, release } = this.expectation;
+    const at = Date.now();
+    const reading = await this.dependencies.checks.measure(
+      check,
+      { app, application, release },
+      since,
+      this.closed.signal,
+    );
+    this.answers.measurements = { ...this.answers.measurements, [check]: { ...reading, at } };
+  }
+
   private async sync(app: Application): Promise<void> {
     if ((await this.mayAct()) && (await this.argo.sync(app))) this.log('info', {}, 'started a sync');
   }
@@ -225,7 +252,7 @@ export class ObservationCollector {
 
   /** A cancel reaches the ledger sooner than it reaches the activity. */
   private async mayAct(): Promise<boolean> {
-    return (await this.dependencies.ledger.isWanted(this.expectation.rollout)) && !this.isClosed;
+    return (await this.dependencies.ledger.isWanted(this.expectation.rollout)) && !this.closed.signal.aborted;
   }
 
   /** `slipway/write-to` may have put the change into the manifest of this Application, which another one applies. */
@@ -240,7 +267,7 @@ export class ObservationCollector {
   }
 
   private followParent(parent: Application | undefined): void {
-    if (!parent || this.isClosed) return;
+    if (!parent || this.closed.signal.aborted) return;
     const { change } = this.expectation;
     this.parentId = appId(parent);
     // If this fails, the judge's next refresh includes the parent.

@@ -13,9 +13,17 @@ export interface CheckSchedule {
 export interface Reading {
   kind: 'pass' | 'breach' | 'inconclusive';
   text: string;
+  /** Set if it is inconclusive only because nothing has been recorded of this version yet. */
+  isEarly?: true;
 }
 
 export interface Measurement extends Reading {
   /** When it began, in epoch milliseconds. */
   at: number;
+}
+
+/** What `${service}` and `${stage}` stand for. */
+export interface StageNames {
+  service: string;
+  stage: string;
 }

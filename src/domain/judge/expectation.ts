@@ -1,6 +1,7 @@
 import type { Target } from '../common/files.js';
 import type { AppSettings } from '../rollout/annotations.js';
 import type { Outcome } from '../rollout/result.js';
+import type { StageNames } from './checks.js';
 
 export interface VerifiedCommit {
   /** The committer's time, in epoch milliseconds. */
@@ -34,7 +35,7 @@ export interface Expectation {
   /** With the request's and the worker's overrides applied. */
   settings: AppSettings;
   /** Set for a rollout of a release. Its checks may use these names. */
-  release?: { service?: string; stage: string };
+  release?: Partial<StageNames>;
   /** A prefix that images may have in the cluster. The worker that judges fills it in from its own settings. */
   registryProxy?: string;
 }

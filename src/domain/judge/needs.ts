@@ -1,7 +1,7 @@
 // What a rule needs in order to decide later. Rules only return these; `planNextSteps` turns them into actions.
 import { SECOND } from '../common/duration.js';
 import type { Action } from './observation.js';
-import type { JudgeState, Soak, SoakedPods } from './state.js';
+import type { ChecksState, JudgeState, Soak, SoakedPods } from './state.js';
 
 /** Measures how long a condition has held. It runs only for as long as each evaluation returns it. */
 export interface Timer {
@@ -31,7 +31,8 @@ export type Need =
   /** `after` is the key of the operation that the app shows now. */
   | { kind: 'start-sync'; revision: string; after: string }
   /** Without `soak`, the soak has been interrupted and has yet to start again. */
-  | { kind: 'keep-soak'; soak?: Soak; pods?: SoakedPods };
+  | { kind: 'keep-soak'; soak?: Soak; pods?: SoakedPods }
+  | { kind: 'keep-checks'; checks: ChecksState };
 
 /** The time of an evaluation, and what earlier ones left. */
 export interface Clock {

@@ -1,6 +1,7 @@
 // What the judge is shown, and what it can ask to have done.
 import type { Application } from '../common/application.js';
 import type { AppView, PodEvent } from '../common/cluster.js';
+import type { CheckSchedule, Measurement } from './checks.js';
 
 /**
  * Where a revision lies, seen from the rollout's commit. `later` includes a branch that was rewritten;
@@ -32,6 +33,10 @@ export interface Observation {
   unreadableResources?: string[];
   /** The answer to `read-application-set`: whether the one that owns the app syncs its apps in steps. */
   hasRollingSync?: boolean;
+  /** By name, those of the rollout's checks that the configuration file has now. */
+  schedules?: Record<string, CheckSchedule>;
+  /** By check, the answer to its latest `measure`. */
+  measurements?: Record<string, Measurement>;
   /** The error of each kind of action whose latest try failed. */
   failures?: Partial<Record<Action['kind'], string>>;
 }
@@ -56,6 +61,8 @@ export type Action =
   | { kind: 'read-heads' }
   | { kind: 'check-window'; of: 'auto' | 'manual' }
   | { kind: 'check-blocker'; revision?: string }
+  /** What was recorded before `since` is about another version. */
+  | { kind: 'measure'; check: string; since: number }
   | { kind: 'sync' }
   | { kind: 'terminate' };
 

@@ -1,4 +1,5 @@
 // What the judge remembers between two observations. It is stored in heartbeats and histories, so its fields keep their names.
+import type { Measurement } from './checks.js';
 
 /** A request that Argo CD compare the app again. */
 export interface RefreshRequest {
@@ -69,6 +70,22 @@ export interface SeenJob {
   expires?: boolean;
 }
 
+export interface CheckRecord {
+  latest?: Measurement;
+  /** Since the last pass. */
+  breaches: number;
+  /** What the latest of those breaches found. */
+  values: string[];
+}
+
+export interface ChecksState {
+  /** When the verdict's conditions first held. */
+  since: number;
+  /** Since when they have been seen to hold without a break, and since when nothing but the checks has been missing. */
+  unbroken?: { since: number; finalSince?: number };
+  byName: Record<string, CheckRecord>;
+}
+
 /** Times are epoch milliseconds. */
 export interface JudgeState {
   /** By condition, since when it has held without a break. */
@@ -80,6 +97,7 @@ export interface JudgeState {
   /** The soak under way. */
   soak?: Soak;
   soakedPods?: SoakedPods;
+  checks?: ChecksState;
   /** By workload key. A later sync replaces Argo CD's record of the one that altered them. */
   altered?: Record<string, AlteredWorkload>;
   /** By workload key, the template for which Flagger was last seen running an analysis. */
@@ -97,3 +115,9 @@ export interface JudgeState {
 }
 
 export const INITIAL_STATE: JudgeState = { since: {}, did: {}, refresh: { tries: 0 }, reached: {} };
+
+/** Without what holds only for as long as somebody watches: the soak, and the checks' final measurements. */
+export function afterGap<State extends JudgeState>(state: State): State {
+  const { soak, checks, ...kept } = state;
+  return { ...kept, ...(checks && { checks: { since: checks.since, byName: checks.byName } }) } as State;
+}

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import type { AppView, PodEvent } from '../../../src/domain/common/cluster.js';
 import { takeBaseline } from '../../../src/domain/judge/baseline.js';
+import type { Measurement, Reading } from '../../../src/domain/judge/checks.js';
 import type { Expectation, Verdict } from '../../../src/domain/judge/expectation.js';
 import { judge } from '../../../src/domain/judge/judge.js';
 import type { Observation, RevisionPosition } from '../../../src/domain/judge/observation.js';
@@ -11,6 +12,21 @@ import type { AppSettings } from '../../../src/domain/rollout/annotations.js';
 import { LATER, oldView, OURS, REPO, START, time, V2 } from './builders.js';
 
 type Shown = AppView | 'unavailable' | 'gone';
+
+/** Durations are seconds. */
+export interface ScriptedCheck {
+  /** What a measurement finds that begins from each second on. */
+  reads: [number, Reading['kind']][];
+  every?: number;
+  after?: number;
+  failures?: number;
+  /** How long a measurement takes. */
+  takes?: number;
+  /** Until this second, an inconclusive measurement is one that came too early. */
+  earlyUntil?: number;
+  /** From when to when the configuration file lacks it. */
+  absent?: [number, number];
+}
 
 export interface Story {
   before?: AppView;
@@ -32,6 +48,8 @@ export interface Story {
   /** What any refresh from this second on brings to light. */
   refreshShows?: [number, AppView];
   blockerHasEnded?: boolean;
+  /** By name. The rollout asks for all of them. */
+  checks?: Record<string, ScriptedCheck>;
   /** From this second on, Argo CD's controller answers no refresh. */
   controllerStops?: number;
 }
@@ -42,6 +60,8 @@ export interface Ending extends Verdict {
   did: string[];
   refreshes: number;
   waits: string[];
+  /** Each that was begun, with its second. */
+  measured: { check: string; second: number; kind: Reading['kind'] }[];
 }
 
 export const CHANGE = { repoURL: REPO, branch: 'main', commit: OURS, committed: true };
@@ -49,7 +69,7 @@ export const WATCHING: Partial<Expectation> = { change: undefined, startsSync: '
 export const TIMEOUT = 300;
 const ANSWER_TIME = 100;
 
-export function expectationOf({ expectation, settings }: Partial<Story>): Expectation {
+export function expectationOf({ expectation, settings, checks }: Partial<Story>): Expectation {
   const flags = { managed: true, overrideFile: false, rollback: false, showLogs: false, fireAndForget: false };
   return {
     rollout: 'r1',
@@ -58,7 +78,7 @@ export function expectationOf({ expectation, settings }: Partial<Story>): Expect
     change: CHANGE,
     startsSync: 'stalled',
     deadline: START + TIMEOUT * 1000,
-    settings: { ...flags, grace: 60_000, maxRestarts: 3, soak: 0, ...settings },
+    settings: { ...flags, grace: 60_000, maxRestarts: 3, soak: 0, checks: checks && Object.keys(checks), ...settings },
     ...expectation,
   };
 }
@@ -73,11 +93,24 @@ function current(events, now: number): PodEvent[] {
   return Array.isArray(events[0]) ? events.findLast(([second]) => START + second * 1000 <= now)[1] : events;
 }
 
+function schedulesAt({ checks = {} }: Story, second: number): Observation['schedules'] {
+  const present = Object.entries(checks).filter(
+    ([, { absent }]) => !absent || second < absent[0] || second >= absent[1],
+  );
+  return Object.fromEntries(
+    present.map(([name, { every = 15, after = 0, failures = 3 }]) => [
+      name,
+      { every: every * 1000, after: after * 1000, failures },
+    ]),
+  );
+}
+
 export function play(story: Story): Ending {
   const expectation = expectationOf(story);
   const baseline = takeBaseline(story.before ?? oldView(), START);
   const script: [number, Shown][] = Array.isArray(story.sees) ? story.sees : [[0, story.sees]];
-  const record = { did: [] as string[], refreshes: 0, waits: [] as string[] };
+  const record = { did: [] as string[], refreshes: 0, waits: [] as string[], measured: [] as Ending['measured'] };
+  const underWay = new Map<string, { endsAt: number; measurement: Measurement }>();
   let known: Omit<Observation, 'snapshot'> = { ...story.observation };
   let state = INITIAL_STATE;
   let [now, comparisons] = [START, 0];
@@ -91,6 +124,12 @@ export function play(story: Story): Ending {
     const unseen = shown === 'gone' ? ({ kind: 'gone' } as const) : ({ kind: 'unavailable', why: 'no route' } as const);
     const version = { images: story.versions?.[head ?? seen?.app.status?.sync?.revision ?? ''] };
     const snapshot = seen ? ({ kind: 'seen', view: seen } as const) : unseen;
+    for (const [check, { endsAt, measurement }] of underWay) {
+      if (now < endsAt) continue;
+      known.measurements = { ...known.measurements, [check]: measurement };
+      underWay.delete(check);
+    }
+    known.schedules = schedulesAt(story, (now - START) / 1000);
     const decision = judge(expectation, baseline, { version, ...known, snapshot }, deepFreeze(state), now);
     if (decision.kind === 'verdict') return { ...decision.verdict, ...record, seconds: (now - START) / 1000 };
 
@@ -111,6 +150,17 @@ export function play(story: Story): Ending {
         const items = current(story.events?.[action.of] ?? [], now);
         known.events = { ...known.events, [action.of]: { at: now, items } };
       }
+      if (action.kind === 'measure' && !underWay.has(action.check)) {
+        const { check } = action;
+        const { reads, earlyUntil = 0, takes = ANSWER_TIME / 1000 } = story.checks[check];
+        const second = (now - START) / 1000;
+        const [, kind] = reads.findLast(([from]) => from <= second);
+        record.measured.push({ check, second, kind });
+        underWay.set(check, {
+          endsAt: now + takes * 1000,
+          measurement: { kind, text: `${kind} at ${second}`, at: now, ...(second < earlyUntil && { isEarly: true }) },
+        });
+      }
       if (action.kind === 'check-window') known.window = { at: now, closed: story.closedWindow };
       if (action.kind === 'check-blocker' && story.blockerHasEnded)
         known.abandonedOperation = operationKey(seen?.app.status?.operationState);
@@ -124,7 +174,12 @@ export function play(story: Story): Ending {
       consequence = story.after?.[done] ?? consequence;
     }
     const changes = script.map(([second]) => START + second * 1000).filter((at) => at > now);
-    const next = Math.min(decision.wakeAt, ...changes, decision.actions.length > 0 ? now + ANSWER_TIME : Infinity);
+    const next = Math.min(
+      decision.wakeAt,
+      ...changes,
+      ...[...underWay.values()].map(({ endsAt }) => endsAt),
+      decision.actions.length > 0 ? now + ANSWER_TIME : Infinity,
+    );
     assert.ok(
       next > now && next < Infinity,
       `the judge would ${next > now ? 'never wake' : 'spin'}: ${decision.waitingFor}`,

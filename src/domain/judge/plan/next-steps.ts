@@ -4,7 +4,7 @@ import { SECOND } from '../../common/duration.js';
 import type { JudgeInput } from '../facts/types.js';
 import { type Need, wakeAt } from '../needs.js';
 import { type Action, actionKey } from '../observation.js';
-import type { JudgeState } from '../state.js';
+import { afterGap, type JudgeState } from '../state.js';
 import { planRefresh } from './refresh.js';
 
 const RETRY_SYNC_AFTER = 5 * SECOND;
@@ -19,8 +19,8 @@ export interface NextSteps {
 export function planNextSteps(input: JudgeInput, app: Application | undefined, needs: Need[]): NextSteps {
   const { state, now } = input;
   const refresh = planRefresh(input, app, needs);
-  // A timer that no rule returns any more stops, unless the app cannot be seen. What was not seen ends a soak.
-  const { soak, ...kept } = state;
+  // A timer that no rule returns any more stops, unless the app cannot be seen. So does a soak, in any case.
+  const kept = afterGap(state);
   const { since, did } = app ? { since: {}, did: {} } : state;
   const steps: NextSteps = {
     actions: [],
@@ -62,6 +62,9 @@ function addNeed(steps: NextSteps, need: Need, before: JudgeState, now: number):
       state.soak = need.soak;
       state.soakedPods = need.pods;
       if (need.soak) state.reached = { ...state.reached, soak: true };
+      return;
+    case 'keep-checks':
+      state.checks = need.checks;
       return;
     case 'refresh':
       // `planRefresh` has merged these into one request.

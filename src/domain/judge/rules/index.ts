@@ -3,6 +3,7 @@ import type { RolloutView } from '../facts/types.js';
 import { applyRules, type Finding, pass } from '../finding.js';
 import { changeHasArrived } from './arrival.js';
 import { containersCanStart, volumesCanMount } from './cannot-start.js';
+import { applyChecks } from './checks.js';
 import { appCanBeCompared } from './comparison.js';
 import { statusIsCurrent } from './confirmation.js';
 import { mentionCrash, mentionStoppedPods, noCrashLoop, noRepeatedEviction } from './crashes.js';
@@ -45,7 +46,8 @@ const PROGRESS_RULES: Rule[] = [
 ];
 
 export function evaluate(view: RolloutView): Finding {
-  if (view.expectation.settings.fireAndForget)
+  const { fireAndForget, checks = [] } = view.expectation.settings;
+  if (fireAndForget && checks.length === 0)
     return pass({ warnings: ['Nothing was verified, since the app has argo-watcher/fire-and-forget.'] });
 
   // Until Argo CD knows of the change, bad news describes an older version.
@@ -53,5 +55,6 @@ export function evaluate(view: RolloutView): Finding {
   const finding = applyRules([gitStillAsksForChange, ...failureRules, ...PROGRESS_RULES], view);
   const soaked = applySoak(view, finding);
   const settled = applySettleTime(view, soaked);
-  return mentionCrash(view, mentionStoppedPods(view, requireFreshness(view, settled)));
+  const checked = applyChecks(view, finding, settled);
+  return mentionCrash(view, mentionStoppedPods(view, requireFreshness(view, checked)));
 }
