@@ -43,7 +43,8 @@ export interface Forge {
   get(number: number): Promise<PullRequest>;
   /**
    * Calls `listener` with the pull request as it is, and again whenever it, its reviews or its checks may have changed.
-   * All watchers of a repository share one poll, which backs off and waits outages out. Returns the way to stop.
+   * All watchers of a repository share one poll, which backs off and waits outages out. An `Error` is the forge's
+   * denial, after which the poll goes on. Returns the way to stop.
    */
   watch(number: number, listener: (seen: PullRequest | Error) => void): () => void;
   /** Merges only `head`, now or not at all, by a method that the repository allows. `message` is for a squash or merge commit. */
@@ -56,6 +57,8 @@ export interface Forge {
   setStatus(commit: string, status: CommitStatus): Promise<void>;
   /** Whether slipway's account may push straight to this branch. Undefined if the forge does not tell. */
   mayPush(branch: string): Promise<boolean | undefined>;
+  /** Throws what would stop a pull request into `base`, or with `willMerge` its merge, as far as reading can tell. */
+  checkAccess(base: string, options: { willMerge: boolean }): Promise<void>;
 }
 
 export interface Forges {

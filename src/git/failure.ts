@@ -56,6 +56,12 @@ export function causeOf({ stderr, wasStopped }: CommandFailure): Cause {
   return match?.[0] ?? 'corrupt-mirror';
 }
 
+/** What GitHub says to a token that it does not know. */
+export function isUnknownToken(failure: CommandFailure): boolean {
+  const words = /repository .*not found|Authentication failed|could not read Username/i;
+  return causeOf(failure) === 'denied' && words.test(failure.stderr);
+}
+
 const NOISE =
   /^(remote: )?((Enumerating|Counting|Compressing|Writing|Receiving|Resolving|Unpacking) (objects|deltas)|Delta compression|Total \d)|^(remote:$|hint:|error: failed to push some refs|Please make sure you have|and the repository exists|Everything up-to-date|@+$)/;
 const MAX_SUMMARY_LENGTH = 1500;
@@ -102,6 +108,8 @@ function adviceFor(summary: string, entry: RepositoryEntry): string {
   if (/publickey/.test(summary))
     return `check ${settingName(entry, 'sshKey')}, its passphrase, and that the host knows this key`;
   if (protocol === 'file') return "check the path, and that the worker's user may read and write it";
+  if (entry.githubApp && protocol !== 'ssh')
+    return `check that GitHub App ${entry.githubApp.id} may read and write this repository's contents`;
   const credential = settingName(entry, protocol === 'ssh' ? 'sshKey' : 'password');
   return `check the address and ${credential}, whose account must be allowed to read and write this repository`;
 }

@@ -2,8 +2,9 @@
 import { within } from '../async.js';
 import { SECOND } from '../domain/common/duration.js';
 import { Outage } from '../domain/common/errors.js';
-import { type Credentials, unreadableCredentials } from './credentials.js';
-import { causeOf, type RemoteFailure } from './failure.js';
+import { type Credentials, type Login, type RepositoryEntry, unreadableCredentials } from './credentials.js';
+import { causeOf, isUnknownToken, type RemoteFailure } from './failure.js';
+import { retryUnknownToken } from './github-app.js';
 import { loginEnvironment, TemporaryFiles } from './login-environment.js';
 import { type Command, runInProcessGroup } from './process-group.js';
 import type { Remote } from './remote.js';
@@ -36,9 +37,22 @@ export class Transport {
     return second;
   }
 
-  private async runAt<T>(url: string, directory: string, command: Command<T>): Promise<RemoteResult<T>> {
+  private runAt<T>(url: string, directory: string, command: Command<T>): Promise<RemoteResult<T>> {
     const late = new Outage('git-unreachable', `slipway did not get its credentials for ${url} in time.`);
-    const login = await within(CREDENTIALS_TIMEOUT, this.credentials.for(url), late);
+    return retryUnknownToken(async () => {
+      const login = await within(CREDENTIALS_TIMEOUT, this.credentials.for(url), late);
+      const result = await this.runAs(login, url, directory, command);
+      const isUnknown = login.kind === 'password' && result.kind === 'failed' && isUnknownToken(result);
+      return { result, unknownToken: isUnknown ? login.appToken : undefined };
+    });
+  }
+
+  private async runAs<T>(
+    login: Login & { entry: RepositoryEntry },
+    url: string,
+    directory: string,
+    command: Command<T>,
+  ): Promise<RemoteResult<T>> {
     const temporary = new TemporaryFiles();
     try {
       const { env, secret, redacted } = await loginEnvironment(login, directory, temporary).catch((error: unknown) => {

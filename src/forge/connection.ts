@@ -1,0 +1,166 @@
+// The requests of one entry of `repositories`. Its repositories share a rate limit, and are down together.
+import { LRUCache } from 'lru-cache';
+import pLimit from 'p-limit';
+import type { Headers, Response } from 'undici';
+import { backoff, formatDuration, MINUTE, SECOND } from '../domain/common/duration.js';
+import { type Fetch, fetchFailureOf } from '../net/fetch.js';
+import { ForgeUnavailable } from './errors.js';
+
+const REQUEST_TIMEOUT = 30 * SECOND;
+const MAX_CONCURRENT_REQUESTS = 8;
+const MAX_REDIRECTS = 3;
+const MAX_ANSWER_MEGABYTES = 32;
+const MAX_CACHED_CHARACTERS = 16 * 2 ** 20;
+const MAX_OUTAGE_PAUSE = 30 * SECOND;
+/** What GitHub asks for when it names no time. */
+const DEFAULT_RATE_LIMIT_PAUSE = MINUTE;
+/** Every forge's limit starts afresh within an hour. */
+const MAX_RATE_LIMIT_PAUSE = 60 * MINUTE;
+/** A 500 is not among them, since it may concern one route alone. */
+const OUTAGE_CODES = [408, 502, 503, 504];
+
+export interface Request {
+  method: string;
+  url: URL;
+  headers: Record<string, string>;
+  body?: string;
+}
+
+export interface Reply {
+  status: number;
+  headers: Headers;
+  text: string;
+}
+
+export class Connection {
+  private readonly limit = pLimit(MAX_CONCURRENT_REQUESTS);
+  /** The last reply with an ETag, by URL. */
+  private readonly cache = new LRUCache<string, Reply>({
+    maxSize: MAX_CACHED_CHARACTERS,
+    sizeCalculation: ({ text }, url) => text.length + url.length,
+  });
+  private pause?: { until: number; reason: string };
+  private outages = 0;
+
+  constructor(
+    /** The root of the API. */
+    readonly api: string,
+    private readonly fetch: Fetch,
+    private readonly closing: AbortSignal,
+  ) {}
+
+  /** Throws `ForgeUnavailable` for an outage or a rate limit, and from then on at once, until the pause is over. */
+  send(request: Request): Promise<Reply> {
+    return this.limit(async () => {
+      this.throwIfPaused();
+      const reply = await this.sendConditionally(request).catch((error: unknown) => {
+        throw error instanceof ForgeUnavailable ? error : this.onOutage(`did not answer (${failureOf(error)})`);
+      });
+      const rateLimitMs = rateLimitPause(reply, Date.now());
+      if (rateLimitMs !== undefined) throw this.pauseFor(rateLimitMs, "has reached slipway's rate limit");
+      if (OUTAGE_CODES.includes(reply.status)) throw this.onOutage(`answered ${reply.status}`, reply);
+      this.outages = 0;
+      return reply;
+    });
+  }
+
+  private throwIfPaused(): void {
+    if (this.isPaused()) throw this.pausedError();
+  }
+
+  private isPaused(): boolean {
+    return this.pause !== undefined && this.pause.until > Date.now();
+  }
+
+  private onOutage(reason: string, reply?: Reply): ForgeUnavailable {
+    // Requests that fail together count as one.
+    if (!this.isPaused()) this.outages++;
+    const askedMs = reply && retryAfter(reply.headers, Date.now());
+    return this.pauseFor(askedMs ?? backoff(this.outages, SECOND, MAX_OUTAGE_PAUSE, Math.random()), reason);
+  }
+
+  private pauseFor(milliseconds: number, reason: string): ForgeUnavailable {
+    const until = Date.now() + Math.min(MAX_RATE_LIMIT_PAUSE, Math.max(SECOND / 2, milliseconds));
+    if (until > (this.pause?.until ?? 0)) this.pause = { until, reason };
+    return this.pausedError();
+  }
+
+  private pausedError(): ForgeUnavailable {
+    const leftMs = Math.max(1, Math.ceil((this.pause?.until ?? 0) - Date.now()));
+    const wait = formatDuration(Math.ceil(leftMs / SECOND) * SECOND);
+    return new ForgeUnavailable(`${this.api} ${this.pause?.reason}, and is not asked again for ${wait}.`, leftMs);
+  }
+
+  private async sendConditionally(request: Request): Promise<Reply> {
+    if (request.method !== 'GET') return this.exchange(request);
+    const cached = this.cache.get(request.url.href);
+    const etag = cached?.headers.get('etag');
+    const reply = await this.exchange(
+      etag ? { ...request, headers: { ...request.headers, 'if-none-match': etag } } : request,
+    );
+    if (cached && reply.status === 304) return cached;
+    if (reply.status === 200 && reply.headers.has('etag')) this.cache.set(request.url.href, reply);
+    return reply;
+  }
+
+  /** Follows the redirect of a renamed repository, but never to another origin: the headers hold the token. */
+  private async exchange(request: Request, redirects = 0): Promise<Reply> {
+    const { url, method, headers, body } = request;
+    const timeout = AbortSignal.timeout(REQUEST_TIMEOUT);
+    const signal = AbortSignal.any([timeout, this.closing]);
+    let reply: Reply;
+    try {
+      const response = await this.fetch(url, { method, headers, body, signal, redirect: 'manual' });
+      reply = { status: response.status, headers: response.headers, text: await this.readBody(response) };
+    } catch (error) {
+      throw timeout.aborted ? timeout.reason : error;
+    }
+    const target = redirectTarget(request, reply);
+    const isFollowed = target?.origin === url.origin && redirects < MAX_REDIRECTS;
+    return isFollowed ? this.exchange({ ...request, url: target }, redirects + 1) : reply;
+  }
+
+  private async readBody({ body }: Response): Promise<string> {
+    const chunks: Uint8Array[] = [];
+    let size = 0;
+    for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
+      size += chunk.length;
+      if (size > MAX_ANSWER_MEGABYTES * 2 ** 20)
+        throw new ForgeUnavailable(`${this.api} sent an answer of over ${MAX_ANSWER_MEGABYTES} MB.`);
+      chunks.push(chunk);
+    }
+    return Buffer.concat(chunks).toString();
+  }
+}
+
+/** Only 307 and 308 keep the method of a write. */
+function redirectTarget({ method, url }: Request, { status, headers }: Reply): URL | undefined {
+  const codes = method === 'GET' ? [301, 302, 307, 308] : [307, 308];
+  const location = headers.get('location');
+  return codes.includes(status) && location && URL.canParse(location, url.href) ? new URL(location, url) : undefined;
+}
+
+/** Never the error's own message, which may quote a header. */
+function failureOf(error: unknown): string {
+  const isTimeout = error instanceof Error && error.name === 'TimeoutError';
+  return isTimeout ? `silent for ${formatDuration(REQUEST_TIMEOUT)}` : (fetchFailureOf(error) ?? 'the request failed');
+}
+
+function retryAfter(headers: Headers, now: number): number | undefined {
+  const value = headers.get('retry-after') ?? '';
+  const milliseconds = /^\d+$/.test(value) ? Number(value) * SECOND : Date.parse(value) - now;
+  return Number.isNaN(milliseconds) ? undefined : milliseconds;
+}
+
+/** How long to wait, if the reply is that of a rate limit. GitHub also uses 403 for one. */
+export function rateLimitPause({ status, headers, text }: Reply, now: number): number | undefined {
+  // A reset time is by the forge's clock.
+  const forgeNow = Date.parse(headers.get('date') ?? '') || now;
+  const askedMs = retryAfter(headers, forgeNow);
+  const isSpent = (headers.get('x-ratelimit-remaining') ?? headers.get('ratelimit-remaining')) === '0';
+  const isLimited =
+    status === 429 || (status === 403 && (askedMs !== undefined || isSpent || /rate limit/i.test(text)));
+  if (!isLimited) return undefined;
+  const resetAt = Number(headers.get('x-ratelimit-reset') ?? headers.get('ratelimit-reset')) * SECOND;
+  return askedMs ?? (isSpent && resetAt > 0 ? resetAt - forgeNow + SECOND : DEFAULT_RATE_LIMIT_PAUSE);
+}

@@ -1,0 +1,74 @@
+// What GitHub's rulesets and classic protection rules demand of a branch, as far as an account that is no admin can see.
+import { z } from 'zod';
+import { type Api, inRoute } from './api.js';
+import { ignoring } from './errors.js';
+
+/** The rules that a new commit, pushed straight to the branch, cannot meet. */
+const RULES_AGAINST_PUSHES = [
+  'pull_request',
+  'update',
+  'merge_queue',
+  'required_status_checks',
+  'required_deployments',
+];
+
+const CLASSIC_RULE_QUERY = `query ($owner: String!, $name: String!, $ref: String!) {
+  repository(owner: $owner, name: $name) {
+    ref(qualifiedName: $ref) {
+      refUpdateRule { viewerCanPush requiredApprovingReviewCount requiredStatusCheckContexts }
+    }
+  }
+}`;
+
+const ruleSchema = z.object({
+  type: z.string(),
+  ruleset_id: z.number().optional(),
+  parameters: z.object({ allowed_merge_methods: z.array(z.string()).optional() }).optional(),
+});
+const rulesetSchema = z.object({ current_user_can_bypass: z.string().optional() });
+const branchSchema = z.object({
+  protected: z.boolean(),
+  protection: z.object({ enabled: z.boolean().optional() }).optional(),
+});
+const classicRuleSchema = z.object({
+  viewerCanPush: z.boolean(),
+  requiredApprovingReviewCount: z.number().nullable(),
+  requiredStatusCheckContexts: z.array(z.unknown()).nullable(),
+});
+const classicReplySchema = z.object({
+  data: z.object({ repository: z.object({ ref: z.object({ refUpdateRule: classicRuleSchema }) }) }),
+});
+
+/** None where the plan (403) or the version of Enterprise Server (404) has no rulesets. */
+export async function branchRules(api: Api, branch: string): Promise<z.output<typeof ruleSchema>[]> {
+  const route = `/rules/branches/${encodeURIComponent(branch)}`;
+  return (await api.list(route, ruleSchema, { per_page: 100 }).catch(ignoring(403, 404))) ?? [];
+}
+
+export async function mayPushToBranch(api: Api, path: string[], name: string): Promise<boolean | undefined> {
+  const [branch, rules] = await Promise.all([
+    api.get(`/branches/${inRoute(name)}`, branchSchema),
+    branchRules(api, name),
+  ]);
+  const rulesets = rules.filter(({ type }) => RULES_AGAINST_PUSHES.includes(type)).map((rule) => rule.ruleset_id);
+  for (const id of new Set(rulesets)) if (!(await mayBypass(api, id))) return false;
+  const hasClassicRule = branch.protection?.enabled ?? branch.protected;
+  if (!hasClassicRule) return true;
+  return (await classicRuleStopsPushes(api, path, name)) ? false : undefined;
+}
+
+async function mayBypass(api: Api, rulesetId: number | undefined): Promise<boolean> {
+  const ruleset = await api.get(`/rulesets/${rulesetId}`, rulesetSchema).catch(ignoring(403, 404));
+  return ['always', 'exempt'].includes(ruleset?.current_user_can_bypass ?? '');
+}
+
+/** The REST API shows a classic rule only to admins. GraphQL shows some of what it demands of the caller. */
+async function classicRuleStopsPushes(api: Api, [owner, name]: string[], branch: string): Promise<boolean> {
+  const request = { query: CLASSIC_RULE_QUERY, variables: { owner, name, ref: `refs/heads/${branch}` } };
+  const reply = await api
+    .post(`${api.root.replace(/\/v3$/, '')}/graphql`, request, z.unknown())
+    .catch(ignoring(403, 404));
+  const rule = classicReplySchema.safeParse(reply).data?.data.repository.ref.refUpdateRule;
+  if (!rule) return false;
+  return !rule.viewerCanPush || Boolean(rule.requiredApprovingReviewCount || rule.requiredStatusCheckContexts?.length);
+}

@@ -1,0 +1,126 @@
+// What is the same on every forge: each write looks for its own earlier effect, before it and after a refusal.
+import type { MergeMethod } from '../git/forge-address.js';
+import type { Adapter, Branches, MergeRefusal, Reading } from './adapter.js';
+import { cannotMerge, ForgeDenial, ForgeUnavailable, hasStatus } from './errors.js';
+import type { Poll } from './poll.js';
+import type { CommitStatus, Forge, MergeOutcome, PullRequest } from './types.js';
+
+/** The outcome of a merge that the pull request itself shows. */
+function evidentOutcome(pullRequest: PullRequest, head: string): MergeOutcome | undefined {
+  if (pullRequest.state === 'merged') return { kind: 'merged', pullRequest };
+  if (pullRequest.state === 'closed') return { kind: 'closed' };
+  if (pullRequest.head !== head) return { kind: 'head-moved' };
+  return pullRequest.mergeability === 'conflict' ? { kind: 'conflict' } : undefined;
+}
+
+export class RepositoryForge implements Forge {
+  constructor(
+    private readonly adapter: Adapter,
+    private readonly poll: Poll,
+    private readonly mergeMethod: () => MergeMethod | undefined,
+  ) {}
+
+  async find(branches: Branches): Promise<PullRequest | undefined> {
+    const number = await this.adapter.find(branches);
+    return number === undefined ? undefined : this.get(number);
+  }
+
+  async open(wanted: Branches & { title: string; body: string }): Promise<PullRequest> {
+    return this.get((await this.adapter.find(wanted)) ?? (await this.create(wanted)));
+  }
+
+  private async create(wanted: Branches & { title: string; body: string }): Promise<number> {
+    try {
+      return await this.adapter.create(wanted, this.mergeMethod());
+    } catch (error) {
+      if (!hasStatus(error, 409, 422) || !/already exists/i.test(error.words)) throw error;
+      const number = await this.adapter.find(wanted);
+      // The forge's list lags behind.
+      if (number === undefined) throw new ForgeUnavailable(error.message);
+      return number;
+    }
+  }
+
+  async get(number: number): Promise<PullRequest> {
+    return (await this.adapter.read(number)).pullRequest;
+  }
+
+  watch(number: number, listener: (seen: PullRequest | Error) => void): () => void {
+    return this.poll.watch(number, listener);
+  }
+
+  async merge(number: number, { head, message }: { head: string; message: string }): Promise<MergeOutcome> {
+    const before = await this.adapter.read(number);
+    const { pullRequest } = before;
+    const evident = evidentOutcome(pullRequest, head);
+    if (evident) return evident;
+    const method = await this.adapter.chooseMergeMethod(pullRequest.base, this.mergeMethod());
+    if (before.obstacle) return this.notYet(before, 'blocked', before.obstacle);
+
+    let denial: ForgeDenial | undefined;
+    const refusal = await this.adapter.merge(pullRequest, { head, message, method }).catch((error: unknown) => {
+      if (!(error instanceof ForgeDenial)) throw error;
+      denial = error;
+      return this.adapter.classifyMergeRefusal(error);
+    });
+    const after = await this.adapter.read(number);
+    const outcome = evidentOutcome(after.pullRequest, head);
+    if (outcome) return outcome;
+    switch (refusal) {
+      case undefined:
+        throw new ForgeUnavailable(`${pullRequest.url} does not show its merge yet.`);
+      case 'head-moved':
+      case 'conflict':
+        return { kind: refusal };
+      case 'denied':
+        throw cannotMerge(pullRequest.base, `the forge refuses (${denial?.words})`, "check its account's rights");
+      case 'blocked':
+      case 'busy':
+        return this.notYet(after, refusal, denial?.words ?? '');
+    }
+  }
+
+  /** The caller tries again when its watcher is told of a change, and the poll may miss a state that passes quickly. */
+  private notYet(reading: Reading, refusal: MergeRefusal, message: string): MergeOutcome {
+    if (refusal === 'busy' || this.poll.differsFrom(reading)) this.poll.repeat(reading.number);
+    return { kind: 'not-yet', message };
+  }
+
+  async close(number: number): Promise<PullRequest> {
+    const before = await this.get(number);
+    if (before.state !== 'open') return before;
+    let denial: ForgeDenial | undefined;
+    await this.adapter.close(number).catch((error: unknown) => {
+      if (!(error instanceof ForgeDenial)) throw error;
+      denial = error;
+    });
+    const after = await this.get(number);
+    if (after.state !== 'open') return after;
+    throw denial ?? new ForgeUnavailable(`${after.url} is still open, and may be in the middle of a merge.`);
+  }
+
+  deleteBranch(branch: string): Promise<void> {
+    return this.adapter.deleteBranch(branch);
+  }
+
+  async comment(number: number, key: string, markdown: string): Promise<void> {
+    // The marker comes first, where a reply that quotes the comment does not have it.
+    const marker = `<!-- slipway:${encodeURIComponent(key)} -->`;
+    const body = `${marker}\n\n${markdown}`.trim();
+    const earlier = (await this.adapter.comments(number)).find((comment) => comment.body.startsWith(marker));
+    if (earlier?.body !== body) await this.adapter.saveComment(number, body, earlier);
+  }
+
+  setStatus(commit: string, status: CommitStatus): Promise<void> {
+    return this.adapter.setStatus(commit, status);
+  }
+
+  mayPush(branch: string): Promise<boolean | undefined> {
+    return this.adapter.mayPush(branch);
+  }
+
+  async checkAccess(base: string, { willMerge }: { willMerge: boolean }): Promise<void> {
+    await this.adapter.recentlyChanged();
+    if (willMerge) await this.adapter.chooseMergeMethod(base, this.mergeMethod());
+  }
+}
