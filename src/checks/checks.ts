@@ -37,7 +37,7 @@ export interface Checks {
 
 interface Options {
   /** The pipeline stage that has this app. */
-  stageOf?: (app: string) => StageNames | undefined;
+  stageOf?: (app: string) => { service?: string; stage: { name: string } } | undefined;
   /** For the proxies. */
   env?: Env;
 }
@@ -69,9 +69,10 @@ export function createChecks(
   }
 
   function valuesOf({ app, application, release }: Subject): Values {
-    const names = release?.service ? release : stageOf?.(app);
+    const found = stageOf?.(app);
+    const [service, stage] = [release?.service ?? found?.service, release?.stage ?? found?.stage.name];
     const namespace = application.spec.destination?.namespace;
-    return { service: names?.service, stage: names?.stage, app: bareName(app), namespace };
+    return { service, stage, app: bareName(app), namespace };
   }
 
   return {

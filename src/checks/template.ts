@@ -13,7 +13,7 @@ export const SAMPLE_VALUES: Values = Object.fromEntries(VARIABLES.map((variable)
 const PLACEHOLDER = new RegExp(`\\$\\{(${VARIABLES.join('|')})\\}`, 'g');
 
 const WHY_ABSENT: Record<Variable, string> = {
-  service: 'no stage of a pipeline has this app: add it to one',
+  service: 'the pipelines name no single service for this app: add it to a stage of one, or use "slipway release"',
   stage: 'no stage of a pipeline has this app: add it to one',
   app: 'the rollout has no app',
   namespace: "the Application's destination has none: set spec.destination.namespace",

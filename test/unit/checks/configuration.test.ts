@@ -81,10 +81,10 @@ describe("a rollout's checks at admission", () => {
   it('get the service from a release or a pipeline, or are refused', () => {
     const entry = http('http://${service}.${stage}.test/${namespace}/${app}');
     admit(entry, { release: { service: 'web', stage: 'dev' } });
-    admit(entry, { stage: { service: 'web', stage: 'dev' } });
+    admit(entry, { stage: { service: 'web', stage: { name: 'dev' } } });
     assert.throws(
       () => admit(entry),
-      refusal(/uses \$\{service\}, but no stage of a pipeline has this app: add it to one/),
+      refusal(/uses \$\{service\}, but the pipelines name no single service for this app: add it to a stage/),
     );
   });
 
