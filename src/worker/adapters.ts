@@ -14,7 +14,7 @@ import type { Metrics } from '../metrics/metrics.js';
 import { createNotifier, type Notifier } from '../notify/notifier.js';
 
 /** The metrics that adapters count. */
-export type Meters = Pick<Metrics, 'pushed' | 'watchRestarted'>;
+export type AdapterMetrics = Pick<Metrics, 'pushed' | 'watchRestarted'>;
 
 export function buildLedger({ dataDirectory, databaseUrl }: Config, log: Log): Ledger {
   return openLedger({ directory: dataDirectory, databaseUrl, log });
@@ -28,7 +28,7 @@ export function buildRepositories(
   { git, dataDirectory }: Config,
   credentials: Credentials,
   log: Log,
-  metrics?: Meters,
+  metrics?: AdapterMetrics,
 ): Repositories {
   const directory = join(dataDirectory, 'mirrors');
   return createRepositories({ directory, credentials, committer: git.committer, log, onPush: metrics?.pushed });
@@ -44,7 +44,7 @@ export function buildArgo(
   { argo: { namespace, api } }: Config,
   kube: () => Kube,
   log: Log,
-  metrics?: Meters,
+  metrics?: AdapterMetrics,
 ): ArgoConnections {
   return singleConnection(createArgoCd({ namespace, api, kube, log, onWatchRestart: metrics?.watchRestarted }));
 }

@@ -22,7 +22,7 @@ import { FleetCache } from '../kube/synthesis/fleet.js';
 import { Store } from '../kube/synthesis/store.js';
 import type { Ledger } from '../ledger/types.js';
 import { RenderSlots } from '../render/slots.js';
-import type { Meters } from './adapters.js';
+import type { AdapterMetrics } from './adapters.js';
 
 const FIRST_LIST_TIMEOUT = 10 * SECOND;
 
@@ -35,7 +35,7 @@ interface Dependencies extends WorkerDefaults {
   locks: () => Promise<Lock[]>;
   temporal: Client;
   argoNamespaces: ArgoNamespaces;
-  metrics?: Meters;
+  metrics?: AdapterMetrics;
   log: Log;
 }
 
@@ -79,7 +79,7 @@ export function createSynthesis(dependencies: Dependencies): SynthesisService {
     ),
 
     async overview() {
-      await fleet.reaches(() => fleet.state.is !== 'loading', FIRST_LIST_TIMEOUT);
+      await fleet.waitUntil(() => fleet.state.is !== 'loading', FIRST_LIST_TIMEOUT);
       const { state } = fleet;
       if (state.is === 'absent') throw new UsageError(`${state.why} ${INSTALL_CRDS}`);
       if (state.is !== 'current') throw new Outage('argo-unreachable', state.why);

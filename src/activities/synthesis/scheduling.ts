@@ -64,7 +64,7 @@ export function createSchedulingActivities({ store, fleet, settings, locks }: De
   async function waitForCacheToShow({ composition, uuid }: SynthesisRef): Promise<void> {
     const cacheShowsIt = (): boolean => listsSynthesis(fleet.composition(composition), uuid);
     if (cacheShowsIt() || !listsSynthesis(await store.composition(composition), uuid)) return;
-    if (!(await fleet.reaches(cacheShowsIt, CACHE_TIMEOUT)))
+    if (!(await fleet.waitUntil(cacheShowsIt, CACHE_TIMEOUT)))
       throw new Outage(
         'argo-unreachable',
         `The watch of Compositions has not shown the dispatch of ${composition} yet.`,
@@ -107,7 +107,7 @@ export function createSchedulingActivities({ store, fleet, settings, locks }: De
 
   return {
     async planNext({ last, cooldown }) {
-      await fleet.reaches(() => fleet.state.is !== 'loading', CACHE_TIMEOUT);
+      await fleet.waitUntil(() => fleet.state.is !== 'loading', CACHE_TIMEOUT);
       const { state } = fleet;
       if (state.is !== 'current') return { sleep: SLEEP_WHILE_WATCH_IS_DOWN, details: describePause(state.why) };
       const [inForce] = await Promise.all([locks(), last && waitForCacheToShow(last)]);

@@ -78,7 +78,7 @@ export class FleetCache {
   }
 
   /** Whether `condition` came to hold within `timeoutMs`. */
-  async reaches(condition: () => boolean, timeoutMs: number): Promise<boolean> {
+  async waitUntil(condition: () => boolean, timeoutMs: number): Promise<boolean> {
     const signal = AbortSignal.timeout(timeoutMs);
     while (!condition() && !signal.aborted) await once(this.events, 'change', { signal }).catch(() => undefined);
     return condition();
