@@ -5,7 +5,7 @@ import { setFlagsFromString } from 'node:v8';
 import type { Client } from '@temporalio/client';
 import { call, temporalClient, type TemporalSettings, temporalSettings } from './client/temporal-connection.js';
 import { readConfig } from './config.js';
-import { CONFIG_POLL_INTERVAL, type LiveConfig, ReloadingConfig } from './config/live.js';
+import { CONFIG_POLL_INTERVAL, type LiveConfig, ReloadingConfig, settingsAtStart } from './config/live.js';
 import { SECOND } from './domain/common/duration.js';
 import { messageOf } from './domain/common/errors.js';
 import type { Log } from './domain/common/log.js';
@@ -40,7 +40,7 @@ async function serve(
   stopping: AbortSignal,
   log: Log,
 ): Promise<void> {
-  const config = liveConfig.current();
+  const config = settingsAtStart(liveConfig);
   const temporal = temporalClient(settings);
   const services = startServices(liveConfig, temporal, log);
   const { argo, ledger } = services;
@@ -68,7 +68,8 @@ async function serve(
       );
     }),
     // Loaded now, so that the first rollout need not wait. If one is unavailable, the rollouts report that.
-    Promise.allSettled([...argo.all().map((connection) => connection.applications()), ledger.ping()]),
+    // The first Argo CD to answer is enough, since one that hangs must not keep the others' apps waiting.
+    Promise.allSettled([Promise.any(argo.all().map((connection) => connection.applications())), ledger.ping()]),
   ]);
   if (worker && !stopping.aborted) {
     isPolling = true;
@@ -78,7 +79,7 @@ async function serve(
         listen: `${config.http.host}:${config.http.port}`,
         argo: argo
           .all()
-          .map(({ transport }) => transport)
+          .map(({ name, transport }) => (name ? `${name}: ${transport}` : transport))
           .join(', '),
         temporalUi: config.temporalUiUrl,
       },

@@ -3,10 +3,12 @@ import type { Kube } from '../kube/client.js';
 import type { Env } from '../net/proxy.js';
 import { KubernetesControl } from './kubernetes/control.js';
 import { KubernetesObservation } from './kubernetes/observation.js';
-import { type ApiSettings, ArgoApi } from './rest/api.js';
+import { LastAnswers } from './last-answers.js';
+import { ArgoApi } from './rest/api.js';
 import { RestControl } from './rest/control.js';
 import { RestObservation } from './rest/observation.js';
-import type { ArgoCd, ArgoConnections, Control, Observation, WatchSettings } from './types.js';
+import type { ApiSettings } from './settings.js';
+import type { ArgoCd, Control, Observation, SigningRules, WatchSettings } from './types.js';
 
 export interface ArgoCdOptions extends WatchSettings {
   /** Set to use Argo CD's REST API. */
@@ -22,25 +24,34 @@ export function createArgoCd(options: ArgoCdOptions): ArgoCd {
   if (options.api) {
     const api = new ArgoApi(options.api, options.env);
     const observation = new RestObservation(api, options);
-    return combine(observation, new RestControl(api, observation, options.namespace));
+    return combine(observation, new RestControl(api, observation, options), options.name);
   }
   const kube = options.kube();
   const observation = new KubernetesObservation(kube, options);
-  return combine(observation, new KubernetesControl(kube, observation, options.namespace));
-}
-
-/** Connections to one Argo CD, which has every app. */
-export function singleConnection(argo: ArgoCd): ArgoConnections {
-  return { for: () => argo, all: () => [argo] };
+  return combine(observation, new KubernetesControl(kube, observation, options.namespace), options.name);
 }
 
 /** Puts the two halves of a transport together, and turns each of their failures into an `Outage`. */
-function combine(observation: Observation, control: Control): ArgoCd {
+function combine(observation: Observation, control: Control, name: string | undefined): ArgoCd {
+  const named = (why: string): string => (name ? `Argo CD ${name}: ${why}` : why);
+  const lastRules = new LastAnswers<SigningRules>(observation);
+  const lastVersion = new LastAnswers<string | undefined>(observation);
+  function throwOutage(error: unknown): never {
+    throw new Outage('argo-unreachable', named(messageOf(error)));
+  }
   return {
+    name,
     transport: observation.transport,
     start: () => observation.start(),
     stop: () => observation.stop(),
-    whyUnavailable: () => observation.whyUnavailable(),
+    whyUnavailable() {
+      const why = observation.whyUnavailable();
+      return why && named(why);
+    },
+    async knownApplications(graceMs) {
+      const known = await observation.knownApplications(graceMs);
+      return known.kind === 'current' ? known : { ...known, why: named(known.why) };
+    },
     follow: (app, listener) => observation.follow(app, listener),
     onChange: (listener) => observation.onChange(listener),
     applications: () => observation.applications().catch(throwOutage),
@@ -51,15 +62,11 @@ function combine(observation: Observation, control: Control): ArgoCd {
     terminate: (app) => control.terminate(app).catch(throwOutage),
     closedWindow: (app, kind) => control.closedWindow(app, kind).catch(throwOutage),
     hasRollingSync: (app, name) => control.hasRollingSync(app, name).catch(throwOutage),
-    signingRules: (app) => control.signingRules(app).catch(throwOutage),
+    signingRules: (app) => lastRules.get(app.spec.project ?? '', () => control.signingRules(app)).catch(throwOutage),
     imagesIn: (app, resource) => control.imagesIn(app, resource).catch(throwOutage),
-    version: () => control.version().catch(throwOutage),
+    version: () => lastVersion.get('', () => control.version()).catch(throwOutage),
     podEvents: (app, pod) => control.podEvents(app, pod).catch(throwOutage),
     podLogs: (app, pod, container, lines) => control.podLogs(app, pod, container, lines).catch(throwOutage),
     missingPermissions: (app) => control.missingPermissions(app).catch(throwOutage),
   };
-}
-
-function throwOutage(error: unknown): never {
-  throw new Outage('argo-unreachable', messageOf(error));
 }

@@ -133,6 +133,10 @@ const APPLICATION = {
     sourceType: true,
     sourceTypes: true,
     summary: { images: true },
+    sourceHydrator: {
+      currentOperation: { phase: true, message: true, drySHA: true },
+      lastSuccessfulOperation: { drySHA: true, hydratedSHA: true },
+    },
   },
 } satisfies Fields<Omit<Application, 'argo'>>;
 

@@ -103,7 +103,7 @@ export class Followers {
 
   /** Resolves once `condition` holds, which is checked at each change, or else after `timeoutMs`. */
   waitUntil(condition: () => boolean, timeoutMs: number): Promise<void> {
-    if (condition()) return Promise.resolve();
+    if (timeoutMs <= 0 || condition()) return Promise.resolve();
     return new Promise((resolve) => {
       const finish = (): void => {
         clearTimeout(timer);

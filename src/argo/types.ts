@@ -14,11 +14,20 @@ export type AppSnapshot =
   /** Not loaded yet, or a watch is down or silent. What was seen before is no evidence now. */
   | { kind: 'unavailable'; why: string };
 
+/** The Applications of an Argo CD that may be unavailable. */
+export type KnownApplications =
+  | { kind: 'current'; apps: Application[] }
+  | { kind: 'last-seen'; apps: Application[]; why: string }
+  /** No list has come yet. */
+  | { kind: 'unknown'; why: string };
+
 /**
  * Argo CD, through Kubernetes or its REST API. Apps are named by their `appId`.
  * Calls are bounded in time, and throw an `Outage` ('argo-unreachable') that says what went wrong.
  */
 export interface ArgoCd {
+  /** Absent for the default one. */
+  readonly name?: string;
   readonly transport: 'kubernetes' | 'api';
   /** Begins to watch, and keeps trying in the background. */
   start(): void;
@@ -28,6 +37,8 @@ export interface ArgoCd {
 
   /** Every Application, from the cache. Waits a few seconds for the first list. */
   applications(): Promise<Application[]>;
+  /** Never throws. Waits only for the first list, and no longer than until `graceMs` after the start, or the first failure. */
+  knownApplications(graceMs: number): Promise<KnownApplications>;
   /** Asks the server, not the cache. Undefined if there is no such app. */
   application(app: string): Promise<Application | undefined>;
   /** The Application with its workloads. It is read from the server, which proves that the server answers now. */
@@ -63,9 +74,12 @@ export interface ArgoCd {
 
 /** Every Argo CD that the worker is connected to. */
 export interface ArgoConnections {
-  /** The one that has this app. */
+  /** The one that the id names. If there is none of that name, its calls throw a `Refusal` ('app-not-found'). */
   for(app: string): ArgoCd;
+  /** The default one comes first. One that has connected anew is a new object here, and the old object keeps working. */
   all(): ArgoCd[];
+  /** Calls `listener` after each change of `all`. */
+  onChange(listener: () => void): Unsubscribe;
 }
 
 /** The half of a transport that acts on Argo CD, or asks it what no watch shows. */
@@ -85,11 +99,15 @@ export type Control = Pick<
 >;
 
 /** The half of a transport that watches. */
-export type Observation = Omit<ArgoCd, keyof Control>;
+export type Observation = Omit<ArgoCd, keyof Control | 'name'>;
 
 export interface WatchSettings {
+  /** Absent for the default Argo CD. */
+  name?: string;
   /** Argo CD's own namespace. */
   namespace: string;
+  /** Whether any Argo CD of the worker is installed in a namespace of this name, in whichever cluster. */
+  isArgoNamespace?: (namespace: string) => boolean;
   log: Log;
   onWatchRestart?: (kind: string) => void;
 }

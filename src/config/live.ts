@@ -20,6 +20,15 @@ export interface LiveConfig {
   onChange(listener: (config: Config) => void): () => void;
 }
 
+/** The settings as they are now, for what is built once. Only the look-ups by an Argo CD's name follow later changes. */
+export function settingsAtStart(live: LiveConfig): Config {
+  return {
+    ...live.current(),
+    argoNamespaces: (argo) => live.current().argoNamespaces(argo),
+    argoUiUrls: (argo) => live.current().argoUiUrls(argo),
+  };
+}
+
 type Reading = { kind: 'text'; text: string } | { kind: 'unreadable'; problem: string };
 
 export class ReloadingConfig implements LiveConfig {

@@ -2,6 +2,7 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
+import { DEFAULT_ARGO_NAMESPACE } from '../domain/common/app-id.js';
 import { MINUTE, SECOND } from '../domain/common/duration.js';
 import { checkDuration } from '../domain/common/validation.js';
 import { parseFreeze } from '../domain/rollout/freeze.js';
@@ -20,7 +21,7 @@ const dataDirectory = z
 
 const argo = z
   .object({
-    namespace: variable.text.default('argocd'),
+    namespace: variable.text.default(DEFAULT_ARGO_NAMESPACE),
     url: variable.url.optional(),
     token: variable.secret.optional(),
     skipTlsVerify: variable.flag.default(false),
@@ -107,7 +108,12 @@ export const settingsSchema = z
     ...variables,
     ...file,
     otherArgos,
-    argoNamespaces: (): string => variables.argo.namespace,
+    /** An unknown name gets the usual namespace, so that the rollout which is refused for it has an id. */
+    argoNamespaces: (argo?: string): string =>
+      argo
+        ? (otherArgos.find(({ name }) => name === argo)?.namespace ?? DEFAULT_ARGO_NAMESPACE)
+        : variables.argo.namespace,
+    argoUiUrls: (argo: string): string | undefined => otherArgos.find(({ name }) => name === argo)?.uiUrl,
     /** Of two equal prefixes the first wins, so the file's entries come before the variables'. */
     repositories: [...file.repositories, ...defaultEntries(variables.git)],
   }));

@@ -12,6 +12,8 @@ export interface HttpSettings extends AuthSettings {
   temporalUiUrl?: string;
   temporalNamespace?: string;
   argo: { namespace: string; api?: { url: string; skipTlsVerify: boolean }; uiUrl?: string };
+  /** The UI of each Argo CD that has a name. */
+  argoUiUrls?: (argo: string) => string | undefined;
   rollouts: { timeout: number; acceptSuspended: boolean; registryProxy?: string };
   freeze: Freeze;
   http: AuthSettings['http'] & { host: string; port: number };

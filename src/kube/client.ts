@@ -20,7 +20,7 @@ import { SECOND } from '../domain/common/duration.js';
 import { hasCode } from '../net/errors.js';
 import { HttpClient, type Query } from '../net/http-client.js';
 import { type Env, KUBECONFIG_PROXY_SETTING, parseProxy, proxyFor } from '../net/proxy.js';
-import { credentialsOf } from './credentials.js';
+import { credentialsOf, rotatingCredentials } from './credentials.js';
 import { loadKubeContext } from './kubeconfig.js';
 import { type ObjectName, type Resource, resourcePath } from './paths.js';
 
@@ -192,18 +192,22 @@ async function unlessNotFound<T>(read: Promise<T>): Promise<T | undefined> {
 export interface KubeSettings {
   /** A file's path. Without it: KUBECONFIG, ~/.kube/config, or the pod's service account. */
   kubeconfig?: string;
+  /** Without it, the current one. */
+  context?: string;
+  /** Called when the file `kubeconfig` has come to name another server, which this client will not follow. */
+  onServerChange?: () => void;
   env?: Env;
 }
 
 /** Sends nothing yet. Throws a `UsageError` if there is no cluster to connect to, or its proxy is malformed. */
-export function connectKube({ kubeconfig, env = process.env }: KubeSettings = {}): Kube {
-  const context = loadKubeContext(env, kubeconfig);
+export function connectKube({ kubeconfig: path, env = process.env, ...settings }: KubeSettings = {}): Kube {
+  const context = loadKubeContext(env, path, settings.context);
   const { server, proxyUrl } = context.cluster;
   const url = new URL(server);
   const http = new HttpClient({
     name: `Kubernetes at ${url.host}`,
     url: server.replace(/\/+$/, ''),
-    credentials: credentialsOf(context, env),
+    credentials: path ? rotatingCredentials(context, { ...settings, path }, env) : credentialsOf(context, env),
     proxy: proxyUrl ? parseProxy(KUBECONFIG_PROXY_SETTING, proxyUrl) : proxyFor(url, env),
   });
   return new Kube(http);

@@ -1,12 +1,13 @@
 // Turns a kubeconfig's user into the headers and certificates of a request, with kubectl's precedence.
 import { readFile } from 'node:fs/promises';
 import type { RequestOptions } from 'node:https';
+import { isDeepStrictEqual } from 'node:util';
 import { KubeConfig } from '@kubernetes/client-node';
 import { messageOf } from '../domain/common/errors.js';
 import type { Credentials } from '../net/http-client.js';
 import type { Env } from '../net/proxy.js';
 import { ExecPlugin } from './exec-plugin.js';
-import type { KubeContext } from './kubeconfig.js';
+import { type KubeContext, loadKubeContext } from './kubeconfig.js';
 
 type CredentialSource = () => Promise<Credentials>;
 
@@ -16,6 +17,42 @@ export function credentialsOf(context: KubeContext, env: Env): CredentialSource 
   return async () => {
     const [base, own] = await Promise.all([fromLibrary(), fromTokenFileOrPlugin?.()]);
     return { headers: { ...base.headers, ...own?.headers }, tls: { ...base.tls, ...own?.tls }, discard: own?.discard };
+  };
+}
+
+export interface KubeconfigFile {
+  path: string;
+  context?: string;
+  /** Called when the file has come to name another server or proxy, which needs a new client. */
+  onServerChange?: () => void;
+}
+
+/** Reads the kubeconfig for each request. While it is missing or invalid, as in a rotation, the last credentials stand in. */
+export function rotatingCredentials(first: KubeContext, file: KubeconfigFile, env: Env): CredentialSource {
+  const routeOf = ({ cluster }: KubeContext): unknown[] => [cluster.server, cluster.proxyUrl];
+  let lastText: string | undefined;
+  let context = first;
+  let credentials = credentialsOf(first, env);
+
+  function reload(): void {
+    let latest: KubeContext;
+    try {
+      latest = loadKubeContext(env, file.path, file.context);
+    } catch {
+      return;
+    }
+    // Credentials that are meant for another server are never sent to this one.
+    if (!isDeepStrictEqual(routeOf(latest), routeOf(first))) return file.onServerChange?.();
+    if (isDeepStrictEqual(latest, context)) return;
+    context = latest;
+    credentials = credentialsOf(latest, env);
+  }
+
+  return async () => {
+    const text = await readFile(file.path, 'utf8').catch(() => lastText);
+    if (text !== lastText) reload();
+    lastText = text;
+    return credentials();
   };
 }
 

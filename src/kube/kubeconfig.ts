@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve, sep } from 'node:path';
 import { type Cluster, KubeConfig, loadYaml, type User } from '@kubernetes/client-node';
-import { messageOf, UsageError } from '../domain/common/errors.js';
+import { messageOf, quoted, UsageError } from '../domain/common/errors.js';
 import type { Env } from '../net/proxy.js';
 import type { ExecConfig } from './exec-plugin.js';
 
@@ -13,19 +13,27 @@ export interface KubeUser extends User {
   exec?: ExecConfig;
 }
 
-/** The cluster and user of the current context. */
+/** The cluster and user of one context. */
 export interface KubeContext {
   cluster: Cluster;
   user: KubeUser;
 }
 
 /** Reads `path` alone if it is given. Otherwise it looks where kubectl looks, but never falls back to localhost:8080. */
-export function loadKubeContext(env: Env, path?: string): KubeContext {
+export function loadKubeContext(env: Env, path?: string, context?: string): KubeContext {
   const config = path === undefined ? findKubeconfig(env) : merge([read(path)]);
+  if (context !== undefined) selectContext(config, context);
   const cluster = config.getCurrentCluster();
   if (!cluster || !URL.canParse(cluster.server))
     throw new UsageError('The kubeconfig selects no cluster with a server URL: run "kubectl config use-context NAME".');
   return { cluster, user: config.getCurrentUser() ?? { name: 'anonymous' } };
+}
+
+function selectContext(config: KubeConfig, context: string): void {
+  const known = config.getContexts().map(({ name }) => name);
+  if (!known.includes(context))
+    throw new UsageError(`The kubeconfig has no context ${quoted(context)}: it has ${known.join(', ') || 'none'}.`);
+  config.setCurrentContext(context);
 }
 
 function findKubeconfig(env: Env): KubeConfig {

@@ -56,6 +56,8 @@ const keyOf = (namespace: string | undefined, name: string): string => `${namesp
 /** A cache of one kind, kept current by list and watch. It never gives up: `state` says whether it works. */
 export class WatchCache<T extends KubeObject> {
   state: WatchState;
+  /** Whether a whole list has ever come. */
+  hasListed = false;
   private readonly objects = new Map<string, T>();
   private readonly stopping = new AbortController();
   private running?: Promise<void>;
@@ -113,6 +115,7 @@ export class WatchCache<T extends KubeObject> {
     try {
       const { items, resourceVersion } = await kube.list(path, { trim, signal: this.stopping.signal });
       this.replaceAll(items);
+      this.hasListed = true;
       return { path, resourceVersion, listedAt: Date.now() };
     } catch (error) {
       if (!hasCode(error, 403) || !fallbackPath || path === fallbackPath) throw error;

@@ -1,5 +1,5 @@
 // Which other Applications read a file.
-import { appId } from '../domain/common/app-id.js';
+import { appId, argoNamespaceOf, type ArgoNamespaces } from '../domain/common/app-id.js';
 import type { Application } from '../domain/common/application.js';
 import { repositoryKey } from '../domain/common/files.js';
 import { directoryFiles, isManifest } from './directory.js';
@@ -15,6 +15,8 @@ import { listAt, textsAt } from './yaml/data.js';
 export interface OtherApps {
   argoNamespace: string;
   others: Application[];
+  /** Without it, all of `others` belong to an Argo CD in `argoNamespace`. */
+  argoNamespaces?: ArgoNamespaces;
   /** The branch that `HEAD` means. Without an answer it may be any. */
   defaultBranch?: (repoURL: string) => Promise<string | undefined>;
 }
@@ -86,7 +88,8 @@ async function readsAt(app: Application, argoNamespace: string, revision: string
 }
 
 /** The ids of the other Applications that read `doc`. Looks only at the files that are open already. */
-export async function readersOf(doc: Doc, { others, argoNamespace, defaultBranch }: OtherApps): Promise<string[]> {
+export async function readersOf(doc: Doc, context: OtherApps): Promise<string[]> {
+  const { others, argoNamespaces = () => context.argoNamespace, defaultBranch } = context;
   const { repoURL, branch } = doc.repo.target;
   const [key, ownBranch] = [repositoryKey(repoURL), shortBranch(branch)];
   const readers: string[] = [];
@@ -97,7 +100,7 @@ export async function readersOf(doc: Doc, { others, argoNamespace, defaultBranch
       const bothBranches = [revision, ownBranch];
       const mayBeSameBranch = revision === ownBranch || bothBranches.includes('HEAD');
       if (describeNonBranch(revision) || !mayBeSameBranch) continue;
-      if (!(await readsAt(app, argoNamespace, revision, doc))) continue;
+      if (!(await readsAt(app, argoNamespaceOf(app, argoNamespaces), revision, doc))) continue;
       const head = revision === ownBranch ? undefined : await (defaultBranchLookup ??= defaultBranch?.(repoURL));
       if (head === undefined || bothBranches.includes(head)) readers.push(appId(app));
     }

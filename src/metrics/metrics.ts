@@ -1,7 +1,7 @@
 // Prometheus metrics: slipway's own, and argo-watcher's under their old names. docs/api.md describes each.
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { orElse } from '../async.js';
-import { type ArgoNamespaces, shortName } from '../domain/common/app-id.js';
+import { type ArgoNamespaces, DEFAULT_ARGO_LABEL, DEFAULT_ARGO_NAMESPACE, shortName } from '../domain/common/app-id.js';
 import { SECOND } from '../domain/common/duration.js';
 import { KIND_TRAITS } from '../domain/rollout/kinds.js';
 import { type Phase, type RolloutResult, STATUSES } from '../domain/rollout/result.js';
@@ -11,7 +11,13 @@ import type { Ledger } from '../ledger/types.js';
 export interface MetricsSources {
   ledger: Pick<Ledger, 'count'>;
   /** Read at each scrape. */
-  probes: { whyArgoUnavailable(): string | undefined; versionBacklog(): number; schedulerQueue(): number };
+  probes: {
+    whyArgoUnavailable(): string | undefined;
+    /** For a series of each. */
+    argoCds?(): { name?: string; whyUnavailable(): string | undefined }[];
+    versionBacklog(): number;
+    schedulerQueue(): number;
+  };
   /** Apps in it are labelled by name alone, as argo-watcher labels them. */
   argoNamespaces?: ArgoNamespaces;
 }
@@ -43,7 +49,19 @@ function boundedLabel(limit: number): (value: string) => string {
 
 const secondsBetween = (from: string, to: string): number => Math.max(0, Date.parse(to) - Date.parse(from)) / SECOND;
 
-export function createMetrics({ ledger, probes, argoNamespaces = () => 'argocd' }: MetricsSources): Metrics {
+/** People may take days to merge, which says nothing of how long deploying takes. */
+function secondsAwaitingMerge({ timeline }: RolloutResult): number {
+  const waits = timeline.map(({ phase, at }, index) =>
+    phase === 'awaiting-merge' ? secondsBetween(at, timeline[index + 1]?.at ?? at) : 0,
+  );
+  return waits.reduce((sum, seconds) => sum + seconds, 0);
+}
+
+export function createMetrics({
+  ledger,
+  probes,
+  argoNamespaces = () => DEFAULT_ARGO_NAMESPACE,
+}: MetricsSources): Metrics {
   const registry = new Registry();
   const registers = [registry];
   const counter = (name: string, help: string, ...labelNames: string[]): Counter =>
@@ -67,6 +85,7 @@ export function createMetrics({ ledger, probes, argoNamespaces = () => 'argocd' 
   const restarts = counter('slipway_watch_restarts_total', 'Watches that had to start again.', 'kind');
   const backlog = gauge('slipway_version_backlog', 'Revisions that are not yet resolved to a version.');
   const queue = gauge('slipway_scheduler_queue', 'Ops that wait for the scheduler.');
+  const eachArgoDown = gauge('slipway_argo_unavailable', '1 while this Argo CD does not answer.', 'argo');
   for (const status of STATUSES) if (status !== 'running') rollouts.inc({ status }, 0);
 
   // argo-watcher's metrics.
@@ -76,7 +95,7 @@ export function createMetrics({ ledger, probes, argoNamespaces = () => 'argocd' 
   const durations = histogram('deployment_duration_seconds', 'Time of good rollouts.', [10, 30, 60, 300, 900], 'app');
   const unconfirmed = counter('unconfirmed_deployment_failures', 'Rollouts that ended before they were admitted.');
   const inProgress = gauge('in_progress_tasks', 'Running rollouts, on all workers.');
-  const argoDown = gauge('argocd_unavailable', '1 while Argo CD does not answer.');
+  const argoDown = gauge('argocd_unavailable', '1 while any Argo CD does not answer.');
   const ledgerDown = gauge('state_unavailable', '1 while the ledger does not answer.');
 
   const [appLabel, kindLabel] = [boundedLabel(MAX_APP_LABELS), boundedLabel(MAX_KIND_LABELS)];
@@ -90,7 +109,15 @@ export function createMetrics({ ledger, probes, argoNamespaces = () => 'argocd' 
     if (status === 'failed' || status === 'aborted') failures.inc({ app });
     if (status !== 'deployed') return;
     failures.set({ app }, 0);
-    durations.observe({ app }, secondsBetween(result.startedAt, finishedAt));
+    durations.observe({ app }, secondsBetween(result.startedAt, finishedAt) - secondsAwaitingMerge(result));
+  }
+
+  function measureArgoCds(): void {
+    argoDown.set(Number(probes.whyArgoUnavailable() !== undefined));
+    // Drops the series of an Argo CD that has been removed.
+    eachArgoDown.reset();
+    for (const argo of probes.argoCds?.() ?? [])
+      eachArgoDown.set({ argo: argo.name ?? DEFAULT_ARGO_LABEL }, Number(argo.whyUnavailable() !== undefined));
   }
 
   return {
@@ -115,7 +142,7 @@ export function createMetrics({ ledger, probes, argoNamespaces = () => 'argocd' 
       const running = await orElse(ledger.count({ statuses: ['running'] }), LEDGER_TIMEOUT_MS, undefined);
       if (running !== undefined) inProgress.set(running);
       ledgerDown.set(Number(running === undefined));
-      argoDown.set(Number(probes.whyArgoUnavailable() !== undefined));
+      measureArgoCds();
       backlog.set(probes.versionBacklog());
       queue.set(probes.schedulerQueue());
       return { contentType: registry.contentType, text: await registry.metrics() };

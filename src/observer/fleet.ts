@@ -1,5 +1,6 @@
 // Watches every app of every Argo CD for the publisher, at a cost that suits each one's transport.
 import { once, setMaxListeners } from 'node:events';
+import { forEachConnection } from '../argo/each-connection.js';
 import type { ArgoCd, ArgoConnections, Unsubscribe } from '../argo/types.js';
 import { mapBounded, pause, retry } from '../async.js';
 import { appId } from '../domain/common/app-id.js';
@@ -32,11 +33,13 @@ interface Watch {
 
 /** Each Argo CD has a watch of its own, so one that is unavailable holds up only its own apps. */
 export function watchFleet(connections: ArgoConnections, listener: FleetListener, log: Log): Unsubscribe {
-  const stopping = new AbortController();
-  const { signal } = stopping;
-  setMaxListeners(0, signal);
-  for (const argo of connections.all()) void run({ argo, listener, initialApps: new Set(), log, signal });
-  return () => stopping.abort();
+  return forEachConnection(connections, (argo) => {
+    const stopping = new AbortController();
+    const { signal } = stopping;
+    setMaxListeners(0, signal);
+    void run({ argo, listener, initialApps: new Set(), log, signal });
+    return () => stopping.abort();
+  });
 }
 
 async function run(watch: Watch): Promise<void> {

@@ -1,19 +1,27 @@
 // From the revisions that Argo CD reports to a version, through git.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
+import { orElse } from '../async.js';
 import { appId, argoNamespaceOf, type ArgoNamespaces } from '../domain/common/app-id.js';
 import { type Application, revisionsOf, type Source, sourcesOf } from '../domain/common/application.js';
+import { SECOND } from '../domain/common/duration.js';
 import { Refusal } from '../domain/common/errors.js';
 import { isCommitId, repositoryKey, type Target } from '../domain/common/files.js';
 import { satisfies } from '../domain/common/image.js';
 import { openFiles } from '../git/open-files.js';
 import type { CommitTrailers, Repositories } from '../git/types.js';
+import type { Ledger } from '../ledger/types.js';
 import { imagesSetBy } from '../manifests/index.js';
 import type { Version } from './types.js';
+
+const RECENT_ROLLOUTS = 20;
+const LEDGER_TIMEOUT_MS = SECOND;
 
 export interface LookupOptions {
   repositories: Repositories;
   argoNamespaces: ArgoNamespaces;
+  /** Names the rollout of a pull request whose merge dropped the trailers. */
+  ledger?: Pick<Ledger, 'list'>;
   registryProxy?: string;
 }
 
@@ -72,7 +80,17 @@ export class VersionLookup {
     const isSet = (wanted: string): boolean =>
       images?.some((image) => satisfies(image, wanted, this.options.registryProxy)) ?? false;
     const isRolloutCurrent = newest && (revisions.includes(newest.commit) || newest.images.every(isSet));
-    return { revisions, ...(images && { images }), ...(isRolloutCurrent && { rollout: newest.rollout }) };
+    const rollout = isRolloutCurrent ? newest.rollout : images && (await this.mergedRollout(app, isSet));
+    return { revisions, ...(images && { images }), ...(rollout && { rollout }) };
+  }
+
+  /** A person who squashes a pull request may drop its trailers. The ledger may not know of the merge yet. */
+  private async mergedRollout(app: Application, isSet: (image: string) => boolean): Promise<string | undefined> {
+    const { ledger } = this.options;
+    const recent = ledger ? await orElse(ledger.list({ app: appId(app) }, RECENT_ROLLOUTS), LEDGER_TIMEOUT_MS, []) : [];
+    return recent.find(
+      ({ pullRequest, images }) => pullRequest && pullRequest.state !== 'closed' && images.every(isSet),
+    )?.id;
   }
 
   private async newestTrailers(

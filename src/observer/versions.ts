@@ -1,4 +1,5 @@
 // Remembers the version of each Application that someone asks about, and retries the look-ups that fail.
+import { forEachConnection } from '../argo/each-connection.js';
 import type { ArgoCd, ArgoConnections, Unsubscribe } from '../argo/types.js';
 import { appId } from '../domain/common/app-id.js';
 import type { Application } from '../domain/common/application.js';
@@ -37,12 +38,12 @@ class VersionCache implements Versions {
   private readonly listeners = new Set<(app: string) => void>();
   private readonly evictionTimers = new Map<ArgoCd, NodeJS.Timeout>();
   private readonly lookup: VersionLookup;
-  private readonly subscriptions: Unsubscribe[];
+  private readonly unsubscribe: Unsubscribe;
   private isStopped = false;
 
   constructor(private readonly options: Options) {
     this.lookup = new VersionLookup(options);
-    this.subscriptions = options.argo.all().map((argo) =>
+    this.unsubscribe = forEachConnection(options.argo, (argo) =>
       argo.onChange((app) => {
         if (this.entries.has(app)) this.scheduleEviction(argo);
       }),
@@ -78,7 +79,7 @@ class VersionCache implements Versions {
 
   stop(): void {
     this.isStopped = true;
-    for (const unsubscribe of this.subscriptions) unsubscribe();
+    this.unsubscribe();
     for (const timer of this.evictionTimers.values()) clearTimeout(timer);
     for (const app of this.entries.keys()) this.evict(app);
   }

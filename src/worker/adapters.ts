@@ -1,7 +1,7 @@
 // One function for each adapter, so that the doctor can build them as the worker does and report on each.
 import { join } from 'node:path';
-import { createArgoCd, singleConnection } from '../argo/connect.js';
-import type { ArgoConnections } from '../argo/types.js';
+import { createArgoCd } from '../argo/connect.js';
+import { Connections } from '../argo/connections.js';
 import type { Config } from '../config.js';
 import type { Log } from '../domain/common/log.js';
 import type { Credentials } from '../git/credentials.js';
@@ -20,8 +20,10 @@ export function buildLedger({ dataDirectory, databaseUrl }: Config, log: Log): L
   return openLedger({ directory: dataDirectory, databaseUrl, log });
 }
 
-export function buildNotifier({ notify, temporalUiUrl, argo }: Config, temporalNamespace: string, log: Log): Notifier {
-  return createNotifier({ ...notify, temporalUiUrl, temporalNamespace, argoUiUrl: argo.uiUrl }, log);
+export function buildNotifier(config: Config, temporalNamespace: string, log: Log): Notifier {
+  const { notify, temporalUiUrl, argo, argoUiUrls } = config;
+  const linkBases = { temporalUiUrl, temporalNamespace, argoUiUrl: argo.uiUrl, argoUiUrls };
+  return createNotifier({ ...notify, ...linkBases }, log);
 }
 
 export function buildRepositories(
@@ -40,11 +42,13 @@ export function lazyKube(): () => Kube {
   return () => (kube ??= connectKube());
 }
 
-export function buildArgo(
-  { argo: { namespace, api } }: Config,
-  kube: () => Kube,
-  log: Log,
-  metrics?: AdapterMetrics,
-): ArgoConnections {
-  return singleConnection(createArgoCd({ namespace, api, kube, log, onWatchRestart: metrics?.watchRestarted }));
+export function buildArgo(config: Config, kube: () => Kube, log: Log, metrics?: AdapterMetrics): Connections {
+  const { namespace, api } = config.argo;
+  const common = { log, onWatchRestart: metrics?.watchRestarted };
+  return new Connections({
+    ...common,
+    connectDefault: (isArgoNamespace) => createArgoCd({ ...common, namespace, api, kube, isArgoNamespace }),
+    defaultNamespace: namespace,
+    named: config.otherArgos,
+  });
 }

@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
 import type { ArgoConnections } from '../argo/types.js';
 import { type Checks, createChecks } from '../checks/checks.js';
-import type { LiveConfig } from '../config/live.js';
+import { type LiveConfig, settingsAtStart } from '../config/live.js';
 import type { ArgoNamespaces } from '../domain/common/app-id.js';
 import type { Log } from '../domain/common/log.js';
 import { type Lock, locksInForce } from '../domain/rollout/locks.js';
@@ -41,7 +41,7 @@ export interface Services {
 }
 
 export function startServices(liveConfig: LiveConfig, temporal: Client, log: Log): Services {
-  const config = liveConfig.current();
+  const config = settingsAtStart(liveConfig);
   const { freeze, rollouts } = config;
   const common = { temporal, log, argoNamespaces: config.argoNamespaces, registryProxy: rollouts.registryProxy };
   const ledger = buildLedger(config, log);
@@ -55,6 +55,7 @@ export function startServices(liveConfig: LiveConfig, temporal: Client, log: Log
           .all()
           .map((connection) => connection.whyUnavailable())
           .find(Boolean),
+      argoCds: () => argo.all(),
       versionBacklog: () => versions.backlog(),
       schedulerQueue: () => synthesis?.queueLength() ?? 0,
     },
@@ -66,12 +67,13 @@ export function startServices(liveConfig: LiveConfig, temporal: Client, log: Log
   const registries = createRegistries(() => liveConfig.current().registries, log);
   const checks = createChecks(() => liveConfig.current().checks, log);
   const argo = buildArgo(config, kube, log, metrics);
-  const versions = createVersions({ ...common, argo, repositories });
+  const versions = createVersions({ ...common, argo, repositories, ledger });
+  liveConfig.onChange(({ otherArgos }) => argo.update(otherArgos));
   liveConfig.onChange(() => versions.clear());
   const locks = async (): Promise<Lock[]> => locksInForce(await ledger.locks(), freeze, Date.now());
   const shared = { ...common, ledger, repositories, forges, registries, checks, argo, versions, metrics, locks };
   const synthesis = config.synthesis && createSynthesis({ ...shared, ...rollouts, settings: config.synthesis, kube });
-  for (const connection of argo.all()) connection.start();
+  argo.start();
   return {
     ...shared,
     config: liveConfig,
@@ -81,11 +83,7 @@ export function startServices(liveConfig: LiveConfig, temporal: Client, log: Log
     async close() {
       versions.stop();
       forges.close();
-      await Promise.allSettled([
-        synthesis?.stop(),
-        ...argo.all().map((connection) => connection.stop()),
-        repositories.close(),
-      ]);
+      await Promise.allSettled([synthesis?.stop(), argo.stop(), repositories.close()]);
       await ledger.close();
     },
   };

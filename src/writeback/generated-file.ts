@@ -1,7 +1,7 @@
 import { findApp } from '../argo/find-app.js';
 import { argoNamespaceOf } from '../domain/common/app-id.js';
 import type { Application } from '../domain/common/application.js';
-import { Refusal } from '../domain/common/errors.js';
+import { Outage, Refusal } from '../domain/common/errors.js';
 import { type OpenFiles, type Target, withoutCredentials } from '../domain/common/files.js';
 import { notWritten, type WriteResult, type Written } from '../domain/rollout/write-result.js';
 import { compositionName } from '../domain/synthesis/resources.js';
@@ -10,7 +10,8 @@ import { openFiles } from '../git/open-files.js';
 import type { CommitTrailers } from '../git/types.js';
 import { generatedTargets, locateGenerated } from '../manifests/index.js';
 import { imagesInFile } from '../render/file.js';
-import { allApplications, checkUsable, type Head, openAtHead, type PlannerDependencies } from './image-planner.js';
+import { checkUsable, type Head, openAtHead, type PlannerDependencies } from './image-planner.js';
+import { type OtherApplications, otherApplications } from './other-apps.js';
 import { signatureRefusal } from './signed-commits.js';
 import { AlreadyReplacedError, type DescribedEdit, writeResultOf } from './write-result.js';
 
@@ -28,6 +29,8 @@ interface FileWrite {
 
 /** The file in git that holds one Composition's rendered manifests. */
 export class GeneratedFile {
+  private others?: OtherApplications;
+
   private constructor(
     private readonly dependencies: PlannerDependencies,
     private readonly app: string,
@@ -66,7 +69,8 @@ export class GeneratedFile {
   async write(write: FileWrite): Promise<WriteResult> {
     const { trailers, deadline, signal } = write;
     const target = await this.target();
-    const apps = [this.application, ...(await allApplications(this.dependencies.argo))];
+    const others = await this.otherApps();
+    const apps = [this.application, ...others.apps];
     const remedy = 'Give the Application a branch and a project that need no signatures';
     const unsigned = await signatureRefusal(this.dependencies, apps, target, remedy);
     let refusal: Refusal | undefined;
@@ -102,7 +106,8 @@ export class GeneratedFile {
     if (before?.equals(content)) return { changes: [], message, details: { ...details, previousImages: images } };
     if (expectedContent && !before?.equals(expectedContent)) throw new AlreadyReplacedError();
     const changes = [{ path, before, after: content }];
-    return { changes, message, details: { ...details, previousImages: imagesInFile(before) } };
+    const { warnings } = await this.otherApps();
+    return { changes, message, details: { ...details, warnings, previousImages: imagesInFile(before) } };
   }
 
   private async readAt(commit: string): Promise<{ target: Target; path: string; content: Buffer }> {
@@ -117,13 +122,22 @@ export class GeneratedFile {
 
   /** Why the Application, read afresh, does not accept the Composition, if it does not. */
   private async currentRefusal(): Promise<Refusal | undefined> {
+    const argo = this.dependencies.argo.for(this.app);
+    // The group commit waits for this answer, with the updates of every other Argo CD's apps.
+    const known = await argo.knownApplications(0);
+    if (known.kind === 'last-seen') throw new Outage('argo-unreachable', known.why);
     try {
-      checkAccepts(await findApp(this.dependencies.argo.for(this.app), this.app), this.composition);
+      checkAccepts(await findApp(argo, this.app), this.composition);
       return undefined;
     } catch (error) {
       if (error instanceof Refusal) return error;
       throw error;
     }
+  }
+
+  /** Read once, so that no edit within the group commit waits for Argo CD. */
+  private async otherApps(): Promise<OtherApplications> {
+    return (this.others ??= await otherApplications(this.dependencies.argo, this.app));
   }
 
   private async target(): Promise<Target> {
@@ -132,11 +146,12 @@ export class GeneratedFile {
   }
 
   private async locate(open: OpenFiles): ReturnType<typeof locateGenerated> {
-    const { argo, repositories, argoNamespaces } = this.dependencies;
+    const { repositories, argoNamespaces } = this.dependencies;
     const defaultBranch = (url: string): Promise<string | undefined> => repositories.defaultBranch(url);
     const context = {
       app: this.application,
-      others: await allApplications(argo),
+      others: (await this.otherApps()).apps,
+      argoNamespaces,
       open,
       argoNamespace: argoNamespaceOf(this.application, argoNamespaces),
       defaultBranch,

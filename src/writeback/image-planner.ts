@@ -1,6 +1,6 @@
 import { findApp } from '../argo/find-app.js';
 import type { ArgoConnections } from '../argo/types.js';
-import { appId, argoNamespaceOf, type ArgoNamespaces } from '../domain/common/app-id.js';
+import { appId, argoNamespaceOf, type ArgoNamespaces, qualify } from '../domain/common/app-id.js';
 import { type Application, revisionsOf, sourcesOf } from '../domain/common/application.js';
 import { Refusal } from '../domain/common/errors.js';
 import {
@@ -23,6 +23,7 @@ import {
   planCheckedImages,
   writeTargets,
 } from '../manifests/index.js';
+import { type OtherApplications, otherApplications } from './other-apps.js';
 import { renderCached } from './renderer.js';
 import { signatureRefusal } from './signed-commits.js';
 
@@ -48,16 +49,16 @@ export class ImagePlanner {
   private constructor(
     private readonly dependencies: PlannerDependencies,
     private readonly app: Application,
-    private readonly otherApps: Application[],
+    private readonly others: OtherApplications,
     private readonly together: string[],
   ) {}
 
   /** `together` are apps that get the same images at the same time, and so may read a file that changes. */
   static async of(dependencies: PlannerDependencies, id: string, together: string[] = []): Promise<ImagePlanner> {
-    const { argo } = dependencies;
-    const [app, allApps] = await Promise.all([findApp(argo.for(id), id), allApplications(argo)]);
-    const otherApps = allApps.filter((other) => appId(other) !== id);
-    return new ImagePlanner(dependencies, app, otherApps, together);
+    const { argo, argoNamespaces } = dependencies;
+    const [app, others] = await Promise.all([findApp(argo.for(id), id), otherApplications(argo, id)]);
+    const togetherIds = together.map((other) => qualify(other, argoNamespaces));
+    return new ImagePlanner(dependencies, app, others, togetherIds);
   }
 
   /** The branch that these images are written to. Reads git only if the spec leaves a choice. */
@@ -70,7 +71,7 @@ export class ImagePlanner {
   async checkNoAppFollows({ repoURL, branch }: Target): Promise<void> {
     const isDefault = (await this.dependencies.repositories.defaultBranch(repoURL)) === branch;
     const names = [branch, ...(isDefault ? ['HEAD'] : [])];
-    const follower = [this.app, ...this.otherApps].find((app) =>
+    const follower = [this.app, ...this.others.apps].find((app) =>
       [...sourcesOf(app.spec), ...editedSources(app)].some((source) =>
         names.some((name) => isTarget({ repoURL, branch: name }, source.repoURL, source.targetRevision ?? '')),
       ),
@@ -84,7 +85,7 @@ export class ImagePlanner {
 
   /** Why an unsigned commit may not be pushed to the target, if it may not. */
   signatureRefusal(target: Target): Promise<Refusal | undefined> {
-    return signatureRefusal(this.dependencies, [this.app, ...this.otherApps], target);
+    return signatureRefusal(this.dependencies, [this.app, ...this.others.apps], target);
   }
 
   async plan(images: string[], head?: Head, { isRollback = false } = {}): Promise<CheckedPlan> {
@@ -147,17 +148,19 @@ export class ImagePlanner {
     return imagesRenderedOrSetBy({ ...this.contextWith(this.opener(head)), render: renderCached });
   }
 
-  private planWith(open: OpenFiles, images: string[], isRollback = false): Promise<CheckedPlan> {
+  private async planWith(open: OpenFiles, images: string[], isRollback = false): Promise<CheckedPlan> {
     const defaultBranch = (url: string): Promise<string | undefined> =>
       this.dependencies.repositories.defaultBranch(url);
     const context = {
       ...this.contextWith(open),
-      others: this.otherApps.filter((other) => !this.together.includes(appId(other))),
+      others: this.others.apps.filter((other) => !this.together.includes(appId(other))),
+      argoNamespaces: this.dependencies.argoNamespaces,
       defaultBranch,
       render: renderCached,
       isRollback,
     };
-    return planCheckedImages(context, images);
+    const plan = await planCheckedImages(context, images);
+    return plan.changes.length > 0 ? { ...plan, warnings: [...plan.warnings, ...this.others.warnings] } : plan;
   }
 
   private contextWith(open: OpenFiles): AppContext {
@@ -188,12 +191,6 @@ export async function hasHelm4(argo: ArgoConnections, app: Application): Promise
     .version()
     .catch(() => undefined);
   return !/^v?([12]\.|3\.[0-4]\.)/.test(version ?? '');
-}
-
-/** The Applications of every Argo CD, since any of them may read a file that is about to change. */
-export async function allApplications(argo: ArgoConnections): Promise<Application[]> {
-  const lists = await Promise.all(argo.all().map((connection) => connection.applications()));
-  return lists.flat();
 }
 
 /** Throws a `Refusal` if slipway may use none of the targets. */

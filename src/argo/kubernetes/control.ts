@@ -152,6 +152,6 @@ export class KubernetesControl implements Control {
 
   private async patch(app: string, patch: object): Promise<void> {
     const written = await this.kube.mergePatch<Application>(APPLICATIONS, parseAppId(app), patch);
-    await this.observation.waitUntilCached(written);
+    await this.observation.waitUntilCached(app, written);
   }
 }

@@ -9,7 +9,7 @@ import { WatchCache, type WatchEvent, type WatchState } from '../../kube/watch.j
 import { trimApplication, trimWorkload } from '../fields.js';
 import { CACHE_TIMEOUT_MS, Followers } from '../followers.js';
 import { isOlder } from '../rules.js';
-import type { AppSnapshot, Observation, Unsubscribe, WatchSettings } from '../types.js';
+import type { AppSnapshot, KnownApplications, Observation, Unsubscribe, WatchSettings } from '../types.js';
 import { keyOf, WATCHED_KINDS, type WatchedKind, workloadRefs, workloadsOf } from '../workloads.js';
 import { APPLICATIONS } from './resources.js';
 import { Topology } from './topology.js';
@@ -29,14 +29,16 @@ export class KubernetesObservation implements Observation {
   private readonly workloadWatches = new Map<WatchedKind, WatchCache<WorkloadObject>>();
   /** The kinds whose watch has worked at some time. */
   private readonly kindsEverWatched = new Set<WatchedKind>();
+  private startedAt = -Infinity;
   private readonly workloadEvents = new CoalescingQueue<WorkloadEvent>(({ kind, type, object }) => {
     for (const app of this.topology.apply(kind, object, type !== 'DELETED')) this.followers.appChanged(app);
   });
 
   constructor(
     private readonly kube: Kube,
-    { namespace, log, onWatchRestart }: WatchSettings,
+    private readonly settings: WatchSettings,
   ) {
+    const { name, namespace, log, onWatchRestart } = settings;
     this.followers = new Followers(
       {
         cachedSnapshot: (app) => this.snapshotOf(this.cached(app)),
@@ -50,7 +52,7 @@ export class KubernetesObservation implements Observation {
       kind: 'Application',
       path: resourcePath(APPLICATIONS),
       fallbackPath: resourcePath(APPLICATIONS, namespace),
-      trim: trimApplication,
+      trim: (app) => trimApplication(app, name),
       onState: () => this.followers.invalidate(),
       onEvent: (event) => this.onApplicationEvent(event),
     });
@@ -71,6 +73,7 @@ export class KubernetesObservation implements Observation {
   }
 
   start(): void {
+    this.startedAt = performance.now();
     this.apps.start();
     for (const [kind, { isOptional }] of Object.entries(WATCHED_KINDS))
       if (!isOptional) this.startWatch(kind as WatchedKind);
@@ -90,14 +93,26 @@ export class KubernetesObservation implements Observation {
   async applications(): Promise<Application[]> {
     await this.followers.waitUntil(() => this.apps.state.is === 'current', CACHE_TIMEOUT_MS);
     if (this.apps.state.is !== 'current') throw new Error(this.apps.state.why);
-    return this.apps.values();
+    return this.ownApps();
+  }
+
+  async knownApplications(graceMs: number): Promise<KnownApplications> {
+    await this.followers.waitUntil(
+      () => this.apps.state.is !== 'loading',
+      this.startedAt + graceMs - performance.now(),
+    );
+    const { state, hasListed } = this.apps;
+    if (state.is === 'current') return { kind: 'current', apps: this.ownApps() };
+    return hasListed
+      ? { kind: 'last-seen', apps: this.ownApps(), why: state.why }
+      : { kind: 'unknown', why: state.why };
   }
 
   async application(app: string): Promise<Application | undefined> {
     const found = await this.kube.get<Application>(APPLICATIONS, parseAppId(app));
     // A cluster without Argo CD answers 404 too.
     if (!found && this.apps.state.is === 'absent') throw new Error(this.apps.state.why);
-    return found && trimApplication(found);
+    return found && this.isOwn(found) ? trimApplication(found, this.settings.name) : undefined;
   }
 
   async view(id: string): Promise<AppView | undefined> {
@@ -119,13 +134,28 @@ export class KubernetesObservation implements Observation {
 
   cached(app: string): Application | undefined {
     const { namespace, name } = parseAppId(app);
-    return this.apps.get(namespace, name);
+    const cached = this.apps.get(namespace, name);
+    return cached && this.isOwn(cached) ? cached : undefined;
   }
 
   /** Waits a moment for the watch to deliver slipway's own write, so that no later snapshot is from before it. */
-  waitUntilCached(written: Application): Promise<void> {
-    const isCached = (): boolean => !isOlder(this.cached(appId(written)) ?? written, written);
+  waitUntilCached(app: string, written: Application): Promise<void> {
+    const isCached = (): boolean => !isOlder(this.cached(app) ?? written, written);
     return this.followers.waitUntil(isCached, OWN_WRITE_TIMEOUT_MS);
+  }
+
+  private ownApps(): Application[] {
+    return this.apps.values().filter((app) => this.isOwn(app));
+  }
+
+  /**
+   * The watch also shows the apps of any other Argo CD in the cluster. If the worker knows that one, they are left to it:
+   * under two ids an app would seem to share its files with itself, and a lock on one id would miss the other.
+   */
+  private isOwn({ metadata, status }: Application): boolean {
+    const { namespace, isArgoNamespace } = this.settings;
+    const controller = status?.controllerNamespace || metadata.namespace;
+    return controller === namespace || !isArgoNamespace?.(controller);
   }
 
   private onApplicationEvent({ type, object: app }: WatchEvent<Application>): void {
@@ -133,7 +163,7 @@ export class KubernetesObservation implements Observation {
     for (const { kind } of refs) this.startWatch(kind);
     const keys = refs.map(({ key }) => key);
     this.topology.claim(appId(app), keys);
-    this.followers.appChanged(appId(app));
+    if (this.isOwn(app) || this.followers.has(appId(app))) this.followers.appChanged(appId(app));
   }
 
   /** Does nothing for a watch that runs, or has been stopped. */

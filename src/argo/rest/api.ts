@@ -1,19 +1,14 @@
 import { parseAppId } from '../../domain/common/app-id.js';
 import type { ResourceRef } from '../../domain/common/application.js';
 import { SECOND } from '../../domain/common/duration.js';
-import type { Secret } from '../../domain/common/secret.js';
+import type { TlsOptions } from '../../net/dispatcher.js';
 import { HttpError } from '../../net/errors.js';
 import { type Call, HttpClient, type Query } from '../../net/http-client.js';
 import { type Env, proxyFor } from '../../net/proxy.js';
+import type { ApiSettings } from '../settings.js';
 
 /** Once a stream has had an event, Argo CD sends a comment on it every 15 s. */
 const STREAM_IDLE_TIMEOUT_MS = 20 * SECOND;
-
-export interface ApiSettings {
-  url: string;
-  token: Secret;
-  skipTlsVerify: boolean;
-}
 
 export interface Route {
   path: string;
@@ -43,12 +38,15 @@ export class ArgoApi {
   private readonly http: HttpClient;
 
   /** `env` has the proxy variables. */
-  constructor({ url, token, skipTlsVerify }: ApiSettings, env: Env = process.env) {
-    const tls = skipTlsVerify ? { rejectUnauthorized: false } : {};
+  constructor({ url, token, skipTlsVerify, ca }: ApiSettings, env: Env = process.env) {
+    async function tls(): Promise<TlsOptions> {
+      if (skipTlsVerify) return { rejectUnauthorized: false };
+      return ca ? { ca: await ca() } : {};
+    }
     this.http = new HttpClient({
       name: `Argo CD at ${new URL(url).host}`,
       url,
-      credentials: async () => ({ headers: { authorization: `Bearer ${await token()}` }, tls }),
+      credentials: async () => ({ headers: { authorization: `Bearer ${await token()}` }, tls: await tls() }),
       proxy: proxyFor(new URL(url), env),
     });
   }

@@ -4,6 +4,7 @@ import { MINUTE, SECOND } from '../../domain/common/duration.js';
 import { hasCode, HttpError } from '../../net/errors.js';
 import { trimApplication } from '../fields.js';
 import { isOlder } from '../rules.js';
+import { tokenSetting } from '../settings.js';
 import type { WatchSettings } from '../types.js';
 import { appRoute, type ArgoApi } from './api.js';
 import { EventStream } from './event-stream.js';
@@ -24,6 +25,8 @@ export interface ApplicationList {
 /** Every Application that the token may read: fed by the stream, and corrected by lists and single reads. */
 export class ApplicationCache {
   readonly stream: EventStream<ApplicationEvent>;
+  /** Whether a whole list has ever come. */
+  hasListed = false;
   private readonly apps = new Map<string, Application>();
   /** For each read under way, the apps that were updated since it began. It may be out of date about those. */
   private readonly updatesDuringReads = new Set<Set<string>>();
@@ -31,7 +34,7 @@ export class ApplicationCache {
 
   constructor(
     private readonly api: ArgoApi,
-    settings: WatchSettings,
+    private readonly settings: WatchSettings,
     private readonly onChange: (app: string) => void,
     onAvailabilityChange: () => void,
   ) {
@@ -69,7 +72,7 @@ export class ApplicationCache {
 
   private async fetch(id: string, project: string | undefined, timeoutMs?: number): Promise<Application | undefined> {
     try {
-      return trimApplication(await this.api.call<Application>(appRoute(id), { timeoutMs }));
+      return this.trim(await this.api.call<Application>(appRoute(id), { timeoutMs }));
     } catch (error) {
       if (!hasCode(error, 403)) throw error;
       await this.throwUnlessMissing(id, project);
@@ -93,30 +96,35 @@ export class ApplicationCache {
     if (hasCode(answer, 404)) return;
     throw new HttpError(
       403,
-      `ARGO_TOKEN may not read ${id}, or there is no such app: grant "applications, get" on it in Argo CD's RBAC.`,
+      `${tokenSetting(this.settings.name)} may not read ${id}, or there is no such app: grant "applications, get" on it in Argo CD's RBAC.`,
     );
   }
 
   private receive({ type, application }: ApplicationEvent): void {
     if (!application.metadata.name) throw new Error('not an Application');
-    const app = type === 'DELETED' ? undefined : trimApplication(application);
+    const app = this.trim(application);
     // A stream opens with ADDED for every app. Trusting those gets past resourceVersions that a restored etcd set back.
-    this.store(appId(application), app, { evenIfOlder: type === 'ADDED' });
+    this.store(appId(app), type === 'DELETED' ? undefined : app, { evenIfOlder: type === 'ADDED' });
   }
 
   private relist(signal: AbortSignal): Promise<void> {
     return this.trackingUpdates(async (updatedMeanwhile) => {
       const call = { timeoutMs: LIST_TIMEOUT_MS, signal };
       const { items } = await this.api.call<ApplicationList>({ path: '/applications' }, call);
-      const listedApps = new Map((items ?? []).map((app) => [appId(app), app]));
+      const listedApps = new Map((items ?? []).map((app) => this.trim(app)).map((app) => [appId(app), app]));
       for (const id of new Set([...this.apps.keys(), ...listedApps.keys()])) {
         const listed = listedApps.get(id);
         const cached = this.apps.get(id);
         // The list lacks the resources' health, so it replaces only what is older.
         const isListNewer = listed && cached ? isOlder(cached, listed) : !updatedMeanwhile.has(id);
-        if (isListNewer) this.store(id, listed && trimApplication(listed));
+        if (isListNewer) this.store(id, listed);
       }
+      this.hasListed = true;
     });
+  }
+
+  private trim(app: Application): Application {
+    return trimApplication(app, this.settings.name);
   }
 
   private async trackingUpdates<T>(read: (updatedMeanwhile: Set<string>) => Promise<T>): Promise<T> {

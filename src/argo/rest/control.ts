@@ -8,8 +8,9 @@ import { crashLogs } from '../crash-logs.js';
 import { type KubeEvent, toPodEvents } from '../pod-events.js';
 import { imagesInResource } from '../resource-images.js';
 import { isFreeToSync, isStillRunning, refreshToRequest, shouldPrune } from '../rules.js';
+import { tokenSetting } from '../settings.js';
 import { describeClosed, type SyncKind, type SyncWindow } from '../sync-windows.js';
-import type { ApplicationSet, Control, RefreshType, SigningRules } from '../types.js';
+import type { ApplicationSet, Control, RefreshType, SigningRules, WatchSettings } from '../types.js';
 import { appRoute, type ArgoApi } from './api.js';
 import type { ApplicationList } from './applications.js';
 import { containerLogs } from './logs.js';
@@ -20,7 +21,7 @@ export class RestControl implements Control {
   constructor(
     private readonly api: ArgoApi,
     private readonly observation: RestObservation,
-    private readonly namespace: string,
+    private readonly settings: Pick<WatchSettings, 'name' | 'namespace'>,
   ) {}
 
   /** Argo CD answers only once the refresh is done, so this returns as soon as the cache shows it as pending. */
@@ -106,11 +107,11 @@ export class RestControl implements Control {
       path: '/applications',
       query: { fields: 'items.metadata.name,items.metadata.namespace,items.spec' },
     });
-    const visible = (items ?? []).filter((app) => !id || appId(app) === id);
+    const visible = (items ?? []).filter((app) => !id || appId({ ...app, argo: this.settings.name }) === id);
     // Rights are mostly granted by project, so one app stands for each.
     const appByProject = new Map(visible.map((app) => [app.spec.project || 'default', app]));
     const checks = [...appByProject].map(([project, { metadata }]) => {
-      const scope = metadata.namespace === this.namespace ? project : `${project}/${metadata.namespace}`;
+      const scope = metadata.namespace === this.settings.namespace ? project : `${project}/${metadata.namespace}`;
       return this.adviceIfMissing('sync', `${scope}/${metadata.name}`);
     });
     // An app that the token may not read looks like a missing one.
@@ -125,7 +126,7 @@ export class RestControl implements Control {
     if (value === 'yes') return [];
     const purpose = action === 'get' ? 'read and refresh Applications' : 'start and end syncs';
     return [
-      `To ${purpose}, add "p, ROLE, applications, ${action}, ${object}, allow" to argocd-rbac-cm, for the role of ARGO_TOKEN.`,
+      `To ${purpose}, add "p, ROLE, applications, ${action}, ${object}, allow" to argocd-rbac-cm, for the role of ${tokenSetting(this.settings.name)}.`,
     ];
   }
 }

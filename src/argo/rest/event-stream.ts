@@ -35,6 +35,8 @@ export interface EventStreamOptions<T> extends WatchSettings {
 export class EventStream<T> {
   /** Set while what the stream has delivered may be out of date. */
   whyUnavailable: string | undefined = 'The first answer from Argo CD has not come yet.';
+  /** Until the first connection has caught up or failed. */
+  isLoading = true;
   /** Whether the present connection has delivered a line, be it only a comment. */
   hasReceivedData = false;
   private readonly stopping = new AbortController();
@@ -107,6 +109,7 @@ export class EventStream<T> {
     if (signal.aborted) return;
     this.lastFailure = undefined;
     this.whyUnavailable = undefined;
+    this.isLoading = false;
     onAvailabilityChange();
     for (let delayMs: number | undefined = STREAM_STARTUP_MS; delayMs; delayMs = catchUpIntervalMs) {
       await pause(delayMs, signal);
@@ -131,6 +134,7 @@ export class EventStream<T> {
     const why = messageOf(error);
     if (!this.lastFailure) log.warn({ kind, path: route.path, why }, 'not watching, and will try again');
     this.whyUnavailable = why;
+    this.isLoading = false;
     this.lastFailure = error;
     onWatchRestart?.(kind);
     onAvailabilityChange();

@@ -6,7 +6,7 @@ import { MINUTE, SECOND } from '../../domain/common/duration.js';
 import { messageOf } from '../../domain/common/errors.js';
 import { hasCode } from '../../net/errors.js';
 import { CACHE_TIMEOUT_MS, Followers } from '../followers.js';
-import type { AppSnapshot, Observation, Unsubscribe, WatchSettings } from '../types.js';
+import type { AppSnapshot, KnownApplications, Observation, Unsubscribe, WatchSettings } from '../types.js';
 import type { ArgoApi } from './api.js';
 import { ApplicationCache } from './applications.js';
 import { TrackedApp } from './tracked-app.js';
@@ -26,6 +26,7 @@ export class RestObservation implements Observation {
   private readonly stopping = new AbortController();
   private pollFailure?: string;
   private polling?: Promise<void>;
+  private startedAt = -Infinity;
 
   constructor(
     private readonly api: ArgoApi,
@@ -50,6 +51,7 @@ export class RestObservation implements Observation {
   }
 
   start(): void {
+    this.startedAt = performance.now();
     this.apps.stream.start();
     this.polling ??= this.pollFollowedApps();
   }
@@ -69,6 +71,14 @@ export class RestObservation implements Observation {
     await this.followers.waitUntil(() => !stream.whyUnavailable, CACHE_TIMEOUT_MS);
     if (stream.whyUnavailable) throw new Error(stream.whyUnavailable);
     return this.apps.values();
+  }
+
+  async knownApplications(graceMs: number): Promise<KnownApplications> {
+    const { stream } = this.apps;
+    await this.followers.waitUntil(() => !stream.isLoading, this.startedAt + graceMs - performance.now());
+    const why = stream.whyUnavailable;
+    if (!why) return { kind: 'current', apps: this.apps.values() };
+    return this.apps.hasListed ? { kind: 'last-seen', apps: this.apps.values(), why } : { kind: 'unknown', why };
   }
 
   application(app: string, timeoutMs?: number): Promise<Application | undefined> {

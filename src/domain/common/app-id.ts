@@ -6,6 +6,12 @@ import type { Application } from './application.js';
 export type ArgoNamespaces = (argo?: string) => string;
 
 export const DEFAULT_ARGO_NAMESPACE = 'argocd';
+/** Stands for the default Argo CD where a name is needed, as in a metric's label. No other may have this name. */
+export const DEFAULT_ARGO_LABEL = 'default';
+
+/** For the middle of a sentence. */
+export const describeArgo = (argo: string | undefined): string =>
+  argo ? `the Argo CD ${argo}` : 'the default Argo CD';
 
 const LABEL = '[a-z0-9][a-z0-9-]{0,62}';
 

@@ -127,6 +127,11 @@ export interface Application {
     sourceType?: string;
     sourceTypes?: string[];
     summary?: { images?: string[] };
+    /** The hydrator's progress. `sync.revision` is a hydrated commit, and only this ties it to a dry one. */
+    sourceHydrator?: {
+      currentOperation?: { phase: 'Hydrating' | 'Failed' | 'Hydrated'; message?: string; drySHA?: string };
+      lastSuccessfulOperation?: { drySHA?: string; hydratedSHA?: string };
+    };
   };
 }
 

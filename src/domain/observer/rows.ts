@@ -39,6 +39,8 @@ export interface AppRow {
   sync: string;
   health: string;
   workloads: WorkloadRow[];
+  /** Why the app's Argo CD does not answer. The row then shows nothing but the app's id. */
+  unavailable?: string;
 }
 
 /** What the observer publishes. `exits` are those since the app's last summary. */

@@ -19,6 +19,7 @@ function application(source: Source, revision: string, name = 'shop'): Applicati
 }
 
 function versionsOver(repositories: Repositories) {
+  const rows = [];
   const [fleet, notified] = [[] as Application[], [] as string[]];
   let changed: (app: string) => void = () => {};
   const own = {
@@ -34,12 +35,13 @@ function versionsOver(repositories: Repositories) {
   const versions = createVersions({
     repositories,
     argoNamespaces: () => 'argocd',
-    argo: { for: () => own, all: () => [own, other] } as unknown as ArgoConnections,
+    ledger: { list: async () => rows },
+    argo: { for: () => own, all: () => [own, other], onChange: () => () => {} } as unknown as ArgoConnections,
     log: { debug() {}, info() {}, warn() {}, error() {} },
   });
   versions.onChange((app) => notified.push(app));
   stoppable(() => versions.stop());
-  return { versions, fleet, notified, changed: (app: string) => (otherChanged(app), changed(app)) };
+  return { versions, fleet, rows, notified, changed: (app: string) => (otherChanged(app), changed(app)) };
 }
 
 async function setUp() {
@@ -70,6 +72,16 @@ describe('versions', () => {
       };
       for (const [revision, version] of Object.entries(expected))
         assert.deepEqual(await versions.resolve(at(revision)), { revisions: [revision], ...version });
+    },
+
+    async "names a pull request's rollout although its merge has no trailers"() {
+      const { repo, at, rows, versions } = await setUp();
+      rows.push(
+        { id: 'closed', images: [image('v2')], pullRequest: { state: 'closed' } },
+        { id: 'other', images: [image('v3')], pullRequest: { state: 'open' } },
+        { id: 'squashed', images: [image('v2')], pullRequest: { state: 'merged' } },
+      );
+      assert.equal((await versions.resolve(at(repo.commit({ [VALUES]: values('v2') })))).rollout, 'squashed');
     },
 
     async 'looks up only what is asked for, once, and again when the source changes'() {

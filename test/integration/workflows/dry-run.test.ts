@@ -50,11 +50,11 @@ describe("a dry run's planUpdate", () => {
     const dependencies = repository.dependencies();
     const [own] = dependencies.argo.all();
     const app = await own.application();
-    const other = { applications: async () => [{ ...app, metadata: { name: 'twin', namespace: 'argocd' } }] };
+    const other = { knownApplications: async () => ({ kind: 'current', apps: [{ ...app, argo: 'eu' }] }) };
     const argo = { for: () => own, all: () => [other, own] };
     await assert.rejects(plan({ ...dependencies, argo }), {
       code: 'cannot-write',
-      message: /shared with argocd\/twin/,
+      message: /shared with eu:argocd\//,
     });
   });
 });

@@ -19,6 +19,25 @@ describe('metrics', () => {
     return text;
   }
 
+  it('says which Argo CD is unavailable, and forgets one that is removed', async () => {
+    const argoCds = [{ whyUnavailable: () => undefined }, { name: 'eu', whyUnavailable: () => 'refused' }];
+    const metrics = createMetrics({ ledger: { count: async () => 0 }, probes: { ...probes, argoCds: () => argoCds } });
+    await expectLines(metrics, 'slipway_argo_unavailable{argo="default"} 0', 'slipway_argo_unavailable{argo="eu"} 1');
+    argoCds.pop();
+    assert.doesNotMatch((await metrics.scrape()).text, /argo="eu"/);
+  });
+
+  it('keeps apps of one name apart, and leaves the wait for a merge out of the duration', async () => {
+    const metrics = fresh();
+    const waiting = entered(sampleResult({ app: 'eu:argocd/web' }), 'awaiting-merge', START + 1000);
+    metrics.rolloutSaved(
+      finished(entered(waiting, 'verifying', START + 61_000), { status: 'deployed' }, START + 65_000),
+    );
+    metrics.rolloutSaved(done({ status: 'deployed' }, { app: 'argocd/web' }));
+    const sum = 'deployment_duration_seconds_sum';
+    await expectLines(metrics, `${sum}{app="eu:web"} 5`, `${sum}{app="web"} 32`);
+  });
+
   it('counts a rollout once, with its time in each phase', async () => {
     const metrics = fresh();
     for (const result of [sampleResult(), verifying(), done({ status: 'deployed' })]) metrics.rolloutSaved(result);

@@ -41,14 +41,36 @@ describe('appRows', () => {
     await assert.rejects(appRows(fleet, 'argocd/far'), /no route/);
   });
 
-  it('lists the apps of every Argo CD, and without those of one that is unavailable', async () => {
-    const [one, other] = [scriptedFleet('api', viewOf('b')), scriptedFleet('kubernetes', viewOf('a'), viewOf('c'))];
-    const both = { argo: connectionsOf(one, other), versions: one.versions };
-    const names = async (app?: string) => (await appRows(both, app)).map((row) => row.app);
-    assert.deepEqual(await names(), ['argocd/a', 'argocd/b', 'argocd/c']);
-    other.state.isDown = true;
-    assert.deepEqual([await names(), await names('argocd/b')], [['argocd/b'], ['argocd/b']]);
-    await assert.rejects(names('argocd/a'), { code: 'argo-unreachable' });
+  describe('of several Argo CDs', () => {
+    function two() {
+      const [one, other] = [scriptedFleet('api', viewOf('b')), scriptedFleet('kubernetes', viewOf('a'), viewOf('c'))];
+      const both = { argo: connectionsOf(one, other), versions: one.versions };
+      const rows = async (app?: string) =>
+        (await appRows(both, app)).map((row) => `${row.app} ${row.health} ${row.unavailable ?? row.images}`);
+      return { one, other, rows };
+    }
+
+    it('shows nothing but the ids of the apps of one that is unavailable, and fails if all are', async () => {
+      const { one, other, rows } = two();
+      const b = 'argocd/b Healthy shop/b:live';
+      assert.deepEqual(await rows(), ['argocd/a Healthy shop/a:live', b, 'argocd/c Healthy shop/c:live']);
+      other.state.isDown = true;
+      assert.deepEqual(await rows(), ['argocd/a Unknown away', b, 'argocd/c Unknown away']);
+      assert.deepEqual(await rows('argocd/b'), [b]);
+      await assert.rejects(rows('argocd/a'), { code: 'argo-unreachable' });
+      one.state.isDown = true;
+      await assert.rejects(rows(), { code: 'argo-unreachable' });
+    });
+
+    it('does not wait for one that hangs before its watch has noticed', async () => {
+      mock.timers.enable({ apis: ['setTimeout'] });
+      const { other, rows } = two();
+      other.connection.application = other.connection.view = () => new Promise(() => {});
+      const listing = rows();
+      await new Promise(setImmediate);
+      mock.timers.tick(2000);
+      assert.match((await listing).join('\n'), /a Unknown No answer .* within 2s\.\nargocd\/b Healthy/);
+    });
   });
 
   it('waits for a silent git once, not once for each app', async () => {

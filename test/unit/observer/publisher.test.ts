@@ -146,6 +146,28 @@ describe('the publisher, with two Argo CDs', () => {
     stopper.abort();
     await running;
   });
+
+  it('watches an Argo CD from when it is added until it is removed, and reports no app as deleted', async () => {
+    mock.timers.enable({ apis: ['setTimeout', 'Date'], now: START });
+    const [first, added] = [scriptedFleet('api', viewOf('a')), scriptedFleet('kubernetes', viewOf('b'))];
+    const argo = connectionsOf(first);
+    const publisher = createPublisher({ argo, versions: first.versions, log: recordingLog() });
+    const [heard, stopper] = [[] as string[], new AbortController()];
+    publisher.subscribe('test', {
+      types: ['instance.changed'],
+      receive: (changes) => void heard.push(...changes.map(said)),
+    });
+    const running = publisher.run(stopper.signal);
+    argo.set(first, added);
+    await pass(1);
+    added.change('b', viewOf('b', { ready: false }));
+    await pass(1);
+    argo.set(first);
+    await pass(1);
+    assert.deepEqual([heard, added.listeners()], [['b-0 unhealthy'], 0]);
+    stopper.abort();
+    await running;
+  });
 });
 
 describe("a subscriber's queue", () => {

@@ -61,6 +61,11 @@ export function scriptedFleet(transport: ArgoCd['transport'], ...first: AppView[
         'list',
         [...views.values()].map(({ app }) => app),
       ),
+    async knownApplications() {
+      const apps = [...views.values()].map(({ app }) => app);
+      return state.isDown ? { kind: 'last-seen', apps, why: 'away' } : { kind: 'current', apps };
+    },
+    application: async (app) => called(`read ${app}`, views.get(app)?.app),
     view: async (app) => called(`view ${app}`, views.get(app)),
     onChange: (listener) => listen(onApp, listener),
     follow(app, listener) {
@@ -76,7 +81,7 @@ export function scriptedFleet(transport: ArgoCd['transport'], ...first: AppView[
   };
   return {
     connection: connection as ArgoCd,
-    argo: { for: () => connection, all: () => [connection] } as ArgoConnections,
+    argo: { for: () => connection, all: () => [connection], onChange: () => () => {} } as ArgoConnections,
     has: (app: string) => views.has(app),
     versions: versions as Versions,
     state,
@@ -94,10 +99,18 @@ export function scriptedFleet(transport: ArgoCd['transport'], ...first: AppView[
   };
 }
 
+type ScriptedFleet = ReturnType<typeof scriptedFleet>;
+
 /** Several Argo CDs, each with the apps that it was given. */
-export function connectionsOf(...fleets: ReturnType<typeof scriptedFleet>[]): ArgoConnections {
+export function connectionsOf(...fleets: ScriptedFleet[]): ArgoConnections & { set(...now: ScriptedFleet[]): void } {
+  const listeners = new Set<() => void>();
   return {
     for: (app) => fleets.find((fleet) => fleet.has(app))!.connection,
     all: () => fleets.map(({ connection }) => connection),
+    onChange: (listener) => listen(listeners, listener),
+    set(...now) {
+      fleets = now;
+      for (const listener of listeners) listener();
+    },
   };
 }

@@ -36,7 +36,12 @@ function world(annotations: Record<string, string> = ACCEPTS) {
     /** By step, the commits that git holds of the synthesis. */
     commits: {} as Record<string, string>,
   };
-  const argo = { application: async () => state.app, signingRules: async () => ({}), applications: async () => [] };
+  const argo = {
+    application: async () => state.app,
+    signingRules: async () => ({}),
+    applications: async () => [],
+    knownApplications: async () => ({ kind: 'current', apps: [] }),
+  };
   state.shop.status!.lastDeployedCommit = 'good';
   const dependencies = {
     argoNamespaces: () => 'argocd',
