@@ -38,7 +38,7 @@ describe("a dry run's planUpdate", () => {
     const dependencies = repository.dependencies();
     const own = { ...dependencies.argo.all()[0], signingRules: async () => ({ signatureKeys: [{ keyID: 'A' }] }) };
     const argo = { for: () => own, all: () => [own] };
-    await assert.rejects(plan({ ...dependencies, argo }), { code: 'cannot-write', message: /signed commits/ });
+    await assert.rejects(plan({ ...dependencies, argo }), { code: 'cannot-write', message: /requires commits signed/ });
   });
 
   it('refuses a tag', async () => {
