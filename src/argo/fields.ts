@@ -1,15 +1,17 @@
 // Which fields of an object are kept. The rest, managedFields and environments above all, is most of its size.
 import { createHash } from 'node:crypto';
 import type { Application } from '../domain/common/application.js';
-import type {
-  Condition,
-  Container,
-  ContainerStatus,
-  ObjectMeta,
-  Pod,
-  Probe,
-  WorkloadObject,
+import {
+  type Condition,
+  type Container,
+  type ContainerStatus,
+  type ObjectMeta,
+  type Pod,
+  podSpecOf,
+  type Probe,
+  type WorkloadObject,
 } from '../domain/common/cluster.js';
+import { settingsNamedIn } from '../domain/common/pod-settings.js';
 
 /** `true` keeps a value whole, a pattern keeps the keys that match. Every field of `T` must be named. */
 type Fields<T> =
@@ -96,7 +98,7 @@ const POD = {
     containerStatuses: containerStatus,
     initContainerStatuses: containerStatus,
   },
-} satisfies Fields<Pod>;
+} satisfies Fields<Omit<Pod, 'usesSettings'>>;
 
 const WORKLOAD = {
   metadata,
@@ -115,7 +117,7 @@ const WORKLOAD = {
     workloadRef: true,
   },
   status: true,
-} satisfies Fields<Omit<WorkloadObject, 'templateHash' | 'appliedAt'>>;
+} satisfies Fields<Omit<WorkloadObject, 'templateHash' | 'appliedAt' | 'usesSettings'>>;
 
 const APPLICATION = {
   metadata: { ...identity, labels: true, annotations: /^(?!kubectl\.kubernetes\.io\/last-applied-configuration$)/ },
@@ -147,14 +149,16 @@ export function trimApplication(app: Application, argo?: string): Application {
 
 export function trimWorkload(kind: string, object: WorkloadObject): WorkloadObject {
   const appliedAt = lastAppliedByArgo(object);
-  if (kind === 'Pod') return { ...(pick(object, POD) as WorkloadObject), ...(appliedAt && { appliedAt }) };
+  const usesSettings = settingsNamedIn(podSpecOf(object));
+  if (kind === 'Pod')
+    return { ...(pick(object, POD) as WorkloadObject), usesSettings, ...(appliedAt && { appliedAt }) };
   // A Deployment keeps many ReplicaSets, whose templates nothing compares.
   const isOwnedReplicaSet = kind === 'ReplicaSet' && Boolean(object.metadata.ownerReferences?.length);
   const { spec } = object;
   const template = isOwnedReplicaSet ? undefined : (spec?.template ?? spec?.jobTemplate ?? spec?.jobTargetRef);
   return {
     ...(pick(object, WORKLOAD) as WorkloadObject),
-    ...(template && { templateHash: hashOf(template) }),
+    ...(template && { templateHash: hashOf(template), usesSettings }),
     ...(appliedAt && { appliedAt }),
   };
 }

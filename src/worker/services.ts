@@ -4,6 +4,7 @@ import { type Checks, createChecks } from '../checks/checks.js';
 import { type LiveConfig, settingsAtStart } from '../config/live.js';
 import type { ArgoNamespaces } from '../domain/common/app-id.js';
 import type { Log } from '../domain/common/log.js';
+import { stageOfApp } from '../domain/release/pipeline.js';
 import { type Lock, locksInForce } from '../domain/rollout/locks.js';
 import { createForges } from '../forge/forges.js';
 import type { Forges } from '../forge/types.js';
@@ -65,7 +66,9 @@ export function startServices(liveConfig: LiveConfig, temporal: Client, log: Log
   const repositories = buildRepositories(config, credentials, log, metrics);
   const forges = createForges({ credentials, log });
   const registries = createRegistries(() => liveConfig.current().registries, log);
-  const checks = createChecks(() => liveConfig.current().checks, log);
+  const checks = createChecks(() => liveConfig.current().checks, log, {
+    stageOf: (app) => stageOfApp(liveConfig.current(), app),
+  });
   const argo = buildArgo(config, kube, log, metrics);
   const versions = createVersions({ ...common, argo, repositories, ledger });
   liveConfig.onChange(({ otherArgos }) => argo.update(otherArgos));

@@ -61,6 +61,8 @@ export interface ContainerStatus {
 
 export interface Pod {
   metadata: ObjectMeta;
+  /** Added by slipway: the ConfigMaps and Secrets that its pod spec names, as `Kind/name`. Absent if that spec was not seen. */
+  usesSettings?: string[];
   spec?: PodSpec;
   status?: {
     phase?: string;
@@ -107,6 +109,8 @@ export interface WorkloadObject {
   templateHash?: string;
   /** Added by slipway: when Argo CD last changed it, from `managedFields`. */
   appliedAt?: string;
+  /** Added by slipway: the ConfigMaps and Secrets that its pod spec names, as `Kind/name`. Absent if that spec was not seen. */
+  usesSettings?: string[];
   /** A bare Pod has its containers right here. */
   spec?: PodSpec & {
     replicas?: number;
