@@ -50,8 +50,10 @@ export interface SynthesisService {
 }
 
 export function createSynthesis(dependencies: Dependencies): SynthesisService {
-  const { temporal, locks, log, argoNamespaces, timeout, acceptSuspended, metrics } = dependencies;
-  const settings = { ...dependencies.settings, argoNamespaces };
+  const { argo, temporal, locks, log, argoNamespaces, timeout, acceptSuspended, metrics } = dependencies;
+  const hasOutageOfItsOwn = (app: string): boolean =>
+    argo.for(app).whyUnavailable() !== undefined && argo.all().some((other) => !other.whyUnavailable());
+  const settings = { ...dependencies.settings, argoNamespaces, hasOutageOfItsOwn };
   const store = new Store(dependencies.kube());
   const fleet = new FleetCache(store.kube, log, metrics?.watchRestarted);
   fleet.start();

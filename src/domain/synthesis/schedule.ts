@@ -1,5 +1,6 @@
 // The scheduler's whole decision: every op in order, and what each one waits for.
 import { type ArgoNamespaces, qualify } from '../common/app-id.js';
+import { SECOND } from '../common/duration.js';
 import { describeLock, type Lock, lockOn } from '../rollout/locks.js';
 import { classify, isDeferred, retryTime } from './classify.js';
 import { type Gate, gateOf, gateWaitsFor } from './gate.js';
@@ -22,6 +23,8 @@ export interface ScheduleSettings {
   /** Milliseconds. */
   cooldown: number;
   argoNamespaces: ArgoNamespaces;
+  /** Whether the app's Argo CD is unavailable while another one is not. */
+  hasOutageOfItsOwn?: (app: string) => boolean;
 }
 
 interface Wait {
@@ -44,6 +47,8 @@ export interface Schedule {
   gates: Gate[];
 }
 
+const ARGO_RECHECK_INTERVAL_MS = 10 * SECOND;
+
 const iso = (time: number): string => new Date(time).toISOString();
 
 function lastCooldown({ cooldown, synthesizers }: Fleet): Cooldown | undefined {
@@ -58,6 +63,12 @@ function lockWait({ composition }: Op, locks: Lock[], argoNamespaces: ArgoNamesp
   const lock = locks.length > 0 ? lockOn(qualify(composition.spec.application, argoNamespaces), locks) : undefined;
   if (!lock) return undefined;
   return { waitingFor: `a lock to end. ${describeLock(lock)}`, until: lock.until ? Date.parse(lock.until) : undefined };
+}
+
+/** Its synthesis would wait for Argo CD in a render slot, which the apps of the other Argo CDs need. */
+function argoWait({ composition }: Op, { hasOutageOfItsOwn }: ScheduleSettings, now: number): Wait | undefined {
+  if (!hasOutageOfItsOwn?.(composition.spec.application)) return undefined;
+  return { waitingFor: 'its Argo CD, which is unavailable', until: now + ARGO_RECHECK_INTERVAL_MS };
 }
 
 function gateWait(op: Op, gate: Gate): Wait | undefined {
@@ -111,6 +122,7 @@ export function schedule(fleet: Fleet, settings: ScheduleSettings, now: number):
     const wait: Wait | undefined =
       lockWait(op, fleet.locks, settings.argoNamespaces) ??
       gateWait(op, gate) ??
+      argoWait(op, settings, now) ??
       (isDeferred(reason) ? forCooldown : retryWait(op, now)) ??
       forRenderSlot;
     if (wait?.until) wakeAt = Math.min(wakeAt ?? Infinity, wait.until);
