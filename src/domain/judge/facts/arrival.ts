@@ -1,6 +1,7 @@
 // Whether Argo CD has compared a revision that has the change.
 import { type Application, revisionsOf } from '../../common/application.js';
 import { SECOND } from '../../common/duration.js';
+import { repositoryKey } from '../../common/files.js';
 import { judgesManifests } from '../expectation.js';
 import { type Need, PERIODIC_REFRESH, repeat, timer, URGENT_REFRESH } from '../needs.js';
 import { imagesOf, isOfComparedRevision, resourcesOf } from '../operation.js';
@@ -22,6 +23,8 @@ const CHECK_FORCE_PUSH_EVERY = 30 * SECOND;
 export function arrivalOf(facts: ImageFacts): Arrival {
   const { change } = facts.expectation;
   if (!change) return arrivalOfImages(facts);
+  const hydrated = locateHydratedRevision(facts);
+  if (hydrated) return arrivalThroughHydrator(facts, hydrated);
   const parent = parentProgress(facts);
   return followsTarget(facts.app, change) ? arrivalInOwnSource(facts, parent) : arrivalThroughParent(facts, parent);
 }
@@ -62,6 +65,34 @@ function arrivalThroughParent(facts: ImageFacts, parent: ParentProgress | undefi
     position: parent?.position,
     parentBehind: parent?.hasDelivered === false,
     needs: [...(parent?.needs ?? []), ...refresh],
+  };
+}
+
+/** Of the dry commit that was last hydrated. Undefined unless the rollout has committed to the dry source, since the hydrator may skip other commits. */
+function locateHydratedRevision(facts: ImageFacts): LocatedRevision | undefined {
+  const { change } = facts.expectation;
+  const { spec, status } = facts.app;
+  if (!change?.committed || !spec.sourceHydrator || !status?.sourceHydrator || facts.observation.parent)
+    return undefined;
+  if (repositoryKey(spec.sourceHydrator.drySource.repoURL) !== repositoryKey(change.repoURL)) return undefined;
+  return locateRevision(facts, status.sourceHydrator.lastSuccessfulOperation?.drySHA || undefined);
+}
+
+export const awaitsHydration = (facts: ImageFacts): boolean => locateHydratedRevision(facts)?.position === 'earlier';
+
+/** Argo CD compares the hydrator's commit. Under `hydrateTo` that is another than the one it names, and only the cluster tells. */
+function arrivalThroughHydrator(facts: ImageFacts, { position, needs }: LocatedRevision): Arrival {
+  const { sync, sourceHydrator } = facts.app.status ?? {};
+  const hydratedCommit = sourceHydrator?.lastSuccessfulOperation?.hydratedSHA;
+  const isHydrated = includesChange(position);
+  const confirmedByGit = isHydrated && Boolean(hydratedCommit) && sync?.revision === hydratedCommit;
+  const hasArrived = confirmedByGit || ((isHydrated || position === 'unknown') && isShownByCluster(facts));
+  return {
+    hasArrived,
+    confirmedByGit,
+    position: confirmedByGit ? position : undefined,
+    parentBehind: false,
+    needs: hasArrived ? needs : [...needs, URGENT_REFRESH],
   };
 }
 

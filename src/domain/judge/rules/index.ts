@@ -9,6 +9,7 @@ import { statusIsCurrent } from './confirmation.js';
 import { mentionCrash, mentionStoppedPods, noCrashLoop, noRepeatedEviction } from './crashes.js';
 import { requireFreshness } from './freshness.js';
 import { appIsHealthy, appNotDegraded, noControllerGaveUp, noResourceDegraded } from './health.js';
+import { changeCanBeHydrated } from './hydration.js';
 import { podsAreAdmitted, syncCanSucceed } from './refusals.js';
 import { podsAreVisible, reportedImagesRun, workloadsHaveRolled } from './rolling.js';
 import { applySettleTime } from './settle.js';
@@ -35,6 +36,7 @@ const FAILURE_RULES: Rule[] = [
 /** Evidence for the version. The first that is missing is what the rollout waits for. */
 const PROGRESS_RULES: Rule[] = [
   appCanBeCompared,
+  changeCanBeHydrated,
   changeHasArrived,
   changeIsSynced,
   workloadsHaveRolled,
