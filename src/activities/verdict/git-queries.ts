@@ -53,16 +53,25 @@ export async function isAbandonedVersion(
 ): Promise<boolean> {
   const applied = imagesOf(resourcesOf(operation));
   const applies = (image: string): boolean => applied.some((other) => satisfies(other, image, registryProxy));
-  const [trailers] = change && revision ? await repositories.stamps(change, revision, app) : [];
-  if (trailers) {
-    // A person may have committed another version on top of slipway's.
-    if (trailers.images.some((image) => !applies(image) && conflict([image], applied, registryProxy))) return false;
-    const row = await ledger.get(trailers.rollout);
-    if (trailers.step === 'rollback') return GIVEN_UP.includes(row?.rollback?.status);
-    return row !== undefined && (hasGivenUp(row) || (row.status === 'running' && !(await ledger.isWanted(row.id))));
-  }
-  // The revision is a chart's, or the commit lies beyond the mirror: only the images tell whose sync it is.
+  const isAbandoned = async (row: RolloutResult): Promise<boolean> =>
+    hasGivenUp(row) || (row.status === 'running' && !(await ledger.isWanted(row.id)));
   const recent = await ledger.list({ app, kinds: IMAGE_WRITING_KINDS }, RECENT_ROLLOUTS);
-  const row = recent.find(({ commit, images }) => commit && images.every(applies));
-  return row !== undefined && hasGivenUp(row);
+  const ofTheseImages = recent.filter(({ commit, images }) => commit && images.every(applies));
+
+  // A pull request that a person has squashed may have lost its trailers.
+  const merged = revision && recent.find(({ commit, rollback }) => [commit, rollback?.commit].includes(revision));
+  if (merged) return merged.commit === revision ? isAbandoned(merged) : GIVEN_UP.includes(merged.rollback?.status);
+
+  const [trailers] = change && revision ? await repositories.stamps(change, revision, app) : [];
+  // The revision is a chart's, or the commit lies beyond the mirror: only the images tell whose sync it is.
+  if (!trailers || !change || !revision) return ofTheseImages[0] !== undefined && hasGivenUp(ofTheseImages[0]);
+
+  if (trailers.images.some((image) => !applies(image) && conflict([image], applied, registryProxy))) {
+    // Another version was committed on top of that one: by a person, or by a squash below `revision`.
+    const row = ofTheseImages.find(({ startedAt }) => startedAt > trailers.startedAt);
+    return row?.commit !== undefined && (await repositories.contains(change, revision, row.commit)) && isAbandoned(row);
+  }
+  const row = await ledger.get(trailers.rollout);
+  if (trailers.step === 'rollback') return GIVEN_UP.includes(row?.rollback?.status);
+  return row !== undefined && isAbandoned(row);
 }

@@ -106,7 +106,9 @@ describe('awaitVerdict', () => {
 });
 
 describe('isAbandonedVersion', () => {
-  const stamp = { rollout: 'r0', step: 'change', images: [V1] };
+  const stamp = { rollout: 'r0', startedAt: '1', step: 'change', images: [V1] };
+  const older = { ...stamp, images: [V3] };
+  const squashed = { status: 'failed', startedAt: '2', images: [V1] };
   const rows: [string, object | undefined, object | undefined, boolean][] = [
     ['a failed rollout', stamp, { status: 'failed' }, true],
     ['one that is rolling back', stamp, { status: 'running', phase: 'rolling-back' }, true],
@@ -120,13 +122,26 @@ describe('isAbandonedVersion', () => {
       false,
     ],
     ["a person's version on top of a failed one", { ...stamp, images: [V3] }, { status: 'failed' }, false],
+    ['a failed one whose merge has no trailers', older, { ...squashed, commit: OLD }, true],
+    ['one below a later commit', older, { ...squashed, commit: 'below' }, true],
+    ['one that the revision does not contain', older, { ...squashed, commit: 'elsewhere' }, false],
+    ["one from before the trailers' rollout", older, { ...squashed, commit: 'below', startedAt: '0' }, false],
+    [
+      'the good rollback of one',
+      older,
+      { ...squashed, commit: 'below', rollback: { commit: OLD, status: 'deployed' } },
+      false,
+    ],
     ['a version that no rollout wrote', undefined, undefined, false],
     ['a failed one that only its images identify', undefined, { status: 'failed', commit: OLD, images: [V1] }, true],
   ];
   for (const [title, newest, row, expected] of rows) {
     it(`says ${expected} of ${title}`, async () => {
       const world: any = {
-        repositories: { stamps: async () => (newest ? [newest] : []) },
+        repositories: {
+          stamps: async () => (newest ? [newest] : []),
+          contains: async (_target, _revision, commit) => commit === 'below',
+        },
         ledger: { get: async () => row, list: async () => (row ? [row] : []), isWanted: async () => true },
       };
       assert.equal(
