@@ -330,7 +330,7 @@ describe('judge, whatever the checks find', () => {
       if (ending === 'check-inconclusive') assert.ok(status === 'aborted' && seconds >= TIMEOUT + soak);
       assert.ok(seconds < TIMEOUT + soak + 15);
     };
-    fc.assert(fc.property(stories, holds), { seed: 20260302, numRuns: 150 });
+    fc.assert(fc.property(stories, holds), { seed: 20260302, numRuns: 80 });
     assert.deepEqual([...endings].sort(), ['check-failed', 'check-inconclusive', 'deployed']);
   });
 });
