@@ -7,6 +7,7 @@ import { activitiesUntil, localThenRemote } from './activities.js';
 import { type Admission, type Change, ended } from './change.js';
 import { imageChange } from './image-change.js';
 import { readAdmission } from './recorded-results.js';
+import { afterRegistryCheck, startRegistryCheck } from './registry-check.js';
 import type { Run } from './run.js';
 
 /** Checks the request, and settles which images are written, and how. A dry run ends here. */
@@ -34,13 +35,25 @@ export async function admitRequest(run: Run, input: unknown): Promise<Admission>
     status.update({
       images: await activitiesUntil(deadline).chooseRestore(app, request.restore.to, request.breakGlass),
     });
-  if (KIND_TRAITS[kind].isDryRun) {
+
+  const registryCheck = options.asksRegistry && startRegistryCheck(run, request, options, deadline);
+  const { isDryRun } = KIND_TRAITS[kind];
+  // A dry run shows the pinned images, and a rollback that is refused must block nothing.
+  const refusal = (isDryRun || request.block) && (await registryCheck?.());
+  if (refusal) return refusal;
+  if (isDryRun) {
     status.update(await activitiesUntil(deadline).planUpdate(app, status.result.images, request.branch !== undefined));
     return ended({ status: 'planned' });
   }
   // Before the write, so that no pipeline can bring the version back in between.
   if (request.block) await blockLeftVersions(run, request.block, deadline);
-  return { kind: 'admitted', change: imageChange(run, request, options), options, deadline };
+  const change = imageChange(run, request, options);
+  return {
+    kind: 'admitted',
+    change: registryCheck ? afterRegistryCheck(registryCheck, change) : change,
+    options,
+    deadline,
+  };
 }
 
 /** The change of `slipway verify`, which git holds already. */
