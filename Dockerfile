@@ -25,6 +25,7 @@ RUN archive="kustomize_${KUSTOMIZE_VERSION}_linux_$(dpkg --print-architecture).t
   && tar -xzf "${archive}" --no-same-owner
 
 FROM ${NODE_IMAGE}
+# openssh-client has ssh for remotes, and ssh-keygen for signed commits.
 RUN apt-get update \
   && apt-get install -y --no-install-recommends ca-certificates git openssh-client tini \
   && rm -rf /var/lib/apt/lists/* \

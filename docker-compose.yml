@@ -58,9 +58,10 @@ services:
       SLIPWAY_DATABASE_URL: postgres://slipway:${POSTGRES_PASSWORD}@postgres/slipway
       ARGO_URL: ${ARGO_URL:?the address of Argo CD}
       ARGO_TOKEN: ${ARGO_TOKEN:?an API token of Argo CD}
-      SLIPWAY_GIT_URL: ${SLIPWAY_GIT_URL:?the URL prefix of your repositories}
     volumes:
       - mirrors:/var/lib/slipway
+      # For SLIPWAY_CONFIG=/etc/slipway/slipway.yaml and its secrets. A folder, so that the worker sees a file that is replaced.
+      - ./config:/etc/slipway:ro
     ports:
       - 127.0.0.1:8080:8080
 

@@ -43,6 +43,13 @@ secret:
   # Such as SLIPWAY_GIT_PASSWORD, SLIPWAY_GIT_SSH_KEY, SLIPWAY_GIT_KNOWN_HOSTS, SLIPWAY_DEPLOY_TOKEN, SLIPWAY_DATABASE_URL.
   keys: []
 
+# The configuration file, as YAML: repositories, registries, pipelines and so on. A change needs no restart.
+config: {}
+# In its place, the name of a ConfigMap of yours that has the file under the key slipway.yaml.
+configMap: ''
+# Names of Secrets of yours, for the file's secrets. Each key is mounted as /secrets/NAME/KEY.
+configSecrets: []
+
 # Any other setting that is not secret, such as SLIPWAY_FREEZE: Fri 16:00 - Mon 08:00
 env: {}
 

@@ -278,9 +278,9 @@ spec:
                       pattern: ^[A-Za-z0-9][A-Za-z0-9._:-]*$
                 application:
                   type: string
-                  description: The Argo CD Application, as name or namespace/name. It must name
+                  description: The Argo CD Application, as [argo:][namespace/]name. It must name
                     this in slipway/composition.
-                  pattern: ^([a-z0-9][a-z0-9-]{0,62}/)?[a-z0-9][a-z0-9.-]{0,252}$
+                  pattern: ^([a-z0-9][a-z0-9-]{0,62}:)?([a-z0-9][a-z0-9-]{0,62}/)?[a-z0-9][a-z0-9.-]{0,252}$
                 bindings:
                   type: array
                   items:

@@ -27,6 +27,11 @@ labels: {{- include "slipway.labels" . | nindent 2 }}
 {{ if or (not .Values.argo.url) .Values.synthesis.enabled }}true{{ end }}
 {{- end }}
 
+{{/* The ConfigMap that holds the configuration file. Empty if there is no file. */}}
+{{- define "slipway.configMap" -}}
+{{ if .Values.config }}{{ include "slipway.name" . }}{{ else }}{{ .Values.configMap }}{{ end }}
+{{- end }}
+
 {{/* The worker's environment. A secret is given as the path of its file, which is read at each use. */}}
 {{- define "slipway.env" -}}
 {{- $env := dict
@@ -41,6 +46,9 @@ labels: {{- include "slipway.labels" . | nindent 2 }}
   "HOME" "/tmp" }}
 {{- if .Values.synthesis.enabled }}
 {{- $env = merge $env (dict "SLIPWAY_SYNTHESIS" "true" "SLIPWAY_FUNCTIONS_DIR" .Values.synthesis.functionsDir) }}
+{{- end }}
+{{- if include "slipway.configMap" . }}
+{{- $_ := set $env "SLIPWAY_CONFIG" "/etc/slipway-config/slipway.yaml" }}
 {{- end }}
 {{- range .Values.secret.keys }}
 {{- $isPath := or (hasSuffix "_PATH" .) (has . (list "SLIPWAY_GIT_SSH_KEY" "SLIPWAY_GIT_KNOWN_HOSTS")) }}

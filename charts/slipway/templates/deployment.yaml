@@ -5,6 +5,10 @@
 {{- if and .Values.argo.url (not (has "ARGO_TOKEN" .Values.secret.keys)) }}
 {{- fail "argo.url needs a token: add ARGO_TOKEN to your Secret and to secret.keys." }}
 {{- end }}
+{{- if and .Values.config .Values.configMap }}
+{{- fail "config and configMap both give the configuration file: keep one of the two." }}
+{{- end }}
+{{- $configMap := include "slipway.configMap" . }}
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "slipway.metadata" . | nindent 2 }}
@@ -71,6 +75,13 @@ spec:
             {{- if .Values.secret.keys }}
             - { name: secret, mountPath: /etc/slipway, readOnly: true }
             {{- end }}
+            {{- if $configMap }}
+            # As a folder, since Kubernetes does not update a file that is mounted with subPath.
+            - { name: slipway-config, mountPath: /etc/slipway-config, readOnly: true }
+            {{- end }}
+            {{- range $index, $name := .Values.configSecrets }}
+            - { name: slipway-secret-{{ $index }}, mountPath: {{ printf "/secrets/%s" $name | quote }}, readOnly: true }
+            {{- end }}
             {{- with .Values.extraVolumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -91,6 +102,16 @@ spec:
               {{- range .Values.secret.keys }}
               - { key: {{ quote . }}, path: {{ quote . }} }
               {{- end }}
+        {{- end }}
+        {{- if $configMap }}
+        - name: slipway-config
+          configMap: { name: {{ quote $configMap }} }
+        {{- end }}
+        {{- range $index, $name := .Values.configSecrets }}
+        - name: slipway-secret-{{ $index }}
+          secret:
+            secretName: {{ quote $name }}
+            defaultMode: 288 # 0440
         {{- end }}
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}

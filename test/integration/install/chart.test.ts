@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
+import { basename, dirname } from 'node:path';
 import { parse, parseAllDocuments } from 'yaml';
 import { crdsYaml } from '../../../src/kube/synthesis/crds.js';
 import { type Json, output, PROJECT_ROOT, tool } from '../../support/index.js';
@@ -56,6 +57,46 @@ describe('the Helm chart', () => {
     assert.equal(podOf(objects).automountServiceAccountToken, false);
   });
 
+  describe('with a configuration file', () => {
+    const config = {
+      repositories: [
+        { url: 'https://github.com/acme', githubApp: { id: 12345678, privateKey: { file: '/secrets/a.b/key' } } },
+      ],
+      checks: [{ name: 'no', prometheus: { query: 'sum(\n  errors{app="${app}"}\n) # {{ x }}\n', max: 0.01 } }],
+    };
+
+    /** The volume in which the worker finds this path. */
+    function volumeAt(pod: Json, path: string): Json {
+      const mount = pod.containers[0].volumeMounts.find(({ mountPath }: Json) => mountPath === dirname(path));
+      assert.equal(mount.subPath, undefined);
+      return pod.volumes.find(({ name }: Json) => name === mount.name);
+    }
+    const configPathOf = (pod: Json): string =>
+      pod.containers[0].env.find(({ name }: Json) => name === 'SLIPWAY_CONFIG').value;
+
+    it('mounts the file as it was given, and its secrets', async () => {
+      const objects = await render({ config, configSecrets: ['other', 'a.b'], ...secret('SLIPWAY_DEPLOY_TOKEN') });
+      const pod = podOf(objects);
+      const { metadata, data } = objects.find(({ kind }) => kind === 'ConfigMap');
+      assert.equal(volumeAt(pod, configPathOf(pod)).configMap.name, metadata.name);
+      assert.deepEqual(parse(data[basename(configPathOf(pod))]), config);
+      assert.match(data['slipway.yaml'], /id: 12345678$/m);
+      assert.equal(volumeAt(pod, '/secrets/a.b/key').secret.secretName, 'a.b');
+    });
+
+    it('leaves the Deployment as it is when the file changes', async () => {
+      const renders = await Promise.all([render({ config }), render({ config: { registries: [] } })]);
+      const [before, after] = renders.map((objects) => objects.find(({ kind }) => kind === 'Deployment'));
+      assert.deepEqual(after, before);
+    });
+
+    it('takes a ConfigMap that exists', async () => {
+      const objects = await render({ configMap: 'ours' });
+      assert.equal(volumeAt(podOf(objects), configPathOf(podOf(objects))).configMap.name, 'ours');
+      assert.ok(!kindsOf(objects).includes('ConfigMap'));
+    });
+  });
+
   const patchable: [string[], (string | undefined)[]][] = [
     [[], ['argocd']],
     [
@@ -80,6 +121,7 @@ describe('the Helm chart', () => {
     ['no Temporal', { temporal: {} }, /Set temporal\.address/],
     ['two replicas on SQLite', { replicas: 2 }, /add SLIPWAY_DATABASE_URL/],
     ["Argo CD's API without a token", { argo: { url: 'https://argo' } }, /add ARGO_TOKEN/],
+    ['two configuration files', { config: { registries: [] }, configMap: 'ours' }, /keep one of the two/],
     ['a misspelt value', { replicaCount: 2 }, /replicaCount/],
   ];
   for (const [title, values, says] of refusals) it(`refuses ${title}`, () => assert.rejects(render(values), says));

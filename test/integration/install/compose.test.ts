@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { copyFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { readConfig } from '../../../src/config.js';
 import { type Json, output, PROJECT_ROOT, scratchDir, tool } from '../../support/index.js';
 
@@ -25,6 +25,26 @@ describe('docker-compose.yml', () => {
       ports.map(({ host_ip }) => host_ip),
       ['127.0.0.1', '127.0.0.1', '127.0.0.1'],
     );
+  });
+
+  it('takes a configuration file and its secrets in place of the git variables', async () => {
+    const file = 'SLIPWAY_CONFIG=/etc/slipway/slipway.yaml\nGIT_TOKEN=from-variable\n';
+    const { worker } = await resolved(`${settings.replace(/SLIPWAY_GIT.*\n/g, '')}${file}POSTGRES_PASSWORD=chosen\n`);
+    const { source, target, read_only } = worker.volumes.find(({ type }: Json) => type === 'bind');
+    mkdirSync(source);
+    writeFileSync(`${source}/token`, 'from-file\n');
+    const repositories = [
+      { url: 'https://git.example.com/one', password: { env: 'GIT_TOKEN' } },
+      { url: 'https://git.example.com/two', password: { file: 'token' } },
+    ];
+    writeFileSync(`${source}/slipway.yaml`, JSON.stringify({ repositories }));
+
+    const config = readConfig({
+      ...worker.environment,
+      SLIPWAY_CONFIG: worker.environment.SLIPWAY_CONFIG.replace(target, source),
+    });
+    const passwords = await Promise.all(config.repositories.map((entry) => entry.password?.()));
+    assert.deepEqual([passwords, read_only], [['from-variable', 'from-file'], true]);
   });
 
   it('has no default password', () => assert.rejects(resolved(settings), /POSTGRES_PASSWORD/));
