@@ -1,7 +1,8 @@
 // A result as a short report that a developer can act on.
 import { formatDuration } from '../domain/common/duration.js';
 import { describeActor } from '../domain/rollout/actor.js';
-import type { Evidence, ReasonCode, RollbackResult, RolloutResult } from '../domain/rollout/result.js';
+import type { Evidence, PullRequestInfo, ReasonCode, RollbackResult, RolloutResult } from '../domain/rollout/result.js';
+import { describePhase, describePullRequest, isOpenedBySlipway, pullRequestLink } from '../domain/rollout/review.js';
 import { describeSource } from '../domain/rollout/source.js';
 import { describeUndoing } from '../domain/rollout/undone.js';
 
@@ -44,13 +45,19 @@ function describeEvidence({
   return [facts.filter(Boolean).join(', '), message, ...logs.map((line) => `| ${line}`)].filter(Boolean).join('\n');
 }
 
-function describeRollback({ status, images = [], commit, reason }: RollbackResult): string {
+function pullRequestLines(pullRequest: PullRequestInfo | undefined): string | undefined {
+  if (!pullRequest) return undefined;
+  const name = isOpenedBySlipway(pullRequest) ? `pull request ${describePullRequest(pullRequest)}` : pullRequest.branch;
+  return [name, pullRequestLink(pullRequest)].filter(Boolean).join('\n');
+}
+
+function describeRollback({ status, images = [], commit, reason, pullRequest }: RollbackResult): string {
   const what = [
     status === 'deployed' ? 'restored and verified' : `NOT restored (${reason?.code ?? status})`,
     images.join(', '),
     commit && `in ${commit.slice(0, 10)}`,
   ];
-  return [what.filter(Boolean).join(' '), reason?.message].filter(Boolean).join('\n');
+  return [what.filter(Boolean).join(' '), reason?.message, pullRequestLines(pullRequest)].filter(Boolean).join('\n');
 }
 
 function describeDiff(diff: string | undefined): string {
@@ -63,9 +70,9 @@ export function durationOf({ startedAt, finishedAt }: RolloutResult): string {
 }
 
 export function describeResult(result: RolloutResult): string {
-  const { app, status, phase, reason, images, previousImages, pullRequest } = result;
+  const { app, status, reason, images, previousImages, pullRequest, rollback, release } = result;
   if (reason && status === 'refused') return `refused (${reason.code}): ${reason.message}`;
-  const state = status === 'running' ? phase : reason?.code;
+  const state = status === 'running' ? describePhase(result) : reason?.code;
   const hasLogs = reason?.evidence?.some(({ logs }) => logs?.length);
   return [
     `${status}${state && state !== status ? ` (${state})` : ''}: ${app} after ${durationOf(result)}`,
@@ -85,8 +92,9 @@ export function describeResult(result: RolloutResult): string {
     ...row('revision', result.revision),
     ...row('source', result.source && describeSource(result.source)),
     ...row('blocked', result.blocked?.join('\n')),
-    ...row('branch', pullRequest && [pullRequest.branch, pullRequest.url].filter(Boolean).join('\n')),
-    ...row('rollback', result.rollback && describeRollback(result.rollback)),
+    ...row(isOpenedBySlipway(pullRequest) ? 'review' : 'branch', pullRequestLines(pullRequest)),
+    ...row('rollback', rollback ? describeRollback(rollback) : pullRequestLines(result.rollbackPullRequest)),
+    ...row('release', release && `${release.id}, stage ${release.stage}`),
     ...result.warnings.flatMap((warning) => row('warning', warning)),
     ...row('author', describeActor(result)),
     ...row('cancel by', result.cancelledBy),

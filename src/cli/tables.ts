@@ -3,6 +3,7 @@ import type { AppRow, WorkloadRow } from '../domain/observer/rows.js';
 import { describeActor } from '../domain/rollout/actor.js';
 import { describeLock, type Lock } from '../domain/rollout/locks.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
+import { awaitedPullRequest, describePhase, pullRequestLink } from '../domain/rollout/review.js';
 import type { CompositionsOverview } from '../domain/synthesis/overview.js';
 import { durationOf } from './report.js';
 import { table } from './terminal.js';
@@ -11,16 +12,41 @@ import { table } from './terminal.js';
 const shortImages = (images: string[]): string =>
   images.map((image) => image.replace(/^.*\//, '').replace(/(@sha256:.{12}).*/, '$1')).join(', ');
 
+function describeStatus(result: RolloutResult): string {
+  const { status, reason } = result;
+  const detail = status === 'running' ? describePhase(result) : reason?.code;
+  return detail && detail !== status ? `${status} (${detail})` : status;
+}
+
+type Columns = Record<string, (result: RolloutResult) => string | undefined>;
+
+const ROLLOUT_COLUMNS: Columns = {
+  ID: ({ id }) => id,
+  APP: ({ app }) => app,
+  STATUS: describeStatus,
+  IMAGES: ({ revision, images }) => (revision ? `commit ${revision.slice(0, 10)}` : shortImages(images)),
+  STARTED: ({ startedAt }) => startedAt.replace(/\.\d+Z$/, 'Z'),
+  TOOK: durationOf,
+  AUTHOR: describeActor,
+};
+
+/** Each is shown only if some row has a value for it. */
+const OPTIONAL_ROLLOUT_COLUMNS: Columns = {
+  RELEASE: ({ release }) => release && `${release.id} (${release.stage})`,
+  REVIEW: (result) => pullRequestLink(awaitedPullRequest(result)),
+};
+
 export function rolloutsTable(results: RolloutResult[]): string {
-  const rows = results.map((result) => {
-    const { id, app, status, phase, reason, images, startedAt, revision } = result;
-    const what = revision ? `commit ${revision.slice(0, 10)}` : shortImages(images);
-    const author = describeActor(result) ?? '';
-    const detail = status === 'running' ? phase : reason?.code;
-    const state = detail && detail !== status ? `${status} (${detail})` : status;
-    return [id, app, state, what, startedAt.replace(/\.\d+Z$/, 'Z'), durationOf(result), author];
-  });
-  return table(['ID', 'APP', 'STATUS', 'IMAGES', 'STARTED', 'TOOK', 'AUTHOR'], rows, 'No rollouts.');
+  const columns = [
+    ...Object.entries(ROLLOUT_COLUMNS),
+    ...Object.entries(OPTIONAL_ROLLOUT_COLUMNS).filter(([, cell]) => results.some(cell)),
+  ];
+  const rows = results.map((result) => columns.map(([, cell]) => cell(result) ?? ''));
+  return table(
+    columns.map(([header]) => header),
+    rows,
+    'No rollouts.',
+  );
 }
 
 function describeWorkload({ kind, name, replicas, instances }: WorkloadRow): string {

@@ -3,11 +3,18 @@ import { messageOf, UsageError } from '../domain/common/errors.js';
 import type { Log } from '../domain/common/log.js';
 import type { Secret } from '../domain/common/secret.js';
 import type { LinkBases } from '../domain/rollout/links.js';
-import { type Channel, CHANNELS, type Notice, type NoticeType, subjectOf } from '../domain/rollout/notices.js';
+import {
+  type Channel,
+  CHANNELS,
+  type Notice,
+  type NoticeType,
+  subjectOf,
+  WORKFLOW_NOTICE_TYPES,
+} from '../domain/rollout/notices.js';
 import { createFetch } from '../net/fetch.js';
 import type { Env } from '../net/proxy.js';
 import { type Message, parseReceiver, post } from './post.js';
-import { slackMessage } from './slack.js';
+import { slackMessageFor } from './slack.js';
 import { signingKeys, webhookMessage, webhookTypes } from './webhook.js';
 
 export interface NotifierSettings extends LinkBases {
@@ -22,7 +29,7 @@ export interface NotifierSettings extends LinkBases {
 }
 
 export interface Notifier {
-  /** Whether any channel wants rollout events. */
+  /** Whether any channel wants any event of a rollout or a release. */
   readonly enabled: boolean;
   /** The channels that are set up and want this type. */
   channelsFor(type: NoticeType): Channel[];
@@ -33,25 +40,24 @@ export interface Notifier {
 }
 
 const URL_SETTINGS: Record<Channel, string> = { webhook: 'SLIPWAY_WEBHOOK_URL', slack: 'SLIPWAY_SLACK_URL' };
-const ROLLOUT_TYPES: NoticeType[] = ['rollout.started', 'rollout.finished'];
 
 /** Throws a `UsageError` for an unknown name in SLIPWAY_WEBHOOK_EVENTS. */
 export function createNotifier(settings: NotifierSettings, log: Log): Notifier {
   const { webhookSecret, timeoutMs = 10 * SECOND, env = process.env } = settings;
   const fetch = createFetch(env);
   const urls = { webhook: settings.webhookUrl, slack: settings.slackUrl };
-  const wantedTypes = { webhook: webhookTypes(settings.webhookEvents), slack: ROLLOUT_TYPES };
+  const wantedTypes = { webhook: webhookTypes(settings.webhookEvents), slack: WORKFLOW_NOTICE_TYPES };
   const readKeys = async (): Promise<Buffer[]> => (webhookSecret ? signingKeys(await webhookSecret()) : []);
   const channelsFor = (type: NoticeType): Channel[] =>
     CHANNELS.filter((channel) => urls[channel] && wantedTypes[channel].includes(type));
 
-  async function messageFor(channel: Channel, notice: Notice): Promise<Message> {
-    if (channel === 'slack' && 'timeline' in notice.data) return slackMessage(notice.data, settings);
+  async function messageFor(channel: Channel, notice: Notice): Promise<Message | undefined> {
+    if (channel === 'slack') return slackMessageFor(notice, settings);
     return webhookMessage(notice, await readKeys(), Date.now());
   }
 
   return {
-    enabled: ROLLOUT_TYPES.flatMap(channelsFor).length > 0,
+    enabled: WORKFLOW_NOTICE_TYPES.flatMap(channelsFor).length > 0,
     channelsFor,
 
     async deliver(channel, notice) {
@@ -60,8 +66,9 @@ export function createNotifier(settings: NotifierSettings, log: Log): Notifier {
       const rollout = 'id' in notice.data ? notice.data.id : undefined;
       const fields = { channel, event: notice.id, type: notice.type, app: subjectOf(notice), rollout };
       try {
-        const receiver = parseReceiver(URL_SETTINGS[channel], await url(), env);
-        await post(fetch, receiver, await messageFor(channel, notice), timeoutMs);
+        const message = await messageFor(channel, notice);
+        if (!message) return;
+        await post(fetch, parseReceiver(URL_SETTINGS[channel], await url(), env), message, timeoutMs);
         log.debug(fields, 'delivered a notification');
       } catch (error) {
         log.warn({ ...fields, error: messageOf(error) }, 'could not deliver a notification');

@@ -1,71 +1,121 @@
+// What Slack is told of rollouts and releases.
 import { formatDuration } from '../domain/common/duration.js';
+import type { ReleaseResult, ReleaseStatus, StageResult } from '../domain/release/result.js';
 import { describeActor } from '../domain/rollout/actor.js';
 import { KIND_TRAITS } from '../domain/rollout/kinds.js';
-import { type Link, type LinkBases, rolloutLinks } from '../domain/rollout/links.js';
+import { type LinkBases, releaseLinks, rolloutLinks } from '../domain/rollout/links.js';
+import { isReleaseEvent, isRolloutEvent, type Notice } from '../domain/rollout/notices.js';
 import type { RolloutResult, Status } from '../domain/rollout/result.js';
+import {
+  awaitedPullRequest,
+  describePhase,
+  describePullRequest,
+  isOpenedBySlipway,
+  pullRequestLink,
+} from '../domain/rollout/review.js';
 import { describeSource } from '../domain/rollout/source.js';
 import type { Message } from './post.js';
+import { approveCommand, currentStage } from './releases.js';
+import { formatMessage, type Line, listLines } from './slack-format.js';
 
-/** Slack refuses a section of more than 3,000 characters. */
-const MAX_SECTION_LENGTH = 2900;
-const MAX_LINE_LENGTH = 600;
-const MAX_LIST_ITEMS = 5;
+const STATUS_EMOJI: Partial<Record<Status | ReleaseStatus, string>> = {
+  running: '🚀',
+  deployed: '✅',
+  released: '✅',
+  failed: '❌',
+};
+const WAITING_EMOJI = '⏳';
 
-const STATUS_EMOJI: Partial<Record<Status, string>> = { running: '🚀', deployed: '✅', failed: '❌' };
+const emojiOf = (status: Status | ReleaseStatus): string => STATUS_EMOJI[status] ?? '⚠️';
 
-/** With these three escaped, text can neither mention anyone nor pose as a link. */
-function escape(text: string): string {
-  return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+function timeTaken({ startedAt, finishedAt }: RolloutResult | ReleaseResult): string {
+  return finishedAt ? ` after ${formatDuration(Date.parse(finishedAt) - Date.parse(startedAt))}` : '';
 }
 
-/** Never ends in half an entity or half a character. */
-function truncate(text: string, length: number): string {
-  return text.length <= length ? text : `${text.slice(0, length - 1).replace(/&\w*$|\p{Cs}$/u, '')}…`;
-}
-
-function listLines(label: string, items: string[]): string[] {
-  const more = items.length - MAX_LIST_ITEMS;
-  return [
-    ...items.slice(0, MAX_LIST_ITEMS).map((item) => `${label}: ${item}`),
-    ...(more > 0 ? [`and ${more} more`] : []),
-  ];
-}
-
-function headline({ app, kind, status, startedAt, finishedAt }: RolloutResult): string {
-  const what = KIND_TRAITS[kind].isRollback ? 'rollback' : 'rollout';
-  const took = finishedAt ? ` after ${formatDuration(Date.parse(finishedAt) - Date.parse(startedAt))}` : '';
-  return `${STATUS_EMOJI[status] ?? '⚠️'} ${app}: ${what} ${status === 'running' ? 'started' : status}${took}`;
-}
-
-/** The most urgent first, since the end may be cut. */
-function summaryLines(result: RolloutResult): string[] {
-  const { id, breakGlass, reason, rollback, images, warnings } = result;
+function idLine(result: RolloutResult | ReleaseResult): string {
   const by = describeActor(result);
-  return [
-    headline(result),
+  return `Id: ${result.id}${by ? `, by ${by}` : ''}`;
+}
+
+function rolloutHeadline(result: RolloutResult): string {
+  const { app, kind, status, rollbackPullRequest } = result;
+  const what = KIND_TRAITS[kind].isRollback ? 'rollback' : 'rollout';
+  if (awaitedPullRequest(result))
+    return `${WAITING_EMOJI} ${app}: ${rollbackPullRequest ? '' : `${what} `}${describePhase(result)}`;
+  return `${emojiOf(status)} ${app}: ${what} ${status === 'running' ? 'started' : status}${timeTaken(result)}`;
+}
+
+function pullRequestLine(result: RolloutResult): Line {
+  const shown = awaitedPullRequest(result) ?? result.pullRequest;
+  return (
+    isOpenedBySlipway(shown) &&
+    ['Pull request:', describePullRequest(shown), pullRequestLink(shown)].filter(Boolean).join(' ')
+  );
+}
+
+export function slackMessage(result: RolloutResult, bases: LinkBases): Message {
+  const { breakGlass, reason, rollback, release, revision, source } = result;
+  const lines = [
+    rolloutHeadline(result),
     breakGlass && `Break glass: ${breakGlass}`,
     reason && `${reason.code}: ${reason.message}`,
     rollback && `Rollback ${rollback.status}${rollback.reason ? `: ${rollback.reason.message}` : ''}`,
-    `Id: ${id}${by ? `, by ${by}` : ''}`,
-    result.revision && `Revision: ${result.revision}`,
-    result.source && `Source: ${describeSource(result.source)}`,
+    pullRequestLine(result),
+    idLine(result),
+    release && `Release: ${release.id}, stage ${release.stage}`,
+    revision && `Revision: ${revision}`,
+    source && `Source: ${describeSource(source)}`,
     ...listLines('Blocked', result.blocked ?? []),
-    ...listLines('Image', images),
-    ...listLines('Warning', warnings),
-  ].flatMap((line) => (line ? truncate(line.replace(/[\p{Cc}\p{Zl}\p{Zp}]+/gu, ' '), MAX_LINE_LENGTH) : []));
+    ...listLines('Image', result.images),
+    ...listLines('Warning', result.warnings),
+  ];
+  return formatMessage(lines, rolloutLinks(result, bases));
 }
 
-const linkMarkup = ({ label, url }: Link): string => `<${escape(url).replaceAll('|', '%7C')}|${label}>`;
+function awaitingApprovalLines(release: ReleaseResult, stage: StageResult): Line[] {
+  const { name, approvals, approvalsNeeded = 1, approveBy } = stage;
+  return [
+    `${WAITING_EMOJI} ${release.service}: release waiting for approval of ${name}`,
+    `To approve: ${approveCommand(release)}`,
+    `Approvals: ${approvals.length} of ${approvalsNeeded}${approveBy ? `, needed by ${approveBy}` : ''}`,
+  ];
+}
 
-/** Users' text goes only where Slack reads no markup. */
-export function slackMessage(result: RolloutResult, bases: LinkBases): Message {
-  const text = truncate(escape(summaryLines(result).join('\n')), MAX_SECTION_LENGTH);
-  const links = rolloutLinks(result, bases).map(linkMarkup).join(' · ');
-  const blocks: object[] = [{ type: 'section', text: { type: 'plain_text', text, emoji: false } }];
-  if (links && links.length <= MAX_SECTION_LENGTH)
-    blocks.push({ type: 'context', elements: [{ type: 'mrkdwn', text: links, verbatim: true }] });
-  return {
-    body: JSON.stringify({ text, mrkdwn: false, unfurl_links: false, unfurl_media: false, blocks }),
-    headers: { 'content-type': 'application/json; charset=utf-8' },
-  };
+function finishedLines(release: ReleaseResult, stage: StageResult | undefined): Line[] {
+  const { service, status, reason, cancelledBy } = release;
+  const what = status === 'released' ? status : `release ${status}${stage ? ` at ${stage.name}` : ''}`;
+  return [
+    `${emojiOf(status)} ${service}: ${what}${timeTaken(release)}`,
+    reason && `${reason.code}: ${reason.message}`,
+    cancelledBy && `Cancelled by: ${cancelledBy}`,
+  ];
+}
+
+function describeStage({ name, status, approvals }: StageResult): string {
+  return `${name} ${status}${approvals.length > 0 ? ` (approved by ${approvals.map(({ by }) => by).join(', ')})` : ''}`;
+}
+
+export function slackReleaseMessage(release: ReleaseResult, bases: LinkBases): Message {
+  const { status, stages, breakGlass, source } = release;
+  const stage = currentStage(release);
+  const awaited = status === 'running' ? stage : undefined;
+  const lines = [
+    ...(awaited ? awaitingApprovalLines(release, awaited) : finishedLines(release, stage)),
+    breakGlass && `Break glass: ${breakGlass}`,
+    stages.length > 0 && `Stages: ${stages.map(describeStage).join(', ')}`,
+    idLine(release),
+    source && `Source: ${describeSource(source)}`,
+    ...listLines('Image', release.images),
+    ...listLines('App', awaited?.apps ?? []),
+    ...listLines('Warning', release.warnings),
+  ];
+  return formatMessage(lines, releaseLinks(release, bases));
+}
+
+/** Undefined for a notice that Slack is spared. A release speaks for its rollouts, unless one needs a person's review. */
+export function slackMessageFor(notice: Notice, bases: LinkBases): Message | undefined {
+  if (isReleaseEvent(notice)) return slackReleaseMessage(notice.data, bases);
+  if (!isRolloutEvent(notice)) return undefined;
+  if (notice.data.release && notice.type !== 'rollout.awaiting-merge') return undefined;
+  return slackMessage(notice.data, bases);
 }

@@ -1,10 +1,17 @@
 // Structured CloudEvents 1.0, signed as Standard Webhooks.
 import { createHmac } from 'node:crypto';
 import { quoted, UsageError } from '../domain/common/errors.js';
-import { type Notice, type NoticeType, subjectOf } from '../domain/rollout/notices.js';
+import {
+  isReleaseEvent,
+  type Notice,
+  type NoticeType,
+  subjectOf,
+  WORKFLOW_NOTICE_TYPES,
+} from '../domain/rollout/notices.js';
 import type { Message } from './post.js';
+import { approveCommand, currentStage } from './releases.js';
 
-const DEFAULT_TYPES: NoticeType[] = ['rollout.started', 'rollout.finished', 'app.status'];
+const DEFAULT_TYPES: NoticeType[] = [...WORKFLOW_NOTICE_TYPES, 'app.status'];
 const ALL_TYPES: NoticeType[] = [...DEFAULT_TYPES, 'instance.changed'];
 const BASE64 = /^[\w+/-]{2,}={0,2}$/;
 
@@ -28,9 +35,17 @@ export function signingKeys(secrets: string): Buffer[] {
   });
 }
 
+/** A release's event also has what a receiver would otherwise have to work out. */
+function dataOf(notice: Notice): object {
+  if (!isReleaseEvent(notice)) return notice.data;
+  const { type, data } = notice;
+  const command = type === 'release.awaiting-approval' ? approveCommand(data) : undefined;
+  return { ...data, stage: currentStage(data)?.name, approveCommand: command };
+}
+
 /** `now` is the time of this try, since receivers refuse an old timestamp. */
 export function webhookMessage(notice: Notice, keys: Buffer[], now: number): Message {
-  const { id, type, time, data } = notice;
+  const { id, type, time } = notice;
   const body = JSON.stringify({
     specversion: '1.0',
     id,
@@ -39,7 +54,7 @@ export function webhookMessage(notice: Notice, keys: Buffer[], now: number): Mes
     subject: subjectOf(notice),
     time,
     datacontenttype: 'application/json',
-    data,
+    data: dataOf(notice),
   });
   const timestamp = String(Math.floor(now / 1000));
   const sign = (key: Buffer): string =>

@@ -1,12 +1,16 @@
 import { parseAppId } from '../common/app-id.js';
 import { commitUrl } from '../common/forge-links.js';
+import type { ReleaseResult } from '../release/result.js';
 import type { RolloutResult } from './result.js';
+import { pullRequestLink } from './review.js';
 
 /** The URLs have no trailing slash. */
 export interface LinkBases {
   temporalUiUrl?: string;
   temporalNamespace?: string;
   argoUiUrl?: string;
+  /** Of the Argo CDs that have a name. */
+  argoUiUrls?: (argo: string) => string | undefined;
 }
 
 export interface Link {
@@ -17,26 +21,40 @@ export interface Link {
 /** Half a surrogate pair, which a refused request may hold, would make `encodeURIComponent` throw. */
 const pathSegment = (text: string): string => encodeURIComponent(text.replace(/\p{Cs}/gu, '\uFFFD'));
 
-export function argoAppUrl(argoUiUrl: string, app: string): string {
-  const { namespace, name } = parseAppId(app);
+/** The app's page in its own Argo CD, if that one's address is known. */
+export function argoAppUrl({ argoUiUrl, argoUiUrls }: LinkBases, app: string): string | undefined {
+  const { argo, namespace, name } = parseAppId(app);
+  const base = argo ? argoUiUrls?.(argo) : argoUiUrl;
   // The app of a rollout that no worker has admitted may lack its namespace.
-  return `${argoUiUrl}/applications/${[namespace, name].filter(Boolean).map(pathSegment).join('/')}`;
+  return base && `${base}/applications/${[namespace, name].filter(Boolean).map(pathSegment).join('/')}`;
+}
+
+/** The page of a rollout or a release in the Temporal UI. */
+export function workflowUrl(
+  { temporalUiUrl, temporalNamespace = 'default' }: LinkBases,
+  id: string,
+): string | undefined {
+  return temporalUiUrl && `${temporalUiUrl}/namespaces/${pathSegment(temporalNamespace)}/workflows/${pathSegment(id)}`;
+}
+
+function knownLinks(urls: Record<string, string | undefined>): Link[] {
+  return Object.entries(urls).flatMap(([label, url]) => (url ? { label, url } : []));
 }
 
 /** Where a person can read more about a rollout. */
-export function rolloutLinks(
-  { id, app, repository, commit, revision, source, pullRequest }: RolloutResult,
-  bases: LinkBases,
-): Link[] {
-  const { temporalUiUrl, temporalNamespace = 'default', argoUiUrl } = bases;
+export function rolloutLinks(result: RolloutResult, bases: LinkBases): Link[] {
+  const { id, app, repository, commit, revision, source, pullRequest, rollbackPullRequest, rollback } = result;
   const shownCommit = commit ?? revision;
-  const urls = {
-    Temporal:
-      temporalUiUrl && `${temporalUiUrl}/namespaces/${pathSegment(temporalNamespace)}/workflows/${pathSegment(id)}`,
-    'Argo CD': argoUiUrl && argoAppUrl(argoUiUrl, app),
+  return knownLinks({
+    Temporal: workflowUrl(bases, id),
+    'Argo CD': argoAppUrl(bases, app),
     Commit: repository && shownCommit && commitUrl(repository, shownCommit),
-    'Pull request': pullRequest?.url,
+    'Pull request': pullRequestLink(pullRequest),
+    'Rollback pull request': pullRequestLink(rollbackPullRequest ?? rollback?.pullRequest),
     'CI run': source?.url,
-  };
-  return Object.entries(urls).flatMap(([label, url]) => (url ? { label, url } : []));
+  });
+}
+
+export function releaseLinks({ id, source }: ReleaseResult, bases: LinkBases): Link[] {
+  return knownLinks({ Temporal: workflowUrl(bases, id), 'CI run': source?.url });
 }

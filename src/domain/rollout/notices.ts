@@ -22,6 +22,18 @@ export type NoticeType = Notice['type'];
 /** The app or service that a notice is about. */
 export const subjectOf = ({ data }: Notice): string => ('service' in data ? data.service : data.app);
 
+export const isReleaseEvent = (notice: Notice): notice is Notice & ReleaseEvent => notice.type.startsWith('release.');
+export const isRolloutEvent = (notice: Notice): notice is Notice & RolloutEvent => notice.type.startsWith('rollout.');
+
+/** The types that rollouts and releases announce, unlike those of the observer. */
+export const WORKFLOW_NOTICE_TYPES: NoticeType[] = [
+  'rollout.started',
+  'rollout.awaiting-merge',
+  'rollout.finished',
+  'release.awaiting-approval',
+  'release.finished',
+];
+
 export function notifyWorkflowId(first: Notice): string {
   return `slipway-notify-${first.id}`;
 }

@@ -2,6 +2,7 @@ import type { AppRow, InstanceState, WorkloadRow } from '../../domain/observer/r
 import { argoAppUrl, type LinkBases } from '../../domain/rollout/links.js';
 import type { Lock } from '../../domain/rollout/locks.js';
 import { type RolloutResult, STATUSES } from '../../domain/rollout/result.js';
+import { awaitedPullRequest } from '../../domain/rollout/review.js';
 import type { CompositionsOverview } from '../../domain/synthesis/overview.js';
 import { type Board, type BoardFilter, PAGE_SIZE, type SectionData } from './board.js';
 import {
@@ -10,10 +11,12 @@ import {
   elapsed,
   externalLink,
   pageUrl,
+  pullRequestSummary,
   remark,
   requester,
   section,
   shortImages,
+  statusBadge,
   table,
   timestamp,
 } from './components.js';
@@ -79,21 +82,29 @@ const KIND_NOTES: Partial<Record<RolloutResult['kind'], string>> = {
   verify: 'verifies a commit',
 };
 
+function statusCell(result: RolloutResult): Content {
+  const { status, reason, rollback } = result;
+  const awaited = awaitedPullRequest(result);
+  return [
+    statusBadge(result),
+    reason && reason.code !== status && html` <span title="${reason.message}">${reason.code}</span>`,
+    awaited && html`<small>${pullRequestSummary(awaited)}</small>`,
+    rollback && html`<small>${rollback.status === 'deployed' ? 'rolled back' : `rollback ${rollback.status}`}</small>`,
+  ];
+}
+
 function rolloutTable(results: RolloutResult[], filter: BoardFilter, emptyText: string): Content {
   if (results.length === 0) return remark(emptyText);
   const firstOfNextPage = results[PAGE_SIZE];
   const status = firstOfNextPage?.status === 'running' ? 'running' : filter.status;
   return [
     table(results.slice(0, PAGE_SIZE), {
-      Rollout: ({ id, app, kind }) =>
-        html`<a href="${pageUrl({ rollout: id })}">${appName(app)}</a
-          >${KIND_NOTES[kind] && html`<small>${KIND_NOTES[kind]}</small>`}`,
-      Status: ({ status, phase, reason, rollback }) => [
-        badge(status, status === 'running' ? phase : status),
-        reason && reason.code !== status && html` <span title="${reason.message}">${reason.code}</span>`,
-        rollback &&
-          html`<small>${rollback.status === 'deployed' ? 'rolled back' : `rollback ${rollback.status}`}</small>`,
+      Rollout: ({ id, app, kind, release }) => [
+        html`<a href="${pageUrl({ rollout: id })}">${appName(app)}</a>`,
+        KIND_NOTES[kind] && html`<small>${KIND_NOTES[kind]}</small>`,
+        release && html`<small>release ${release.id}, stage ${release.stage}</small>`,
       ],
+      Status: statusCell,
       Images: ({ images, revision }) => (revision ? html`<code>${revision.slice(0, 7)}</code>` : shortImages(images)),
       By: requester,
       Started: ({ startedAt }) => timestamp(startedAt),
@@ -116,7 +127,12 @@ function podCounts(workloads: WorkloadRow[]): Content {
   ];
 }
 
-function appTable(rows: AppRow[], { argoUiUrl }: LinkBases): Content {
+function argoLink(linkBases: LinkBases, app: string): Content {
+  const url = argoAppUrl(linkBases, app);
+  return url && externalLink('Argo CD', url);
+}
+
+function appTable(rows: AppRow[], linkBases: LinkBases): Content {
   if (rows.length === 0) return remark('Argo CD has no such Application.');
   const isHealthy = ({ sync, health }: AppRow): boolean => sync === 'Synced' && health === 'Healthy';
   return truncatedTable(
@@ -131,8 +147,7 @@ function appTable(rows: AppRow[], { argoUiUrl }: LinkBases): Content {
         revision && html`<code>${revision.replace(/([0-9a-f]{7})[0-9a-f]{33,}/g, '$1')}</code>`,
       Links: ({ app, rollout }) =>
         html`<div class="links">
-          ${rollout && html`<a href="${pageUrl({ rollout })}">Rollout</a>`}
-          ${argoUiUrl && externalLink('Argo CD', argoAppUrl(argoUiUrl, app))}
+          ${rollout && html`<a href="${pageUrl({ rollout })}">Rollout</a>`} ${argoLink(linkBases, app)}
         </div>`,
     },
   );

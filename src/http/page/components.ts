@@ -2,7 +2,8 @@
 import { bareName } from '../../domain/common/app-id.js';
 import { formatDuration } from '../../domain/common/duration.js';
 import { formatImage, splitImage } from '../../domain/common/image.js';
-import type { RolloutResult } from '../../domain/rollout/result.js';
+import type { PullRequestInfo, RolloutResult } from '../../domain/rollout/result.js';
+import { describePhase, describePullRequest, pullRequestLink } from '../../domain/rollout/review.js';
 import { type Content, html, type Html } from './html.js';
 
 /** The states that get each colour of page.css. */
@@ -21,6 +22,10 @@ export function badge(state: string, label = state): Html {
   return html`<span class="badge ${toneOf(state)}">${label}</span>`;
 }
 
+export function statusBadge(result: RolloutResult): Html {
+  return badge(result.status, result.status === 'running' ? describePhase(result) : result.status);
+}
+
 /** Links stay relative, so the page also works below a proxy's path prefix. */
 export function pageUrl(query: Record<string, string | undefined>): string {
   const given = Object.entries(query).filter((entry): entry is [string, string] => Boolean(entry[1]));
@@ -29,6 +34,10 @@ export function pageUrl(query: Record<string, string | undefined>): string {
 
 export function externalLink(label: Content, url: string | undefined): Content {
   return url && /^https?:\/\//i.test(url) ? html`<a class="outside" href="${url}">${label}</a>` : label;
+}
+
+export function pullRequestSummary(pullRequest: PullRequestInfo | undefined): Content {
+  return pullRequest && externalLink(describePullRequest(pullRequest), pullRequestLink(pullRequest));
 }
 
 export function appName(app: string): Html {

@@ -1,8 +1,21 @@
 import { type LinkBases, rolloutLinks } from '../../domain/rollout/links.js';
 import type { Evidence, Reason, RolloutResult, UndoneBy } from '../../domain/rollout/result.js';
+import { awaitedPullRequest, isOpenedBySlipway } from '../../domain/rollout/review.js';
 import { describeSource } from '../../domain/rollout/source.js';
 import { describeUndoing } from '../../domain/rollout/undone.js';
-import { appName, badge, elapsed, externalLink, pageUrl, requester, section, timestamp, toneOf } from './components.js';
+import {
+  appName,
+  badge,
+  elapsed,
+  externalLink,
+  pageUrl,
+  pullRequestSummary,
+  requester,
+  section,
+  statusBadge,
+  timestamp,
+  toneOf,
+} from './components.js';
 import { type Content, html, type Html } from './html.js';
 
 function definitionList(entries: Record<string, Content>): Html {
@@ -43,6 +56,14 @@ function undoneNotice(undoneBy: UndoneBy): Html {
   return html`<p class="notice warn">This version has since been ${describeUndoing(undoneBy)}. ${link}</p>`;
 }
 
+/** `waitingFor` comes first: a pull request may also wait for a lock, or for its forge. */
+function waitingNotice(result: RolloutResult): Content {
+  const awaited = awaitedPullRequest(result);
+  const what = result.waitingFor ?? (awaited && 'review');
+  const link = awaited && html`<br />Pull request ${pullRequestSummary(awaited)}`;
+  return what && html`<p class="notice busy">Waiting for ${what}${link}</p>`;
+}
+
 function timeline({ timeline: steps, status }: RolloutResult): Html {
   const items = steps.map(({ phase, at }, index) => {
     const next = steps[index + 1];
@@ -58,7 +79,7 @@ function timeline({ timeline: steps, status }: RolloutResult): Html {
 }
 
 export function rolloutView(result: RolloutResult, linkBases: LinkBases): Content {
-  const { app, status, phase, reason, rollback, warnings, waitingFor, diff, source, undoneBy } = result;
+  const { app, status, reason, rollback, warnings, diff, source, undoneBy, pullRequest, release } = result;
   const links = rolloutLinks(result, linkBases).map(({ label, url }) => externalLink(label, url));
   const summary = definitionList({
     Images: imageList(result.images),
@@ -67,7 +88,10 @@ export function rolloutView(result: RolloutResult, linkBases: LinkBases): Conten
     Revision: code(result.revision),
     Source: source && describeSource(source),
     Blocked: imageList(result.blocked),
-    Branch: code(result.pullRequest?.branch),
+    Branch: code(pullRequest?.branch),
+    'Pull request': isOpenedBySlipway(pullRequest) && pullRequestSummary(pullRequest),
+    Release: code(release?.id),
+    Stage: release?.stage,
     By: (result.author ?? result.subject) && requester(result),
     'Cancelled by': result.cancelledBy,
     Project: result.project,
@@ -80,13 +104,10 @@ export function rolloutView(result: RolloutResult, linkBases: LinkBases): Conten
   return [
     html`<section id="outcome">
       <div class="top">
-        <h1>
-          <a href="${pageUrl({ app })}">${appName(app)}</a> ${badge(status, status === 'running' ? phase : status)}
-        </h1>
+        <h1><a href="${pageUrl({ app })}">${appName(app)}</a> ${statusBadge(result)}</h1>
         <div class="links">${links}</div>
       </div>
-      ${waitingFor && html`<p class="notice busy">Waiting for ${waitingFor}</p>`}
-      ${reason && reasonNotice(status, reason)} ${undoneBy && undoneNotice(undoneBy)}
+      ${waitingNotice(result)} ${reason && reasonNotice(status, reason)} ${undoneBy && undoneNotice(undoneBy)}
       ${warnings.map((warning) => html`<p class="notice warn">${warning}</p>`)}
     </section>`,
     html`<div class="columns">
@@ -102,6 +123,7 @@ export function rolloutView(result: RolloutResult, linkBases: LinkBases): Conten
           Reason: rollback.reason?.message,
           Images: imageList(rollback.images),
           Commit: code(rollback.commit),
+          'Pull request': pullRequestSummary(rollback.pullRequest),
         }),
         rollback.reason?.evidence?.map(evidenceItem),
       ],

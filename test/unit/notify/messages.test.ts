@@ -7,12 +7,20 @@ import { signingKeys, webhookTypes } from '../../../src/notify/webhook.js';
 import { sampleResult, secondsIn, START } from '../../support/samples.js';
 
 describe('webhookTypes', () => {
-  const usual = ['rollout.started', 'rollout.finished', 'app.status'];
+  const usual = [
+    'rollout.started',
+    'rollout.awaiting-merge',
+    'rollout.finished',
+    'release.awaiting-approval',
+    'release.finished',
+    'app.status',
+  ];
   const cases: [string[], string[]][] = [
     [[], usual],
     [['dev.slipway.instance.changed'], [...usual, 'instance.changed']],
     [['.instance.changed'], [...usual, 'instance.changed']],
     [['rollout.finished'], ['rollout.finished']],
+    [['dev.slipway.release.finished'], ['release.finished']],
     [
       ['dev.slipway.app.status', 'instance.changed'],
       ['app.status', 'instance.changed'],
