@@ -63,7 +63,9 @@ export function appsTable(apps: AppRow[]): string {
     workloads.map(describeWorkload).join(', '),
     rollout ?? '',
   ]);
-  return table(['APP', 'REVISION', 'IMAGES', 'SYNC', 'HEALTH', 'WORKLOADS', 'ROLLOUT'], rows, 'No Applications.');
+  const header = ['APP', 'REVISION', 'IMAGES', 'SYNC', 'HEALTH', 'WORKLOADS', 'ROLLOUT'];
+  const outages = new Set(apps.flatMap(({ unavailable }) => unavailable ?? []));
+  return [table(header, rows, 'No Applications.'), ...outages].join('\n\n');
 }
 
 export function compositionsTables({ compositions, pending, total }: CompositionsOverview): string {

@@ -38,8 +38,8 @@ function filterOf(query: URLSearchParams): BoardFilter {
 
 async function viewFor(request: FastifyRequest, context: HttpContext): Promise<View> {
   const { api, settings } = context;
-  const { temporalUiUrl, temporalNamespace, argo } = settings;
-  const linkBases = { temporalUiUrl, temporalNamespace, argoUiUrl: argo.uiUrl };
+  const { temporalUiUrl, temporalNamespace, argo, argoUiUrls } = settings;
+  const linkBases = { temporalUiUrl, temporalNamespace, argoUiUrl: argo.uiUrl, argoUiUrls };
   const caller = await identify(request.headers, settings);
   const query = queryOf(request);
   const id = query.get('rollout');

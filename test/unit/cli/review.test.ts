@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { Progress } from '../../../src/cli/progress.js';
 import { describeResult } from '../../../src/cli/report.js';
-import { rolloutsTable } from '../../../src/cli/tables.js';
+import { appsTable, rolloutsTable } from '../../../src/cli/tables.js';
 import { rolloutLinks } from '../../../src/domain/rollout/links.js';
 import { boardView } from '../../../src/http/page/board-view.js';
 import { html } from '../../../src/http/page/html.js';
@@ -98,6 +98,18 @@ describe('the CLI', () => {
       report,
       /review +pull request #12 merged, approved by ada\n +https:.*12\n.*restored.*\n +pull request #13 merged/,
     );
+  });
+
+  it('says once, below the apps, that an Argo CD does not answer', () => {
+    const row = (app) => ({
+      app,
+      images: [],
+      workloads: [],
+      sync: 'Unknown',
+      health: 'Unknown',
+      unavailable: 'eu is down.',
+    });
+    assert.match(appsTable([row('eu:a/one'), row('eu:a/two')]), /eu:a\/two.*\n\neu is down\.$/);
   });
 
   it('leaves the pull request of --branch to a person', () => {
