@@ -1,12 +1,12 @@
 // The API's adapter for the `request` workflow.
 import { gzipSync } from 'node:zlib';
-import { activityInfo, cancellationSignal } from '@temporalio/activity';
+import { activityInfo, ApplicationFailure, cancellationSignal } from '@temporalio/activity';
 import type { Api } from '../api/api.js';
 import { isObject, withoutNulls } from '../api/input.js';
 import { type Operation, routedOperations } from '../api/operation.js';
 import { TEMPORAL_CALLER } from '../auth/caller.js';
 import type { Answer, ApiCall } from '../domain/common/api.js';
-import { quoted, UsageError } from '../domain/common/errors.js';
+import { NotCounted, quoted, UsageError } from '../domain/common/errors.js';
 import { checkApp } from '../domain/common/validation.js';
 
 export interface AnswerActivities {
@@ -23,15 +23,16 @@ const MAX_WAIT_SECONDS = 20;
 /** Release 0.1.0 ignored the fields of these calls that it did not know, and programs may rely on that. */
 const IGNORE_UNKNOWN_FIELDS = ['lock'];
 
-function inputOf({ ask, about }: ApiCall, { positional, generatesId, input }: Operation): unknown {
+function inputOf({ ask, about }: ApiCall, { positional, generates, input }: Operation): unknown {
   if (about === undefined || about === null) return {};
   // Null is otherwise taken for absent, and an absent app means every app.
   if (isObject(about) && about.app === null) checkApp(null);
   const fields = isObject(about) ? withoutNulls(about) : {};
-  // An object with no field counts as a bad value, so that `{}` does not unlock every app.
-  if (positional && Object.keys(fields).length === 0) return { [positional]: about };
   // The run's id is the same in each attempt of this activity.
-  if (generatesId) return { id: activityInfo().workflowExecution?.runId, ...fields };
+  const generated = generates && { [generates]: activityInfo().workflowExecution?.runId };
+  // An object with no field counts as a bad value, so that `{}` does not unlock every app.
+  if (positional && Object.keys(fields).length === 0) return { ...generated, [positional]: about };
+  if (generated) return { ...generated, ...fields };
   if (IGNORE_UNKNOWN_FIELDS.includes(ask))
     return Object.fromEntries(Object.entries(fields).filter(([name]) => Object.hasOwn(input.shape, name)));
   return Number(fields.wait) > MAX_WAIT_SECONDS ? { ...fields, wait: MAX_WAIT_SECONDS } : about;
@@ -51,13 +52,18 @@ export function createAnswerActivities(api: Api): AnswerActivities {
   const operations = new Map<string, Operation | undefined>([
     ...routedOperations(api.operations),
     ['recorded', api.operations.recorded],
+    ['recordedRelease', api.operations.recordedRelease],
   ]);
   return {
     async answer(call) {
       // Any Temporal SDK can start the workflow, with any input or none.
       const operation = operations.get(call?.ask);
       if (!operation) throw new UsageError(`This worker cannot answer ${quoted(call?.ask)}: upgrade it.`);
-      return encode(await api.run(TEMPORAL_CALLER, operation, inputOf(call, operation), cancellationSignal()));
+      try {
+        return encode(await api.run(TEMPORAL_CALLER, operation, inputOf(call, operation), cancellationSignal()));
+      } catch (error) {
+        throw error instanceof NotCounted ? ApplicationFailure.nonRetryable(error.message, error.code) : error;
+      }
     },
   };
 }

@@ -1,7 +1,7 @@
 // The permission check that every call passes before its handler runs.
 import { type Caller, hasAnyGrant, may, mayForAllApps, type Permission } from '../auth/caller.js';
 import { Unauthorized } from '../domain/common/errors.js';
-import type { AppScope, Operation } from './operation.js';
+import type { AppScope, Operation, RestrictedAccess } from './operation.js';
 import type { ApiServices } from './types.js';
 
 /** `app` is absent when the permission is needed for all apps. */
@@ -17,19 +17,33 @@ function denied(caller: Caller, permission: Permission, app?: string): Unauthori
   );
 }
 
-function requirePermission(caller: Caller, permission: Permission, scope: AppScope): void {
-  if (mayForAllApps(caller, permission)) return;
-  if (!hasAnyGrant(caller, permission)) throw denied(caller, permission);
-  if (scope === 'filtered') return;
+/** Undefined if the caller has the permission for the whole scope. */
+function denialOf(caller: Caller, permission: Permission, scope: AppScope): Unauthorized | undefined {
+  if (mayForAllApps(caller, permission)) return undefined;
+  if (!hasAnyGrant(caller, permission)) return denied(caller, permission);
+  if (scope === 'filtered') return undefined;
   // An empty list would otherwise pass for anyone.
-  if (scope === 'all' || scope.length === 0) throw denied(caller, permission);
-  for (const app of scope) if (!may(caller, permission, app)) throw denied(caller, permission, app);
+  if (scope === 'all' || scope.length === 0) return denied(caller, permission);
+  const forbidden = scope.find((app) => !may(caller, permission, app));
+  return forbidden === undefined ? undefined : denied(caller, permission, forbidden);
+}
+
+function requireOneOf(caller: Caller, choices: Permission[], scope: AppScope): void {
+  const denials = choices.map((permission) => denialOf(caller, permission, scope));
+  if (denials.every(Boolean)) throw denials[0];
+}
+
+function choicesOf({
+  permission,
+  orPermission,
+}: Pick<RestrictedAccess<never>, 'permission' | 'orPermission'>): Permission[] {
+  return orPermission ? [permission, orPermission] : [permission];
 }
 
 /** Refuses a caller for whom no input could pass, which can be told before the input is read. */
 export function authorizeCaller(operation: Operation, caller: Caller): void {
   if (operation.permission === 'public') return;
-  if (!hasAnyGrant(caller, operation.permission)) throw denied(caller, operation.permission);
+  requireOneOf(caller, choicesOf(operation), 'filtered');
   if (operation.anonymousOnly && caller.kind !== 'anonymous')
     throw new Unauthorized('This is only for callers without a credential.');
 }
@@ -42,9 +56,10 @@ export async function authorizeCall(
   services: ApiServices,
 ): Promise<void> {
   if (operation.permission === 'public') return;
-  const permissions = [operation.permission, ...(operation.extraPermissions?.(input) ?? [])];
+  const extras = operation.extraPermissions?.(input) ?? [];
+  const needed = [choicesOf(operation), ...extras.map((permission) => [permission])];
   // Finding the apps can cost a read of the ledger and of Temporal.
-  if (permissions.every((permission) => mayForAllApps(caller, permission))) return;
+  if (needed.every((choices) => choices.some((permission) => mayForAllApps(caller, permission)))) return;
   const scope = await operation.apps(input, services);
-  for (const permission of permissions) requirePermission(caller, permission, scope);
+  for (const choices of needed) requireOneOf(caller, choices, scope);
 }

@@ -17,6 +17,8 @@ interface PublicAccess {
 
 export interface RestrictedAccess<Input> {
   permission: Permission;
+  /** Another permission that is enough, in place of `permission`. */
+  orPermission?: Permission;
   /** For what a caller with a credential does through another operation, under that one's permission. */
   anonymousOnly?: true;
   /** What some inputs need besides, for the same apps. */
@@ -44,8 +46,8 @@ interface OperationBase<Input extends z.ZodObject, Output, Positional> {
   output: z.ZodType<Output>;
   /** The input field that the client's method takes as its first argument, as in `cancel(id, { rollback })`. */
   positional?: Positional;
-  /** For an operation that creates something: a call without an `id` is given one, so that a retry creates no second. */
-  generatesId?: true;
+  /** For an operation that must take effect once: a call without this field is given a new id in it, which a retry repeats. */
+  generates?: 'id' | 'requestId';
   /** Both transports retry, so it must be safe to run twice. Bad input is a `UsageError`. */
   handle(input: z.output<Input>, context: CallContext): Promise<NoInfer<Output>>;
 }

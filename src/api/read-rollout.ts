@@ -1,4 +1,4 @@
-import { Outage } from '../domain/common/errors.js';
+import { Outage, UnknownRollout } from '../domain/common/errors.js';
 import { checkKnownId } from '../domain/common/validation.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 import type { ApiServices } from './types.js';
@@ -13,7 +13,10 @@ export async function readRollout({ ledger, rollouts }: ApiServices, id: string)
   try {
     return await rollouts.status(id);
   } catch (error) {
-    if (recorded && error instanceof Outage) return recorded;
+    if (!(error instanceof Outage)) throw error;
+    if (recorded) return recorded;
+    // The CLI takes this answer as its cue to ask for a release.
+    if (await ledger.getRelease(id).catch(() => undefined)) throw new UnknownRollout(id);
     throw error;
   }
 }

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { AppRow } from '../domain/observer/rows.js';
 import type { Block } from '../domain/rollout/blocks.js';
 import type { Lock } from '../domain/rollout/locks.js';
+import { MAX_IMAGES } from '../domain/rollout/request.js';
 import {
   ABORTED_CODES,
   CANCELLED_CODES,
@@ -15,8 +16,16 @@ import {
 } from '../domain/rollout/result.js';
 import type { CompositionsOverview } from '../domain/synthesis/overview.js';
 
+const MAX_WAIT_SECONDS = 60;
+
+export const optionalText = (description: string): z.ZodOptional<z.ZodString> =>
+  z.string().describe(description).optional();
+export const flag = (description: string): z.ZodOptional<z.ZodBoolean> => z.boolean().describe(description).optional();
+
 export const noInput = z.object({});
-export const app = z.string().describe('An Argo CD Application: `name` or `namespace/name`.');
+export const app = z
+  .string()
+  .describe('An Argo CD Application: `name` or `namespace/name`, after `ARGO:` for another Argo CD.');
 export const status = z.enum(STATUSES);
 export const kind = z.enum(KINDS);
 export const reasonCode = z.enum([
@@ -27,12 +36,24 @@ export const reasonCode = z.enum([
   'superseded',
 ]);
 
-const strings = z.array(z.string());
-const time = z.string().meta({ format: 'date-time' });
+export const images = z
+  .array(z.string())
+  .meta({ description: 'Each with a tag or a digest.', minItems: 1, maxItems: MAX_IMAGES });
+export const sourceInput = z
+  .strictObject({ commit: z.string().nullish(), time: z.string().nullish(), url: z.string().nullish() })
+  .describe("What the images were built from: a commit, its time in ISO 8601, and the CI run's URL.");
+export const waitSeconds = z.coerce
+  .number<number>()
+  .min(0)
+  .max(MAX_WAIT_SECONDS)
+  .describe('Seconds to wait for its end.');
+
+export const strings = z.array(z.string());
+export const time = z.string().meta({ format: 'date-time' });
 const phase = z.enum(PHASES);
 const exitStage = z.enum(['before-health-check-timeout', 'health-check-timeout', 'after-health-check-timeout']);
 
-const evidence = z
+export const evidence = z
   .object({
     resource: z.string(),
     pod: z.string(),
@@ -46,6 +67,8 @@ const evidence = z
   .partial();
 
 const reason = z.object({ code: reasonCode, message: z.string(), evidence: z.array(evidence).optional() });
+
+export const source = z.object({ commit: z.string(), time: z.string(), url: z.string() }).partial();
 
 const pullRequest = z.object({
   branch: z.string(),
@@ -68,7 +91,7 @@ export const rollout: z.ZodType<RolloutResult> = z
     project: z.string().optional(),
     images: strings,
     previousImages: strings,
-    source: z.object({ commit: z.string(), time: z.string(), url: z.string() }).partial().optional(),
+    source: source.optional(),
     revision: z.string().describe('The commit that a rollout of the kind `verify` judges.').optional(),
     newImages: strings
       .describe('For a rollout without a commit: the images that the app did not have when it began.')
@@ -90,7 +113,12 @@ export const rollout: z.ZodType<RolloutResult> = z
     pullRequest: pullRequest.optional(),
     rollbackPullRequest: pullRequest.describe("While a rollback's own pull request is open.").optional(),
     release: z
-      .object({ id: z.string(), stage: z.string(), apps: strings })
+      .object({
+        id: z.string(),
+        stage: z.string(),
+        apps: strings,
+        goesBack: z.object({ from: strings, to: strings }).optional(),
+      })
       .describe('The stage that started it.')
       .optional(),
     diff: z.string().describe('Only for a caller who may deploy the app.').optional(),
@@ -157,6 +185,7 @@ export const appRow: z.ZodType<AppRow> = z
     sync: z.string(),
     health: z.string(),
     workloads: z.array(workload),
+    unavailable: optionalText("Why the app's Argo CD does not answer. The row then shows nothing but its name."),
   })
   .meta({ id: 'App' });
 

@@ -3,6 +3,9 @@ import type { Caller } from '../auth/caller.js';
 import type { ArgoNamespaces } from '../domain/common/app-id.js';
 import type { Log } from '../domain/common/log.js';
 import type { AppRow } from '../domain/observer/rows.js';
+import type { Pipeline } from '../domain/release/pipeline.js';
+import type { DecisionRequest, ReleaseRequest } from '../domain/release/request.js';
+import type { ReleaseResult } from '../domain/release/result.js';
 import type { Actor } from '../domain/rollout/actor.js';
 import type { Lock } from '../domain/rollout/locks.js';
 import type { RolloutRequest } from '../domain/rollout/request.js';
@@ -16,10 +19,10 @@ export interface StartRequest extends RolloutRequest {
   id?: string;
 }
 
-export interface FollowOptions {
-  /** Called when the phase or what the rollout waits for has changed. */
-  onProgress?: (result: RolloutResult) => void;
-  /** Stops following, and resolves with the result so far. The rollout goes on. */
+export interface FollowOptions<Result = RolloutResult> {
+  /** Called when a rollout's phase or what it waits for has changed, and at each change of a release. */
+  onProgress?: (result: Result) => void;
+  /** Stops following, and resolves with the result so far. The rollout or release goes on. */
   signal?: AbortSignal;
 }
 
@@ -39,9 +42,39 @@ export interface Rollouts {
   cancel(id: string, options?: CancelOptions): Promise<RolloutResult>;
 }
 
+export interface StartReleaseRequest extends ReleaseRequest {
+  /** The same id again attaches to that release. Without one, a UUID. */
+  id?: string;
+}
+
+export interface DecisionOptions extends DecisionRequest {
+  /** A call that repeats it gets the first call's answer, and decides nothing. Without one, a UUID. */
+  requestId?: string;
+}
+
+/** Starts, reads, decides on and stops releases. Each method resolves with the release's result so far. */
+export interface Releases {
+  /** Starts a release, or attaches to it. */
+  startRelease(request: StartReleaseRequest): Promise<ReleaseResult>;
+  /** Resolves with the final result. Once it has read the release, it waits out any outage. */
+  followRelease(id: string, options?: FollowOptions<ReleaseResult>): Promise<ReleaseResult>;
+  releaseStatus(id: string): Promise<ReleaseResult>;
+  /** Throws `NotCounted` unless it counted. */
+  approve(id: string, options?: DecisionOptions): Promise<ReleaseResult>;
+  /** Throws `NotCounted` unless it counted. */
+  reject(id: string, options: DecisionOptions & { reason: string }): Promise<ReleaseResult>;
+  /** Asks it to stop. A finished release stays as it is. */
+  cancelRelease(id: string, options?: CancelOptions): Promise<ReleaseResult>;
+}
+
 /** What the worker gives the API. */
 export interface ApiServices {
   rollouts: Rollouts;
+  releases: Releases;
+  /** As the configuration file has it now, with the qualified ids of this service's apps. */
+  pipelineFor(service: string): Pipeline | undefined;
+  /** Makes the releases that wait look at the locks and blocks again. */
+  wakeReleases?(): void;
   ledger: Ledger;
   argo: ArgoConnections;
   argoNamespaces: ArgoNamespaces;

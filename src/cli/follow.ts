@@ -1,6 +1,5 @@
 // What `deploy`, `rollback` and `status --follow` do once they know their rollout.
 import { randomBytes } from 'node:crypto';
-import { constants } from 'node:os';
 import type { Slipway, StartRequest } from '../client.js';
 import { bareName } from '../domain/common/app-id.js';
 import { Outage } from '../domain/common/errors.js';
@@ -8,6 +7,7 @@ import { queuedResult } from '../domain/rollout/queued.js';
 import { parseRequest } from '../domain/rollout/request.js';
 import { EXIT_CODES, finished, outcomeFor, type RolloutResult } from '../domain/rollout/result.js';
 import { defaultAuthor } from './author.js';
+import { Interrupts } from './interrupts.js';
 import { Progress } from './progress.js';
 import { describeResult } from './report.js';
 import { printAnswer, printToStderr } from './terminal.js';
@@ -28,7 +28,7 @@ export function printResult(result: RolloutResult, { json }: FollowFlags): numbe
   return EXIT_CODES[result.status];
 }
 
-function temporalUiLink(id: string): string {
+export function temporalUiLink(id: string): string {
   const { TEMPORAL_UI_URL: url, TEMPORAL_NAMESPACE: namespace = 'default' } = process.env;
   return url ? ` (${url.replace(/\/+$/, '')}/namespaces/${encodeURIComponent(namespace)}/workflows/${id})` : '';
 }
@@ -52,41 +52,28 @@ async function waitForAdmission(slipway: Slipway, started: RolloutResult): Promi
   return result;
 }
 
-/** Follows a rollout to its end and returns the exit code. An interrupt is never exit 0: nothing was verified. */
+/** Follows a rollout to its end and returns the exit code. */
 export async function follow(slipway: Slipway, started: RolloutResult, flags: FollowFlags): Promise<number> {
   if (started.status !== 'running') return printResult(started, flags);
   const { id } = started;
   const progress = new Progress();
   const stop = new AbortController();
   let last = started;
-  let interrupt: NodeJS.Signals | undefined;
-  let cancelling: Promise<unknown> | undefined;
-  function onInterrupt(signal: NodeJS.Signals): void {
-    const cancels = flags.cancelOnInterrupt && !interrupt;
-    interrupt = signal;
-    if (!cancels) return stop.abort();
-    progress.printLine('Cancelling. Interrupt again to stop waiting for that.');
-    cancelling = slipway.cancel(id, { author: flags.author ?? defaultAuthor() }).catch(() => stop.abort());
-  }
-  process.on('SIGINT', onInterrupt).on('SIGTERM', onInterrupt);
+  const cancel = (): Promise<unknown> => slipway.cancel(id, { author: flags.author ?? defaultAuthor() });
+  const interrupts = new Interrupts(stop, progress, flags.cancelOnInterrupt ? cancel : undefined);
 
   progress.printLine(`Rollout ${id}${temporalUiLink(id)}`);
   const result = await slipway
     .follow(id, { signal: stop.signal, onProgress: (seen) => progress.show((last = seen)) })
     .catch((error: unknown) => abortedResult(error, last))
     .finally(() => progress.end());
-  // Under npx a second interrupt comes right after the first, and the cancel must still be sent.
-  await cancelling;
+  await interrupts.cancelling;
   const code = printResult(result, flags);
-  if (result.status !== 'running') return code;
-  printToStderr(
-    `Stopped following: go on with "slipway status ${id} --follow", or stop it with "slipway cancel ${id}".`,
-  );
-  return interrupt ? 128 + constants.signals[interrupt] : EXIT_CODES.aborted;
+  return result.status === 'running' ? interrupts.reportStopped(id) : code;
 }
 
-/** The id names the app, since the Temporal UI's list shows little else. A dot breaks up a reserved prefix. */
-function newId(app: string): string {
+/** The id names the app or service, since the Temporal UI's list shows little else. A dot breaks up a reserved prefix. */
+export function newId(app: string): string {
   const name = bareName(app).replace(/^(slipway|synthesis)-/, '$1.');
   return `${name.slice(0, 60)}.${randomBytes(6).toString('hex')}`;
 }

@@ -4,18 +4,23 @@ import { EXIT_CODES } from '../domain/rollout/result.js';
 import { addBlockCommands } from './block-commands.js';
 import { exampleSection } from './command.js';
 import { addFleetCommands } from './fleet-commands.js';
+import { addReleaseCommands } from './release-commands.js';
 import { addRolloutCommands } from './rollout-commands.js';
 import { addServerCommands, type Server } from './server-commands.js';
+import { addStatusCommands } from './status-commands.js';
 import { oneLine, printJson, printToStderr } from './terminal.js';
 
 const EPILOGUE = `
-Exit codes: 0 deployed, 1 failed, 2 usage error, 3 aborted, 4 cancelled or superseded, 5 refused.
+Exit codes: 0 deployed or released, 1 failed, 2 usage error, 3 aborted, 4 cancelled, superseded or rejected, 5 refused.
+An app is NAME or NAMESPACE/NAME, after ARGO: for another Argo CD.
 Commands reach Temporal by TEMPORAL_ADDRESS, or a worker by SLIPWAY_URL and SLIPWAY_TOKEN.`;
 
 /** By name: the server's code is loaded apart from this bundle, and has its own copy of each class. */
 const EXIT_CODE_OF_ERROR: Record<string, number> = {
   UsageError: EXIT_CODES.usage,
   UnknownRollout: EXIT_CODES.usage,
+  UnknownRelease: EXIT_CODES.usage,
+  NotCounted: EXIT_CODES.refused,
   Refusal: EXIT_CODES.refused,
 };
 
@@ -27,10 +32,17 @@ function createProgram(server: Server): Command {
     .configureOutput({ outputError: () => undefined })
     .addHelpText(
       'after',
-      exampleSection(['deploy checkout --image ghcr.io/acme/checkout:1.4.2', 'list checkout', 'deploy --help']),
+      exampleSection([
+        'deploy checkout --image ghcr.io/acme/checkout:1.4.2',
+        'release checkout --image ghcr.io/acme/checkout:1.4.2',
+        'list checkout',
+        'deploy --help',
+      ]),
     )
     .addHelpText('after', EPILOGUE);
   addRolloutCommands(program);
+  addReleaseCommands(program);
+  addStatusCommands(program);
   addFleetCommands(program);
   addBlockCommands(program);
   addServerCommands(program, server);

@@ -1,13 +1,12 @@
 import type { Command } from 'commander';
-import type { CancelOptions, StartRequest } from '../client.js';
+import type { StartRequest } from '../client.js';
 import { UsageError } from '../domain/common/errors.js';
-import { stillShipsWarning } from '../domain/rollout/cancel.js';
 import { checkStatus } from '../domain/rollout/list-filter.js';
-import type { RolloutResult, Status } from '../domain/rollout/result.js';
+import type { Status } from '../domain/rollout/result.js';
 import { AUTHOR_OPTION, defaultAuthor } from './author.js';
 import { checkOptionalApp, command, type JsonFlag, withClient } from './command.js';
-import { follow, type FollowFlags, printResult, startAndFollow } from './follow.js';
-import { type SourceFlags, sourceOf } from './source.js';
+import { type FollowFlags, startAndFollow } from './follow.js';
+import { type SourceFlags, sourceOf, withSourceFlags } from './source.js';
 import { rolloutsTable } from './tables.js';
 import { printAnswer } from './terminal.js';
 
@@ -62,11 +61,8 @@ function addDeploy(program: Command): void {
     .option('--rollback', 'if it fails, roll back to the previous images and verify those (default: slipway/rollback)')
     .option('--no-rollback', 'do not, whatever slipway/rollback says')
     .option('--pin', 'write tag@digest (default: slipway/pin)')
-    .option('--no-write', 'only watch, until something else puts the images in git')
-    .option('--source-commit <sha>', "the commit that the images were built from (default: the CI job's)")
-    .option('--source-time <time>', "that commit's time, in ISO 8601 (default: the CI job's)")
-    .option('--source-url <url>', 'the CI run that built them (default: this one)');
-  withWriteFlags(deploy).action(
+    .option('--no-write', 'only watch, until something else puts the images in git');
+  withWriteFlags(withSourceFlags(deploy)).action(
     withClient((slipway, app: string, { image, write, sourceCommit, sourceTime, sourceUrl, ...flags }: DeployFlags) => {
       if (!image)
         throw new UsageError(`Name what to deploy, as in "slipway deploy ${app} --image ghcr.io/acme/checkout:1.4.2".`);
@@ -106,31 +102,11 @@ function addVerify(program: Command): void {
   );
 }
 
-function describeCancel(result: RolloutResult, withRollback = false): string {
-  const { id, app, status } = result;
-  if (status !== 'running')
-    return `${id} had already ended as ${status}, and stays so. To undo it, run "slipway rollback ${app}".`;
-  const asked = `Asked ${id} to stop${withRollback ? ' and roll back' : ''}: "slipway status ${id} --follow" shows how it ends.`;
-  return [asked, !withRollback && stillShipsWarning(result)].filter(Boolean).join('\n');
-}
-
 /** What is no number stays text, so that the worker refuses it. In JSON, NaN would become null. */
 const numberOrText = (text: string): number | string => (Number.isFinite(Number(text)) ? Number(text) : text);
 
 export function addRolloutCommands(program: Command): void {
   addDeploy(program);
-
-  command(program, 'status <id>', 'show one rollout, and exit as it did', [
-    'status job-1742',
-    'status job-1742 --follow',
-  ])
-    .option('--follow', 'wait for its end')
-    .action(
-      withClient(async (slipway, id: string, flags: JsonFlag & { follow?: boolean }) => {
-        const result = await slipway.status(id);
-        return flags.follow ? follow(slipway, result, flags) : printResult(result, flags);
-      }),
-    );
 
   command(program, 'list [app]', 'list rollouts, newest first', ['list', 'list checkout --status failed --limit 5'])
     .option('--status <status>', 'only those with this status', checkStatus)
@@ -139,18 +115,6 @@ export function addRolloutCommands(program: Command): void {
       withClient(
         async (slipway, app: string | undefined, { json, ...filter }: JsonFlag & { status?: Status; limit?: number }) =>
           printAnswer(await slipway.list({ app: checkOptionalApp(app), ...filter }), json, rolloutsTable),
-      ),
-    );
-
-  command(program, 'cancel <id>', 'stop a rollout; what it has pushed stays in git', [
-    'cancel job-1742',
-    'cancel job-1742 --rollback',
-  ])
-    .option('--rollback', 'also roll back to the previous images')
-    .option(...AUTHOR_OPTION)
-    .action(
-      withClient(async (slipway, id: string, { json, rollback, author = defaultAuthor() }: JsonFlag & CancelOptions) =>
-        printAnswer(await slipway.cancel(id, { rollback, author }), json, (result) => describeCancel(result, rollback)),
       ),
     );
 

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import type { Command } from 'commander';
 import type { Source } from '../domain/rollout/result.js';
 import { SOURCE_CHECKS } from '../domain/rollout/source.js';
 
@@ -6,6 +7,13 @@ export interface SourceFlags {
   sourceCommit?: string;
   sourceTime?: string;
   sourceUrl?: string;
+}
+
+export function withSourceFlags(command: Command): Command {
+  return command
+    .option('--source-commit <sha>', "the commit that the images were built from (default: the CI job's)")
+    .option('--source-time <time>', "that commit's time, in ISO 8601 (default: the CI job's)")
+    .option('--source-url <url>', 'the CI run that built them (default: this one)');
 }
 
 /** What `read` gives, or nothing if it throws. A CI system's odd value must not fail a deploy that never asked for it. */

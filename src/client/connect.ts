@@ -20,7 +20,14 @@ function connectTemporalLazily(env: Env): Slipway {
   const load = (): Promise<Slipway> =>
     (loading ??= import('./temporal.js').then(({ connectTemporal }) => connectTemporal(env)));
 
-  const names = ['follow', 'deploy', 'verify', ...CLIENT_OPERATIONS.map(({ name }) => name)] as (keyof Slipway)[];
+  const names = [
+    'follow',
+    'deploy',
+    'verify',
+    'followRelease',
+    'release',
+    ...CLIENT_OPERATIONS.map(({ name }) => name),
+  ] as (keyof Slipway)[];
   const methods = names.map((name) => [
     name,
     async (...parameters: unknown[]) => Reflect.apply((await load())[name], undefined, parameters) as unknown,

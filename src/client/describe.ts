@@ -2,7 +2,7 @@ import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError }
 import { optionalTsToDate } from '@temporalio/common/time';
 import { RESULT_MEMO } from '../domain/common/temporal-names.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
-import { decodePayload, HistoryReader } from './history.js';
+import { decodePayload, HistoryReader, ROLLOUT_WORKFLOW_TYPES } from './history.js';
 import { call } from './temporal-connection.js';
 
 export interface RolloutDescription {
@@ -34,24 +34,46 @@ function activityWaitingFor({ raw }: WorkflowExecutionDescription): string | und
 }
 
 /** Undefined if the memo is not written yet, or still says `running` of a workflow that has closed. */
-function resultInMemo({ memo, status }: WorkflowExecutionDescription): RolloutResult | undefined {
-  const result = memo?.[RESULT_MEMO] as RolloutResult | undefined;
+export function resultInMemo<Result extends { status: string }>({
+  memo,
+  status,
+}: WorkflowExecutionDescription): Result | undefined {
+  const result = memo?.[RESULT_MEMO] as Result | undefined;
   return result?.status === 'running' && status.name !== 'RUNNING' ? undefined : result;
 }
 
+/** Undefined if Temporal has no workflow of this id. */
+export async function describeWorkflow(client: Client, id: string): Promise<WorkflowExecutionDescription | undefined> {
+  try {
+    return await call(client, () => client.workflow.getHandle(id).describe());
+  } catch (error) {
+    if (error instanceof WorkflowNotFoundError) return undefined;
+    throw error;
+  }
+}
+
+export const isWaitingForWorker = (workflow: WorkflowExecutionDescription): boolean =>
+  queuedMsOf(workflow) > MAX_NORMAL_QUEUED_MS;
+
 /** A rollout as Temporal has it now, with what it is waiting for. Needs no worker. */
 export async function describeRollout(client: Client, id: string): Promise<RolloutDescription | undefined> {
-  const workflow = await call(client, () => client.workflow.getHandle(id).describe()).catch((error: unknown) => {
-    if (!(error instanceof WorkflowNotFoundError)) throw error;
-  });
-  if (!workflow) return undefined;
-  const result = resultInMemo(workflow) ?? (await new HistoryReader(client, id).readAll());
+  const workflow = await describeWorkflow(client, id);
+  return workflow && rolloutIn(client, workflow);
+}
+
+/** Undefined for a workflow that is no rollout. */
+export async function rolloutIn(
+  client: Client,
+  workflow: WorkflowExecutionDescription,
+): Promise<RolloutDescription | undefined> {
+  if (!ROLLOUT_WORKFLOW_TYPES.includes(workflow.type)) return undefined;
+  const result =
+    resultInMemo<RolloutResult>(workflow) ?? (await new HistoryReader(client, workflow.workflowId).readAll());
   if (result?.status !== 'running') return result && { result, queuedMs: 0 };
 
   const queuedMs = queuedMsOf(workflow);
-  const waitingFor =
-    queuedMs > MAX_NORMAL_QUEUED_MS
-      ? 'a worker, but no worker has taken it: is "slipway worker" running?'
-      : activityWaitingFor(workflow);
+  const waitingFor = isWaitingForWorker(workflow)
+    ? 'a worker, but no worker has taken it: is "slipway worker" running?'
+    : activityWaitingFor(workflow);
   return { result: waitingFor ? { ...result, waitingFor } : result, queuedMs };
 }

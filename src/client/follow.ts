@@ -1,14 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import { parseDuration, SECOND } from '../domain/common/duration.js';
+import { SECOND } from '../domain/common/duration.js';
 import { Outage } from '../domain/common/errors.js';
 import { LATEST_START } from '../domain/rollout/queued.js';
-import { DEFAULT_TIMEOUT, type RolloutRequest } from '../domain/rollout/request.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 import { describeRollout } from './describe.js';
-import { HistoryReader, NO_WORKER_REASON } from './history.js';
-import { call } from './temporal-connection.js';
+import { HistoryReader } from './history.js';
+import { phaseDeadline } from './phase-deadline.js';
 import type { FollowOptions } from './types.js';
+
+/** A pull request opens and changes without a new phase. */
+const stepOf = ({ phase, pullRequest, rollbackPullRequest }: RolloutResult): string =>
+  JSON.stringify([phase, pullRequest, rollbackPullRequest]);
 
 /**
  * Follows one rollout. Its phases and its outcome come from a long poll of its history, within milliseconds.
@@ -17,7 +20,7 @@ import type { FollowOptions } from './types.js';
 class RolloutFollower {
   private readonly history: HistoryReader;
   private readonly done = new AbortController();
-  private readonly signal: AbortSignal;
+  private readonly signal = this.done.signal;
   private lastReported?: string;
 
   constructor(
@@ -26,30 +29,32 @@ class RolloutFollower {
     private readonly options: FollowOptions,
   ) {
     this.history = new HistoryReader(client, id);
-    this.signal = AbortSignal.any([this.done.signal, ...(options.signal ? [options.signal] : [])]);
   }
 
   async run(): Promise<RolloutResult | undefined> {
     await this.history.readPage({ wait: true });
+    const stop = (): void => this.done.abort();
+    if (this.options.signal?.aborted) stop();
+    this.options.signal?.addEventListener('abort', stop);
     try {
       await Promise.race([this.readUntilEnd(), this.pollHeartbeats()]);
     } catch (error) {
       if (!this.signal.aborted) throw error;
     } finally {
-      this.done.abort();
+      this.options.signal?.removeEventListener('abort', stop);
+      stop();
     }
     return this.history.result;
   }
 
   private async readUntilEnd(): Promise<void> {
     let answeredAt = Date.now();
-    let phase: string | undefined;
+    let step: string | undefined;
     while (this.history.result?.status === 'running' && !this.history.isExhausted && !this.signal.aborted) {
-      if (phase !== this.history.result.phase) this.report(this.history.result);
-      phase = this.history.result.phase;
+      if (step !== stepOf(this.history.result)) this.report(this.history.result);
+      step = stepOf(this.history.result);
       try {
-        // The SDK never removes its listener, so each call gets a signal of its own.
-        await this.client.withAbortSignal(AbortSignal.any([this.signal]), () => this.history.readPage({ wait: true }));
+        await this.history.waitForEvents(this.signal);
         answeredAt = Date.now();
       } catch (error) {
         if (!(error instanceof Outage) || this.signal.aborted) throw error;
@@ -71,11 +76,8 @@ class RolloutFollower {
       const described = await describeRollout(this.client, this.id).catch(() => undefined);
       if (described?.result.status !== 'running') continue;
       if (described.result.phase === this.history.result?.phase) this.report(described.result);
-      if (!this.history.isTaken && described.queuedMs >= LATEST_START) {
-        // A worker would not run the rollout any more. Terminating it shows that to every reader, and frees the id.
-        await call(this.client, () => this.client.workflow.getHandle(this.id).terminate(NO_WORKER_REASON)).catch(
-          () => undefined,
-        );
+      if (!this.history.isTaken && !this.history.isChild && described.queuedMs >= LATEST_START) {
+        await this.history.terminateUntaken();
       } else if (this.shouldGiveUp(described.queuedMs)) {
         throw new Outage(
           'no-worker',
@@ -87,14 +89,12 @@ class RolloutFollower {
 
   /** It waits for Temporal or a worker as long as the present phase may take, and for a minute at least. */
   private shouldGiveUp(silentMs: number): boolean {
-    const { timeout, soak } = (this.history.input ?? {}) as Partial<RolloutRequest>;
-    const phaseStartedAt = Date.parse(this.history.result?.timeline.at(-1)?.at ?? '');
-    const phaseTimeoutMs = (parseDuration(String(timeout)) ?? DEFAULT_TIMEOUT) + (parseDuration(String(soak)) ?? 0);
-    return silentMs > LATEST_START && Date.now() > phaseStartedAt + phaseTimeoutMs;
+    const { result, input } = this.history;
+    return result !== undefined && silentMs > LATEST_START && Date.now() > phaseDeadline(result, input);
   }
 
   private report(result: RolloutResult): void {
-    const progress = `${result.phase} ${result.waitingFor}`;
+    const progress = `${stepOf(result)} ${result.waitingFor}`;
     if (progress !== this.lastReported && !this.signal.aborted) this.options.onProgress?.(result);
     this.lastReported = progress;
   }

@@ -1,4 +1,4 @@
-// Reads a rollout from its workflow's history, which needs no worker.
+// Reads a rollout or a release from its workflow's history, which needs no worker.
 import type { Client, WorkflowHandle } from '@temporalio/client';
 import { defaultPayloadConverter, type Payload } from '@temporalio/common';
 import { tsToDate } from '@temporalio/common/time';
@@ -9,7 +9,7 @@ import { call } from './temporal-connection.js';
 
 type HistoryEvent = NonNullable<Awaited<ReturnType<WorkflowHandle['fetchHistory']>>['events']>[number];
 
-/** The reason with which a client terminates a rollout that no worker took. */
+/** The reason with which a client terminates a workflow that no worker took. */
 export const NO_WORKER_REASON = 'no-worker';
 
 /** The server answers a long poll within 20 s. */
@@ -36,10 +36,12 @@ function whyClosedEarly(event: HistoryEvent): string | undefined {
 }
 
 /** Folds a workflow's events into its result so far. */
-export class HistoryReader {
-  /** Undefined while nothing is read, and for a workflow that is no rollout. */
-  result?: RolloutResult;
+export abstract class ResultReader<Result extends { status: string }> {
+  /** Undefined while nothing is read, and for a workflow of another type. */
+  result?: Result;
   input: unknown;
+  /** Whether another workflow started this one. */
+  isChild = false;
   /** Whether a worker has begun the workflow. */
   isTaken = false;
   /** Whether no further event can be read. */
@@ -48,8 +50,29 @@ export class HistoryReader {
 
   constructor(
     private readonly client: Client,
-    private readonly id: string,
+    protected readonly id: string,
   ) {}
+
+  protected abstract readonly workflowTypes: string[];
+  /** The result before the workflow has written its memo. */
+  protected abstract queued(startedAt: Date): Result;
+  /** The result of a workflow that closed without returning. */
+  protected abstract closedEarly(result: Result, cause: string, at: number): Result;
+
+  /** Waits for the next events and reads them, unless `signal` fires first. */
+  async waitForEvents(signal?: AbortSignal): Promise<void> {
+    // The SDK never removes its listener, so each call gets a signal of its own. One from `AbortSignal.any` would not
+    // do: Node keeps that alive for as long as it has a listener.
+    const thisCall = new AbortController();
+    const abort = (): void => thisCall.abort();
+    signal?.throwIfAborted();
+    signal?.addEventListener('abort', abort);
+    try {
+      await this.client.withAbortSignal(thisCall.signal, () => this.readPage({ wait: true }));
+    } finally {
+      signal?.removeEventListener('abort', abort);
+    }
+  }
 
   /** Reads the next events. With `wait`, the server holds the call until there are some. */
   async readPage({ wait = false } = {}): Promise<void> {
@@ -73,23 +96,45 @@ export class HistoryReader {
     this.isExhausted = !this.nextPageToken?.length || !this.result;
   }
 
-  async readAll(): Promise<RolloutResult | undefined> {
+  async readAll(): Promise<Result | undefined> {
     while (!this.isExhausted) await this.readPage();
     return this.result;
   }
 
+  /** For a workflow that no worker took in time, and none would run now. This shows every reader its end, and frees the id. */
+  async terminateUntaken(): Promise<void> {
+    const handle = this.client.workflow.getHandle(this.id);
+    await call(this.client, () => handle.terminate(NO_WORKER_REASON)).catch(() => undefined);
+  }
+
   private apply(event: HistoryEvent): void {
     const started = event.workflowExecutionStartedEventAttributes;
-    if (started && ['rollout', 'synthesis'].includes(started.workflowType?.name ?? '')) {
+    if (started && this.workflowTypes.includes(started.workflowType?.name ?? '')) {
       this.input = decodePayload(started.input?.payloads?.[0]);
-      this.result = queuedFromInput(this.id, this.input, timeOf(event));
+      this.isChild = Boolean(started.parentWorkflowExecution);
+      this.result = this.queued(timeOf(event));
     }
     if (!this.result) return;
     this.isTaken ||= Boolean(event.workflowTaskStartedEventAttributes);
     const memo = decodePayload(event.workflowPropertiesModifiedEventAttributes?.upsertedMemo?.fields?.[RESULT_MEMO]);
-    this.result = (memo as RolloutResult | undefined) ?? this.result;
+    this.result = (memo as Result | undefined) ?? this.result;
     const cause = whyClosedEarly(event);
     if (cause === undefined || this.result.status !== 'running') return;
+    this.result = this.closedEarly(this.result, cause, timeOf(event).getTime());
+  }
+}
+
+export const ROLLOUT_WORKFLOW_TYPES = ['rollout', 'synthesis'];
+
+/** Reads a rollout. */
+export class HistoryReader extends ResultReader<RolloutResult> {
+  protected readonly workflowTypes = ROLLOUT_WORKFLOW_TYPES;
+
+  protected queued(startedAt: Date): RolloutResult {
+    return queuedFromInput(this.id, this.input, startedAt);
+  }
+
+  protected closedEarly(result: RolloutResult, cause: string, at: number): RolloutResult {
     const outcome =
       cause === NO_WORKER_REASON
         ? NO_WORKER
@@ -97,6 +142,6 @@ export class HistoryReader {
             'terminated',
             `The workflow was ended in Temporal (${cause}), so git may or may not hold the change: "slipway apps" shows what runs.`,
           );
-    this.result = finished(this.result, outcome, timeOf(event).getTime());
+    return finished(result, outcome, at);
   }
 }

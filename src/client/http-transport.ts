@@ -1,6 +1,15 @@
 // One JSON request to a worker, with its failures as slipway's errors.
 import { SECOND } from '../domain/common/duration.js';
-import { messageOf, Outage, Refusal, UnknownRollout, UsageError } from '../domain/common/errors.js';
+import {
+  messageOf,
+  NOT_COUNTED_CODES,
+  NotCounted,
+  Outage,
+  Refusal,
+  UnknownRelease,
+  UnknownRollout,
+  UsageError,
+} from '../domain/common/errors.js';
 import type { Secret } from '../domain/common/secret.js';
 import { checkKnownId } from '../domain/common/validation.js';
 import { ABORTED_CODES, REFUSED_CODES } from '../domain/rollout/result.js';
@@ -63,6 +72,9 @@ function errorOf(base: string, { status, headers, body }: HttpAnswer, input: Inp
   if (typeof code !== 'string' || typeof error !== 'string')
     return new Outage('no-worker', `${base} answered HTTP ${status}, and not as slipway does: check SLIPWAY_URL.`);
   if (code === 'unknown-rollout') return new UnknownRollout(String(input.id));
+  if (code === 'unknown-release') return new UnknownRelease(String(input.id));
+  const notCounted = NOT_COUNTED_CODES.find((known) => known === code);
+  if (notCounted) return new NotCounted(notCounted, error);
   if (code === 'unknown-route')
     return new UsageError(`${base} has no such route: check the path in SLIPWAY_URL, or upgrade the worker.`);
   if (status === 401) {

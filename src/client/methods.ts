@@ -7,9 +7,13 @@ export type Input = Record<string, unknown>;
 /** Has a worker run one operation, and resolves with its output. */
 export type Transport = (operation: ClientOperation, input: Input) => Promise<unknown>;
 
-function inputOf({ positional, generatesId }: ClientOperation, [first, second]: unknown[]): Input {
+function inputOf({ positional, generates }: ClientOperation, [first, second]: unknown[]): Input {
   const input = positional ? { ...(second as Input), [positional]: first } : { ...(first as Input) };
-  return generatesId ? { ...input, id: input.id ?? randomUUID() } : input;
+  return generates ? { ...input, [generates]: input[generates] ?? randomUUID() } : input;
+}
+
+export function operationNamed(name: keyof OperationMethods): ClientOperation {
+  return CLIENT_OPERATIONS.find((operation) => operation.name === name) as ClientOperation;
 }
 
 export function operationMethods(transport: Transport): OperationMethods {

@@ -5,11 +5,11 @@ import { OPERATIONS } from '../api/operations/index.js';
 import type { ClientOperation } from './types.js';
 
 export const CLIENT_OPERATIONS: ClientOperation[] = routedOperations(OPERATIONS).map(
-  ([name, { route, positional, generatesId }]) => ({
+  ([name, { route, positional, generates }]) => ({
     name,
     method: route.method,
     path: route.path,
     positional,
-    generatesId,
+    generates,
   }),
 );

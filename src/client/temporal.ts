@@ -1,23 +1,25 @@
 // slipway through Temporal. Rollouts are started, read and cancelled directly, so that these need no worker.
 import { randomUUID } from 'node:crypto';
-import { type Client, WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
+import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import { orElse } from '../async.js';
-import { type ArgoNamespaces, qualify } from '../domain/common/app-id.js';
+import { type ArgoNamespaces, DEFAULT_ARGO_NAMESPACE, qualify } from '../domain/common/app-id.js';
 import { SECOND } from '../domain/common/duration.js';
 import { UnknownRollout, UsageError } from '../domain/common/errors.js';
-import { TASK_QUEUE } from '../domain/common/temporal-names.js';
 import { checkId, checkKnownId, checkText } from '../domain/common/validation.js';
+import type { ReleaseResult } from '../domain/release/result.js';
 import { stillShipsWarning } from '../domain/rollout/cancel.js';
 import { queuedResult, whyNotTheSame } from '../domain/rollout/queued.js';
 import { parseRequest, type RolloutRequest } from '../domain/rollout/request.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 import { canBeUndone, resultForAttach } from '../domain/rollout/undone.js';
-import { describeRollout } from './describe.js';
+import { describeRollout, describeWorkflow, rolloutIn } from './describe.js';
 import { followRollout } from './follow.js';
 import { HistoryReader } from './history.js';
 import { operationMethods } from './methods.js';
 import { apiCallOf, askWorker } from './request-workflow.js';
+import { startOnce, summarizeImages } from './start-workflow.js';
 import { call, temporalClient, temporalSettings } from './temporal-connection.js';
+import { temporalReleases, withoutSubject } from './temporal-releases.js';
 import type { Env, RolloutClient, Slipway } from './types.js';
 
 interface LedgerReader {
@@ -31,32 +33,7 @@ const UNDONE_BY_TIMEOUT_MS = 3 * SECOND;
 /** For the Temporal UI, in Markdown. */
 function summaryOf({ app, images = [], revision }: RolloutRequest): string {
   if (revision) return `Verify \`${revision}\` in \`${app}\``;
-  const [first = 'the previous good images', ...others] = images;
-  const andMore = others.length > 0 ? ` and ${others.length} more` : '';
-  return `\`${app}\` to \`${first.slice(0, 120)}\`${andMore}`;
-}
-
-/** False if the id is taken. */
-async function startWorkflow(
-  client: Client,
-  workflowId: string,
-  request: RolloutRequest,
-  workflowIdReusePolicy: 'REJECT_DUPLICATE' | 'ALLOW_DUPLICATE',
-): Promise<boolean> {
-  const options = {
-    taskQueue: TASK_QUEUE,
-    workflowId,
-    args: [request],
-    workflowIdReusePolicy,
-    staticSummary: summaryOf(request),
-  };
-  try {
-    await call(client, () => client.workflow.start('rollout', options));
-    return true;
-  } catch (error) {
-    if (error instanceof WorkflowExecutionAlreadyStartedError) return false;
-    throw error;
-  }
+  return `\`${app}\` to ${summarizeImages(images.length > 0 ? images : ['the previous good images'])}`;
 }
 
 async function appInWorkflowInput(client: Client, id: string): Promise<unknown> {
@@ -67,8 +44,13 @@ async function appInWorkflowInput(client: Client, id: string): Promise<unknown> 
 
 export function temporalSlipway(client: Client, ledger: LedgerReader, argoNamespaces: ArgoNamespaces): RolloutClient {
   const qualified = (result: RolloutResult): RolloutResult => ({ ...result, app: qualify(result.app, argoNamespaces) });
-  const fromTemporal = async (id: string): Promise<RolloutResult | undefined> =>
-    (await describeRollout(client, id))?.result;
+
+  async function fromTemporal(id: string): Promise<RolloutResult | undefined> {
+    const workflow = await describeWorkflow(client, id);
+    // Going on to the ledger would take a worker, which reading a release must not.
+    if (workflow?.type === 'release') throw new UnknownRollout(id);
+    return workflow && (await rolloutIn(client, workflow))?.result;
+  }
 
   async function fromLedger(id: string): Promise<RolloutResult> {
     const result = await ledger.recorded(id);
@@ -104,13 +86,9 @@ export function temporalSlipway(client: Client, ledger: LedgerReader, argoNamesp
     async start({ id = randomUUID(), ...fields }) {
       const request = parseRequest(fields);
       const queued = qualified(queuedResult(checkId(id), request, new Date()));
-      if (await startWorkflow(client, id, request, 'REJECT_DUPLICATE')) return queued;
-      let existing = await fromTemporal(id);
-      // A rollout that no worker took has freed its id.
-      if (existing?.reason?.code === 'no-worker') {
-        if (await startWorkflow(client, id, request, 'ALLOW_DUPLICATE')) return queued;
-        existing = await fromTemporal(id);
-      }
+      const workflow = { type: 'rollout', id, input: request, summary: summaryOf(request) };
+      const existing = await startOnce(client, workflow, async () => (await describeRollout(client, id))?.result);
+      if (existing === 'started') return queued;
       if (!existing) throw new UsageError(`The id ${id} belongs to a workflow that is not a rollout: choose a new id.`);
       return attach(qualified(existing), request, queued);
     },
@@ -155,8 +133,21 @@ export function connectTemporal(env: Env): Slipway {
   const client = temporalClient(temporalSettings(env));
   const recorded = (id: string): Promise<RolloutResult | null> =>
     askWorker(client, { ask: 'recorded', about: id }) as Promise<RolloutResult | null>;
+  const recordedRelease = (id: string): Promise<ReleaseResult | null> =>
+    askWorker(client, { ask: 'recordedRelease', about: id }) as Promise<ReleaseResult | null>;
+  const rollouts = temporalSlipway(
+    client,
+    { recorded },
+    (argo) => (!argo && env.ARGO_NAMESPACE) || DEFAULT_ARGO_NAMESPACE,
+  );
+  const releases = withoutSubject(temporalReleases(client, { recordedRelease, rollouts }));
   return {
     ...operationMethods((operation, input) => askWorker(client, apiCallOf(operation, input))),
-    ...temporalSlipway(client, { recorded }, () => env.ARGO_NAMESPACE || 'argocd'),
+    ...rollouts,
+    ...releases,
+    async release(request, options) {
+      const started = await releases.startRelease(request);
+      return started.status === 'running' ? releases.followRelease(started.id, options) : started;
+    },
   };
 }

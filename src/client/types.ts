@@ -1,10 +1,19 @@
 import type { z } from 'zod';
 import type { Route, RoutedOperation } from '../api/operation.js';
 import type { Operations } from '../api/operations/index.js';
-import type { CancelOptions, FollowOptions, Rollouts, StartRequest } from '../api/types.js';
+import type {
+  CancelOptions,
+  DecisionOptions,
+  FollowOptions,
+  Releases,
+  Rollouts,
+  StartReleaseRequest,
+  StartRequest,
+} from '../api/types.js';
+import type { ReleaseResult } from '../domain/release/result.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 
-export type { CancelOptions, FollowOptions, StartRequest };
+export type { CancelOptions, DecisionOptions, FollowOptions, Releases, Rollouts, StartReleaseRequest, StartRequest };
 
 export type VerifyRequest = Pick<StartRequest, 'id' | 'app' | 'timeout' | 'soak' | 'author'> & { revision: string };
 
@@ -14,7 +23,7 @@ export type Env = Record<string, string | undefined>;
 export interface ClientOperation extends Pick<Route, 'method' | 'path'> {
   name: string;
   positional?: string;
-  generatesId?: true;
+  generates?: string;
 }
 
 /** The parameter for these fields: none if there are none, and optional if all of them are. */
@@ -48,13 +57,17 @@ type FieldOf<Name extends keyof Operations> = keyof z.input<Operations[Name]['in
 type None<Fields extends never> = Fields;
 
 /**
- * Over Temporal these three operations do not run their handlers, so a field that is added to a declaration must not
- * compile until `Rollouts` takes it. `wait` and `after` are the long poll, which `follow` replaces there.
+ * Over Temporal these operations do not run their handlers, so a field that is added to a declaration must not
+ * compile until `Rollouts` or `Releases` takes it. `wait` and `after` are the long poll, which following replaces there.
  */
-export type FieldsThatRolloutsLack = None<
+export type FieldsThatTemporalLacks = None<
   | Exclude<FieldOf<'start'>, keyof StartRequest>
   | Exclude<FieldOf<'cancel'>, 'id' | keyof CancelOptions>
   | Exclude<FieldOf<'status'>, 'id' | 'wait' | 'after'>
+  | Exclude<FieldOf<'startRelease'>, keyof StartReleaseRequest>
+  | Exclude<FieldOf<'approve' | 'reject'>, 'id' | keyof DecisionOptions>
+  | Exclude<FieldOf<'cancelRelease'>, 'id' | keyof CancelOptions>
+  | Exclude<FieldOf<'releaseStatus'>, 'id' | 'wait' | 'after'>
 >;
 
 export interface RolloutClient extends Rollouts {
@@ -65,8 +78,14 @@ export interface RolloutClient extends Rollouts {
   close(): Promise<void>;
 }
 
+export interface ReleaseClient extends Releases {
+  /** `startRelease`, then `followRelease`. */
+  release(request: StartReleaseRequest, options?: FollowOptions<ReleaseResult>): Promise<ReleaseResult>;
+}
+
 /**
- * slipway, through Temporal or a worker's HTTP API. A rollout that ends badly is a result, not an error.
+ * slipway, through Temporal or a worker's HTTP API. A rollout or release that ends badly is a result, not an error.
  * Bad input and an unknown id throw a `UsageError`; a server that does not answer, an `Outage`.
  */
-export interface Slipway extends RolloutClient, Omit<OperationMethods, keyof RolloutClient> {}
+export interface Slipway
+  extends RolloutClient, ReleaseClient, Omit<OperationMethods, keyof RolloutClient | keyof ReleaseClient> {}

@@ -2,10 +2,12 @@
 import type { FastifyReply } from 'fastify';
 import {
   messageOf,
+  NotCounted,
   Outage,
   Refusal,
   TooManyRequests,
   Unauthorized,
+  UnknownRelease,
   UnknownRollout,
   UsageError,
 } from '../domain/common/errors.js';
@@ -23,6 +25,9 @@ export interface Problem {
 function slipwayProblem(thrown: unknown): Problem | undefined {
   const error = messageOf(thrown);
   if (thrown instanceof UnknownRollout) return { status: 404, code: 'unknown-rollout', error };
+  if (thrown instanceof UnknownRelease) return { status: 404, code: 'unknown-release', error };
+  if (thrown instanceof NotCounted)
+    return { status: thrown.code === 'own-release' ? 403 : 409, code: thrown.code, error };
   if (thrown instanceof UsageError) return { status: 400, code: 'invalid-request', error };
   if (thrown instanceof Unauthorized) return { status: 401, code: 'unauthorized', error };
   if (thrown instanceof Refusal)

@@ -3,7 +3,9 @@ import { createApi } from '../api/api.js';
 import { withBackpressure } from '../api/backpressure.js';
 import { withUndoneBy } from '../api/undone-by.js';
 import { temporalSlipway } from '../client/temporal.js';
+import { temporalReleases } from '../client/temporal-releases.js';
 import type { Config } from '../config.js';
+import { pipelineFor } from '../domain/release/pipeline.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 import { argoWatcherConfig } from '../http/argo-watcher/config.js';
 import { startHttp } from '../http/server.js';
@@ -29,10 +31,13 @@ export async function serveApi(
     return result && withUndoneBy(services, result);
   }
   const rollouts = temporalSlipway(temporal, { recorded }, argoNamespaces);
+  const releases = temporalReleases(temporal, { recordedRelease: (id) => ledger.getRelease(id), rollouts });
   const settings = { ...config, version, temporalNamespace: temporal.options.namespace };
   const api = createApi({
     publicSettings: () => argoWatcherConfig(settings),
     rollouts: withBackpressure(rollouts, ledger),
+    releases,
+    pipelineFor: (service) => pipelineFor(services.config.current(), service),
     appRows: (app) => appRows(services, app),
     scheduler: services.synthesis,
     defaultTimeoutMs: config.rollouts.timeout,

@@ -5,11 +5,15 @@ import { fleetOperations } from './fleet.js';
 import { healthOperations } from './health.js';
 import { ledgerOperations } from './ledger.js';
 import { lockOperations } from './locks.js';
+import { releaseListOperations } from './release-lists.js';
+import { releaseOperations } from './releases.js';
 import { rolloutOperations } from './rollouts.js';
 import { taskOperations } from './tasks.js';
 
 export const OPERATIONS = {
   ...rolloutOperations,
+  ...releaseOperations,
+  ...releaseListOperations,
   ...ledgerOperations,
   ...fleetOperations,
   ...lockOperations,
@@ -20,6 +24,8 @@ export const OPERATIONS = {
 
 const GROUPS = [
   rolloutOperations,
+  releaseOperations,
+  releaseListOperations,
   ledgerOperations,
   fleetOperations,
   lockOperations,

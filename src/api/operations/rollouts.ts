@@ -4,7 +4,7 @@ import { SECOND } from '../../domain/common/duration.js';
 import { Outage, UsageError } from '../../domain/common/errors.js';
 import { checkId, checkText } from '../../domain/common/validation.js';
 import { whyNotTheSame } from '../../domain/rollout/queued.js';
-import { MAX_IMAGES, parseRequest, PULL_REQUEST_MODES, type RolloutRequest } from '../../domain/rollout/request.js';
+import { parseRequest, PULL_REQUEST_MODES, type RolloutRequest } from '../../domain/rollout/request.js';
 import type { RolloutResult } from '../../domain/rollout/result.js';
 import { resultForAttach } from '../../domain/rollout/undone.js';
 import { longPoll, progressMark } from '../long-poll.js';
@@ -12,32 +12,22 @@ import { type AppScope, defineOperation } from '../operation.js';
 import { readRollout } from '../read-rollout.js';
 import { redactFor } from '../redact.js';
 import * as schemas from '../schemas.js';
+import { flag, optionalText } from '../schemas.js';
 import type { ApiServices, CallContext } from '../types.js';
 import { withUndoneBy } from '../undone-by.js';
-
-const MAX_WAIT_SECONDS = 60;
-
-const optionalText = (description: string): z.ZodOptional<z.ZodString> => z.string().describe(description).optional();
-const flag = (description: string): z.ZodOptional<z.ZodBoolean> => z.boolean().describe(description).optional();
 
 /** Only the shape: `parseRequest` checks the values, as it does for a workflow's input. */
 const startInput = z.strictObject({
   id: optionalText('The same id again attaches to that rollout. The default is a new UUID.'),
   app: schemas.app,
-  images: z
-    .array(z.string())
-    .meta({ description: 'Each with a tag or a digest.', minItems: 1, maxItems: MAX_IMAGES })
-    .optional(),
+  images: schemas.images.optional(),
   restore: z
     .strictObject({ to: z.string().nullish() })
     .describe('In place of `images`: roll back to the previous good images, or to those of rollout `to`.')
     .optional(),
   block: optionalText('With `restore`: block the versions that it leaves, for this reason.'),
   revision: optionalText("In place of `images`: verify this commit of the app's branch, and write nothing."),
-  source: z
-    .strictObject({ commit: z.string().nullish(), time: z.string().nullish(), url: z.string().nullish() })
-    .describe("What the images were built from: a commit, its time in ISO 8601, and the CI run's URL.")
-    .optional(),
+  source: schemas.sourceInput.optional(),
   timeout: optionalText('Like `90s`, `15m` or `1h30m`.'),
   soak: optionalText('How long the new version must stay healthy.'),
   rollback: flag('On failure, roll back to the previous images.'),
@@ -105,7 +95,7 @@ export const rolloutOperations = {
     summary: 'Start a rollout, a rollback or a verification, or attach to the one with this id',
     route: { method: 'POST', path: '/api/v1/rollouts', status: 202, operationId: 'startRollout' },
     input: startInput,
-    generatesId: true,
+    generates: 'id',
     output: schemas.rollout,
     permission: 'deploy',
     extraPermissions: ({ breakGlass, block }) => [
@@ -133,7 +123,7 @@ export const rolloutOperations = {
     },
     input: z.object({
       id: z.string(),
-      wait: z.coerce.number<number>().min(0).max(MAX_WAIT_SECONDS).describe('Seconds to wait for its end.').optional(),
+      wait: schemas.waitSeconds.optional(),
       after: optionalText("An earlier answer's `slipway-progress` header: any progress since then ends the wait too."),
     }),
     positional: 'id',

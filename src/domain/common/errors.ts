@@ -12,6 +12,26 @@ export class UnknownRollout extends UsageError {
   }
 }
 
+export class UnknownRelease extends UsageError {
+  override readonly name = 'UnknownRelease';
+  constructor(id: string) {
+    super(`There is no release ${id}: "slipway releases" shows the ids.`);
+  }
+}
+
+export const NOT_COUNTED_CODES = ['own-release', 'not-waiting', 'repeated'] as const;
+
+/** An approval or a rejection did not count, and the release is as it was. */
+export class NotCounted extends Error {
+  override readonly name = 'NotCounted';
+  constructor(
+    readonly code: (typeof NOT_COUNTED_CODES)[number],
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
 /** slipway will not do this, and a retry would not help. The message names the cause and the way out. */
 export class Refusal extends Error {
   override readonly name = 'Refusal';

@@ -32,7 +32,10 @@ export function routeSchemaOf(name: string, operation: RoutedOperation): Fastify
     ...requestSchemasOf(operation),
     response: {
       [route.status ?? 200]: response(route.status === 202 ? 'Accepted; the result so far.' : 'The answer.', output),
-      '4xx': response('Bad input (400), no right (401), not found (404), a limit (413, 429).', problem),
+      '4xx': response(
+        'Bad input (400), no right (401), not found (404), a decision that did not count (403, 409), a limit (413, 429).',
+        problem,
+      ),
       '5xx': response('Something that slipway needs did not answer (503).', problem),
     },
   };

@@ -16,25 +16,29 @@ describe('the OpenAPI document', () => {
   it('says what the routes take and answer', async () => {
     const served = await serve();
     const { paths, components } = (await served.get('/api/v1/openapi.json')).json;
-    const resolved = (schema: object) =>
-      z.fromJSONSchema(
-        JSON.parse(JSON.stringify(schema), (_key, value) =>
-          value?.$ref ? components.schemas[value.$ref.split('/').at(-1)] : value,
-        ),
+    const inlined = (schema: object) =>
+      JSON.parse(JSON.stringify(schema), (_key, value) =>
+        value?.$ref ? inlined(components.schemas[value.$ref.split('/').at(-1)]) : value,
       );
+    const resolved = (schema: object) => z.fromJSONSchema(inlined(schema));
     const bodies: Record<string, object> = {
       startRollout: { ...REQUEST, id: 'r' },
+      startRelease: { service: 'checkout', images: REQUEST.images, id: 'r' },
+      rejectRelease: { reason: 'why' },
       lock: { reason: 'why', for: '1h' },
       block: { image: 'web:2', reason: 'why' },
     };
+    const queries = { unblock: '?image=web:2', getPipeline: '?service=shop' };
     const called: string[] = [];
     for (const [path, methods] of Object.entries<any>(paths)) {
       for (const [method, { operationId, requestBody, responses }] of Object.entries<any>(methods)) {
         const body = bodies[operationId];
         if (body) resolved(requestBody.content['application/json'].schema).parse(body);
-        const url = path.replace('{id}', 'r') + (operationId === 'unblock' ? '?image=web:2' : '');
+        const url = path.replace('{id}', 'r') + (queries[operationId] ?? '');
         const { code, json } = await served.call(method.toUpperCase(), url, body, BEARER);
-        resolved(responses[code].content['application/json'].schema).parse(json);
+        // No credential of this worker may approve.
+        assert.equal(code === 401, /^(approve|reject)/.test(operationId), operationId);
+        resolved(responses[code === 401 ? '4XX' : code].content['application/json'].schema).parse(json);
         called.push(operationId);
       }
     }

@@ -38,6 +38,7 @@ const OTHER_CALLERS = {
   Temporal: TEMPORAL_CALLER,
   unidentified: UNIDENTIFIED_CALLER,
   ...Object.fromEntries(PERMISSIONS.map((permission) => [`${permission} checkout`, grantedOnCheckout(permission)])),
+  'release and break-glass checkout': grantedOnCheckout('release', 'break-glass'),
   'deploy and break-glass checkout': grantedOnCheckout('deploy', 'break-glass'),
 };
 
@@ -49,7 +50,12 @@ const WRITE_CHECKOUT = [...WRITE_ALL, 'JWT for checkout'];
 const BREAK_GLASS_CHECKOUT = [...WRITE_CHECKOUT, 'deploy and break-glass checkout'];
 const DEPLOY_CHECKOUT = [...BREAK_GLASS_CHECKOUT, 'deploy checkout'];
 const LOCK_CHECKOUT = [...WRITE_CHECKOUT, 'lock checkout'];
+const HOTFIX_CHECKOUT = [...WRITE_CHECKOUT, 'release and break-glass checkout'];
+const RELEASE_CHECKOUT = [...HOTFIX_CHECKOUT, 'release checkout'];
+const APPROVE_CHECKOUT = ['Temporal', 'approve checkout'];
 
+/** The pipeline of `checkout` has only that app. That of `shop` has `checkout` and `bank`. */
+const RELEASE = { service: 'checkout', images: ['ghcr.io/acme/checkout:1.4.2'] };
 const DEPLOY = { app: 'checkout', images: ['ghcr.io/acme/checkout:1.4.2'] };
 
 /** An operation, an input, and exactly who may. The rollout `of-checkout` is of that app, and `of-bank` of another. */
@@ -64,6 +70,28 @@ const ROWS: [keyof typeof OPERATIONS, Record<string, unknown>, string[]][] = [
   ['status', { id: 'of-bank' }, READ_ALL],
   ['cancel', { id: 'of-checkout' }, DEPLOY_CHECKOUT],
   ['cancel', { id: 'of-bank' }, WRITE_ALL],
+  ['startRelease', RELEASE, RELEASE_CHECKOUT],
+  ['startRelease', { ...RELEASE, dryRun: true }, RELEASE_CHECKOUT],
+  ['startRelease', { ...RELEASE, breakGlass: 'an incident' }, HOTFIX_CHECKOUT],
+  ['startRelease', { ...RELEASE, skip: ['prod'], breakGlass: 'an incident' }, HOTFIX_CHECKOUT],
+  ['startRelease', { ...RELEASE, service: 'shop' }, WRITE_ALL],
+  ['startRelease', { ...RELEASE, id: 'checkout.1' }, RELEASE_CHECKOUT],
+  ['startRelease', { ...RELEASE, id: 'shop.1' }, WRITE_ALL],
+  ['releaseStatus', { id: 'checkout.1' }, READ_CHECKOUT],
+  ['releaseStatus', { id: 'checkout.queued' }, READ_CHECKOUT],
+  ['releaseStatus', { id: 'shop.1' }, READ_ALL],
+  ['releaseStatus', { id: 'stray.queued' }, READ_ALL],
+  ['approve', { id: 'checkout.1' }, APPROVE_CHECKOUT],
+  ['approve', { id: 'shop.1' }, ['Temporal']],
+  ['reject', { id: 'checkout.1', reason: 'why' }, APPROVE_CHECKOUT],
+  ['reject', { id: 'shop.1', reason: 'why' }, ['Temporal']],
+  ['cancelRelease', { id: 'checkout.1' }, [...RELEASE_CHECKOUT, ...DEPLOY_CHECKOUT]],
+  ['cancelRelease', { id: 'shop.1' }, WRITE_ALL],
+  ['releases', {}, READ_CHECKOUT],
+  ['board', {}, READ_CHECKOUT],
+  ['pipeline', { service: 'checkout' }, READ_CHECKOUT],
+  ['pipeline', { service: 'shop' }, READ_ALL],
+  ['recordedRelease', { id: 'checkout.1' }, READ_ALL],
   ['list', { app: 'checkout' }, READ_CHECKOUT],
   ['list', {}, READ_ALL],
   ['search', { app: 'argocd/checkout', limit: 1 }, READ_CHECKOUT],
@@ -103,6 +131,9 @@ describe('permissions', () => {
     served = await new Served().start();
     for (const [name, headers] of Object.entries(HEADERS)) callers[name] = await identify(headers, served.settings);
     for (const name of ['checkout', 'bank']) await served.put({ id: `of-${name}`, app: `argocd/${name}` });
+    for (const service of ['checkout', 'shop']) await served.releases.put({ id: `${service}.1`, service });
+    for (const service of ['checkout', 'stray'])
+      await served.releases.put({ id: `${service}.queued`, service, pipeline: null, stages: [] });
     served.apps = [{ app: 'argocd/checkout' }, { app: 'argocd/bank' }] as any;
   });
 
@@ -163,6 +194,10 @@ describe('permissions', () => {
     for (const app of [undefined, '*-prod', 'checkout', 'bank']) await served.lock({ app, reason: 'why' });
     const appsIn = async (name: 'apps' | 'locks') =>
       (await served.api.call(callers['read checkout'], name)).map(({ app }) => app);
+    for (const name of ['releases', 'board'] as const) {
+      const services = (await served.api.call(callers['read checkout'], name)).map(({ service }) => service);
+      assert.deepEqual([...new Set(services)], ['checkout']);
+    }
     assert.deepEqual(await appsIn('apps'), ['argocd/checkout']);
     assert.deepEqual(await appsIn('locks'), ['*-prod', undefined, 'argocd/checkout']);
   });

@@ -47,7 +47,15 @@ describe('the request workflow', () => {
   const refusal = (...args) => execute(...args).then(assert.fail, (error) => error.cause.cause.message);
 
   it('gives the client the same methods as HTTP does', () => {
-    const expected = [...CLIENT_OPERATIONS.map(({ name }) => name), 'follow', 'deploy', 'verify', 'close'].sort();
+    const expected = [
+      ...CLIENT_OPERATIONS.map(({ name }) => name),
+      'follow',
+      'followRelease',
+      'release',
+      'deploy',
+      'verify',
+      'close',
+    ].sort();
     assert.deepEqual([Object.keys(overTemporal).sort(), Object.keys(overHttp).sort()], [expected, expected]);
   });
 

@@ -8,6 +8,7 @@ import { readConfig } from '../../../src/config.js';
 import { qualify } from '../../../src/domain/common/app-id.js';
 import { UnknownRollout } from '../../../src/domain/common/errors.js';
 import type { AppRow } from '../../../src/domain/observer/rows.js';
+import { pipelineFor } from '../../../src/domain/release/pipeline.js';
 import { type LockRequest, locksInForce } from '../../../src/domain/rollout/locks.js';
 import { queuedResult } from '../../../src/domain/rollout/queued.js';
 import { finished, type Outcome, type RolloutResult } from '../../../src/domain/rollout/result.js';
@@ -20,6 +21,7 @@ import { createMetrics } from '../../../src/metrics/metrics.js';
 import { DEPLOY_TOKEN, type Env, scratchDir } from '../../support/index.js';
 import { JWT_SECRET } from '../../support/jwt.js';
 import { recordingLog, sampleResult } from '../../support/samples.js';
+import { PIPELINES, PlayedReleases } from './played-releases.js';
 
 export class Served {
   readonly log = recordingLog();
@@ -27,6 +29,7 @@ export class Served {
   readonly started: StartRequest[] = [];
   readonly cancelled: { id: string; rollback?: boolean }[] = [];
   readonly rollouts = new Map<string, RolloutResult>();
+  readonly releases = new PlayedReleases(this.ledger);
   readonly settings: HttpSettings;
   readonly api: Api;
   apps: AppRow[] = [];
@@ -68,6 +71,8 @@ export class Served {
       ledger,
       log,
       rollouts: this.temporal,
+      releases: this.releases,
+      pipelineFor: (service) => pipelineFor({ pipelines: PIPELINES, argoNamespaces: () => 'argocd' }, service),
       argo: this.connections,
       argoNamespaces: () => 'argocd',
       appRows: async (app) => this.apps.filter((row) => !app || row.app === app),
