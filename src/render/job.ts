@@ -12,6 +12,9 @@ export const TIMEOUT_MS = 20 * SECOND;
 const MAX_MEMORY_MEGABYTES = 1024;
 /** A template can fill the memory long before it prints anything. Not every system lets the limit be set. */
 const WITH_MEMORY_LIMIT = `ulimit -d ${MAX_MEMORY_MEGABYTES * 1024} 2>/dev/null; exec "$@"`;
+/** Both programs are in Go, which by default collects garbage several times while it starts: a sixth of a small render. */
+const GO_SETTINGS = { GOGC: '400', GOMEMLIMIT: `${MAX_MEMORY_MEGABYTES / 2}MiB` };
+const CONCURRENT_WRITES = 8;
 
 /** A `reason` is a clause. It never quotes the program, whose errors may show values and Secrets. */
 export type JobResult =
@@ -24,23 +27,16 @@ export type JobResult =
 
 /** Where the worker's `PATH` has the program. */
 export async function findProgram(name: string): Promise<string | undefined> {
-  for (const folder of (process.env.PATH ?? '').split(delimiter).filter(Boolean)) {
-    const path = resolve(folder, name);
-    if (
-      await access(path, constants.X_OK).then(
-        () => true,
-        () => false,
-      )
-    )
-      return path;
-  }
-  return undefined;
+  const folders = (process.env.PATH ?? '').split(delimiter).filter(Boolean);
+  const paths = folders.map((folder) => resolve(folder, name));
+  const checks = await Promise.allSettled(paths.map((path) => access(path, constants.X_OK)));
+  return paths.find((_, index) => checks[index]?.status === 'fulfilled');
 }
 
 async function writeFiles({ files, links }: RenderJob, root: string): Promise<void> {
   const folders = new Set([root, ...[...files.keys()].map((path) => dirname(join(root, path)))]);
-  for (const folder of folders) await mkdir(folder, { recursive: true });
-  await mapBounded([...files], 8, ([path, content]) => writeFile(join(root, path), content));
+  await mapBounded([...folders], CONCURRENT_WRITES, (folder) => mkdir(folder, { recursive: true }));
+  await mapBounded([...files], CONCURRENT_WRITES, ([path, content]) => writeFile(join(root, path), content));
   for (const [path, target] of [...links].sort(([one], [other]) => one.length - other.length)) {
     await mkdir(dirname(join(root, path)), { recursive: true });
     // A path below another link is there already.
@@ -67,7 +63,7 @@ async function runIn(
   const root = join(scratch, 'files');
   await writeFiles(job, root);
   // An empty home has no kubeconfig, plugins or logins, and without a `PATH` Kustomize has no git to clone with.
-  const env = { HOME: join(scratch, 'home'), TMPDIR: scratch, PATH: join(scratch, 'bin') };
+  const env = { HOME: join(scratch, 'home'), TMPDIR: scratch, PATH: join(scratch, 'bin'), ...GO_SETTINGS };
   const deadline = Date.now() + timeoutMs;
   let output = '';
   for (const command of job.commands) {
