@@ -22,13 +22,8 @@ export function describeNonBranch(revision: string): string | undefined {
   return revision.startsWith('refs/') && !revision.startsWith('refs/heads/') ? 'a special ref' : undefined;
 }
 
-/** Such as `1.x` and `v2.1.X`. Argo CD takes the highest tag that fits, and a branch of that name only while none does. */
-const WILDCARD_VERSION = /^v?(?=.*[xX])(\d+|[xX])(\.(\d+|[xX])){1,2}$/;
-
 /** Why nothing can be committed there, as a clause. */
 export function whyNotABranch(target: Target): string | undefined {
-  if (WILDCARD_VERSION.test(target.branch))
-    return `the app follows ${describeTarget(target)}, which to Argo CD is a range of tags and not a branch (that would be refs/heads/${target.branch})`;
   const what = describeNonBranch(target.branch);
   return what && `the app follows ${describeTarget(target)}, which is ${what} and not a branch`;
 }

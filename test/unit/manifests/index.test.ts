@@ -11,8 +11,7 @@ describe('writeTargets', () => {
     writeTargets(contextOf({ files: {}, ...layout }).app, [`${API}:v2`]).map((one) => `${one.repoURL} ${one.branch}`);
   const cases: [string, Partial<Layout>, string[]][] = [
     ['HEAD for no revision', { source: { targetRevision: '' } }, [`${REPO} HEAD`]],
-    ['a branch named like a range', { source: { targetRevision: 'refs/heads/1.x' } }, [`${REPO} refs/heads/1.x`]],
-    ['a branch that ends like a range', { source: { targetRevision: 'release-1.x' } }, [`${REPO} release-1.x`]],
+    ['a branch named like a range', { source: { targetRevision: '1.x' } }, [`${REPO} 1.x`]],
     [
       'one for two spellings',
       { sources: [{}, { repoURL: REPO.slice(0, -4), targetRevision: 'refs/heads/main' }] },
@@ -33,8 +32,6 @@ describe('writeTargets', () => {
     'a1'.repeat(20),
     'a1b2c3d',
     '1.*',
-    '1.x',
-    'v2.1.X',
     '>=1.0.0 <2',
     '^1.2',
     'refs/tags/v1',
