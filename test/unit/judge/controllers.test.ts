@@ -695,6 +695,15 @@ describe('judge: a commit under slipway verify', () => {
   const unhealthy = { health: 'Progressing' };
   const beside = (seconds: number) =>
     already([appliedAt(-20, 'web', READY), appliedAt(seconds, 'other', crashing(9))], unhealthy);
+  const using = (inPod: string[] | undefined, inTemplate: string[]) => {
+    const { object, pods, ...other } = appliedAt(-10, 'other', crashing(9));
+    const broken = {
+      ...other,
+      object: { ...object, usesSettings: inTemplate },
+      pods: [{ ...pods[0], usesSettings: inPod }],
+    };
+    return already([appliedAt(-20, 'web', READY), broken], unhealthy);
+  };
 
   table({
     'passes one that was synced before it began': {
@@ -727,8 +736,24 @@ describe('judge: a commit under slipway verify', () => {
       ends: 'deployed',
       warns: /other was unhealthy/,
     },
-    'does not excuse pods that started broken after a change of settings': {
-      ...beside(-10),
+    'does not excuse pods that started broken on settings that it changed': {
+      ...using(['Secret/keys', 'ConfigMap/settings'], []),
+      expectation: verifying({ resources: ['ConfigMap/settings'] }),
+      ends: 'timeout',
+    },
+    'nor where only their template names those': {
+      ...using([], ['Secret/keys']),
+      expectation: verifying({ resources: ['Secret/keys'] }),
+      ends: 'timeout',
+    },
+    'excuses those that use other settings': {
+      ...using(['Secret/settings', 'ConfigMap/other'], []),
+      expectation: verifying({ resources: ['ConfigMap/settings'] }),
+      ends: 'deployed',
+      warns: /other was unhealthy/,
+    },
+    'but not where it cannot see which they use': {
+      ...using(undefined, []),
       expectation: verifying({ resources: ['ConfigMap/settings'] }),
       ends: 'timeout',
       at: 300,

@@ -2,6 +2,7 @@
 import type { ResourceRef, SyncedResource } from '../../common/application.js';
 import type { Pod } from '../../common/cluster.js';
 import { SECOND } from '../../common/duration.js';
+import { isActive, isReady } from '../../observer/instance.js';
 import { type Baseline, createdAt, podId, type WorkloadBefore } from '../baseline.js';
 import { imagesOf, operationKey, resourcesOf } from '../operation.js';
 import { keyOf } from '../resources.js';
@@ -65,3 +66,5 @@ export function mayBeChangedBySync(
 ): boolean {
   return hasNewSpec && !syncResultAt(facts, ref)?.message?.endsWith(' unchanged');
 }
+
+export const unreadyPods = (pods: Pod[]): Pod[] => pods.filter((pod) => isActive(pod) && !isReady(pod));

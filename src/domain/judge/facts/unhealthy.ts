@@ -93,7 +93,8 @@ function excuseFor(facts: ImageFacts, resource: ResourceStatus, health: HealthSt
     return `${nameOf(resource)} still shows the failed analysis of another version.`;
   if (!facts.baseline.unhealthy.includes(keyOf(resource))) return undefined;
   const { verifies } = facts.expectation;
-  if (verifies && mayFailOnNewSettings(verifies, workloadAt(facts, resource)?.pods ?? [])) return undefined;
+  const workload = workloadAt(facts, resource);
+  if (verifies && workload && mayFailOnNewSettings(verifies, workload)) return undefined;
   // Where the pods cannot be seen, a resource of unknown kind may be the one that runs the image.
   if (facts.images.onlyReported.length > 0 && imagesAt(facts, resource).length === 0) return undefined;
   if (isChangedResource(facts, resource) && !isOnlyRelabelled(facts, resource, health)) return undefined;

@@ -1,8 +1,9 @@
 // Describing pods and containers in a verdict.
 import type { ContainerStatus, Pod, PodEvent } from '../../common/cluster.js';
 import { SECOND } from '../../common/duration.js';
-import { isActive, isReady, lastExit, statusesOf } from '../../observer/instance.js';
+import { lastExit, statusesOf } from '../../observer/instance.js';
 import type { AbortedCode, Evidence } from '../../rollout/result.js';
+import { unreadyPods } from '../facts/lookup.js';
 import type { JudgeInput, WorkloadView } from '../facts/types.js';
 import { conditionOf } from '../kinds/status.js';
 import { cleanMessage } from '../messages.js';
@@ -10,8 +11,6 @@ import { isAdmissionOutage } from '../outages.js';
 import { nameOf } from '../resources.js';
 
 export const MAX_EVIDENCE = 5;
-
-export const unreadyPods = (pods: Pod[]): Pod[] => pods.filter((pod) => isActive(pod) && !isReady(pod));
 
 /** Those that have been read, oldest first. With `container`, the pod's own and that container's. */
 export function eventsOf({ observation }: JudgeInput, pod: Pod, container?: string): PodEvent[] {

@@ -4,7 +4,7 @@ import { formatDuration, SECOND } from '../../common/duration.js';
 import { isActive, replicasOf } from '../../observer/instance.js';
 import { podId } from '../baseline.js';
 import { containersIn } from '../facts/containers.js';
-import { isCreatedBefore } from '../facts/lookup.js';
+import { isCreatedBefore, unreadyPods } from '../facts/lookup.js';
 import type { RolloutView, WorkloadView } from '../facts/types.js';
 import { appHealthOf } from '../facts/unhealthy.js';
 import { type Finding, type Wait, waitFor, withNeeds } from '../finding.js';
@@ -13,7 +13,7 @@ import { plural } from '../messages.js';
 import { type Need, wakeAt } from '../needs.js';
 import type { Soak, SoakedPods } from '../state.js';
 import { deadlineOf } from './deadline.js';
-import { unreadyPods, workloadEvidence } from './evidence.js';
+import { workloadEvidence } from './evidence.js';
 import { countsUnseenPods } from './rolling.js';
 
 /** These bound the state, which travels in heartbeats. */
