@@ -65,7 +65,9 @@ export function startServices(liveConfig: LiveConfig, temporal: Client, log: Log
   const credentials = createCredentials(() => liveConfig.current().repositories);
   const repositories = buildRepositories(config, credentials, log, metrics);
   const forges = createForges({ credentials, log });
-  const registries = createRegistries(() => liveConfig.current().registries, log);
+  const registries = createRegistries(() => liveConfig.current().registries, log, {
+    registryProxy: rollouts.registryProxy,
+  });
   const checks = createChecks(() => liveConfig.current().checks, log, {
     stageOf: (app) => stageOfApp(liveConfig.current(), app),
   });

@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { inDispatchOrder, rolloutHash } from '../../../src/domain/synthesis/order.js';
 import { overviewOf } from '../../../src/domain/synthesis/overview.js';
 import type { Cooldown } from '../../../src/domain/synthesis/resources.js';
+import { schedule } from '../../../src/domain/synthesis/schedule.js';
 import { at, composition, inputs, NEWER, nextOf, orderOf, plan, synthesizer, T } from './fixtures.js';
 
 const fresh = (name: string) => composition({ current: null }, name);
@@ -10,6 +11,21 @@ const retry = (name: string, canceled: number) =>
   composition({ inFlight: { initialized: at(canceled), canceled: at(canceled) } }, name);
 const deferred = (name: string) => composition({ inputs: inputs({}, NEWER) }, name);
 const COOLING = { started: at(0), passedOver: 0 };
+
+describe('an Argo CD that is unavailable', () => {
+  it('keeps only its own Compositions waiting, until the scheduler looks again', () => {
+    const fleet = { compositions: [fresh('a'), fresh('b')], synthesizers: [synthesizer()], locks: [] };
+    for (const [down, next] of ['ab', 'ba']) {
+      const hasOutageOfItsOwn = (app: string) => app === down;
+      const decided = schedule(
+        fleet,
+        { concurrency: 1, cooldown: 0, argoNamespaces: () => 'argocd', hasOutageOfItsOwn },
+        T,
+      );
+      assert.deepEqual([nextOf(decided), decided.wakeAt], [next, T + 10_000]);
+    }
+  });
+});
 
 describe('the rollout hash', () => {
   const vectors = [
