@@ -1,9 +1,9 @@
 // `slipway doctor`: tries each thing that a worker with these settings depends on. It writes nothing to git or Argo CD.
 import { type Config, readConfig } from './config.js';
 import { configPath } from './config/file.js';
-import { checkArgoVersions } from './doctor/argo-version.js';
 import { checkChecks } from './doctor/checks.js';
 import { checkDelivery } from './doctor/delivery.js';
+import { checkPipelines } from './doctor/pipelines.js';
 import { checkRegistries } from './doctor/registries.js';
 import { checkLedger, checkNotifications, checkSynthesis, checkTemporal } from './doctor/services.js';
 import type { Diagnosis } from './domain/common/diagnosis.js';
@@ -25,7 +25,7 @@ export async function examine(app?: string): Promise<Diagnosis[]> {
     checkLedger(config),
     checkNotifications(config),
     checkDelivery(config, app),
-    checkArgoVersions(config),
+    app === undefined ? checkPipelines(config) : [],
     checkRegistries(config),
     checkChecks(config),
     config.synthesis ? checkSynthesis(config.synthesis) : [],

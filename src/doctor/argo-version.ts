@@ -1,24 +1,13 @@
 import type { ArgoCd } from '../argo/types.js';
-import type { Config } from '../config.js';
 import type { Diagnosis } from '../domain/common/diagnosis.js';
 import { messageOf } from '../domain/common/errors.js';
-import { buildArgo, lazyKube } from '../worker/adapters.js';
-import { check, silentLog } from './check.js';
+import { check } from './check.js';
 
 const OLDEST_SUPPORTED = '2.12.0';
 /** From here on, a sync's result names the images that it applied. */
 const REPORTS_IMAGES = '3.1.0';
 
 const isBefore = (version: string, other: string): boolean => version.localeCompare(other, 'en', { numeric: true }) < 0;
-
-export async function checkArgoVersions(config: Config): Promise<Diagnosis[]> {
-  try {
-    return await Promise.all(buildArgo(config, lazyKube(), silentLog).all().map(checkArgoVersion));
-  } catch {
-    // Settings that give no connection are reported by the check of Argo CD itself.
-    return [];
-  }
-}
 
 /** A version that cannot be read is no failure: nothing else depends on it. */
 export function checkArgoVersion(argo: Pick<ArgoCd, 'version'>): Promise<Diagnosis> {
