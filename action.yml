@@ -1,14 +1,19 @@
 name: slipway deploy
-description: Rolls images out through git and Argo CD, and passes only once they are live and healthy.
+description: Rolls images out to an app, or releases them through a pipeline, and passes only once they are live and healthy.
 
 inputs:
   app:
-    description: The Argo CD Application, as name or namespace/name.
-    required: true
+    description: The Argo CD Application, as name or namespace/name, after ARGO and a colon for another Argo CD.
+  service:
+    description: In place of app, the service to release through its pipeline.
   images:
     description: Images with their tags or digests, separated by spaces, commas or lines.
   revision:
     description: In place of images, a commit on the app's branch to verify. Nothing is written.
+  until:
+    description: For a release, pass once this stage has. The release goes on.
+  skip:
+    description: For a release, the stages to leave out. It needs break-glass.
   url:
     description: The worker's address. Without it, the step's SLIPWAY_URL or TEMPORAL_* variables are used.
   token:
@@ -17,6 +22,10 @@ inputs:
     description: Give up after this long, such as 15m.
   soak:
     description: It must stay healthy this long.
+  check:
+    description: Checks of the worker's configuration file that must pass, separated by spaces, commas or lines.
+  pin:
+    description: true writes tag@digest. The default is the app's annotation.
   rollback:
     description: true restores the previous images if it fails; false does not. The default is the app's annotation.
   write:
@@ -27,10 +36,14 @@ inputs:
     description: true shows the diff and writes nothing.
   branch:
     description: Push to this branch for a pull request, then watch for the merge.
+  pull-request:
+    description: merge opens a pull request and merges it; wait leaves the merge to a person. The default is the app's annotation.
+  merge-timeout:
+    description: Close the pull request if it is not merged by then, such as 3d.
   break-glass:
-    description: A reason to pass a lock or a block.
+    description: A reason to pass a lock or a block, to skip a stage, or to deploy to an app that needs approval.
   id:
-    description: The rollout's id. The same id again attaches to that rollout.
+    description: The id of the rollout or release. The same id again attaches to it.
   author:
     description: Who to record. The default is whoever started the job.
   source-commit:
@@ -42,13 +55,13 @@ inputs:
 
 outputs:
   id:
-    description: The rollout's id.
+    description: The id of the rollout or release.
     value: ${{ steps.deploy.outputs.id }}
   status:
-    description: deployed, planned, failed, aborted, cancelled, superseded or refused.
+    description: deployed, released, planned, failed, aborted, cancelled, superseded, rejected or refused; running under until.
     value: ${{ steps.deploy.outputs.status }}
   commit:
-    description: The commit that set the images, if there is one.
+    description: The commit that set the images, if there is one. Empty for a release.
     value: ${{ steps.deploy.outputs.commit }}
   result:
     description: The whole result, as JSON.

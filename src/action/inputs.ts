@@ -7,6 +7,9 @@ const TEXT_INPUTS = [
   'timeout',
   'soak',
   'branch',
+  'pull-request',
+  'merge-timeout',
+  'until',
   'break-glass',
   'id',
   'author',
@@ -20,19 +23,60 @@ const BOOLEAN_INPUTS: Record<string, Record<string, string[]>> = {
   rollback: { true: ['--rollback'], false: ['--no-rollback'] },
   write: { true: [], false: ['--no-write'] },
   sync: { true: ['--sync'], false: [] },
+  pin: { true: ['--pin'], false: [] },
   'dry-run': { true: ['--dry-run'], false: [] },
 };
 
-/** The CLI's arguments. Each value is joined to its flag, so that none can pass for a flag itself. */
-export function deployArguments(inputs: Inputs): string[] {
-  const valueOf = (name: string): string => inputs[name]?.trim() ?? '';
-  const images = valueOf('images')
+/** The flag that each item of a list input becomes. */
+const LIST_INPUTS = { images: '--image', check: '--check', skip: '--skip' };
+
+const ONLY_FOR_RELEASE = ['until', 'skip'];
+/** A release takes these from its pipeline and its apps. */
+const NOT_FOR_RELEASE = [
+  'app',
+  'revision',
+  'timeout',
+  'soak',
+  'check',
+  'rollback',
+  'write',
+  'sync',
+  'branch',
+  'pull-request',
+  'merge-timeout',
+  'pin',
+];
+
+const valueIn = (inputs: Inputs, name: string): string => inputs[name]?.trim() ?? '';
+const listIn = (inputs: Inputs, name: string): string[] =>
+  valueIn(inputs, name)
     .split(/[\s,]+/)
     .filter(Boolean);
-  const verifies = valueOf('revision') !== '';
-  if (!valueOf('app') || (!images.length && !verifies))
-    throw new UsageError('The inputs app and images are required, or app and revision.');
-  if (images.length && verifies) throw new UsageError('Give the input images or revision, not both.');
+
+function commandOf(inputs: Inputs): 'deploy' | 'verify' | 'release' {
+  const isGiven = (name: string): boolean => valueIn(inputs, name) !== '';
+  const hasImages = listIn(inputs, 'images').length > 0;
+  if (isGiven('service')) {
+    const misplaced = NOT_FOR_RELEASE.find(isGiven);
+    if (misplaced)
+      throw new UsageError(
+        `A release goes by its service's pipeline: drop the input ${misplaced}, or the input service.`,
+      );
+    if (!hasImages) throw new UsageError('The input service needs the input images.');
+    return 'release';
+  }
+  if (!isGiven('app') || (!hasImages && !isGiven('revision')))
+    throw new UsageError('The inputs app and images are required, or app and revision, or service and images.');
+  if (hasImages && isGiven('revision')) throw new UsageError('Give the input images or revision, not both.');
+  const misplaced = ONLY_FOR_RELEASE.find(isGiven);
+  if (misplaced) throw new UsageError(`The input ${misplaced} is for a release: give service in place of app.`);
+  return hasImages ? 'deploy' : 'verify';
+}
+
+/** The CLI's arguments. Each value is joined to its flag, so that none can pass for a flag itself. */
+export function cliArguments(inputs: Inputs): string[] {
+  const command = commandOf(inputs);
+  const valueOf = (name: string): string => valueIn(inputs, name);
   const booleanFlags = Object.entries(BOOLEAN_INPUTS).flatMap(([name, flags]) => {
     const value = valueOf(name).toLowerCase();
     if (!/^(true|false|)$/.test(value))
@@ -40,12 +84,12 @@ export function deployArguments(inputs: Inputs): string[] {
     return flags[value] ?? [];
   });
   return [
-    verifies ? 'verify' : 'deploy',
+    command,
     '--json',
-    ...images.map((image) => `--image=${image}`),
+    ...Object.entries(LIST_INPUTS).flatMap(([name, flag]) => listIn(inputs, name).map((item) => `${flag}=${item}`)),
     ...TEXT_INPUTS.filter(valueOf).map((name) => `--${name}=${valueOf(name)}`),
     ...booleanFlags,
     '--',
-    valueOf('app'),
+    valueOf(command === 'release' ? 'service' : 'app'),
   ];
 }

@@ -1,33 +1,31 @@
-// The GitHub Action: runs `slipway deploy`, and turns its result into a job summary and outputs.
+// The GitHub Action: runs `slipway deploy`, `verify` or `release`, and turns its result into a job summary and outputs.
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { appendFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
+import { explainReleaseWith } from '../cli/release-report.js';
 import { describeResult } from '../cli/report.js';
 import { UsageError } from '../domain/common/errors.js';
+import type { ReleaseResult } from '../domain/release/result.js';
 import { EXIT_CODES, type RolloutResult } from '../domain/rollout/result.js';
-import { deployArguments, type Inputs } from './inputs.js';
-import { errorAnnotation, outputs, summary } from './summary.js';
+import { cliArguments, type Inputs } from './inputs.js';
+import { errorAnnotation, headingOf, outputs, summary } from './summary.js';
 
 interface CliRun {
   code: number;
   /** For people. */
   report: string;
-  /** Absent if no rollout was started. */
-  result?: RolloutResult;
+  /** Absent if nothing was started. */
+  result?: RolloutResult | ReleaseResult;
 }
 
-async function runDeploy(inputs: Inputs): Promise<CliRun> {
+async function runCli(inputs: Inputs): Promise<CliRun> {
   const { url, token } = inputs;
-  const cli = spawn(
-    process.execPath,
-    [fileURLToPath(new URL('../bin.cjs', import.meta.url)), ...deployArguments(inputs)],
-    {
-      env: { ...process.env, ...(url && { SLIPWAY_URL: url }), ...(token && { SLIPWAY_TOKEN: token }) },
-    },
-  );
+  const env = { ...process.env, ...(url && { SLIPWAY_URL: url }), ...(token && { SLIPWAY_TOKEN: token }) };
+  const bin = fileURLToPath(new URL('../bin.cjs', import.meta.url));
+  const cli = spawn(process.execPath, [bin, ...cliArguments(inputs)], { env });
   for (const signal of ['SIGINT', 'SIGTERM'] as const) process.on(signal, () => cli.kill(signal));
   let progress = '';
   cli.stderr.setEncoding('utf8').on('data', (chunk: string) => {
@@ -37,9 +35,9 @@ async function runDeploy(inputs: Inputs): Promise<CliRun> {
   const [json] = await Promise.all([text(cli.stdout), once(cli, 'close')]);
   const code = cli.exitCode ?? EXIT_CODES.aborted;
   if (!json.trim()) return { code, report: progress };
-  const result = JSON.parse(json) as RolloutResult | { error: string };
+  const result = JSON.parse(json) as RolloutResult | ReleaseResult | { error: string };
   if ('error' in result) return { code, report: result.error };
-  const report = describeResult(result);
+  const report = 'stages' in result ? await explainReleaseWith(env, result) : describeResult(result);
   console.log(report);
   return { code, report, result };
 }
@@ -55,11 +53,11 @@ const inputs = JSON.parse(SLIPWAY_ACTION_INPUTS) as Inputs;
 // The runner obeys log lines that start with `::`, and a report may quote a container's log.
 const resumeToken = randomUUID();
 console.log(`::stop-commands::${resumeToken}`);
-const { code, report, result } = await runDeploy(inputs)
+const { code, report, result } = await runCli(inputs)
   .catch(usageErrorAsRun)
   .finally(() => console.log(`\n::${resumeToken}::`));
 
-if (GITHUB_STEP_SUMMARY) appendFileSync(GITHUB_STEP_SUMMARY, summary(result?.status ?? 'not started', report));
+if (GITHUB_STEP_SUMMARY) appendFileSync(GITHUB_STEP_SUMMARY, summary(headingOf(result), report));
 if (GITHUB_OUTPUT && result) appendFileSync(GITHUB_OUTPUT, outputs(result));
 if (code !== 0) console.log(errorAnnotation(result?.reason?.message ?? report));
 process.exitCode = code;

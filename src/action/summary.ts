@@ -1,4 +1,5 @@
 // What the action tells GitHub. A result holds users' and containers' text, which must never be read as markup or a command.
+import type { ReleaseResult } from '../domain/release/result.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 
 /** GitHub drops a summary over 1 MiB. */
@@ -10,6 +11,13 @@ function codeBlock(text: string): string {
   return `${fence}text\n${text}\n${fence}`;
 }
 
+/** A release that goes on after its `until` stage is headed by how far it has got. */
+export function headingOf(result: RolloutResult | ReleaseResult | undefined): string {
+  if (!result) return 'not started';
+  const passed = 'stages' in result ? result.stages.findLast(({ status }) => status === 'passed') : undefined;
+  return result.status === 'running' && passed ? `passed \`${passed.name}\`, and goes on` : result.status;
+}
+
 export function summary(heading: string, report: string): string {
   const shown =
     report.length > MAX_REPORT_LENGTH ? `${report.slice(0, MAX_REPORT_LENGTH)}\n(the job's log has the rest)` : report;
@@ -17,8 +25,9 @@ export function summary(heading: string, report: string): string {
 }
 
 /** Lines for GITHUB_OUTPUT. No value can hold a line break. */
-export function outputs(result: RolloutResult): string {
-  const { id, status, commit = '' } = result;
+export function outputs(result: RolloutResult | ReleaseResult): string {
+  const { id, status } = result;
+  const commit = 'commit' in result ? result.commit : '';
   return `id=${id}\nstatus=${status}\ncommit=${commit}\nresult=${JSON.stringify(result)}\n`;
 }
 

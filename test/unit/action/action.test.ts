@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { deployArguments, type Inputs } from '../../../src/action/inputs.js';
+import { cliArguments, type Inputs } from '../../../src/action/inputs.js';
 import { errorAnnotation, summary } from '../../../src/action/summary.js';
 
 describe("the GitHub Action's inputs", () => {
@@ -22,20 +22,46 @@ describe("the GitHub Action's inputs", () => {
       { 'break-glass': '--detach "now" $HOME' },
       ['--image=web:1', '--break-glass=--detach "now" $HOME'],
     ],
+    [
+      'takes pull requests, checks and pinning',
+      { 'pull-request': 'wait', 'merge-timeout': '2d', check: 'errors, smoke', pin: 'true' },
+      ['--image=web:1', '--check=errors', '--check=smoke', '--pull-request=wait', '--merge-timeout=2d', '--pin'],
+    ],
     ['never passes the token as an argument', { token: 'secret', url: 'http://worker' }, ['--image=web:1']],
   ];
   for (const [title, inputs, flags] of cases) {
     it(title, () =>
-      assert.deepEqual(deployArguments({ ...required, ...inputs }), ['deploy', '--json', ...flags, '--', 'shop']),
+      assert.deepEqual(cliArguments({ ...required, ...inputs }), ['deploy', '--json', ...flags, '--', 'shop']),
     );
   }
 
   it('refuses a switch that is neither true nor false, instead of deploying', () => {
-    assert.throws(() => deployArguments({ ...required, 'dry-run': 'yes' }), /dry-run must be true or false/);
+    assert.throws(() => cliArguments({ ...required, 'dry-run': 'yes' }), /dry-run must be true or false/);
+  });
+
+  it('releases a service', () => {
+    const inputs = {
+      service: 'shop',
+      images: 'web:1',
+      until: 'prod',
+      skip: 'dev staging',
+      'break-glass': 'why',
+      app: '',
+    };
+    assert.equal(
+      cliArguments(inputs).join(' '),
+      'release --json --image=web:1 --skip=dev --skip=staging --until=prod --break-glass=why -- shop',
+    );
+  });
+
+  it("refuses a deploy's input for a release, and a release's for a deploy", () => {
+    assert.throws(() => cliArguments({ service: 'shop', images: 'web:1', soak: '1m' }), /drop the input soak/);
+    assert.throws(() => cliArguments({ ...required, service: 'shop' }), /drop the input app/);
+    assert.throws(() => cliArguments({ ...required, until: 'dev' }), /until is for a release/);
   });
 
   it('refuses an empty list of images', () => {
-    assert.throws(() => deployArguments({ ...required, images: ' \n' }), /app and images are required/);
+    assert.throws(() => cliArguments({ ...required, images: ' \n' }), /app and images are required/);
   });
 });
 

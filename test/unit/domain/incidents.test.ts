@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { deployArguments } from '../../../src/action/inputs.js';
+import { cliArguments } from '../../../src/action/inputs.js';
 import { sourceOf } from '../../../src/cli/source.js';
 import { matchesAppPattern } from '../../../src/domain/common/app-id.js';
 import { checkBlocks, covers } from '../../../src/domain/rollout/blocks.js';
@@ -158,7 +158,7 @@ describe('a request to verify', () => {
   });
 
   it('comes from the action too', () =>
-    assert.deepEqual(deployArguments({ app: 'web', revision: 'abcdef0' }), [
+    assert.deepEqual(cliArguments({ app: 'web', revision: 'abcdef0' }), [
       'verify',
       '--json',
       '--revision=abcdef0',
