@@ -1,4 +1,5 @@
 // One push: its command, how far it got, and why it failed.
+import { explainDecline } from './decline.js';
 import { isDenial, type RemoteFailure, summarize, toError } from './failure.js';
 import type { Command } from './process-group.js';
 
@@ -13,9 +14,6 @@ export type PushResult = { kind: 'accepted' } | RejectedPush | { kind: 'failed';
 
 /** git packs objects only once the server has listed its refs, and the server can take nothing without the pack. */
 const PACKING = /(Enumerating|Counting|Writing) objects|^Total \d/m;
-const TRANSIENT_REASON =
-  /failed to (update|lock|write)|cannot lock|incorrect old value|unpacker error|internal (server )?error|try again/i;
-const PROTECTED_BRANCH = /protected branch|GH006|through a pull request|can only be modified through pull requests/i;
 const PAYLOAD_TOO_LARGE = /\b413\b/;
 /** The line of `--porcelain` for a ref that was not updated. simple-git's result leaves those out. */
 const REJECTED_REF = /^!\t\S+\t\[(?<status>.*?)\](?: \((?<reason>.*)\))?$/m;
@@ -69,12 +67,8 @@ export class Push {
 
   private declined({ url, stderr }: RemoteFailure, reason: string): RejectedPush {
     const summary = summarize(`${stderr}\n(${reason})`);
+    const { cause, advice } = explainDecline(reason, summary);
     const message = `${url} declined the push to ${this.branch}: ${summary}`;
-    if (TRANSIENT_REASON.test(reason)) return { kind: 'declined', message, cause: 'transient' };
-    return {
-      kind: 'declined',
-      message: `${message}\nIf the branch is protected, let slipway's user push to it, or use --branch NAME.`,
-      cause: PROTECTED_BRANCH.test(summary) ? 'branch' : 'unknown',
-    };
+    return { kind: 'declined', message: advice ? `${message}\n${advice}` : message, cause };
   }
 }

@@ -1,12 +1,13 @@
 import { parseConfigFile } from '../../../src/config/file.js';
 import { parseSettings } from '../../../src/config/parse.js';
 import { createForges } from '../../../src/forge/forges.js';
+import type { Pace } from '../../../src/forge/schedule.js';
 import type { Forge, PullRequest } from '../../../src/forge/types.js';
 import { createCredentials } from '../../../src/git/credentials.js';
 import { createLog } from '../../../src/worker/log.js';
 import { stoppable, until } from '../../support/index.js';
 
-export const QUICK_PACE = { minIntervalMs: 100, maxIntervalMs: 400 };
+const QUICK_PACE = { minIntervalMs: 100, maxIntervalMs: 400 };
 
 /** A repository on some forge, and what people can do there. Its base branch is `main`. */
 export interface Hosted {
@@ -14,6 +15,7 @@ export interface Hosted {
   /** The `forge` key of its entry. */
   forge: object;
   token: string;
+  pace?: Pace;
   /** Each returns the new head. */
   createBranch(branch: string, path: string): Promise<string>;
   commit(branch: string, path: string): Promise<string>;
@@ -50,7 +52,7 @@ export function entryOf({ url, forge }: Pick<Hosted, 'url' | 'forge'>, more = {}
 }
 
 export function forgeOf(hosted: Hosted, more = {}, token = hosted.token): Forge {
-  return connect([entryOf(hosted, more)], { TOKEN: token }).forges.for(hosted.url);
+  return connect([entryOf(hosted, more)], { TOKEN: token }, hosted.pace).forges.for(hosted.url);
 }
 
 /** Watches a pull request, and keeps what the listener gets. */

@@ -10,6 +10,8 @@ export async function onGitea(): Promise<Hosted & { repository: GiteaRepository 
     url: repository.url,
     forge: { type: 'gitea' },
     token: gitea.bot.token,
+    // Gitea runs git for each reading.
+    pace: { minIntervalMs: 700, maxIntervalMs: 1500 },
     createBranch: (newBranch, path) => repository.commit({ [path]: randomUUID() }, { newBranch }),
     commit: (branch, path) => repository.commit({ [path]: randomUUID() }, { branch }),
     protect: ({ check, upToDate } = {}) =>

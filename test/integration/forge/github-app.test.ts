@@ -1,0 +1,85 @@
+import assert from 'node:assert/strict';
+import { generateKeyPairSync } from 'node:crypto';
+import { createRepositories } from '../../../src/git/repositories.js';
+import { createLog } from '../../../src/worker/log.js';
+import { concurrently, pushFiles, scratchDir, startGitServer, stoppable, until } from '../../support/index.js';
+import { connect } from './fixture.js';
+import { APP_ID, appKeys, GitHubStandIn } from './github-stand-in.js';
+
+const pem = (keys = appKeys()) => `${keys.privateKey.export({ type: 'pkcs1', format: 'pem' })}`;
+
+async function start(settings: Partial<GitHubStandIn> = {}, key = pem()) {
+  const server = Object.assign(await new GitHubStandIn().start(), settings);
+  const entry = { url: `${server.origin}/acme`, githubApp: { id: APP_ID, privateKey: { env: 'KEY' } } };
+  const { credentials, forges } = connect([entry], { KEY: key });
+  async function withGit() {
+    const gitServer = await startGitServer();
+    pushFiles(gitServer, 'shop', { 'a.yaml': 'v1' });
+    server.git = gitServer.git;
+    const committer = { name: 'slipway', email: 'slipway@example.com' };
+    const repositories = createRepositories({
+      directory: scratchDir(),
+      credentials,
+      committer,
+      log: createLog('silent'),
+    });
+    stoppable(() => repositories.close());
+    return () => repositories.checkPush({ repoURL: server.url, branch: 'main' });
+  }
+  const tokenRequests = () => server.calls.filter(({ url }) => url.pathname.endsWith('/access_tokens'));
+  return { server, withGit, tokenRequests, askApi: () => forges.for(server.url).mayPush('main') };
+}
+
+describe('a GitHub App, with a stand-in for GitHub', () => {
+  concurrently({
+    async 'gets one token for git and the API, for that repository and the rights that slipway uses'() {
+      const { withGit, askApi, tokenRequests } = await start({}, `\uFEFF${pem().replaceAll('\n', '\r\n')}`);
+      const push = await withGit();
+      await Promise.all([push(), askApi(), askApi()]);
+      const permissions = { contents: 'write', metadata: 'read', pull_requests: 'write' };
+      assert.deepEqual(
+        tokenRequests().map(({ body }) => body),
+        [{ repositories: ['shop'], permissions }],
+      );
+    },
+
+    async 'renews the token before it expires'() {
+      const { server, askApi, tokenRequests } = await start({ tokenLifeSeconds: 2 });
+      await until('a second token', async () => (await askApi()) && tokenRequests().length === 2);
+      assert.deepEqual(
+        server.calls.filter(({ status }) => status === 401),
+        [],
+      );
+    },
+
+    async 'tries a new token again that finds no repository yet'() {
+      const forApi = await start({ newTokenMisses: 3 });
+      const forGit = await start({ newTokenMisses: 2 });
+      await Promise.all([forApi.askApi(), (await forGit.withGit())()]);
+      assert.deepEqual([forApi.tokenRequests().length, forGit.tokenRequests().length], [1, 1]);
+    },
+
+    async 'replaces a token that was revoked'() {
+      const { server, withGit, askApi, tokenRequests } = await start();
+      const push = await withGit();
+      await push();
+      server.appTokens.clear();
+      // A token counts as new for ten seconds, during which it is only tried again.
+      await until('a push', () => push().then(() => true));
+      assert.deepEqual([await askApi(), tokenRequests().length], [true, 2]);
+    },
+
+    async 'names what is wrong with it'() {
+      const otherKey = pem(generateKeyPairSync('rsa', { modulusLength: 2048 }));
+      const cases: [Partial<GitHubStandIn>, string, string, RegExp][] = [
+        [{}, 'not-a-key', 'git-rejected', /privateKey of GitHub App 1234 cannot be used.*\.pem/],
+        [{}, otherKey, 'git-rejected', /answered 401.*githubApp's id and privateKey/],
+        [{ isInstalled: false }, pem(), 'git-rejected', /no token for acme\/shop.*install the app/],
+        [{ intercept: () => ({ status: 502 }) }, pem(), 'git-unreachable', /answered 502/],
+        [{ intercept: () => new GitHubStandIn().rateLimited(9) }, pem(), 'git-unreachable', /rate limit/],
+      ];
+      for (const [settings, key, code, message] of cases)
+        await assert.rejects((await start(settings, key)).askApi(), { code, message });
+    },
+  });
+});
