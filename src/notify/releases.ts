@@ -8,5 +8,7 @@ export function currentStage({ status, stages }: ReleaseResult): StageResult | u
   return stages.find(({ status }) => status === 'failed') ?? stages.find(isAhead);
 }
 
-export const approveCommand = ({ id }: ReleaseResult): string =>
-  `slipway approve ${id.startsWith('-') ? '-- ' : ''}${id}`;
+/** It names the stage, so that a command copied from an old message cannot approve a later one. */
+export function approveCommand({ id }: ReleaseResult, { name }: StageResult): string {
+  return id.startsWith('-') ? `slipway approve --stage ${name} -- ${id}` : `slipway approve ${id} --stage ${name}`;
+}

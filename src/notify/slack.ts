@@ -76,7 +76,7 @@ function awaitingApprovalLines(release: ReleaseResult, stage: StageResult): Line
   const { name, approvals, approvalsNeeded = 1, approveBy } = stage;
   return [
     `${WAITING_EMOJI} ${release.service}: release waiting for approval of ${name}`,
-    `To approve: ${approveCommand(release)}`,
+    `To approve: ${approveCommand(release, stage)}`,
     `Approvals: ${approvals.length} of ${approvalsNeeded}${approveBy ? `, needed by ${approveBy}` : ''}`,
   ];
 }

@@ -39,8 +39,9 @@ export function signingKeys(secrets: string): Buffer[] {
 function dataOf(notice: Notice): object {
   if (!isReleaseEvent(notice)) return notice.data;
   const { type, data } = notice;
-  const command = type === 'release.awaiting-approval' ? approveCommand(data) : undefined;
-  return { ...data, stage: currentStage(data)?.name, approveCommand: command };
+  const stage = currentStage(data);
+  const command = stage && type === 'release.awaiting-approval' ? approveCommand(data, stage) : undefined;
+  return { ...data, stage: stage?.name, approveCommand: command };
 }
 
 /** `now` is the time of this try, since receivers refuse an old timestamp. */

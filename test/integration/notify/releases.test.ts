@@ -47,7 +47,7 @@ describe('the notifications of a release', () => {
     const { event, lines } = await announce('release.awaiting-approval', data);
     assert.deepEqual(lines, [
       '⏳ web: release waiting for approval of prod',
-      'To approve: slipway approve build-7',
+      'To approve: slipway approve build-7 --stage prod',
       'Approvals: 0 of 2, needed by 2026-03-02T09:01:00.000Z',
       'Stages: dev passed, qa skipped, prod awaiting-approval',
       'Id: build-7, by ci',
@@ -56,7 +56,7 @@ describe('the notifications of a release', () => {
       'App: argocd/web-prod',
     ]);
     assert.deepEqual([event.type, event.subject], ['dev.slipway.release.awaiting-approval', 'web']);
-    assert.deepEqual(event.data, { ...data, stage: 'prod', approveCommand: 'slipway approve build-7' });
+    assert.deepEqual(event.data, { ...data, stage: 'prod', approveCommand: 'slipway approve build-7 --stage prod' });
   });
 
   const endings = [
