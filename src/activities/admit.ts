@@ -2,6 +2,8 @@ import { withUndoneBy } from '../api/undone-by.js';
 import { appNotFound, findApp } from '../argo/find-app.js';
 import type { Checks } from '../checks/checks.js';
 import { type Baseline, takeBaseline } from '../domain/judge/baseline.js';
+import { checkApproval } from '../domain/release/admission.js';
+import type { PipelineSettings } from '../domain/release/pipeline.js';
 import { type RolloutOptions, rolloutOptionsOf, type WorkerDefaults } from '../domain/rollout/admission.js';
 import { checkBlocks } from '../domain/rollout/blocks.js';
 import { KIND_TRAITS } from '../domain/rollout/kinds.js';
@@ -14,6 +16,7 @@ import type { Registries } from '../registry/registries.js';
 import { ImagePlanner, type PlannerDependencies } from '../writeback/image-planner.js';
 
 interface Dependencies extends PlannerDependencies {
+  config: { current(): PipelineSettings };
   ledger: Ledger;
   locks: () => Promise<Lock[]>;
   defaults: WorkerDefaults;
@@ -31,9 +34,9 @@ export interface AdmissionActivities {
 }
 
 export function createAdmissionActivities(dependencies: Dependencies): AdmissionActivities {
-  const { argo, ledger, locks, defaults, registryProxy, registries, checks } = dependencies;
+  const { config, argo, ledger, locks, defaults, registryProxy, registries, checks } = dependencies;
   return {
-    async admit(request, { id, app, startedAt }) {
+    async admit(request, { id, app, startedAt, release }) {
       const row = await ledger.get(id);
       const isAnotherRun = row !== undefined && row.startedAt !== startedAt;
       // A rollout that ended as `no-worker` frees its id.
@@ -41,18 +44,21 @@ export function createAdmissionActivities(dependencies: Dependencies): Admission
         return { earlier: resultForAttach(await withUndoneBy(dependencies, row)) };
       const [application, inForce, blocks] = await Promise.all([findApp(argo.for(app), app), locks(), ledger.blocks()]);
       const options = rolloutOptionsOf(request, application, inForce, defaults);
-      checks.demandKnown(options.settings.checks ?? []);
+      checks.demandMeasurable(options, { app, application, release });
       const blockWarnings = checkBlocks(request.images ?? [], blocks, request, registryProxy);
+      // A release has had its approvals.
+      const approvalWarnings = release ? [] : checkApproval(config.current(), app, options.kind, request);
       const { images } = request;
       const { writes, isDryRun } = KIND_TRAITS[options.kind];
       if (images?.length && writes !== 'nothing' && !isDryRun) {
         // The renders run while the baseline is recorded. The git step reports whatever is wrong.
-        ImagePlanner.of(dependencies, app)
+        ImagePlanner.of(dependencies, app, release?.apps)
           .then((planner) => planner.renderAhead(images))
           .catch(() => undefined);
       }
       const asksRegistry = registries.isNeededFor(request, options) || undefined;
-      return { terms: { ...options, asksRegistry, warnings: [...options.warnings, ...blockWarnings] } };
+      const warnings = [...options.warnings, ...blockWarnings, ...approvalWarnings];
+      return { terms: { ...options, asksRegistry, warnings } };
     },
 
     async recordBaseline(app) {

@@ -37,7 +37,7 @@ function finalResultOf(row: RolloutResult, inTemporal: RolloutResult | undefined
 async function reconcile({ ledger, temporal, resultInTemporal, saveStatus }: Dependencies): Promise<void> {
   const rows = await ledger.list({ statuses: ['running'] }, MAX_RUNNING_ROLLOUTS);
   if (rows.length === 0) return;
-  const listed = await runningWorkflowIds(temporal, `TaskQueue="${TASK_QUEUE}"`);
+  const listed = await runningWorkflowIds(temporal, `TaskQueue="${TASK_QUEUE}" AND WorkflowType!="release"`);
   for (const row of rows.filter(({ id }) => !listed.has(id))) {
     const inTemporal = await resultInTemporal(row.id);
     if (inTemporal?.status !== 'running') await saveStatus(finalResultOf(row, inTemporal));

@@ -8,13 +8,17 @@ import { createRegistryActivities } from '../activities/look-up-images.js';
 import { createNotifyActivities } from '../activities/notify.js';
 import { createPullRequestActivities } from '../activities/pull-request/index.js';
 import { createStatusActivities } from '../activities/record-status.js';
+import { createReleaseActivities } from '../activities/release/index.js';
 import { createSupersessionActivities } from '../activities/supersede.js';
 import { createGitActivities } from '../activities/write-images.js';
 import { describeRollout } from '../client/describe.js';
 import type { Config } from '../config.js';
 import { changePublisher } from '../controllers/publish-changes.js';
 import { ledgerReconciler } from '../controllers/reconcile-ledger.js';
+import { releaseRepairer } from '../controllers/repair-releases.js';
+import { releaseWaker } from '../controllers/wake-releases.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
+import { versionsRolledBackBy } from '../domain/rollout/rollback.js';
 import { createPublisher } from '../observer/publisher.js';
 import type { Services } from './services.js';
 
@@ -26,11 +30,14 @@ export function createActivities(
   searchable: boolean,
 ): object {
   const { temporal, metrics, notifier, synthesis, log } = services;
+  const reporting = { ...services, searchable, notifies: notifier.enabled };
+  const wakeReleases = releaseWaker(services);
   const status = createStatusActivities({
-    ...services,
-    searchable,
-    notifies: notifier.enabled,
-    onSaved: metrics.rolloutSaved,
+    ...reporting,
+    onSaved(result) {
+      metrics.rolloutSaved(result);
+      if (versionsRolledBackBy(result).length > 0 || result.blocked?.length) wakeReleases();
+    },
   });
   const { saveStatus } = status;
   const resultInTemporal = async (id: string): Promise<RolloutResult | undefined> =>
@@ -39,6 +46,7 @@ export function createActivities(
   const controllers = [
     changePublisher({ ...services, publisher: createPublisher(services) }),
     ledgerReconciler({ ...services, resultInTemporal, saveStatus }),
+    releaseRepairer(services),
     ...(synthesis?.controllers ?? []),
   ];
 
@@ -53,6 +61,7 @@ export function createActivities(
       ...createVerdictActivities(services),
       ...createRollbackActivities(services),
       ...createRevisionActivities(services),
+      ...createReleaseActivities({ ...reporting, defaults: config.rollouts, wakeReleases }),
       ...createNotifyActivities({ notifier }),
       ...apiActivities,
       ...createLeadActivities(controllers),

@@ -5,6 +5,7 @@ import { withUndoneBy } from '../api/undone-by.js';
 import { temporalSlipway } from '../client/temporal.js';
 import { temporalReleases } from '../client/temporal-releases.js';
 import type { Config } from '../config.js';
+import { releaseWaker } from '../controllers/wake-releases.js';
 import { pipelineFor } from '../domain/release/pipeline.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 import { argoWatcherConfig } from '../http/argo-watcher/config.js';
@@ -46,6 +47,7 @@ export async function serveApi(
     argoNamespaces,
     registryProxy: services.registryProxy,
     locks,
+    wakeReleases: releaseWaker(services),
     metrics,
     whyNotReady,
     log,

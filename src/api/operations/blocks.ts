@@ -33,6 +33,7 @@ export const blockOperations = {
       const block = { image, reason: checkText('reason', reason), by, since: new Date().toISOString() };
       await context.ledger.setBlock(block);
       await recordAction(context, { action: 'block', by, images: [image], reason });
+      context.wakeReleases?.();
       return block;
     },
   }),

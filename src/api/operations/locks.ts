@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { appNotFound } from '../../argo/find-app.js';
+import { appNotFound, demandKnownArgo } from '../../argo/find-app.js';
 import type { ArgoCd } from '../../argo/types.js';
 import { may } from '../../auth/caller.js';
-import { type ArgoNamespaces, isAppPattern, matchesAppPattern } from '../../domain/common/app-id.js';
+import { type ArgoNamespaces, isAppPattern, matchesLockPattern, parseAppId } from '../../domain/common/app-id.js';
 import { checkDuration, checkText } from '../../domain/common/validation.js';
 import { appliesTo, type Lock, type LockRequest } from '../../domain/rollout/locks.js';
 import { optionalAppId } from '../input.js';
@@ -11,7 +11,9 @@ import { callerName, recordAction } from '../record-action.js';
 import * as schemas from '../schemas.js';
 import type { CallContext } from '../types.js';
 
-const appOrPattern = z.string().describe('`name`, `namespace/name`, or a pattern such as `*-prod`.');
+const appOrPattern = z
+  .string()
+  .describe('`[argo:][namespace/]name`, or a pattern such as `*-prod`, which holds in every Argo CD.');
 
 function lockTarget(app: string | undefined, argoNamespaces: ArgoNamespaces): string | undefined {
   return isAppPattern(app) ? app : optionalAppId(app, argoNamespaces);
@@ -25,7 +27,7 @@ function appsOfLock({ app }: { app?: string }): AppScope {
 /** Whether `lock` holds for any app that `target` names, as far as their names show. */
 function overlaps(lock: Lock, target: string | undefined): boolean {
   if (!target || appliesTo(lock, target)) return true;
-  return target.includes('*') && matchesAppPattern(target, lock.app ?? '');
+  return target.includes('*') && matchesLockPattern(target, lock.app ?? '');
 }
 
 function newLock(request: LockRequest, context: CallContext): Lock {
@@ -83,11 +85,14 @@ export const lockOperations = {
       const lock = newLock(request, context);
       const { app, by, reason, until } = lock;
       // A lock on a mistyped name would leave the real app open.
+      const argoName = app && parseAppId(app).argo;
+      if (argoName && !argoName.includes('*')) demandKnownArgo(argo, argoName);
       if (app && !app.includes('*') && (await isKnownToBeMissing(argo.for(app), app))) throw appNotFound(app);
       await ledger.setLock(lock);
       await recordAction(context, { action: 'lock', app, by, reason, until });
-      // The scheduler may be waiting for the end of a longer lock, which this one has replaced.
+      // The scheduler and releases may be waiting for the end of a longer lock, which this one has replaced.
       scheduler?.wake();
+      context.wakeReleases?.();
       return lock;
     },
   }),
@@ -110,6 +115,7 @@ export const lockOperations = {
       const removed = await ledger.removeLock(app);
       if (removed) await recordAction(context, { action: 'unlock', app, by });
       scheduler?.wake();
+      context.wakeReleases?.();
       return { removed, remaining: (await locks()).filter((lock) => overlaps(lock, app)) };
     },
   }),

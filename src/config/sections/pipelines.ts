@@ -1,14 +1,8 @@
 // The `pipelines` section: the stages that each service's releases go through.
 import { z } from 'zod';
-import { isApp } from '../../domain/common/app-id.js';
+import { isApp, matchesWildcards, parseAppId } from '../../domain/common/app-id.js';
 import { DAY, parseDuration, SECOND } from '../../domain/common/duration.js';
-import {
-  matchesService,
-  MAX_APPS_PER_STAGE,
-  MAX_STAGES,
-  type Pipeline,
-  substitute,
-} from '../../domain/release/pipeline.js';
+import { MAX_APPS_PER_STAGE, MAX_STAGES, type Pipeline, substitute } from '../../domain/release/pipeline.js';
 import { MAX_CHECKS } from '../../domain/rollout/request.js';
 import { WHEN_VALID } from '../fields.js';
 
@@ -111,7 +105,7 @@ function refuseBadPipelines(pipelines: Pipeline[], context: z.RefinementCtx): vo
   );
   for (const [index, { services }] of pipelines.entries()) {
     const earlier = pipelines.slice(0, index).flatMap((pipeline) => pipeline.services);
-    if (services.every((service) => earlier.some((pattern) => matchesService(pattern, service))))
+    if (services.every((service) => earlier.some((pattern) => matchesWildcards(pattern, service))))
       refuse(
         context,
         [index, 'services'],
@@ -144,7 +138,7 @@ export function refuseUnknownNames(file: Sections, context: z.RefinementCtx): vo
   }
   for (const [index, pipeline] of file.pipelines.entries()) {
     for (const { app, path } of sampleApps(pipeline)) {
-      const argo = /^(.+):/.exec(app)?.[1];
+      const { argo } = parseAppId(app);
       if (argo) refuseUnlessIn('argo', argo, ['pipelines', index, ...path]);
     }
     for (const [stageIndex, { checks }] of pipeline.stages.entries()) {

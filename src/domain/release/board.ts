@@ -1,4 +1,5 @@
 // Which release is in each stage of each service, and which wait.
+import { groupBy } from '../common/group-by.js';
 import { isOlder } from '../rollout/result.js';
 import { isWaiting, type ReleaseResult, type StageResult, type StageStatus } from './result.js';
 
@@ -75,23 +76,12 @@ function serviceBoard(releases: ReleaseResult[]): ServiceBoard[] {
   return [{ service, pipeline, stages: stages.map((stage) => boardStage(stage, releases)) }];
 }
 
-/** Each service's releases, in the order given. */
-export function byService<T extends { service: string }>(items: T[]): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const group = groups.get(item.service) ?? [];
-    group.push(item);
-    groups.set(item.service, group);
-  }
-  return groups;
-}
-
 /** `releases` are the running ones, and those that last entered or passed each stage. Sorted by service. */
 export function boardOf(releases: ReleaseResult[]): ServiceBoard[] {
   const newestFirst = releases
     .filter(({ pipeline, dryRun }) => pipeline !== null && !dryRun)
     .sort((one, other) => (isOlder(one, other) ? 1 : -1));
-  return [...byService(newestFirst).values()]
+  return [...groupBy(newestFirst, ({ service }) => service).values()]
     .flatMap(serviceBoard)
     .sort((one, other) => (one.service < other.service ? -1 : 1));
 }

@@ -1,5 +1,5 @@
 // Which stages a service has, and which stage an app belongs to.
-import { type ArgoNamespaces, matchesAppPattern, qualify } from '../common/app-id.js';
+import { type ArgoNamespaces, matchesWildcards, qualify } from '../common/app-id.js';
 
 export const MAX_STAGES = 20;
 export const MAX_APPS_PER_STAGE = 20;
@@ -50,20 +50,13 @@ const SERVICE = /^[a-z0-9][a-z0-9.-]{0,62}$/;
 
 export const isService = (text: unknown): text is string => typeof text === 'string' && SERVICE.test(text);
 
-/** `service` may itself be a pattern, and then matches if all that it stands for do. */
-export function matchesService(pattern: string, service: string): boolean {
-  return matchesAppPattern(
-    pattern,
-    qualify(service, () => 'any'),
-  );
-}
-
 export function substitute(template: string, service: string, stage: string): string {
   return template.replaceAll('${service}', () => service).replaceAll('${stage}', () => stage);
 }
 
+/** `service` may itself be a pattern, and then matches if all that it stands for do. */
 function firstMatching(pipelines: Pipeline[], service: string): Pipeline | undefined {
-  return pipelines.find(({ services }) => services.some((pattern) => matchesService(pattern, service)));
+  return pipelines.find(({ services }) => services.some((pattern) => matchesWildcards(pattern, service)));
 }
 
 /** The first pipeline that matches, with the qualified ids of this service's apps. */

@@ -72,6 +72,8 @@ export interface StageResult {
   production?: true;
   /** While it is `waiting`: the lock, or the release that has the stage. */
   waitingFor?: string;
+  /** What git held for its apps, of the release's repositories, when the release started. */
+  previousImages?: string[];
   /** For a dry run: what each app's rollout would write. */
   diffs?: { app: string; diff: string }[];
   startedAt?: string;
@@ -86,6 +88,8 @@ export interface ReleaseResult {
   pipeline: string | null;
   status: ReleaseStatus;
   images: string[];
+  /** `images`, with the digests that their tags named at the start. Absent if no registry told one. */
+  imagesWithDigests?: string[];
   reason: ReleaseReason | null;
   stages: StageResult[];
   author?: string;

@@ -89,7 +89,7 @@ export function rolloutOptionsOf(
       rollback: writesAppBranch && (request.rollback ?? rollsBackByDefault),
       pin: request.pin ?? annotated.pin,
       checks: checks.length > 0 ? checks : undefined,
-      fireAndForget: annotated.fireAndForget && content === 'images',
+      fireAndForget: annotated.fireAndForget && content === 'images' && checks.length === 0,
       acceptSuspended: annotated.acceptSuspended ?? defaults.acceptSuspended,
     },
     startsSync: writesAppBranch ? startsSync : 'never',

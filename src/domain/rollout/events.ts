@@ -7,7 +7,8 @@ export interface AuditEvent {
   /** An event whose id is recorded already is ignored. */
   id: string;
   at: string;
-  action: 'deploy' | 'rollback' | 'cancel' | 'break-glass' | 'lock' | 'unlock' | 'block' | 'unblock';
+  action:
+    'deploy' | 'rollback' | 'cancel' | 'approve' | 'reject' | 'break-glass' | 'lock' | 'unlock' | 'block' | 'unblock';
   by: string;
   /** What the credential of whoever is named in `by` proved. */
   subject?: string;
@@ -18,6 +19,10 @@ export interface AuditEvent {
   /** When a lock ends. */
   until?: string;
   rollout?: string;
+  /** The release that it concerns, or that the rollout belongs to. */
+  release?: string;
+  service?: string;
+  stage?: string;
   status?: Status;
   commit?: string;
   source?: Source;
@@ -55,6 +60,8 @@ export function eventsOf(result: RolloutResult, undoes: string[] = []): AuditEve
       undoes: rollback.commit ? [id] : [],
     });
   }
-  const shared = { app, rollout: id, by: nameOfActor(result), subject };
+  const { release } = result;
+  const inRelease = release && { release: release.id, service: release.service, stage: release.stage };
+  const shared = { app, rollout: id, by: nameOfActor(result), subject, ...inRelease };
   return events.map((event, index) => ({ id: `${id}/${startedAt}/${index}`, ...shared, ...event }));
 }

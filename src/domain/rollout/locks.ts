@@ -1,4 +1,4 @@
-import { isAppPattern, matchesAppPattern } from '../common/app-id.js';
+import { isAppPattern, matchesLockPattern } from '../common/app-id.js';
 import { freezeLock, type FreezeWindow } from './freeze.js';
 
 export interface Lock {
@@ -33,7 +33,7 @@ export function locksInForce(stored: Lock[], freeze: Freeze, now: number): Lock[
 
 export function appliesTo({ app: locked }: Lock, app: string): boolean {
   if (!locked || locked === app) return true;
-  return isAppPattern(locked) && matchesAppPattern(locked, app);
+  return isAppPattern(locked) && matchesLockPattern(locked, app);
 }
 
 /** Of the locks that apply to `app`, the one that ends last. */

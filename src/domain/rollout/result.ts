@@ -120,6 +120,8 @@ export interface PullRequestInfo {
 export interface ReleaseStageRef {
   id: string;
   stage: string;
+  /** For a check's substitutions. */
+  service?: string;
   /** The qualified ids of all the stage's apps, which may share a file. */
   apps: string[];
   /** Set on a rollout that takes the stage's app back after another has failed. The release has chosen the images. */

@@ -74,9 +74,18 @@ function stateOfOwnVersions(rollout: RolloutResult): VersionState | undefined {
 }
 
 /** Whether `rollout` is a `slipway rollback` that left `version`. */
-function rolledBackFrom({ kind, commit, previousImages, images }: RolloutResult, version: string): boolean {
+function rolledBackFrom(rollout: RolloutResult, version: string): boolean {
+  const { kind, status, commit, previousImages, images, release } = rollout;
+  // Of a stage's apps that share a file, one commits the rollback for all.
+  if (release?.goesBack && !commit) return status === 'deployed' && includesVersion(release.goesBack.from, version);
   if (!KIND_TRAITS[kind].isRollback || !commit) return false;
   return includesVersion(previousImages, version) && !includesVersion(images, version);
+}
+
+/** The versions that a rollout has taken out of git, or is taking out, as a `slipway rollback` or by its own rollback. */
+export function versionsRolledBackBy(rollout: RolloutResult): string[] {
+  if (rollout.rollback?.commit || rollout.phase === 'rolling-back') return imagesChangedBy(rollout);
+  return rollout.previousImages.filter((version) => rolledBackFrom(rollout, version));
 }
 
 function stateShownBy(rollout: RolloutResult, version: string): VersionState | undefined {

@@ -31,10 +31,11 @@ export async function admitRequest(run: Run, input: unknown): Promise<Admission>
   const deadline = takenAt + options.timeout;
   if (request.revision)
     return { kind: 'admitted', change: await existingCommit(run, request.revision, deadline), options, deadline };
-  if (request.restore)
-    status.update({
-      images: await activitiesUntil(deadline).chooseRestore(app, request.restore.to, request.breakGlass),
-    });
+  if (request.restore) {
+    const { to } = request.restore;
+    const chosen = status.result.release?.goesBack?.to;
+    status.update({ images: chosen ?? (await activitiesUntil(deadline).chooseRestore(app, to, request.breakGlass)) });
+  }
 
   const registryCheck = options.asksRegistry && startRegistryCheck(run, request, options, deadline);
   const { isDryRun } = KIND_TRAITS[kind];

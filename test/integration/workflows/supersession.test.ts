@@ -44,6 +44,7 @@ describe('two rollouts of one app', () => {
         ledger: { ...ledger, isWanted: (id) => ledger.isWanted(id).finally(() => checksBeforePush++) },
         temporal: temporal.client,
         locks: async () => [],
+        config: { current: () => ({ pipelines: [] }) },
         defaults: DEFAULTS,
         registries: createRegistries(() => [], recordingLog()),
         checks: createChecks(() => [], recordingLog()),
