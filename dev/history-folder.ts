@@ -10,7 +10,7 @@ export function newHistoryFolder(directory: string): HistoryFolder {
   if (existsSync(directory)) {
     throw new Error(
       `${directory} is already recorded, and a history is never overwritten. ` +
-        'If it no longer replays, guard the change with patched(). To record a new release, raise the version in package.json.',
+        'If it no longer replays, guard the change with patched(). To record a new release, raise the version in package.json or name another folder.',
     );
   }
   return {

@@ -1,10 +1,13 @@
-// `npm run histories`: plays every type of workflow, and saves the histories that later releases must still replay.
+// `npm run histories [-- FOLDER]`: plays every type of workflow, and saves the histories that later releases must still replay.
+import { resolve } from 'node:path';
 import { historyToJSON } from '@temporalio/common/proto-utils';
 import { temporalClient, temporalSettings } from '../src/client/temporal-connection.js';
 import { version } from '../src/version.js';
 import { prepareFleet, showFleet } from './demo/fleet.js';
 import { newHistoryFolder } from './history-folder.js';
+import { historiesConfig, playPullRequest, playReleases } from './history-plays.js';
 import { imageOf, sampleApp } from './rig/apps.js';
+import { startGitea } from './rig/gitea.js';
 import { runScript } from './rig/lifetime.js';
 import { untilInGit } from './rig/repos.js';
 import { startRig } from './rig/rig.js';
@@ -41,18 +44,21 @@ const withoutHostDetails = (key: string, value: unknown): unknown =>
   /^(identity|stackTrace|name)$/.test(key) && typeof value === 'string' && /@|\n/.test(value) ? '' : value;
 
 await runScript(async () => {
-  const folder = newHistoryFolder(`${PROJECT_ROOT}test/histories/${version}`);
-  const rig = await startRig();
+  const folder = newHistoryFolder(resolve(PROJECT_ROOT, 'test/histories', process.argv[2] ?? version));
+  const [rig, gitea] = await Promise.all([startRig(), startGitea()]);
   // The worker's own port answers 404, which is enough to have notifications started and tried.
-  const world = await World.create(rig, { env: await prepareFleet(rig) });
+  const world = await World.create(rig, { env: { ...(await prepareFleet(rig)), ...historiesConfig(gitea) } });
   await world.startWorker({ SLIPWAY_WEBHOOK_URL: `${world.url}/nobody` });
   await playRollouts(world);
+  await playReleases(world);
+  await playPullRequest(world, gitea);
   await showFleet(world);
 
   const client = temporalClient(temporalSettings(world.clientEnv));
   const saved = new Set<string>();
   for await (const { type, workflowId, runId } of client.workflow.list()) {
-    const name = type === 'rollout' ? `rollout-${workflowId}` : type;
+    // A release's rollouts have ids that end in a random part.
+    const name = ['rollout', 'release'].includes(type) ? `${type}-${workflowId.replace(/\.\w+$/, '')}` : type;
     if (saved.has(name)) continue;
     saved.add(name);
     const history: unknown = JSON.parse(
