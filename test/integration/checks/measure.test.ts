@@ -105,7 +105,7 @@ describe('a check of a real Prometheus', () => {
     const queries = [pods('a'), pods('b'), 'sum(absent_one or ratio{pod="a"}) or vector(0)'];
     for (const query of queries)
       assert.match(
-        await ask(query, { max: 0.01 }, { since: Date.now() }),
+        await ask(query, { max: 0.01 }, { since: Date.now() + 60_000 }),
         /^inconclusive: its samples are from before/,
       );
     const since = Date.now();
