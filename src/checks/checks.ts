@@ -27,8 +27,6 @@ export interface Subject {
 export interface Checks {
   /** Throws a `Refusal` for a check that does not exist, or that this rollout could never pass. */
   demandMeasurable(options: Pick<RolloutOptions, 'settings' | 'timeout'>, subject: Subject): void;
-  /** Throws a `Refusal` for a name that the configuration file does not have. */
-  demandKnown(names: string[]): void;
   /** Undefined for a check that the file no longer has. */
   scheduleOf(name: string): CheckSchedule | undefined;
   /** Never throws. `since` is when the version's time began, in epoch milliseconds. */
@@ -76,8 +74,6 @@ export function createChecks(
   }
 
   return {
-    demandKnown: (names) => names.forEach(demandEntry),
-
     demandMeasurable({ settings, timeout }, subject) {
       for (const entry of (settings.checks ?? []).map(demandEntry)) {
         const refusal = (why: string): Refusal =>
