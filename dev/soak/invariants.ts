@@ -31,7 +31,7 @@ export interface SoakRecord {
   placesWithSecrets: string[];
 }
 
-const MAX_HISTORY_EVENTS = 300;
+export const MAX_HISTORY_EVENTS = 300;
 
 /** Each returns true if it holds for this rollout. */
 const ROLLOUT_INVARIANTS: Record<string, (rollout: Rollout, record: SoakRecord) => boolean> = {

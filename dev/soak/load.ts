@@ -8,7 +8,7 @@ import { until } from '../rig/wait.js';
 import type { Deploy } from './plan.js';
 
 /** Far longer than any fault, so that none may end a rollout. */
-const TIMEOUT_SECONDS = 300;
+export const TIMEOUT_SECONDS = 300;
 
 /** Like a CI job that is retried with the same id when it cannot reach Temporal. */
 export async function playDeploy(slipway: Slipway, { id, app, tag, rollback, cancel }: Deploy): Promise<RolloutResult> {

@@ -1,25 +1,28 @@
-// `npm run soak -- [--seed N] [--seconds N] [--via kubernetes|api]`: deploys through faults, then checks the invariants.
+// `npm run soak -- [--seed N] [--seconds N] [--via kubernetes|api]`: deploys and releases through faults, then checks the invariants.
 import { randomInt } from 'node:crypto';
-import { writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { connect, type RolloutResult } from '../../src/client.js';
-import { temporalClient, temporalSettings } from '../../src/client/temporal-connection.js';
 import { monorepo } from '../rig/apps.js';
 import { setGitLatency } from '../rig/git-server.js';
 import { runScript } from '../rig/lifetime.js';
 import { startPostgres } from '../rig/postgres.js';
 import { bareRepo, git } from '../rig/repos.js';
 import { startRig } from '../rig/rig.js';
-import { until } from '../rig/wait.js';
+import { pipelinesSetting, sampleService, stagesWithApproval } from '../rig/services.js';
 import { DEPLOY_TOKEN, type Transport, World } from '../rig/world.js';
 import { commitsOf, filesUnder, recordReadyTags } from './evidence.js';
 import { GIT_LATENCY_MS, inject, type Installation } from './faults.js';
-import { type Rollout, violations } from './invariants.js';
-import { playDeploy, pushFromOutside } from './load.js';
-import { type Deploy, type Plan, planSoak } from './plan.js';
+import { violations } from './invariants.js';
+import { playDeploy, pushFromOutside, TIMEOUT_SECONDS } from './load.js';
+import { type Deploy, type Plan, planSoak, type Release, type Rollback } from './plan.js';
+import { withRecords } from './records.js';
+import { releaseViolations } from './release-invariants.js';
+import { type PlayedRelease, playRelease, playRollback } from './release-load.js';
 
 const REPOS = ['east', 'west'];
+/** Each has a repository of its own name. */
+const SERVICES = ['north', 'south'];
 const repoOf = (app: string): string => app.replace(/-\d+$/, '');
 
 function readOptions(): { seed: number; seconds: number; via: Transport } {
@@ -36,7 +39,11 @@ function readOptions(): { seed: number; seconds: number; via: Transport } {
 
 async function install(via: Transport): Promise<Installation> {
   const [rig, postgres] = await Promise.all([startRig(), startPostgres()]);
-  const env = { SLIPWAY_DATABASE_URL: postgres.url };
+  const stages = stagesWithApproval({ timeout: `${TIMEOUT_SECONDS}s` });
+  const env = {
+    SLIPWAY_DATABASE_URL: postgres.url,
+    ...pipelinesSetting([{ name: 'soak', services: SERVICES, stages }]),
+  };
   const first = await World.create(rig, { via, env });
   const second = await World.create(rig, { via, env, namespace: first.namespace });
   return { rig, postgres, workers: await Promise.all([first.startWorker(), second.startWorker()]) };
@@ -57,6 +64,17 @@ async function play(installation: Installation, plan: Plan) {
     );
     return [planned, result];
   }
+  async function release(planned: Release): Promise<PlayedRelease> {
+    await waitUntil(planned.at);
+    const played = await playRelease(slipway, planned);
+    const { status, stages } = played.result;
+    log(`${planned.service} ${planned.tag}: ${status} (${stages.map((stage) => stage.status).join(', ')})`);
+    return played;
+  }
+  async function rollBack(planned: Rollback): Promise<void> {
+    await waitUntil(planned.at);
+    log(`${planned.app} rollback: ${await playRollback(slipway, planned)}`);
+  }
   async function injectFaults(): Promise<void> {
     for (const fault of plan.faults) {
       await waitUntil(fault.at);
@@ -67,32 +85,14 @@ async function play(installation: Installation, plan: Plan) {
   const pushes = plan.outsidePushes.map(({ at, app }, index) =>
     waitUntil(at).then(() => pushFromOutside(installation.rig, repoOf(app), `${index}`)),
   );
-  const [results, outsideCommits] = await Promise.all([
+  const [results, releases, outsideCommits] = await Promise.all([
     Promise.all(plan.deploys.map(deploy)),
+    Promise.all(plan.releases.map(release)),
     Promise.all(pushes),
+    Promise.all(plan.rollbacks.map(rollBack)),
     injectFaults(),
   ]);
-  return { results, outsideCommits: outsideCommits.filter((commit) => commit !== undefined) };
-}
-
-/** Adds each rollout's ledger row and history, and saves both in the world's folder. */
-async function withRecords(world: World, results: [Deploy, RolloutResult][]): Promise<Rollout[]> {
-  const temporal = temporalClient(temporalSettings(world.clientEnv));
-  const rollouts: Rollout[] = [];
-  for (const [planned, result] of results) {
-    // A last status write that failed is tried again after the verdict.
-    const inLedger = await until<RolloutResult>('the ledger', async () => {
-      const { json } = await world.http('GET', `/api/v1/rollouts?app=${planned.app}&limit=1000`);
-      return (json as RolloutResult[]).find(({ id, finishedAt }) => id === planned.id && finishedAt);
-    }).catch(() => undefined);
-    const events = (await temporal.workflow.getHandle(planned.id).fetchHistory()).events ?? [];
-    const readable = JSON.stringify({ inLedger, events }, (key, value) => {
-      return key === 'data' && typeof value === 'string' ? Buffer.from(value, 'base64').toString() : value;
-    });
-    writeFileSync(`${world.dir}/${planned.id}.json`, readable);
-    rollouts.push({ planned, result, inLedger, historyEvents: events.length });
-  }
-  return rollouts;
+  return { results, releases, outsideCommits: outsideCommits.filter((commit) => commit !== undefined) };
 }
 
 function placesWithSecrets({ rig, postgres, workers }: Installation): string[] {
@@ -105,7 +105,9 @@ function placesWithSecrets({ rig, postgres, workers }: Installation): string[] {
     DEPLOY_TOKEN,
     new URL(postgres.url).password,
   ];
-  const logs = REPOS.map((repo) => [`the commits of ${repo}`, git(bareRepo(rig, repo), 'log', '-p', 'main')] as const);
+  const logs = [...REPOS, ...SERVICES].map(
+    (repo) => [`the commits of ${repo}`, git(bareRepo(rig, repo), 'log', '-p', 'main')] as const,
+  );
   return [...workers.flatMap(({ dir }) => filesUnder(dir)), ...logs]
     .filter(([, text]) => secrets.some((secret) => text.includes(secret)))
     .map(([place]) => place);
@@ -117,12 +119,13 @@ await runScript(async () => {
   const installation = await install(via);
   const { rig, workers } = installation;
   const apps = (await Promise.all(REPOS.map((repo) => monorepo(rig, repo, 4)))).flat();
-  const plan = planSoak(seed, seconds, apps);
+  await Promise.all(SERVICES.map((service) => sampleService(rig, service)));
+  const plan = planSoak(seed, seconds, apps, SERVICES);
   const readyTags = recordReadyTags(rig);
   setGitLatency(rig, GIT_LATENCY_MS);
 
-  const { results, outsideCommits } = await play(installation, plan);
-  const rollouts = await withRecords(workers[0], results);
+  const { results, releases: played, outsideCommits } = await play(installation, plan);
+  const { rollouts, releases } = await withRecords(workers[0], results, played);
   await Promise.all(workers.map((world) => world.killWorker('SIGTERM')));
   const history = REPOS.map((repo) => git(bareRepo(rig, repo), 'rev-list', 'main')).join('');
   const commits = REPOS.flatMap((repo) => commitsOf(rig, repo));
@@ -133,10 +136,13 @@ await runScript(async () => {
     lostOutsideCommits: outsideCommits.filter((commit) => !history.includes(commit)),
     placesWithSecrets: placesWithSecrets(installation),
   });
+  found.push(
+    ...releaseViolations({ releases, readyTags, commits: SERVICES.flatMap((service) => commitsOf(rig, service)) }),
+  );
   for (const violation of found) console.log(`VIOLATION ${violation}`);
   console.log(
-    `Seed ${seed}: ${rollouts.length} rollouts, ${commits.length} commits, ${plan.faults.length} faults, ` +
-      `${outsideCommits.length} outside pushes, ${found.length} violations.`,
+    `Seed ${seed}: ${rollouts.length} rollouts, ${commits.length} commits, ${releases.length} releases, ` +
+      `${plan.faults.length} faults, ${outsideCommits.length} outside pushes, ${found.length} violations.`,
   );
   return found.length === 0;
 });

@@ -1,4 +1,5 @@
 // What a soak run does and when, from its seed alone.
+import { STAGES } from '../rig/services.js';
 
 export const FAULTS = [
   'kill-worker',
@@ -31,8 +32,23 @@ export interface Deploy {
   cancel?: { after: number; rollback: boolean };
 }
 
+export interface Release extends Omit<Deploy, 'app' | 'rollback'> {
+  service: string;
+  /** What a person does, this long after it has asked for approval. */
+  decision: { after: number; action: 'approve' | 'reject' };
+}
+
+/** A `slipway rollback` of an app of a pipeline. */
+export interface Rollback {
+  at: number;
+  id: string;
+  app: string;
+}
+
 export interface Plan {
   deploys: Deploy[];
+  releases: Release[];
+  rollbacks: Rollback[];
   /** One at a time. */
   faults: Fault[];
   outsidePushes: { at: number; app: string }[];
@@ -44,11 +60,11 @@ function randomFrom(seed: number): () => number {
   return () => ((state = Math.imul(state, 1664525) + 1013904223) >>> 0) / 2 ** 32;
 }
 
-export function planSoak(seed: number, seconds: number, apps: string[]): Plan {
+export function planSoak(seed: number, seconds: number, apps: string[], services: string[] = []): Plan {
   const random = randomFrom(seed);
   const between = (low: number, high: number): number => low + random() * (high - low);
   const pick = <T>(choices: readonly T[]): T => choices[Math.floor(random() * choices.length)] as T;
-  const plan: Plan = { deploys: [], faults: [], outsidePushes: [] };
+  const plan: Plan = { deploys: [], releases: [], rollbacks: [], faults: [], outsidePushes: [] };
 
   for (let at = 0; at < seconds;) {
     // Some start within a second of the last deploy, in the same app, to race it.
@@ -79,5 +95,24 @@ export function planSoak(seed: number, seconds: number, apps: string[]): Plan {
   }
 
   for (let at = between(0, 3); at < seconds; at += between(0, 4)) plan.outsidePushes.push({ at, app: pick(apps) });
+
+  for (const service of services) {
+    // Some start right after the last one, to race it. The longer pauses let one get through every stage.
+    for (let at = between(0, 5); at < seconds; at += random() < 0.3 ? between(0, 2) : between(5, 40)) {
+      const ending = pick(['', '', '', '', '-slow3', '-crash']);
+      const id = `release-${plan.releases.length}`;
+      plan.releases.push({
+        at,
+        id,
+        service,
+        tag: `${id}${ending}`,
+        isGood: ending !== '-crash',
+        decision: { after: between(0, 8), action: random() < 0.8 ? 'approve' : 'reject' },
+        ...(random() < 0.15 && { cancel: { after: between(0, 10), rollback: random() < 0.5 } }),
+      });
+    }
+    for (let at = between(15, 90); at < seconds; at += between(30, 120))
+      plan.rollbacks.push({ at, id: `rollback-${plan.rollbacks.length}`, app: `${service}-${pick(STAGES)}` });
+  }
   return plan;
 }
