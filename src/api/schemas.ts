@@ -115,6 +115,7 @@ export const rollout: z.ZodType<RolloutResult> = z
     release: z
       .object({
         id: z.string(),
+        service: z.string().optional(),
         stage: z.string(),
         apps: strings,
         goesBack: z.object({ from: strings, to: strings }).optional(),

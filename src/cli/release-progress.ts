@@ -1,6 +1,7 @@
 import { formatDuration, SECOND } from '../domain/common/duration.js';
 import type { ReleaseResult, StageResult } from '../domain/release/result.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
+import { awaitedPullRequest, pullRequestLink } from '../domain/rollout/review.js';
 import { approveCommand, stageLine } from './release-report.js';
 import { oneLine, printable } from './terminal.js';
 
@@ -54,8 +55,8 @@ export class ReleaseProgress {
   showRollout(rollout: RolloutResult): void {
     this.rollouts.set(rollout.id, rollout);
     this.draw();
-    const { url, state } = rollout.rollbackPullRequest ?? rollout.pullRequest ?? {};
-    if (url && state === 'open') this.announce(`The pull request for ${rollout.app}: ${url}`);
+    const link = pullRequestLink(awaitedPullRequest(rollout));
+    if (link) this.announce(`The pull request for ${rollout.app}: ${link}`);
   }
 
   /** Unlike the live block, this line stays, and is never cut. */
