@@ -106,6 +106,7 @@ export function slackReleaseMessage(release: ReleaseResult, bases: LinkBases): M
     idLine(release),
     source && `Source: ${describeSource(source)}`,
     ...listLines('Image', release.images),
+    ...listLines('Before', awaited?.previousImages ?? []),
     ...listLines('App', awaited?.apps ?? []),
     ...listLines('Warning', release.warnings),
   ];

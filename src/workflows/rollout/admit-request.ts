@@ -37,7 +37,9 @@ export async function admitRequest(run: Run, input: unknown): Promise<Admission>
     status.update({ images: chosen ?? (await activitiesUntil(deadline).chooseRestore(app, to, request.breakGlass)) });
   }
 
-  const registryCheck = options.asksRegistry && startRegistryCheck(run, request, options, deadline);
+  // A stage that goes back is like a rollout's own rollback, which no registry may stop.
+  const asksRegistry = options.asksRegistry && !status.result.release?.goesBack;
+  const registryCheck = asksRegistry ? startRegistryCheck(run, request, options, deadline) : undefined;
   const { isDryRun } = KIND_TRAITS[kind];
   // A dry run shows the pinned images, and a rollback that is refused must block nothing.
   const refusal = (isDryRun || request.block) && (await registryCheck?.());

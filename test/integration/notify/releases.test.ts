@@ -39,7 +39,11 @@ async function announce(type, data) {
 
 describe('the notifications of a release', () => {
   it('say what waits for approval, and how to give it', async () => {
-    const prod = stage('prod', 'awaiting-approval', { approvalsNeeded: 2, approveBy: secondsIn(60) });
+    const prod = stage('prod', 'awaiting-approval', {
+      approvalsNeeded: 2,
+      approveBy: secondsIn(60),
+      previousImages: ['web:1'],
+    });
     const data = release({
       stages: [stage('dev', 'passed'), stage('qa', 'skipped'), prod],
       source: { commit: '<!channel>' },
@@ -53,6 +57,7 @@ describe('the notifications of a release', () => {
       'Id: build-7, by ci',
       'Source: &lt;!channel&gt;',
       'Image: web:2',
+      'Before: web:1',
       'App: argocd/web-prod',
     ]);
     assert.deepEqual([event.type, event.subject], ['dev.slipway.release.awaiting-approval', 'web']);
