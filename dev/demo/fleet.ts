@@ -1,4 +1,4 @@
-// The demo's second half: examples/web-service behind three apps.
+// The demo's second part: examples/web-service behind three apps.
 import { readFileSync } from 'node:fs';
 import { build } from 'esbuild';
 import type { Composition } from '../../src/domain/synthesis/resources.js';

@@ -8,6 +8,7 @@ import { tool } from '../rig/tools.js';
 import { BIN, World } from '../rig/world.js';
 import { prepareFleet, showFleet } from './fleet.js';
 import { showQueueWorker } from './queue-worker.js';
+import { prepareRelease, releaseOf, showRelease } from './release.js';
 import { say, show } from './show.js';
 
 const checkout = (tag: string): string => `deploy checkout --image ${imageOf('checkout')}:${tag}`;
@@ -35,6 +36,9 @@ Try these in another terminal:
   slipway ${checkout('v5-crash')} --rollback
   slipway rollback checkout
   slipway lock checkout --reason stocktaking --for 1m
+  slipway ${releaseOf('v4')} --until staging
+  slipway approve cart-v4
+  slipway releases
   slipway apps
   kubectl get applications,compositions --all-namespaces
 
@@ -51,7 +55,7 @@ await runScript(async () => {
       : 'Pods are simulated from their image tags. Pass --containers to run real ones.',
   );
   const rig = await startRig(containers ? REAL_NODE : STAND_IN);
-  const env = { TEMPORAL_UI_URL: rig.temporal.uiUrl, ...(await prepareFleet(rig)) };
+  const env = { TEMPORAL_UI_URL: rig.temporal.uiUrl, ...(await prepareFleet(rig)), ...prepareRelease() };
   const world = await World.create(rig, { namespace: 'default', env });
   const annotations = { ...MANAGED, ...DEFAULT_SETTLE };
   await Promise.all([world.startWorker(), sampleApp(rig, { name: 'checkout', annotations })]);
@@ -63,6 +67,7 @@ await runScript(async () => {
   if (containers) await showQueueWorker(world);
   await show(world, 'list');
   await showFleet(world);
+  await showRelease(world);
 
   if (keep) {
     printInstructions(world);
