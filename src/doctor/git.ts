@@ -104,7 +104,9 @@ async function describeAccess({ repoURL, branch, writers }: WrittenBranch, adapt
     const mayPush = await forge.mayPush(name);
     // An SSH key, say, may belong to another account than the API's token does.
     const isCertain = mayPush !== undefined && entry !== undefined && sharesLoginWithApi(entry);
-    if (mayPush) findings.push(`may push to ${name} of ${url}`);
+    if (mayPush && isCertain) findings.push(`may push to ${name} of ${url}`);
+    else if (mayPush)
+      findings.push(`the API's account may push to ${name} of ${url}, but the forge does not tell if git's may`);
     else if (isCertain)
       throw new Error(
         `${name} of ${url} is protected, so slipway cannot push for ${named(pushers)}: ${PROTECTED_BRANCH_REMEDY}.`,

@@ -39,8 +39,10 @@ const classicReplySchema = z.object({
   data: z.object({ repository: z.object({ ref: z.object({ refUpdateRule: classicRuleSchema }) }) }),
 });
 
+type Rule = z.output<typeof ruleSchema>;
+
 /** None where the plan (403) or the version of Enterprise Server (404) has no rulesets. */
-export async function branchRules(api: Api, branch: string): Promise<z.output<typeof ruleSchema>[]> {
+export async function branchRules(api: Api, branch: string): Promise<Rule[]> {
   const route = `/rules/branches/${encodeURIComponent(branch)}`;
   return (await api.list(route, ruleSchema, { per_page: 100 }).catch(ignoring(403, 404))) ?? [];
 }
@@ -50,16 +52,26 @@ export async function mayPushToBranch(api: Api, path: string[], name: string): P
     api.get(`/branches/${inRoute(name)}`, branchSchema),
     branchRules(api, name),
   ]);
-  const rulesets = rules.filter(({ type }) => RULES_AGAINST_PUSHES.includes(type)).map((rule) => rule.ruleset_id);
-  for (const id of new Set(rulesets)) if (!(await mayBypass(api, id))) return false;
+  const bypasses = await bypassesOf(api, rules, RULES_AGAINST_PUSHES);
+  if (bypasses.includes('never') || bypasses.includes('pull_requests_only')) return false;
   const hasClassicRule = branch.protection?.enabled ?? branch.protected;
-  if (!hasClassicRule) return true;
-  return (await classicRuleStopsPushes(api, path, name)) ? false : undefined;
+  if (hasClassicRule) return (await classicRuleStopsPushes(api, path, name)) ? false : undefined;
+  return bypasses.includes(undefined) ? undefined : true;
 }
 
-async function mayBypass(api: Api, rulesetId: number | undefined): Promise<boolean> {
-  const ruleset = await api.get(`/rulesets/${rulesetId}`, rulesetSchema).catch(ignoring(403, 404));
-  return ['always', 'exempt'].includes(ruleset?.current_user_can_bypass ?? '');
+/** Whether "Restrict updates" keeps slipway from merging. GitHub then calls a pull request blocked for ever. */
+export async function restrictsMerges(api: Api, rules: Rule[]): Promise<boolean> {
+  return (await bypassesOf(api, rules, ['update'])).includes('never');
+}
+
+/** When slipway may bypass each ruleset that has a rule of these types. Undefined where GitHub does not tell. */
+function bypassesOf(api: Api, rules: Rule[], types: string[]): Promise<(string | undefined)[]> {
+  const ids = new Set(rules.filter(({ type }) => types.includes(type)).map((rule) => rule.ruleset_id));
+  const bypasses = [...ids].map(async (id) => {
+    const ruleset = await api.get(`/rulesets/${id}`, rulesetSchema).catch(ignoring(403, 404));
+    return ruleset?.current_user_can_bypass;
+  });
+  return Promise.all(bypasses);
 }
 
 /** The REST API shows a classic rule only to admins. GraphQL shows some of what it demands of the caller. */

@@ -15,7 +15,7 @@ import {
 } from './adapter.js';
 import { type Api, inRoute } from './api.js';
 import { cannotMerge, type ForgeDenial, hasStatus } from './errors.js';
-import { branchRules, mayPushToBranch } from './github-protection.js';
+import { branchRules, mayPushToBranch, restrictsMerges } from './github-protection.js';
 import type { CommitStatus, PullRequest } from './types.js';
 
 const FULL_PAGES = { per_page: 100 };
@@ -139,6 +139,8 @@ export class GitHub implements Adapter {
   async chooseMergeMethod(base: string, wanted: MergeMethod | undefined): Promise<string> {
     const [repository, rules] = await Promise.all([this.api.get('', repositorySchema), branchRules(this.api, base)]);
     if (rules.some(({ type }) => type === 'merge_queue')) throw hasMergeQueue(base);
+    if (await restrictsMerges(this.api, rules))
+      throw cannotMerge(base, 'a ruleset restricts updates', "make slipway's account exempt from that ruleset");
     const isLinear = rules.some(({ type }) => type === 'required_linear_history');
     const byRepository = {
       merge: repository.allow_merge_commit !== false && !isLinear,

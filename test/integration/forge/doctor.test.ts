@@ -76,8 +76,8 @@ describe('a protected branch of real Gitea', function () {
       assert.match(await diagnose({}, app('shop', 'main')), /^ok may push to \S+, unless main is protected/);
       const ownToken = { forge: { ...forge, token: { env: 'TOKEN' } } };
       assert.match(
-        await diagnose(ownToken, app('shop', 'main')),
-        /^ok main of \S+ is protected, and the forge does not tell/,
+        await diagnose(ownToken, app('shop', 'main'), app('trial', 'staging')),
+        /^ok main of \S+ is protected, and the forge does not tell.*\nok the API's account may push to staging .* does not tell/,
       );
     },
 

@@ -26,6 +26,7 @@ export class GitHubStandIn extends StandIn {
   /** `protect` makes a ruleset, or else a classic rule. */
   usesRulesets = true;
   hasMergeQueue = false;
+  restrictsUpdates = false;
   isInstalled = true;
   tokenLifeSeconds = 3600;
   /** How many requests with a new installation token find no repository. */
@@ -104,7 +105,11 @@ export class GitHubStandIn extends StandIn {
   }
 
   private rules(): object[] {
-    const types = [this.rule && 'pull_request', this.hasMergeQueue && 'merge_queue'].filter(Boolean);
+    const types = [
+      this.rule && 'pull_request',
+      this.hasMergeQueue && 'merge_queue',
+      this.restrictsUpdates && 'update',
+    ].filter(Boolean);
     return this.usesRulesets ? types.map((type) => ({ type, ruleset_id: 42, ruleset_source_type: 'Repository' })) : [];
   }
 

@@ -232,6 +232,19 @@ describe('a forge: a stand-in for GitHub', () => {
       assert.equal(await forgeOf(server).mayPush('main'), undefined);
     },
 
+    async 'does not know of a push if a ruleset is silent on the bypass'() {
+      const server = await create();
+      await server.protect();
+      server.intercept = ({ url }) => (url.pathname.includes('/rulesets/') ? { status: 200, body: {} } : undefined);
+      assert.equal(await forgeOf(server).mayPush('main'), undefined);
+    },
+
+    async 'says before any review that a ruleset lets only others merge'() {
+      const forge = forgeOf(Object.assign(await create(), { restrictsUpdates: true }));
+      await forge.checkAccess('main', { willMerge: false });
+      await assert.rejects(forge.checkAccess('main', { willMerge: true }), /a ruleset restricts updates/);
+    },
+
     async 'says that it does not use a merge queue, of a ruleset or of a classic rule'() {
       for (const usesRulesets of [true, false]) {
         const server = Object.assign(await create(), { hasMergeQueue: true, usesRulesets });
