@@ -51,8 +51,8 @@ export interface Adapter {
   merge(pullRequest: PullRequest, request: MergeRequest): Promise<MergeRefusal | undefined>;
   classifyMergeRefusal(denial: ForgeDenial): MergeRefusal;
   close(number: number): Promise<void>;
-  /** Succeeds if the branch is gone already. */
   deleteBranch(branch: string): Promise<void>;
+  hasBranch(branch: string): Promise<boolean>;
   comments(number: number): Promise<Comment[]>;
   /** Replaces the text of `earlier`, or else adds a comment. */
   saveComment(number: number, body: string, earlier?: Comment): Promise<void>;

@@ -5,7 +5,7 @@ import { Outage } from '../domain/common/errors.js';
 import type { PasswordLogin } from '../git/credentials.js';
 import { retryUnknownToken } from '../git/github-app.js';
 import type { Connection, Reply } from './connection.js';
-import { ForgeDenial, ForgeUnavailable } from './errors.js';
+import { ForgeDenial, ForgeUnavailable, ignoring } from './errors.js';
 
 const MAX_PAGES = 50;
 const MAX_MESSAGE_LENGTH = 500;
@@ -33,6 +33,10 @@ export class Api {
     return this.parse(await this.send('GET', this.url(path, query)), schema);
   }
 
+  async exists(path: string): Promise<boolean> {
+    return (await this.send('GET', this.url(path)).catch(ignoring(404))) !== undefined;
+  }
+
   /** Every page of a list. */
   async list<T>(path: string, item: z.ZodType<T>, query: Query = {}): Promise<T[]> {
     const items: T[] = [];
@@ -42,7 +46,7 @@ export class Api {
       const reply = await this.send('GET', url);
       const page = this.parse(reply, z.array(item));
       items.push(...page);
-      url = page.length > 0 ? nextPage(url, reply, items.length) : undefined;
+      url = page.length > 0 ? nextPage(url, reply, page.length, items.length) : undefined;
     }
     return items;
   }
@@ -123,13 +127,15 @@ function parseJson(text: string): unknown {
 
 /**
  * Only the query of a `Link` is used. That keeps the token on this API, and works where a forge behind a proxy names
- * its public address. Some of Gitea's lists have only a total.
+ * its public address. Some of Gitea's lists have only a total. A full page keeps its ETag when another comes to follow
+ * it, so its cached `Link` may be out of date.
  */
-function nextPage(url: URL, { headers }: Reply, itemsSoFar: number): URL | undefined {
+function nextPage(url: URL, { headers }: Reply, pageLength: number, itemsSoFar: number): URL | undefined {
   const next = new URL(url);
   const [, query] = /<[^<>?]*(\?[^<>]*)>;\s*rel="next"/.exec(headers.get('link') ?? '') ?? [];
+  const isFull = pageLength === Number(url.searchParams.get('per_page'));
   if (query) next.search = query;
-  else if (!headers.has('link') && itemsSoFar < Number(headers.get('x-total-count')))
+  else if (isFull || (!headers.has('link') && itemsSoFar < Number(headers.get('x-total-count'))))
     next.searchParams.set('page', `${Number(url.searchParams.get('page') ?? 1) + 1}`);
   else return undefined;
   return next;

@@ -202,8 +202,12 @@ export class Gitea implements Adapter {
     return this.api.write('PATCH', `/pulls/${number}`, { state: 'closed' });
   }
 
-  async deleteBranch(branch: string): Promise<void> {
-    await this.api.write('DELETE', `/branches/${inRoute(branch)}`).catch(ignoring(404));
+  deleteBranch(branch: string): Promise<void> {
+    return this.api.write('DELETE', `/branches/${inRoute(branch)}`);
+  }
+
+  hasBranch(branch: string): Promise<boolean> {
+    return this.api.exists(`/branches/${inRoute(branch)}`);
   }
 
   comments(number: number): Promise<Comment[]> {

@@ -176,10 +176,12 @@ export class GitHub implements Adapter {
     return this.api.write('PATCH', `/pulls/${number}`, { state: 'closed' });
   }
 
-  async deleteBranch(branch: string): Promise<void> {
-    await this.api.write('DELETE', `/git/refs/heads/${inRoute(branch)}`).catch((error: unknown) => {
-      if (!hasStatus(error, 404, 422) || !/does not exist/i.test(error.words)) throw error;
-    });
+  deleteBranch(branch: string): Promise<void> {
+    return this.api.write('DELETE', `/git/refs/heads/${inRoute(branch)}`);
+  }
+
+  hasBranch(branch: string): Promise<boolean> {
+    return this.api.exists(`/branches/${inRoute(branch)}`);
   }
 
   comments(number: number): Promise<Comment[]> {

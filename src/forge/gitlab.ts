@@ -160,10 +160,12 @@ export class GitLab implements Adapter {
     return this.api.write('PUT', `/merge_requests/${number}`, { state_event: 'close' });
   }
 
-  async deleteBranch(branch: string): Promise<void> {
-    await this.api.write('DELETE', `/repository/branches/${encodeURIComponent(branch)}`).catch((error: unknown) => {
-      if (!hasStatus(error, 404) || !/branch/i.test(error.words)) throw error;
-    });
+  deleteBranch(branch: string): Promise<void> {
+    return this.api.write('DELETE', `/repository/branches/${encodeURIComponent(branch)}`);
+  }
+
+  hasBranch(branch: string): Promise<boolean> {
+    return this.api.exists(`/repository/branches/${encodeURIComponent(branch)}`);
   }
 
   comments(number: number): Promise<Comment[]> {

@@ -1,9 +1,13 @@
 // What is the same on every forge: each write looks for its own earlier effect, before it and after a refusal.
+import pLimit from 'p-limit';
 import type { MergeMethod } from '../git/forge-address.js';
-import type { Adapter, Branches, MergeRefusal, Reading } from './adapter.js';
+import { type Adapter, type Branches, type MergeRefusal, type Reading, shortened } from './adapter.js';
 import { cannotMerge, ForgeDenial, ForgeUnavailable, hasStatus } from './errors.js';
 import type { Poll } from './poll.js';
 import type { CommitStatus, Forge, MergeOutcome, PullRequest } from './types.js';
+
+/** GitHub refuses a description or a comment of over 65,536 characters. */
+const MAX_TEXT_LENGTH = 65_000;
 
 /** The outcome of a merge that the pull request itself shows. */
 function evidentOutcome(pullRequest: PullRequest, head: string): MergeOutcome | undefined {
@@ -14,6 +18,9 @@ function evidentOutcome(pullRequest: PullRequest, head: string): MergeOutcome | 
 }
 
 export class RepositoryForge implements Forge {
+  /** No forge refuses a second comment, so a retry must not look for the first while that is on its way. */
+  private readonly oneCommentAtATime = pLimit(1);
+
   constructor(
     private readonly adapter: Adapter,
     private readonly poll: Poll,
@@ -31,13 +38,16 @@ export class RepositoryForge implements Forge {
 
   private async create(wanted: Branches & { title: string; body: string }): Promise<number> {
     try {
-      return await this.adapter.create(wanted, this.mergeMethod());
+      return await this.adapter.create(
+        { ...wanted, body: shortened(wanted.body, MAX_TEXT_LENGTH) },
+        this.mergeMethod(),
+      );
     } catch (error) {
-      if (!hasStatus(error, 409, 422) || !/already exists/i.test(error.words)) throw error;
+      if (!hasStatus(error, 409, 422)) throw error;
       const number = await this.adapter.find(wanted);
-      // The forge's list lags behind.
-      if (number === undefined) throw new ForgeUnavailable(error.message);
-      return number;
+      if (number !== undefined) return number;
+      // The forge's list may lag behind.
+      throw /already exists/i.test(error.words) ? new ForgeUnavailable(error.message) : error;
     }
   }
 
@@ -99,16 +109,22 @@ export class RepositoryForge implements Forge {
     throw denial ?? new ForgeUnavailable(`${after.url} is still open, and may be in the middle of a merge.`);
   }
 
-  deleteBranch(branch: string): Promise<void> {
-    return this.adapter.deleteBranch(branch);
+  async deleteBranch(branch: string): Promise<void> {
+    try {
+      await this.adapter.deleteBranch(branch);
+    } catch (error) {
+      if (!hasStatus(error, 400, 404, 422) || (await this.adapter.hasBranch(branch))) throw error;
+    }
   }
 
-  async comment(number: number, key: string, markdown: string): Promise<void> {
+  comment(number: number, key: string, markdown: string): Promise<void> {
     // The marker comes first, where a reply that quotes the comment does not have it.
     const marker = `<!-- slipway:${encodeURIComponent(key)} -->`;
-    const body = `${marker}\n\n${markdown}`.trim();
-    const earlier = (await this.adapter.comments(number)).find((comment) => comment.body.startsWith(marker));
-    if (earlier?.body !== body) await this.adapter.saveComment(number, body, earlier);
+    const body = shortened(`${marker}\n\n${markdown}`.trim(), MAX_TEXT_LENGTH);
+    return this.oneCommentAtATime(async () => {
+      const earlier = (await this.adapter.comments(number)).find((comment) => comment.body.startsWith(marker));
+      if (earlier?.body !== body) await this.adapter.saveComment(number, body, earlier);
+    });
   }
 
   setStatus(commit: string, status: CommitStatus): Promise<void> {

@@ -217,6 +217,11 @@ export class GitHubStandIn extends StandIn {
         body: { protected: Boolean(this.rule), protection: { enabled: Boolean(this.rule) && !this.usesRulesets } },
       }),
     ],
+    [
+      'GET',
+      /^\/branches\/(.+)$/,
+      (_call, name) => (this.heads.has(name) ? { status: 200, body: { name } } : NOT_FOUND),
+    ],
     ['GET', /^\/rules\/branches\/main$/, (call) => this.page(call, this.rules(), 30)],
     [
       'GET',

@@ -147,6 +147,11 @@ export class GitLabStandIn extends StandIn {
       /^\/repository\/branches\/([^/]+)$/,
       (_call, branch) => (this.heads.delete(branch) ? { status: 204 } : failure(404, '404 Branch Not Found')),
     ],
+    [
+      'GET',
+      /^\/repository\/branches\/([^/]+)$/,
+      (_call, name) => (this.heads.has(name) ? { status: 200, body: { name } } : failure(404, '404 Branch Not Found')),
+    ],
     ['GET', /^\/merge_requests$/, (call) => this.list(call)],
     ['POST', /^\/merge_requests$/, (call) => this.create(call)],
     ['GET', /^\/merge_requests\/(\d+)$/, (_call, n) => this.show(this.pull(n))],

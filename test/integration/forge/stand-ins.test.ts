@@ -41,12 +41,28 @@ function underFaults(create: () => Promise<StandIn>): Record<string, () => Promi
       assert.equal((await merge()).kind, 'merged');
     },
 
-    async 'opens one for two callers at once'() {
+    async 'opens and comments once for two callers at once'() {
       const { server, forge } = await start();
       await server.createBranch('second', 'second.yaml');
       const wanted = { branch: 'second', base: 'main', title: 'Second', body: '' };
       const both = await Promise.all([forge.open(wanted), forge.open(wanted)]);
       assert.deepEqual([...both.map(({ number }) => number), server.pulls.length], [2, 2, 2]);
+      await Promise.all([forge.comment(2, 'verdict', 'Deployed.'), forge.comment(2, 'verdict', 'Deployed.')]);
+      assert.equal(server.pull(2).comments.length, 1);
+    },
+
+    async 'believes that a branch is gone only if it is, whatever the words of the refusal'() {
+      const { server, forge, branch } = await start();
+      server.intercept = ({ method }) => (method === 'DELETE' ? { status: 422, body: { message: 'No.' } } : undefined);
+      await forge.deleteBranch('gone');
+      await assert.rejects(forge.deleteBranch(branch), { code: 'git-rejected' });
+    },
+
+    async 'looks beyond a full page that has not changed'() {
+      const { server, forge, number } = await start();
+      for (let i = 0; i < 100; i++) server.addComment(server.pull(number), `${i}`);
+      for (let round = 0; round < 2; round++) await forge.comment(number, 'verdict', 'Deployed.');
+      assert.equal(server.pull(number).comments.length, 101);
     },
 
     async 'waits out a rate limit for every repository of the entry'() {
