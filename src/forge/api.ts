@@ -3,14 +3,17 @@ import { STATUS_CODES } from 'node:http';
 import { z } from 'zod';
 import { Outage } from '../domain/common/errors.js';
 import type { PasswordLogin } from '../git/credentials.js';
+import { parseJson, type Reply } from '../git/forge-reply.js';
 import { retryUnknownToken } from '../git/github-app.js';
-import type { Connection, Reply } from './connection.js';
+import type { Connection, Request } from './connection.js';
 import { ForgeDenial, ForgeUnavailable, ignoring } from './errors.js';
 
 const MAX_PAGES = 50;
 const MAX_MESSAGE_LENGTH = 500;
 
 export type Query = Record<string, string | number>;
+
+type WriteOptions = Pick<Request, 'skipsQueue'>;
 
 export interface ApiOptions {
   connection: Connection;
@@ -51,12 +54,17 @@ export class Api {
     return items;
   }
 
-  async write(method: 'POST' | 'PUT' | 'PATCH' | 'DELETE', path: string, body?: object): Promise<void> {
-    await this.send(method, this.url(path), body);
+  async write(
+    method: 'POST' | 'PUT' | 'PATCH' | 'DELETE',
+    path: string,
+    body?: object,
+    options?: WriteOptions,
+  ): Promise<void> {
+    await this.send(method, this.url(path), body, options);
   }
 
-  async post<T>(path: string, body: object, schema: z.ZodType<T>): Promise<T> {
-    return this.parse(await this.send('POST', this.url(path), body), schema);
+  async post<T>(path: string, body: object, schema: z.ZodType<T>, options?: WriteOptions): Promise<T> {
+    return this.parse(await this.send('POST', this.url(path), body, options), schema);
   }
 
   private url(path: string, query: Query = {}): URL {
@@ -66,11 +74,17 @@ export class Api {
   }
 
   /** Throws unless the reply is a success. */
-  private async send(method: string, url: URL, body?: object): Promise<Reply> {
+  private async send(method: string, url: URL, body?: object, options?: WriteOptions): Promise<Reply> {
     const { reply, secrets } = await retryUnknownToken(async () => {
       const login = await this.options.login();
       const headers = { 'user-agent': 'slipway', 'content-type': 'application/json', ...this.headersFor(login) };
-      const reply = await this.options.connection.send({ method, url, headers, body: JSON.stringify(body) });
+      const reply = await this.options.connection.send({
+        method,
+        url,
+        headers,
+        body: JSON.stringify(body),
+        ...options,
+      });
       const secrets = [login.password, this.headersFor(login).authorization?.split(' ')[1]];
       const isUnknown = reply.status === 401 || (reply.status === 404 && login.appToken?.isNew());
       return { result: { reply, secrets }, unknownToken: isUnknown ? login.appToken : undefined };
@@ -116,14 +130,6 @@ export class Api {
 
 /** A branch's name as part of a route, with its slashes. */
 export const inRoute = (branch: string): string => branch.split('/').map(encodeURIComponent).join('/');
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
 
 /**
  * Only the query of a `Link` is used. That keeps the token on this API, and works where a forge behind a proxy names

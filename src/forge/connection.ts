@@ -1,10 +1,12 @@
 // The requests of one entry of `repositories`. Its repositories share a rate limit, and are down together.
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
-import type { Headers, Response } from 'undici';
-import { backoff, formatDuration, MINUTE, SECOND } from '../domain/common/duration.js';
+import type { Response } from 'undici';
+import { backoff, formatDuration, SECOND } from '../domain/common/duration.js';
+import { MAX_RATE_LIMIT_PAUSE, rateLimitPause, type Reply, retryAfter } from '../git/forge-reply.js';
 import { type Fetch, fetchFailureOf } from '../net/fetch.js';
 import { ForgeUnavailable } from './errors.js';
+import type { WriteQueue } from './write-queue.js';
 
 const REQUEST_TIMEOUT = 30 * SECOND;
 const MAX_CONCURRENT_REQUESTS = 8;
@@ -12,10 +14,6 @@ const MAX_REDIRECTS = 3;
 const MAX_ANSWER_MEGABYTES = 32;
 const MAX_CACHED_CHARACTERS = 16 * 2 ** 20;
 const MAX_OUTAGE_PAUSE = 30 * SECOND;
-/** What GitHub asks for when it names no time. */
-const DEFAULT_RATE_LIMIT_PAUSE = MINUTE;
-/** Every forge's limit starts afresh within an hour. */
-const MAX_RATE_LIMIT_PAUSE = 60 * MINUTE;
 /** A 500 is not among them, since it may concern one route alone. */
 const OUTAGE_CODES = [408, 502, 503, 504];
 
@@ -24,12 +22,8 @@ export interface Request {
   url: URL;
   headers: Record<string, string>;
   body?: string;
-}
-
-export interface Reply {
-  status: number;
-  headers: Headers;
-  text: string;
+  /** For one that must not wait behind other writes. */
+  skipsQueue?: boolean;
 }
 
 export class Connection {
@@ -47,10 +41,14 @@ export class Connection {
     readonly api: string,
     private readonly fetch: Fetch,
     private readonly closing: AbortSignal,
+    private readonly writes?: WriteQueue,
   ) {}
 
   /** Throws `ForgeUnavailable` for an outage or a rate limit, and from then on at once, until the pause is over. */
-  send(request: Request): Promise<Reply> {
+  async send(request: Request): Promise<Reply> {
+    this.throwIfPaused();
+    if (request.skipsQueue) this.writes?.noteWrite();
+    else if (request.method !== 'GET') await this.writes?.waitForTurn();
     return this.limit(async () => {
       this.throwIfPaused();
       const reply = await this.sendConditionally(request).catch((error: unknown) => {
@@ -144,23 +142,4 @@ function redirectTarget({ method, url }: Request, { status, headers }: Reply): U
 function failureOf(error: unknown): string {
   const isTimeout = error instanceof Error && error.name === 'TimeoutError';
   return isTimeout ? `silent for ${formatDuration(REQUEST_TIMEOUT)}` : (fetchFailureOf(error) ?? 'the request failed');
-}
-
-function retryAfter(headers: Headers, now: number): number | undefined {
-  const value = headers.get('retry-after') ?? '';
-  const milliseconds = /^\d+$/.test(value) ? Number(value) * SECOND : Date.parse(value) - now;
-  return Number.isNaN(milliseconds) ? undefined : milliseconds;
-}
-
-/** How long to wait, if the reply is that of a rate limit. GitHub also uses 403 for one. */
-export function rateLimitPause({ status, headers, text }: Reply, now: number): number | undefined {
-  // A reset time is by the forge's clock.
-  const forgeNow = Date.parse(headers.get('date') ?? '') || now;
-  const askedMs = retryAfter(headers, forgeNow);
-  const isSpent = (headers.get('x-ratelimit-remaining') ?? headers.get('ratelimit-remaining')) === '0';
-  const isLimited =
-    status === 429 || (status === 403 && (askedMs !== undefined || isSpent || /rate limit/i.test(text)));
-  if (!isLimited) return undefined;
-  const resetAt = Number(headers.get('x-ratelimit-reset') ?? headers.get('ratelimit-reset')) * SECOND;
-  return askedMs ?? (isSpent && resetAt > 0 ? resetAt - forgeNow + SECOND : DEFAULT_RATE_LIMIT_PAUSE);
 }

@@ -1,5 +1,6 @@
 // The forge of each repository, from its entry in the configuration file. docs/forges.md describes how it behaves.
 import { setMaxListeners } from 'node:events';
+import { SECOND } from '../domain/common/duration.js';
 import { quoted, Refusal } from '../domain/common/errors.js';
 import { withoutCredentials } from '../domain/common/files.js';
 import type { Log } from '../domain/common/log.js';
@@ -25,6 +26,7 @@ import { Poll } from './poll.js';
 import { RepositoryForge } from './repository-forge.js';
 import { DEFAULT_PACE, type Pace } from './schedule.js';
 import type { Forge, Forges } from './types.js';
+import { WriteQueue } from './write-queue.js';
 
 interface Kind {
   routeOf(path: string[]): string;
@@ -55,18 +57,25 @@ export interface ForgesOptions {
   credentials: Credentials;
   log: Log;
   pace?: Pace;
+  gitHubWriteIntervalMs?: number;
 }
 
-export function createForges({ credentials, log, pace = DEFAULT_PACE }: ForgesOptions): Forges {
+export function createForges(options: ForgesOptions): Forges {
+  const { credentials, log, pace = DEFAULT_PACE, gitHubWriteIntervalMs = SECOND } = options;
   const fetch = createFetch();
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
   const connections = new Map<string, Connection>();
   const forges = new Map<string, Forge>();
 
+  function createConnection(api: string, { forge }: RepositoryEntry): Connection {
+    const writes = forge?.type === 'github' ? new WriteQueue(api, gitHubWriteIntervalMs, closing.signal) : undefined;
+    return new Connection(api, fetch, closing.signal, writes);
+  }
+
   function createForge(repoURL: string, entry: RepositoryEntry, kind: Kind, { api: root, path }: ForgeAddress): Forge {
     const key = `${entry.prefix.url} ${root}`;
-    const connection = connections.get(key) ?? new Connection(root, fetch, closing.signal);
+    const connection = connections.get(key) ?? createConnection(root, entry);
     connections.set(key, connection);
     const presentEntry = (): RepositoryEntry => credentials.entryFor(repoURL) ?? entry;
     const api = new Api({

@@ -78,7 +78,7 @@ function bypassesOf(api: Api, rules: Rule[], types: string[]): Promise<(string |
 async function classicRuleStopsPushes(api: Api, [owner, name]: string[], branch: string): Promise<boolean> {
   const request = { query: CLASSIC_RULE_QUERY, variables: { owner, name, ref: `refs/heads/${branch}` } };
   const reply = await api
-    .post(`${api.root.replace(/\/v3$/, '')}/graphql`, request, z.unknown())
+    .post(`${api.root.replace(/\/v3$/, '')}/graphql`, request, z.unknown(), { skipsQueue: true })
     .catch(ignoring(403, 404));
   const rule = classicReplySchema.safeParse(reply).data?.data.repository.ref.refUpdateRule;
   if (!rule) return false;

@@ -159,7 +159,8 @@ export class GitHub implements Adapter {
   async merge({ number, base }: PullRequest, { head, message, method }: MergeRequest): Promise<undefined> {
     const { title, body } = splitMessage(message);
     const request = { sha: head, merge_method: method, commit_title: title, commit_message: body };
-    await this.api.write('PUT', `/pulls/${number}/merge`, request).catch((error: unknown) => {
+    // The caller has just read the locks, and a wait would outdate that.
+    await this.api.write('PUT', `/pulls/${number}/merge`, request, { skipsQueue: true }).catch((error: unknown) => {
       const isQueueRequired = hasStatus(error, 405) && MERGE_QUEUE.test(error.words);
       throw isQueueRequired ? hasMergeQueue(base) : error;
     });

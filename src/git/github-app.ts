@@ -1,16 +1,16 @@
 // Installation tokens of a GitHub App, each for one repository.
 import { createPrivateKey } from 'node:crypto';
+import { STATUS_CODES } from 'node:http';
 import { SignJWT } from 'jose';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { retry } from '../async.js';
-import { MINUTE, SECOND } from '../domain/common/duration.js';
+import { formatDuration, MINUTE, SECOND } from '../domain/common/duration.js';
 import { messageOf, Outage } from '../domain/common/errors.js';
 import type { Secret } from '../domain/common/secret.js';
-import { hasCode, HttpError } from '../net/errors.js';
-import { HttpClient } from '../net/http-client.js';
-import { proxyFor } from '../net/proxy.js';
+import { createFetch, type Fetch, fetchFailureOf } from '../net/fetch.js';
 import type { ForgeAddress } from './forge-address.js';
+import { MAX_RATE_LIMIT_PAUSE, parseJson, rateLimitPause, type Reply } from './forge-reply.js';
 
 /** Later versions of the API leave out a pull request's `merge_commit_sha`. */
 export const GITHUB_HEADERS = { accept: 'application/vnd.github+json', 'x-github-api-version': '2022-11-28' };
@@ -18,6 +18,8 @@ export const GITHUB_HEADERS = { accept: 'application/vnd.github+json', 'x-github
 /** A token gets those of these permissions that the installation has, and no others. */
 const USED_PERMISSIONS = ['contents', 'metadata', 'pull_requests', 'statuses', 'workflows'];
 const MAX_TOKENS = 1000;
+const REQUEST_TIMEOUT = 10 * SECOND;
+const MAX_MESSAGE_LENGTH = 500;
 /** A token lasts an hour, and is renewed when a sixth of that is left. */
 const MAX_TOKEN_USE = 50 * MINUTE;
 const SHARE_OF_LIFE_USED = 5 / 6;
@@ -41,13 +43,15 @@ export interface AppToken {
 
 const installationSchema = z.object({ id: z.number(), permissions: z.record(z.string(), z.string()) });
 const tokenSchema = z.object({ token: z.string().min(1), expires_at: z.iso.datetime({ offset: true }) });
+const errorSchema = z.object({ message: z.string() });
 
 export class AppTokens {
+  private readonly issuer = new TokenIssuer(createFetch());
   private readonly tokens = new LRUCache<string, AppToken, { app: GitHubApp; address: ForgeAddress }>({
     max: MAX_TOKENS,
     ttl: MAX_TOKEN_USE,
     fetchMethod: async (key, _expired, { context, options }) => {
-      const { token: value, expires_at: expiresAt } = await createToken(context.app, context.address);
+      const { token: value, expires_at: expiresAt } = await this.issuer.createToken(context.app, context.address);
       const createdAt = Date.now();
       const use = Math.round((Date.parse(expiresAt) - createdAt) * SHARE_OF_LIFE_USED);
       options.ttl = Math.min(MAX_TOKEN_USE, Math.max(SECOND, use));
@@ -88,19 +92,70 @@ export function retryUnknownToken<T>(work: () => Promise<{ result: T; unknownTok
   });
 }
 
-async function createToken(app: GitHubApp, { api, path }: ForgeAddress): Promise<z.output<typeof tokenSchema>> {
-  const headers = { ...GITHUB_HEADERS, authorization: `Bearer ${await signAppJwt(app)}` };
-  const proxy = proxyFor(new URL(api), process.env);
-  const github = new HttpClient({ name: api, url: api, proxy, credentials: () => Promise.resolve({ headers }) });
-  const repository = path.join('/');
-  try {
-    const installation = installationSchema.parse(await github.json(`/repos/${repository}/installation`));
+class TokenIssuer {
+  /** By API and app. The limit on these requests is the app's own, apart from those of its tokens. */
+  private readonly limitedUntil = new Map<string, number>();
+
+  constructor(private readonly fetch: Fetch) {}
+
+  async createToken(app: GitHubApp, address: ForgeAddress): Promise<z.output<typeof tokenSchema>> {
+    const { path } = address;
+    const installation = await this.call(app, address, `/repos/${path.join('/')}/installation`, installationSchema);
     const permissions = Object.entries(installation.permissions).filter(([name]) => USED_PERMISSIONS.includes(name));
-    const body = JSON.stringify({ repositories: path.slice(-1), permissions: Object.fromEntries(permissions) });
-    const route = `/app/installations/${installation.id}/access_tokens`;
-    return tokenSchema.parse(await github.json(route, { method: 'POST', body }));
-  } catch (error) {
-    throw toOutage(error, app, repository);
+    const wanted = { repositories: path.slice(-1), permissions: Object.fromEntries(permissions) };
+    return this.call(app, address, `/app/installations/${installation.id}/access_tokens`, tokenSchema, wanted);
+  }
+
+  private async call<T>(
+    app: GitHubApp,
+    { api, path }: ForgeAddress,
+    route: string,
+    schema: z.ZodType<T>,
+    body?: object,
+  ): Promise<T> {
+    const key = `${api} ${app.id}`;
+    const problem = `GitHub App ${app.id} got no token for ${path.join('/')}: ${api}`;
+    this.throwIfLimited(key, problem);
+    const jwt = await signAppJwt(app);
+    const reply = await this.send(api + route, jwt, body).catch((error: unknown) => {
+      const cause = fetchFailureOf(error) ?? `silent for ${formatDuration(REQUEST_TIMEOUT)}`;
+      throw new Outage('git-unreachable', `${problem} did not answer (${cause}).`);
+    });
+    const pauseMs = rateLimitPause(reply, Date.now());
+    if (pauseMs !== undefined) {
+      this.limitedUntil.set(key, Date.now() + Math.min(MAX_RATE_LIMIT_PAUSE, Math.max(SECOND, pauseMs)));
+      this.throwIfLimited(key, problem);
+    }
+    if (reply.status >= 300) throw toOutage(reply, problem, jwt);
+    const parsed = schema.safeParse(parseJson(reply.text));
+    if (parsed.success) return parsed.data;
+    throw new Outage('git-unreachable', `${problem} did not answer as GitHub does: check forge.api.`);
+  }
+
+  private throwIfLimited(key: string, problem: string): void {
+    const leftMs = (this.limitedUntil.get(key) ?? 0) - Date.now();
+    if (leftMs <= 0) return;
+    const wait = formatDuration(Math.ceil(leftMs / SECOND) * SECOND);
+    throw new Outage(
+      'git-unreachable',
+      `${problem} has reached the app's rate limit, and is not asked again for ${wait}.`,
+    );
+  }
+
+  private async send(url: string, jwt: string, body?: object): Promise<Reply> {
+    const response = await this.fetch(url, {
+      method: body ? 'POST' : 'GET',
+      headers: {
+        ...GITHUB_HEADERS,
+        'user-agent': 'slipway',
+        'content-type': 'application/json',
+        authorization: `Bearer ${jwt}`,
+      },
+      body: JSON.stringify(body),
+      redirect: 'manual',
+      signal: AbortSignal.timeout(REQUEST_TIMEOUT),
+    });
+    return { status: response.status, headers: response.headers, text: await response.text() };
   }
 }
 
@@ -117,13 +172,15 @@ async function signAppJwt({ id, privateKey }: GitHubApp): Promise<string> {
   }
 }
 
-function toOutage(error: unknown, { id }: GitHubApp, repository: string): Outage {
-  const cause = error instanceof z.ZodError ? "The answer is not GitHub's: check forge.api." : messageOf(error);
-  const problem = `GitHub App ${id} got no token for ${repository}. ${cause}`;
-  const isDenied = error instanceof HttpError && error.code < 500 && !hasCode(error, 408, 429);
-  if (!isDenied || /rate limit/i.test(cause)) return new Outage('git-unreachable', problem);
-  const advice = hasCode(error, 401)
-    ? "check githubApp's id and privateKey, and the worker's clock"
-    : "install the app on this repository, and check the repository's address";
-  return new Outage('git-rejected', `${problem} (${advice})`);
+function toOutage({ status, text }: Reply, problem: string, jwt: string): Outage {
+  const words = errorSchema.safeParse(parseJson(text)).data?.message ?? STATUS_CODES[status] ?? '';
+  // A server or proxy may quote the request's headers.
+  const safeWords = words.replaceAll(jwt, '***').replace(/\s+/g, ' ').slice(0, MAX_MESSAGE_LENGTH);
+  const message = `${problem} answered ${status}: ${safeWords}`;
+  if (status >= 500 || status === 408) return new Outage('git-unreachable', message);
+  const advice =
+    status === 401
+      ? "check githubApp's id and privateKey, and the worker's clock"
+      : "install the app on this repository, and check the repository's address";
+  return new Outage('git-rejected', `${message} (${advice})`);
 }

@@ -40,10 +40,15 @@ export function entriesOf(repositories: object[], env: Record<string, string>) {
   return parseSettings(env, parseConfigFile('/slipway.yaml', JSON.stringify({ repositories }))).repositories;
 }
 
-export function connect(repositories: object[], env: Record<string, string>, pace = QUICK_PACE) {
+export function connect(
+  repositories: object[],
+  env: Record<string, string>,
+  pace = QUICK_PACE,
+  gitHubWriteIntervalMs = 0,
+) {
   const settings = { entries: entriesOf(repositories, env) };
   const credentials = createCredentials(() => settings.entries);
-  const forges = createForges({ credentials, log: createLog('silent'), pace });
+  const forges = createForges({ credentials, log: createLog('silent'), pace, gitHubWriteIntervalMs });
   return { settings, credentials, forges, close: stoppable(() => forges.close()) };
 }
 

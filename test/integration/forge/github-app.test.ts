@@ -27,7 +27,7 @@ async function start(settings: Partial<GitHubStandIn> = {}, key = pem()) {
     return () => repositories.checkPush({ repoURL: server.url, branch: 'main' });
   }
   const tokenRequests = () => server.calls.filter(({ url }) => url.pathname.endsWith('/access_tokens'));
-  return { server, withGit, tokenRequests, askApi: () => forges.for(server.url).mayPush('main') };
+  return { server, credentials, withGit, tokenRequests, askApi: () => forges.for(server.url).mayPush('main') };
 }
 
 describe('a GitHub App, with a stand-in for GitHub', () => {
@@ -69,6 +69,15 @@ describe('a GitHub App, with a stand-in for GitHub', () => {
       assert.deepEqual([await askApi(), tokenRequests().length], [true, 2]);
     },
 
+    async 'asks for no token during a rate limit, for any repository'() {
+      const { server, credentials, askApi } = await start();
+      server.intercept = () => server.rateLimited(600);
+      const limit = { code: 'git-unreachable', message: /rate limit, and is not asked again for (9m|10m)/ };
+      await assert.rejects(askApi(), limit);
+      await assert.rejects(credentials.for(`${server.origin}/acme/other.git`), limit);
+      assert.equal(server.calls.length, 1);
+    },
+
     async 'names what is wrong with it'() {
       const otherKey = pem(generateKeyPairSync('rsa', { modulusLength: 2048 }));
       const cases: [Partial<GitHubStandIn>, string, string, RegExp][] = [
@@ -76,7 +85,12 @@ describe('a GitHub App, with a stand-in for GitHub', () => {
         [{}, otherKey, 'git-rejected', /answered 401.*githubApp's id and privateKey/],
         [{ isInstalled: false }, pem(), 'git-rejected', /no token for acme\/shop.*install the app/],
         [{ intercept: () => ({ status: 502 }) }, pem(), 'git-unreachable', /answered 502/],
-        [{ intercept: () => new GitHubStandIn().rateLimited(9) }, pem(), 'git-unreachable', /rate limit/],
+        [
+          { intercept: ({ headers }) => ({ status: 400, body: { message: headers.authorization } }) },
+          pem(),
+          'git-rejected',
+          /Bearer \*\*\* /,
+        ],
       ];
       for (const [settings, key, code, message] of cases)
         await assert.rejects((await start(settings, key)).askApi(), { code, message });

@@ -240,6 +240,22 @@ describe('a forge: a stand-in for GitHub', () => {
       assert.deepEqual(server.calls.filter(isMerge), []);
     },
 
+    async 'spaces its writes, lets few wait, and holds no merge back'() {
+      const server = await create();
+      const { forges } = connect([entryOf(server)], { TOKEN: server.token }, undefined, 3_600_000);
+      const forge = forges.for(server.url);
+      const { merge } = await opened(server, forge);
+      const deletions = Array.from({ length: 31 }, (_, i) => forge.deleteBranch(`b${i}`));
+      await assert.rejects(Promise.race(deletions), { code: 'git-unreachable', message: /30 other writes/ });
+      assert.equal((await merge()).kind, 'merged');
+      forges.close();
+      await Promise.allSettled(deletions);
+      assert.deepEqual(
+        server.calls.map(({ method }) => method).filter((method) => method !== 'GET'),
+        ['POST', 'PUT'],
+      );
+    },
+
     async 'knows a classic protection rule, but not an exemption from it'() {
       const server = Object.assign(await create(), { usesRulesets: false });
       await server.protect();

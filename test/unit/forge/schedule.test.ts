@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { Headers } from 'undici';
 import { MINUTE, SECOND } from '../../../src/domain/common/duration.js';
-import { rateLimitPause } from '../../../src/forge/connection.js';
 import { DEFAULT_PACE, nextReads } from '../../../src/forge/schedule.js';
+import { rateLimitPause } from '../../../src/git/forge-reply.js';
 
 describe('the schedule of a poll', () => {
   const quietFor = (quietMs: number, isOwed = false) => ({ changedAt: -quietMs, readAt: 0, isOwed });
@@ -52,6 +52,7 @@ describe("a forge's rate limit", () => {
       'Resource not accessible by integration',
       undefined,
     ],
+    ['may be a refusal of new content', 422, {}, 'was submitted too quickly', 60],
     ['is not the last success', 200, { 'x-ratelimit-remaining': '0' }, '', undefined],
   ];
   for (const [name, status, headers, text, seconds] of cases) {
