@@ -125,6 +125,7 @@ export class Poll {
       if (watched.last && fingerprint !== watched.last.fingerprint) watched.changedAt = performance.now();
       watched.last = { fingerprint, revision: reading.revision };
       watched.isOwed = false;
+      watched.isApproved = reading.pullRequest.approvedBy.length > 0;
       this.isFailing = false;
       this.tell(watched, fingerprint, reading.pullRequest);
     } catch (error) {

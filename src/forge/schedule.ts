@@ -12,7 +12,10 @@ export const DEFAULT_PACE: Pace = { minIntervalMs: 3 * SECOND, maxIntervalMs: 45
 const SHARE_OF_QUIET_TIME = 1 / 6;
 /** So many, those that changed last, are read at the full pace. With more, one list shows most changes to the rest. */
 export const FULL_PACE_COUNT = 3;
-/** The rest are read in turn, and together cost at most what this many would at the full pace. */
+/**
+ * The rest are read in turn, and together cost at most what this many would at the full pace. The approved ones take
+ * turns apart from the others: they wait for a check or meet a conflict, and no list shows those.
+ */
 const SHARED_PACE_COUNT = 10;
 
 /** Times are milliseconds on one clock. */
@@ -23,6 +26,7 @@ export interface Timing {
   readAt: number;
   /** Set while a listener is owed a reading, which then does not wait its turn. */
   isOwed: boolean;
+  isApproved?: boolean;
 }
 
 export function intervalAfter(quietMs: number, { minIntervalMs, maxIntervalMs }: Pace): number {
@@ -31,11 +35,14 @@ export function intervalAfter(quietMs: number, { minIntervalMs, maxIntervalMs }:
 
 /** Each one with the time of its next read. */
 export function nextReads<T extends Timing>(timings: T[], pace: Pace): [T, number][] {
-  const slowdown = Math.max(1, (timings.length - FULL_PACE_COUNT) / SHARED_PACE_COUNT);
   const latestFirst = [...timings].sort((one, other) => other.changedAt - one.changedAt);
+  const rest = latestFirst.slice(FULL_PACE_COUNT);
+  const approvedCount = rest.filter(({ isApproved }) => isApproved).length;
   return latestFirst.map((timing, rank) => {
     const interval = intervalAfter(timing.readAt - timing.changedAt, pace);
     const isAtFullPace = rank < FULL_PACE_COUNT || timing.isOwed;
-    return [timing, timing.readAt + interval * (isAtFullPace ? 1 : slowdown)];
+    const takingTurns = timing.isApproved ? approvedCount : rest.length - approvedCount;
+    const slowdown = isAtFullPace ? 1 : Math.max(1, takingTurns / SHARED_PACE_COUNT);
+    return [timing, timing.readAt + interval * slowdown];
   });
 }

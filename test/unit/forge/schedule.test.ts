@@ -24,6 +24,14 @@ describe('the schedule of a poll', () => {
     }
   });
 
+  it('keeps the full pace among 100 for 10 approved ones, and shares it among more', () => {
+    const slowest = (approvedCount: number) => {
+      const approved = Array(approvedCount).fill({ ...quietFor(120 * MINUTE), isApproved: true });
+      return intervals([...Array(100 - approvedCount).fill(quietFor(60 * MINUTE)), ...approved]).at(-1);
+    };
+    assert.deepEqual([1, 10, 20].map(slowest), [45, 45, 90]);
+  });
+
   it('keeps the full pace among 100 for a new one, and for one that is owed a reading', () => {
     const old = Array(98).fill(quietFor(60 * MINUTE));
     const all = intervals([...old, quietFor(120 * MINUTE, true), quietFor(MINUTE)]);
