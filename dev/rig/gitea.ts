@@ -211,10 +211,12 @@ export async function startGitea(): Promise<Gitea> {
   const user = process.getuid?.() === 0 ? { uid: NOBODY, gid: NOBODY } : undefined;
   const account = user ? 'nobody' : userInfo().username;
   writeFileSync(`${dir}/app.ini`, settings(dir, port, account));
-  if (user) for (const path of [dir, `${dir}/app.ini`]) chownSync(path, user.uid, user.gid);
+  if (user) for (const owned of [dir, `${dir}/app.ini`]) chownSync(owned, user.uid, user.gid);
 
   const program = tool('gitea');
-  const env = { PATH: [dirname(program), process.env.PATH].join(delimiter), HOME: dir, USER: account };
+  const path = [dirname(program), process.env.PATH].join(delimiter);
+  // Each hook of each push starts the program anew, and a quarter of that start is garbage collection.
+  const env = { PATH: path, HOME: dir, USER: account, GOGC: 'off', GOMEMLIMIT: '512MiB' };
   const options = { ...user, cwd: dir, env };
   const config = ['--config', `${dir}/app.ini`];
   const admin = ['--username=admin', `--password=${password}`, '--email=admin@example.com', '--admin'];

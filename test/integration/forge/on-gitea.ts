@@ -11,7 +11,7 @@ export async function onGitea(): Promise<Hosted & { repository: GiteaRepository 
     forge: { type: 'gitea' },
     token: gitea.bot.token,
     // Gitea runs git for each reading.
-    pace: { minIntervalMs: 700, maxIntervalMs: 1500 },
+    pace: { minIntervalMs: 1500, maxIntervalMs: 2000 },
     createBranch: (newBranch, path) => repository.commit({ [path]: randomUUID() }, { newBranch }),
     commit: (branch, path) => repository.commit({ [path]: randomUUID() }, { branch }),
     protect: ({ check, upToDate } = {}) =>
