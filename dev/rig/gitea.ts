@@ -1,6 +1,6 @@
 // A real Gitea on loopback: a forge, and a container registry.
 import { randomUUID } from 'node:crypto';
-import { chownSync, writeFileSync } from 'node:fs';
+import { chownSync, rmSync, writeFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { delimiter, dirname } from 'node:path';
 import { scratchDir } from './lifetime.js';
@@ -60,6 +60,7 @@ export class Gitea {
     /** May push to protected branches. */
     readonly admin: GiteaUser,
     readonly stop: () => Promise<unknown>,
+    private readonly repositoriesDir: string,
   ) {}
 
   async populate(): Promise<this> {
@@ -89,6 +90,8 @@ export class Gitea {
     const name = `${label}-${randomUUID().slice(0, 8)}`;
     const settings = { name, private: true, auto_init: true, default_branch: 'main' };
     await this.api('POST', `/orgs/${ORGANIZATION}/repos`, settings);
+    // This hook only guards `refs/pull`, and is a third of the processor time that hooks take. Protection is in another.
+    rmSync(`${this.repositoriesDir}/${ORGANIZATION}/${name}.git/hooks/update`);
     const repository = new GiteaRepository(this, name);
     if (Object.keys(files).length > 0) await repository.commit(files);
     return repository;
@@ -186,6 +189,8 @@ HTTP_PORT = ${port}
 ROOT_URL = http://127.0.0.1:${port}/
 DISABLE_SSH = true
 OFFLINE_MODE = true
+[repository]
+ROOT = ${dir}/repositories
 [database]
 DB_TYPE = sqlite3
 SQLITE_JOURNAL_MODE = WAL
@@ -226,5 +231,10 @@ export async function startGitea(): Promise<Gitea> {
   const daemon = startDaemon(program, [...config, 'web'], { ...options, logFile: `${dir}/gitea.log` });
   const url = `http://127.0.0.1:${port}`;
   await daemon.ready(async () => (await fetch(`${url}/api/healthz`)).ok);
-  return new Gitea(url, await createToken(url, 'admin', password), () => daemon.kill()).populate();
+  return new Gitea(
+    url,
+    await createToken(url, 'admin', password),
+    () => daemon.kill(),
+    `${dir}/repositories`,
+  ).populate();
 }
