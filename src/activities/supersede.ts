@@ -5,6 +5,7 @@ import {
   type Precedence,
   precedenceOf,
   rolloutsToSupersede,
+  type Writer,
   type WriteStep,
 } from '../domain/rollout/claims.js';
 import { kindsWhere } from '../domain/rollout/kinds.js';
@@ -35,7 +36,7 @@ const SUPERSEDING_KINDS = kindsWhere(({ supersedes }) => supersedes);
 /** Whether this `step` of a rollout may push now, by the ledger's rows of the newer rollouts. */
 export async function readPrecedence(
   { ledger, registryProxy }: Pick<Dependencies, 'ledger' | 'registryProxy'>,
-  mine: ImageClaim,
+  mine: Writer,
   step: WriteStep,
 ): Promise<Precedence> {
   // One that started in the same millisecond may be the newer, by its id.

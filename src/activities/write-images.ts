@@ -1,17 +1,24 @@
 import { once } from 'node:events';
+import { activityInfo } from '@temporalio/activity';
+import { findApp } from '../argo/find-app.js';
 import { retry, within } from '../async.js';
 import { SECOND } from '../domain/common/duration.js';
 import { Outage } from '../domain/common/errors.js';
+import { settingsOf } from '../domain/rollout/annotations.js';
 import { type ImageClaim, type Precedence, supersededBy } from '../domain/rollout/claims.js';
 import { KIND_TRAITS } from '../domain/rollout/kinds.js';
 import { outcomeFor, type RolloutResult } from '../domain/rollout/result.js';
 import {
   afterWaitingFor,
+  NOTHING_TO_ROLL_BACK,
   type NotWritten,
   notWritten,
   type RecordedWriteResult,
   type WriteResult,
 } from '../domain/rollout/write-result.js';
+import type { Forges } from '../forge/types.js';
+import { BranchMovedError } from '../git/branch-target.js';
+import { isVersionRange } from '../git/version-range.js';
 import type { Ledger } from '../ledger/types.js';
 import { unifiedDiff } from '../manifests/index.js';
 import { ImagePlanner, type PlannerDependencies } from '../writeback/image-planner.js';
@@ -25,21 +32,21 @@ type DryRun = Pick<RolloutResult, 'diff' | 'previousImages' | 'warnings' | 'rend
 
 export interface GitActivities {
   /** What a write of these images would change. Writes nothing. */
-  planUpdate(app: string, images: string[], toOwnBranch?: boolean): Promise<DryRun>;
+  planUpdate(app: string, images: string[], toOwnBranch?: boolean, byPullRequest?: boolean): Promise<DryRun>;
   updateGit(write: ImageWrite): Promise<RecordedWriteResult>;
   /** Finds out what became of an `updateGit` that never reported. Writes nothing. */
   findCommit(write: ImageWrite): Promise<RecordedWriteResult>;
 }
 
-const NOTHING_TO_ROLL_BACK = outcomeFor(
-  'superseded',
-  "Git no longer holds this rollout's images, so there is nothing of it to roll back.",
-);
-
 const isTemporary = (error: unknown): error is Outage => error instanceof Outage && error.code !== 'git-rejected';
 
-export function createGitActivities(dependencies: PlannerDependencies & { ledger: Ledger }): GitActivities {
-  const { argo, repositories, ledger } = dependencies;
+interface Dependencies extends PlannerDependencies {
+  ledger: Ledger;
+  forges: Forges;
+}
+
+export function createGitActivities(dependencies: Dependencies): GitActivities {
+  const { argo, repositories, ledger, forges } = dependencies;
 
   /** Finding the target may need Argo CD and git. Their outages are waited out here, where it is certain that nothing was pushed. */
   async function prepareUpdate(
@@ -74,8 +81,18 @@ export function createGitActivities(dependencies: PlannerDependencies & { ledger
     }
   }
 
-  async function precedenceFor({ rollout, step }: ImageWrite): Promise<Precedence> {
-    return KIND_TRAITS[rollout.kind].supersedes ? readPrecedence(dependencies, rollout, step) : { kind: 'may-push' };
+  async function precedenceFor({ rollout, step, pullRequest }: ImageWrite): Promise<Precedence> {
+    if (!KIND_TRAITS[rollout.kind].supersedes) return { kind: 'may-push' };
+    return readPrecedence(dependencies, { ...rollout, byPullRequest: pullRequest !== undefined }, step);
+  }
+
+  /** The edit, which refuses to change anything if no pull request can be opened for it. */
+  function requiringForge({ target, edit }: ImageUpdate): ImageUpdate['edit'] {
+    return async (files, open) => {
+      const made = await edit(files, open);
+      if (made.changes.length > 0) forges.for(target.repoURL);
+      return made;
+    };
   }
 
   async function push(write: ImageWrite, signal: AbortSignal): Promise<WriteResult> {
@@ -84,8 +101,12 @@ export function createGitActivities(dependencies: PlannerDependencies & { ledger
     const { update } = prepared;
     let yieldedTo: ImageClaim | undefined;
     let waitedFor: string | undefined;
+    let hasOwnCommit = false;
+    const edit = write.pullRequest ? requiringForge(update) : update.edit;
+    const isRedo = write.pullRequest?.replaces !== undefined;
 
     async function stillWanted(): Promise<boolean> {
+      hasOwnCommit = true;
       const [isWanted, precedence] = await Promise.all([ledger.isWanted(write.rollout.id), precedenceFor(write)]);
       waitedFor = precedence.kind === 'wait' ? precedence.newer.id : undefined;
       if (precedence.kind === 'may-push') return isWanted;
@@ -98,11 +119,15 @@ export function createGitActivities(dependencies: PlannerDependencies & { ledger
     }
 
     try {
-      const result = writeResultOf(update.target, await repositories.update({ ...update, stillWanted, signal }));
+      const result = writeResultOf(update.target, await repositories.update({ ...update, edit, stillWanted, signal }));
+      // With no earlier attempt, a commit that was found by its trailers is one that a person has amended.
+      if (isRedo && result.kind === 'written' && !hasOwnCommit && activityInfo().attempt === 1)
+        return notWritten(undefined);
       if (result.kind === 'written' || !yieldedTo) return afterWaitingFor(waitedFor, result);
       return notWritten(supersededBy(yieldedTo), result.mayHaveLanded);
     } catch (error) {
       if (error instanceof AlreadyReplacedError) return notWritten(NOTHING_TO_ROLL_BACK);
+      if (error instanceof BranchMovedError && isRedo) return notWritten(undefined);
       throw error;
     }
   }
@@ -124,13 +149,18 @@ export function createGitActivities(dependencies: PlannerDependencies & { ledger
   }
 
   return {
-    planUpdate: (app, images, toOwnBranch) =>
+    planUpdate: (app, images, toOwnBranch, byPullRequest) =>
       withHeartbeat(async () => {
         const planner = await ImagePlanner.of(dependencies, app);
         const { target, changes, previousImages, warnings, rendered, whyNotRendered, workloads } =
           await planner.dryRun(images);
-        const refusal = changes.length > 0 && !toOwnBranch && (await planner.signatureRefusal(target));
-        if (refusal) throw refusal;
+        if (isVersionRange(target.branch)) await repositories.checkBranch(target);
+        if (changes.length > 0 && !toOwnBranch) {
+          const needsForge = byPullRequest || settingsOf(await findApp(argo.for(app), app)).pullRequest;
+          if (needsForge) forges.for(target.repoURL);
+          const refusal = !needsForge && (await planner.signatureRefusal(target));
+          if (refusal) throw refusal;
+        }
         return { diff: unifiedDiff(changes, images), previousImages, warnings, rendered, whyNotRendered, workloads };
       }),
 

@@ -73,6 +73,13 @@ export class BareRepository {
     return /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(result.value)?.[1];
   }
 
+  /** The names of the server's tags. */
+  async tags(): Promise<string[]> {
+    const result = await this.runRemote((git, url) => git.listRemote(['--tags', '--refs', url]));
+    if (result.kind === 'failed') throw toError(result);
+    return result.value.match(/(?<=\trefs\/tags\/).+/g) ?? [];
+  }
+
   async writeObjects(draft: Draft): Promise<void> {
     const writeAll = (): Promise<unknown> =>
       mapBounded([...draft.objects], CONCURRENT_WRITES, ([id, object]) => writeObject(this.folder, id, object));

@@ -3,6 +3,7 @@ import { Outage, quoted, Refusal } from '../domain/common/errors.js';
 import type { BareRepository } from './bare-repository.js';
 import type { Commit } from './history.js';
 import type { Mirror } from './mirror.js';
+import type { Edit, Update } from './types.js';
 
 /** Where both branches were at one moment. */
 export interface Heads {
@@ -33,11 +34,22 @@ export function notABranch(mirror: Mirror, name: string): Refusal {
   );
 }
 
+/** Somebody else has pushed to, or deleted, a branch that is slipway's alone. */
+export class BranchMovedError extends Refusal {
+  constructor(branch: string) {
+    super(
+      'cannot-write',
+      `Somebody else has changed the branch ${branch}, which slipway made for itself: deploy again.`,
+    );
+  }
+}
+
 export class BranchTarget {
   constructor(
     readonly mirror: Mirror,
     readonly branch: string,
     readonly pushTo = branch,
+    readonly exclusive?: Update<Edit>['exclusive'],
   ) {}
 
   /** False if the commits go to another branch, to be merged later. */
@@ -63,15 +75,22 @@ export class BranchTarget {
     });
   }
 
-  /** If `pushTo` has unmerged commits, new ones go on top of those, since no push is forced. */
+  /** If `pushTo` has unmerged commits, new ones go on top of those, unless they are to replace them. */
   async commitBase({ targetTip, pushTip }: Heads, since: number): Promise<CommitBase> {
     const targetHistory = await this.mirror.ancestors(targetTip, this.branch, since).catch((error: unknown) => {
       // A new mirror cannot fetch a head that has been rewound since. The next try starts from the present head.
       throw error instanceof Refusal ? new Outage('git-unreachable', error.message) : error;
     });
+    const targetHead = targetHistory[0] as Commit;
+    if (this.exclusive && pushTip === this.exclusive.replaces)
+      return { targetHead, parent: targetHead, history: targetHistory };
+
     const hasUnmergedCommits = pushTip !== undefined && !targetHistory.some(({ id }) => id === pushTip);
     const pushHistory = hasUnmergedCommits ? await this.mirror.ancestors(pushTip, this.pushTo, since) : [];
-    const targetHead = targetHistory[0] as Commit;
+    // An earlier try leaves one commit with trailers, on top of the target.
+    const [tip] = pushHistory;
+    const mayBeEarlierTry = tip?.trailers && targetHistory.some(({ id }) => tip.parents.join() === id);
+    if (this.exclusive && !mayBeEarlierTry) throw new BranchMovedError(this.pushTo);
     return { targetHead, parent: pushHistory[0] ?? targetHead, history: [...pushHistory, ...targetHistory] };
   }
 }

@@ -28,7 +28,7 @@ export class Push {
   constructor(
     readonly branch: string,
     readonly commit: string,
-    /** Where the branch must be; undefined if it must not exist. An ancestor of `commit`. */
+    /** Where the branch must be; undefined if it must not exist. An ancestor of `commit`, but for an `exclusive` update. */
     readonly expectedTip: string | undefined,
     private readonly options: { dryRun?: boolean } = {},
   ) {}
@@ -39,8 +39,8 @@ export class Push {
 
   command(url: string, timeoutMs: number): Command<unknown> {
     const ref = `refs/heads/${this.branch}`;
-    // The lease forces nothing, since the commit descends from what it names. It makes the push a strict
-    // compare-and-swap: a plain one would also succeed on a rewound branch, and bring back what was removed.
+    // The lease makes the push a strict compare-and-swap: a plain one would also succeed on a rewound branch, and bring
+    // back what was removed. It forces only the commit of a pull request, over the one that slipway pushed there before.
     const lease = `--force-with-lease=${ref}:${this.expectedTip ?? ''}`;
     // Unless it is there, simple-git appends `--verbose`, whose lines would end up in error messages.
     const quiet = ['--verbose', '--no-verbose'];

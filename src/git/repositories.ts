@@ -18,6 +18,7 @@ import { FIRST_RETRY_DELAY, MAX_RETRY_DELAY, PushQueue } from './queue.js';
 import { isRefName, parseRemote } from './remote.js';
 import { treeFiles } from './tree-files.js';
 import type { CommitTrailers, Edit, GitOptions, Repositories, Snapshot, Update, UpdateOutcome } from './types.js';
+import { findTagInRange, isVersionRange } from './version-range.js';
 
 /** Takes `credentials`, or in their place one fixed set for all of `allowedUrls`. */
 export function createRepositories(
@@ -31,17 +32,23 @@ export function createRepositories(
 async function resolveBranch(mirror: Mirror, { branch }: Target): Promise<string> {
   const name = branch === 'HEAD' || !branch ? await mirror.defaultBranch() : branch.replace(/^refs\/heads\//, '');
   if (name === undefined || !isRefName(name)) throw notABranch(mirror, branch);
+  const tag = isVersionRange(branch) && findTagInRange(branch, await mirror.use((bare) => bare.tags()));
+  if (tag)
+    throw new Refusal(
+      'cannot-write',
+      `Argo CD takes ${quoted(branch)} for a range of versions, since ${mirror.remote.url} has the tag ${quoted(tag)}, and so ignores a branch of that name: set the source's targetRevision to refs/heads/${branch}.`,
+    );
   return name;
 }
 
-async function resolveTarget(mirror: Mirror, { target, pushTo }: Update<Edit>): Promise<BranchTarget> {
+async function resolveTarget(mirror: Mirror, { target, pushTo, exclusive }: Update<Edit>): Promise<BranchTarget> {
   const branch = await resolveBranch(mirror, target);
   if (pushTo === branch)
     throw new Refusal(
       'invalid-request',
       `${branch} is the branch that the change is for: give --branch another name, or leave it out.`,
     );
-  return new BranchTarget(mirror, branch, pushTo);
+  return new BranchTarget(mirror, branch, pushTo, exclusive);
 }
 
 class MirroredRepositories implements Repositories {
@@ -59,9 +66,9 @@ class MirroredRepositories implements Repositories {
     return this.options.credentials.entryFor(repoURL) !== undefined;
   }
 
-  async snapshot(repoURL: string, revision: string): Promise<Snapshot> {
+  async snapshot(repoURL: string, revision: string, branch?: string): Promise<Snapshot> {
     const mirror = this.mirror(repoURL);
-    const commit = await mirror.resolve(revision);
+    const commit = await (isCommitId(revision) ? mirror.commit(revision, branch) : mirror.resolve(revision));
     if (!commit) throw mirror.unknownRevision(revision);
     return { commit: commit.id, parent: commit.parents[0], ...treeFiles(mirror.objectsOf(commit), commit.tree) };
   }
@@ -158,7 +165,7 @@ class MirroredRepositories implements Repositories {
       maxTimeout: MAX_RETRY_DELAY,
       unref: true,
     });
-    const key = [mirror.remote.url, target.branch, target.pushTo].join(' ');
+    const key = [mirror.remote.url, target.branch, target.pushTo, target.exclusive?.replaces].join(' ');
     const queue =
       this.queues.get(key) ?? new PushQueue(target, this.options, this.closing.signal, () => openFiles(this));
     this.queues.set(key, queue);

@@ -41,6 +41,11 @@ export interface Update<E extends Edit> {
   target: Target;
   /** Another branch to push to. The commit goes on top of the target, or of this branch if it has unmerged commits. */
   pushTo?: string;
+  /**
+   * Makes `pushTo` a branch with this commit alone on top of the target. It takes the place of `replaces`, under a lease.
+   * If the branch is anywhere else, the update throws a `BranchMovedError`, unless an earlier try of it has put it there.
+   */
+  exclusive?: { replaces?: string };
   /** The trailers of the commit. */
   stamp: CommitTrailers;
   author?: string;
@@ -83,8 +88,11 @@ export interface Snapshot extends Files {
  */
 export interface Repositories {
   allows(repoURL: string): boolean;
-  /** A commit id is served from the mirror if it is there; a branch, tag or `HEAD` is fetched first. */
-  snapshot(repoURL: string, revision: string): Promise<Snapshot>;
+  /**
+   * A commit id is served from the mirror if it is there; a branch, tag or `HEAD` is fetched first.
+   * `branch` is where to fetch a missing commit from, which is cheaper than by its id.
+   */
+  snapshot(repoURL: string, revision: string, branch?: string): Promise<Snapshot>;
   /** The branch that `HEAD` means. */
   defaultBranch(repoURL: string): Promise<string | undefined>;
   /** Whether `commit` is `revision` or one of its ancestors. Both are commit ids of `target`. */
@@ -97,7 +105,7 @@ export interface Repositories {
   update<E extends Edit>(update: Update<E>): Promise<UpdateOutcome<E>>;
   /** The commit that an earlier `update` made, as of a fresh fetch. */
   find(target: Target, trailers: CommitTrailers): Promise<string | undefined>;
-  /** Throws a `Refusal` if the target is a tag, which only git can tell from a branch. */
+  /** Throws a `Refusal` if the target is a tag or a range of tags, which only git can tell from a branch. */
   checkBranch(target: Target): Promise<void>;
   /** Throws unless the credentials may push. Writes nothing. */
   checkPush(target: Target): Promise<void>;

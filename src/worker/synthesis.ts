@@ -2,6 +2,7 @@ import type { Client } from '@temporalio/client';
 import { createSchedulingActivities, type SchedulingActivities } from '../activities/synthesis/scheduling.js';
 import { createSynthesisActivities, type SynthesisActivities } from '../activities/synthesis/synthesize.js';
 import type { ArgoConnections } from '../argo/types.js';
+import type { Checks } from '../checks/checks.js';
 import type { Config } from '../config.js';
 import type { Controller } from '../controllers/controller.js';
 import { inputRevisionUpdater } from '../controllers/input-revisions.js';
@@ -31,6 +32,7 @@ interface Dependencies extends WorkerDefaults {
   kube: () => Kube;
   argo: ArgoConnections;
   repositories: Repositories;
+  checks: Checks;
   ledger: Ledger;
   locks: () => Promise<Lock[]>;
   temporal: Client;

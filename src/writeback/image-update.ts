@@ -2,7 +2,7 @@
 import type { Files, OpenFiles } from '../domain/common/files.js';
 import { satisfies } from '../domain/common/image.js';
 import { type ImageClaim, type WriteStep, yieldsTo } from '../domain/rollout/claims.js';
-import { commitMessage } from '../domain/rollout/commit-message.js';
+import { commitMessage, type CommitSummary } from '../domain/rollout/commit-message.js';
 import { KIND_TRAITS } from '../domain/rollout/kinds.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 import type { CommitTrailers, Update } from '../git/types.js';
@@ -17,20 +17,39 @@ export interface ImageWrite {
   images: string[];
   /** Push to this branch, and not to the one that the app follows. */
   branch?: string;
+  /** Set if `branch` is that of the rollout's own pull request. `replaces` is the commit that it has pushed there before. */
+  pullRequest?: { replaces?: string };
   /** Epoch milliseconds. */
   deadline: number;
 }
 
 export type ImageUpdate = Omit<Update<DescribedEdit>, 'stillWanted' | 'signal'>;
 
+export const isRollbackWrite = ({ rollout, step }: ImageWrite): boolean =>
+  step === 'rollback' || KIND_TRAITS[rollout.kind].isRollback;
+
+export function commitSummaryOf(write: ImageWrite, previousImages: string[]): CommitSummary {
+  const { rollout, images } = write;
+  const isRollback = isRollbackWrite(write);
+  // The source is that of the version which a rollback leaves.
+  return { ...rollout, source: isRollback ? undefined : rollout.source, images, previousImages, isRollback };
+}
+
+export const commitMessageOf = (write: ImageWrite, previousImages: string[]): string =>
+  commitMessage(commitSummaryOf(write, previousImages));
+
+export function trailersOf({ rollout, step, images }: ImageWrite): CommitTrailers {
+  return { rollout: rollout.id, startedAt: rollout.startedAt, app: rollout.app, step, images };
+}
+
 export async function imageUpdate(dependencies: PlannerDependencies, write: ImageWrite): Promise<ImageUpdate> {
-  const { rollout, step, images, branch, deadline } = write;
+  const { rollout, step, images, branch, pullRequest, deadline } = write;
   const { registryProxy } = dependencies;
   const planner = await ImagePlanner.of(dependencies, rollout.app, rollout.release?.apps);
   const target = await planner.target(images);
-  if (branch) await planner.checkNoAppFollows({ ...target, branch });
+  if (branch && !pullRequest) await planner.checkNoAppFollows({ ...target, branch });
 
-  const isRollback = step === 'rollback' || KIND_TRAITS[rollout.kind].isRollback;
+  const isRollback = isRollbackWrite(write);
   // A person's merge of a branch may be signed.
   const signatureRefusal = branch ? undefined : await planner.signatureRefusal(target);
 
@@ -49,12 +68,9 @@ export async function imageUpdate(dependencies: PlannerDependencies, write: Imag
     if (step === 'rollback' && changes.length > 0 && !(await holdsRolloutImages(head)))
       throw new AlreadyReplacedError();
     if (signatureRefusal && changes.length > 0) throw signatureRefusal;
-    // The source is that of the version which a rollback leaves.
-    const source = isRollback ? undefined : rollout.source;
-    const message = commitMessage({ ...rollout, source, images, previousImages, isRollback });
     return {
       changes,
-      message,
+      message: commitMessageOf(write, previousImages),
       details: { previousImages, warnings, partial: unwritten.length > 0, rendered, whyNotRendered },
     };
   }
@@ -69,8 +85,9 @@ export async function imageUpdate(dependencies: PlannerDependencies, write: Imag
     edit,
     deadline,
     pushTo: branch,
+    exclusive: pullRequest,
     author: rollout.author,
-    stamp: { rollout: rollout.id, startedAt: rollout.startedAt, app: rollout.app, step, images },
+    stamp: trailersOf(write),
     yieldsTo: yieldsToCommit,
   };
 }

@@ -1,5 +1,6 @@
 import { activityInfo } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
+import type { Checks } from '../../checks/checks.js';
 import { MINUTE } from '../../domain/common/duration.js';
 import { Refusal } from '../../domain/common/errors.js';
 import { type RolloutOptions, rolloutOptionsOf, type WorkerDefaults } from '../../domain/rollout/admission.js';
@@ -30,6 +31,7 @@ import { attemptWrite } from '../write-attempt.js';
 import { OutdatedSynthesisError, render, type RenderDependencies, REPLACED_MESSAGE } from './render.js';
 
 interface Dependencies extends RenderDependencies, PlannerDependencies {
+  checks: Checks;
   fleet: FleetCache;
   ledger: Ledger;
   temporal: Client;
@@ -228,6 +230,12 @@ export function createSynthesisActivities(dependencies: Dependencies): Synthesis
     async admitSynthesis({ composition }, app) {
       const { application } = await GeneratedFile.of(dependencies, app, composition);
       const options = rolloutOptionsOf({ app }, application, [], defaults);
+      if (options.pullRequest)
+        throw new Refusal(
+          'cannot-write',
+          `${app} has the annotation slipway/pull-request, and a synthesis only pushes straight to a branch: remove the annotation, or render into another app.`,
+        );
+      dependencies.checks.demandMeasurable(options, { app, application });
       // The health gate and rollbacks rely on `deployed`, so a synthesis is always verified.
       return { ...options, kind: 'synthesis', settings: { ...options.settings, fireAndForget: false } };
     },

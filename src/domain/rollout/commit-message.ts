@@ -17,19 +17,15 @@ function shortVersion(image: string): string {
   return tag ?? digest.slice(0, 'sha256:'.length + 12);
 }
 
-/** Subject and body. Users' text never starts a line, where it could pass for a trailer. */
-export function commitMessage({
-  app,
-  images,
-  previousImages,
-  isRollback,
-  author,
-  subject,
-  breakGlass,
-  source = {},
-}: CommitSummary): string {
+export function commitSubject({ app, images, isRollback }: CommitSummary): string {
   const versions = [...new Set(images.map(shortVersion))];
   const summary = versions.length > 3 ? `${images.length} images` : versions.join(', ');
+  return isRollback ? `Roll ${app} back to ${summary}` : `Deploy ${summary} to ${app}`;
+}
+
+/** Subject and body. Users' text never starts a line, where it could pass for a trailer. */
+export function commitMessage(summary: CommitSummary): string {
+  const { images, previousImages, author, subject, breakGlass, source = {} } = summary;
   const imageLines = images.map((image) => {
     const before = previousImages.find((previous) => sameRepository(previous, image));
     return before && before !== image ? `${before} -> ${image}` : image;
@@ -44,12 +40,7 @@ export function commitMessage({
     source.time && `Source committed at ${source.time}`,
     source.url && `Built by ${source.url}`,
   ];
-  const paragraphs = [
-    [isRollback ? `Roll ${app} back to ${summary}` : `Deploy ${summary} to ${app}`],
-    imageLines,
-    authorLines,
-    sourceLines,
-  ];
+  const paragraphs = [[commitSubject(summary)], imageLines, authorLines, sourceLines];
   return paragraphs
     .map((lines) => lines.filter(Boolean).join('\n'))
     .filter(Boolean)

@@ -186,7 +186,7 @@ export interface RolloutResult {
   commit?: string;
   /** Where `commit` or `revision` is, without credentials. */
   repository?: string;
-  /** Set when the commit went to a branch of its own, to be merged. */
+  /** Set when the edit went to a branch of its own, to be merged. */
   pullRequest?: PullRequestInfo;
   /** While a rollback's own pull request is open. It then moves into `rollback`. */
   rollbackPullRequest?: PullRequestInfo;

@@ -37,6 +37,11 @@ export type WriteResult = Written | NotWritten;
 export type RecordedWriteResult =
   Omit<Written, 'kind'> | Omit<NotWritten, 'kind'> | (Outcome & { mayHaveLanded?: boolean });
 
+export const NOTHING_TO_ROLL_BACK = outcomeFor(
+  'superseded',
+  "Git no longer holds this rollout's images, so there is nothing of it to roll back.",
+);
+
 export function notWritten(outcome: Outcome | undefined, mayHaveLanded = false): NotWritten {
   return { kind: 'not-written', outcome, mayHaveLanded };
 }

@@ -10,6 +10,7 @@ import {
 import type { AdmissionActivities } from '../../activities/admit.js';
 import type { RollbackActivities } from '../../activities/choose-rollback.js';
 import type { RevisionActivities } from '../../activities/find-revision.js';
+import type { PullRequestActivities } from '../../activities/pull-request/index.js';
 import type { StatusActivities } from '../../activities/record-status.js';
 import type { SupersessionActivities } from '../../activities/supersede.js';
 import type { SynthesisActivities } from '../../activities/synthesis/synthesize.js';
@@ -18,6 +19,7 @@ import { SECOND } from '../../domain/common/duration.js';
 
 export type Activities = AdmissionActivities &
   GitActivities &
+  Pick<PullRequestActivities, 'openPullRequest' | 'closePullRequest' | 'readMerge'> &
   RevisionActivities &
   RollbackActivities &
   StatusActivities &

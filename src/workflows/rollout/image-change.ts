@@ -1,24 +1,22 @@
 // The ways in which a rollout's images get into git.
-import { SECOND } from '../../domain/common/duration.js';
 import { pullRequestUrl } from '../../domain/common/forge-links.js';
 import type { Baseline } from '../../domain/judge/baseline.js';
 import type { RolloutOptions } from '../../domain/rollout/admission.js';
-import { claimOf, supersededBy } from '../../domain/rollout/claims.js';
+import { supersededBy } from '../../domain/rollout/claims.js';
 import { KIND_TRAITS } from '../../domain/rollout/kinds.js';
-import { imagesNotYetRunning } from '../../domain/rollout/new-images.js';
 import { isAnonymous, type RolloutRequest } from '../../domain/rollout/request.js';
 import type { Written } from '../../domain/rollout/write-result.js';
 import type { ImageWrite } from '../../writeback/image-update.js';
 import { activitiesUntil, localThenRemote } from './activities.js';
 import { type Change, type Ended, ended, type ToVerify } from './change.js';
+import { commitImages, imageWrite, reportNewImages, supersede, SUPERSEDE_TIMEOUT } from './image-steps.js';
 import { supersedesAfterWrite } from './patches.js';
+import { pullRequestChange } from './pull-request-change.js';
 import type { Run } from './run.js';
-import { reportWritten, writeToGit } from './write-to-git.js';
+import { reportWritten } from './write-to-git.js';
 
-/** For how long a rollout that has committed waits for older ones to stop, before it verifies anyway. */
-const SUPERSEDE_TIMEOUT = 10 * SECOND;
-
-export function imageChange(run: Run, request: RolloutRequest, _options: RolloutOptions): Change {
+export function imageChange(run: Run, request: RolloutRequest, { pullRequest, timeout }: RolloutOptions): Change {
+  if (pullRequest) return pullRequestChange(run, { pullRequest, timeout });
   switch (KIND_TRAITS[run.status.result.kind].writes) {
     case 'app-branch':
       return {
@@ -34,12 +32,6 @@ export function imageChange(run: Run, request: RolloutRequest, _options: Rollout
     case 'nothing':
       return { write: async (_, baseline) => onlyWatch(run, request, baseline) };
   }
-}
-
-/** `newImages` decides what a rollout without a commit counts for when a later rollback chooses its version. */
-function reportNewImages({ status }: Run, { workloads = {} }: Baseline): void {
-  const running = Object.values(workloads).flatMap((workload) => workload.images);
-  status.update({ newImages: imagesNotYetRunning(status.result.images, running) });
 }
 
 function onlyWatch(run: Run, request: RolloutRequest, baseline: Baseline): ToVerify {
@@ -96,7 +88,7 @@ async function pushToOwnBranch(run: Run, branch: string | undefined, deadline: n
 
 async function pushRollback(run: Run, deadline: number): Promise<(ToVerify | Ended) & { images: string[] }> {
   const images = await localThenRemote(deadline).chooseUndo(run.status.result);
-  const written = await commitImages(run, { step: 'rollback', images, deadline });
+  const written = await commitImages(run, imageWrite(run, { step: 'rollback', images, deadline }));
   return written.kind === 'ended' ? { ...written, images } : { kind: 'to-verify', images, change: written.change };
 }
 
@@ -106,28 +98,11 @@ function toVerify({ status }: Run, written: Written | Ended): ToVerify | Ended {
   return { kind: 'to-verify', images: status.result.images, change: written.partial ? undefined : written.change };
 }
 
-function supersede({ status }: Run, older: string[], deadline: number): Promise<void> {
-  const summary = `Supersede ${older.length} older`;
-  return activitiesUntil(deadline, { summary }).supersede(older, claimOf(status.result));
-}
-
 async function commitChange(run: Run, write: Pick<ImageWrite, 'branch' | 'deadline'>): Promise<Written | Ended> {
-  const written = await commitImages(run, { ...write, step: 'change', images: run.status.result.images });
+  const written = await commitImages(
+    run,
+    imageWrite(run, { ...write, step: 'change', images: run.status.result.images }),
+  );
   if (written.kind === 'written') reportWritten(run, written);
   return written;
-}
-
-function commitImages(run: Run, fields: Omit<ImageWrite, 'rollout'>): Promise<Written | Ended> {
-  const { kind, author, subject, breakGlass, source, release } = run.status.result;
-  const write = {
-    ...fields,
-    rollout: { ...claimOf(run.status.result), kind, author, subject, breakGlass, source, release },
-  };
-  const [first, ...more] = write.images;
-  return writeToGit(run, {
-    summary: more.length > 0 ? `Commit ${first} and ${more.length} more` : `Commit ${first}`,
-    deadline: write.deadline,
-    push: (activities) => activities.updateGit(write),
-    findCommit: (activities) => activities.findCommit(write),
-  });
 }

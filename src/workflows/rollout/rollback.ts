@@ -25,21 +25,25 @@ export async function rollBack(run: Run, { undo, written, options, outcome }: Ro
   if (!undo) return;
   const deadline = Date.now() + options.timeout;
   const withoutSoak = { ...options, settings: { ...options.settings, soak: 0, checks: undefined } };
-  const progress: Pick<RollbackResult, 'images' | 'commit'> = {};
+  const progress: Pick<RollbackResult, 'images' | 'commit' | 'pullRequest'> = {};
+  let report: ToVerify['report'];
 
   const steps = async (): Promise<Outcome> => {
     await status.enterPhase('rolling-back', { reason: outcome.reason });
     // `enterPhase` may skip the ledger. `saveStatus` clears the `stopping` flag, without which the rollback may not push.
     await localThenRemote(deadline).saveStatus(status.result);
     const baseline = await recordBaseline(run, deadline);
-    const undone = await undo(written, deadline);
+    const undone = await undo(written, deadline, baseline);
     progress.images = undone.images;
+    if (undone.pullRequest) progress.pullRequest = undone.pullRequest;
     if (undone.kind === 'ended') return undone.outcome;
     if (undone.change?.committed) progress.commit = undone.change.commit;
-    return waitForVerdict(run, { written: undone, baseline, options: withoutSoak, deadline });
+    report = undone.report;
+    return waitForVerdict(run, { written: undone, baseline, options: withoutSoak, deadline, ...undone.since });
   };
 
   interruptions.beginRollback();
   const rollbackOutcome = await interruptions.interruptible(steps).catch((error) => interruptions.outcomeOf(error));
   status.update({ rollback: { ...rollbackOutcome, ...progress } });
+  await report?.(rollbackOutcome);
 }

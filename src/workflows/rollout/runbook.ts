@@ -19,7 +19,8 @@ async function runbook(run: Run, admit: Execution['admit']): Promise<RunbookResu
   const written = await change.write(deadline, baseline);
   if (written.kind === 'ended') return written;
 
-  const outcome = await verify(run, { written, baseline, options, deadline });
+  const outcome = await verify(run, { written, baseline, options, deadline, ...written.since });
+  await written.report?.(outcome);
   if (needsRollback(run, options, outcome)) await rollBack(run, { undo: change.undo, written, options, outcome });
   return ended(outcome);
 }

@@ -15,6 +15,7 @@ import {
 import type { StatusActivities, StatusReceipt } from '../../activities/record-status.js';
 import { RESULT_MEMO } from '../../domain/common/temporal-names.js';
 import { KIND_TRAITS } from '../../domain/rollout/kinds.js';
+import type { RolloutEventName } from '../../domain/rollout/notices.js';
 import { entered, finished, type Outcome, type Phase, type RolloutResult } from '../../domain/rollout/result.js';
 import { startNotification } from '../system/notify.js';
 import { record } from '../system/record.js';
@@ -52,11 +53,23 @@ export class StatusReporter {
     await this.notify('started');
   }
 
+  /** Reports a change within the present phase. */
+  async publish(fields: Partial<RolloutResult>): Promise<void> {
+    this.update(fields);
+    await this.report(this.result, localStatusWrite);
+  }
+
   async finish({ status, reason }: Outcome): Promise<void> {
     const statusWrite = writesFinalStatusDurably(status) ? durableStatusWrite : localStatusWrite;
     const { saved } = await this.report(finished(this.result, { status, reason }, Date.now()), statusWrite);
     if (!saved) await this.startRecordWorkflow();
     await this.notify('finished');
+  }
+
+  /** `occasion` tells apart two events of the same name. */
+  async notify(event: RolloutEventName, occasion?: string): Promise<void> {
+    if (!this.lastReceipt?.notifies || KIND_TRAITS[this.result.kind].isDryRun) return;
+    await startNotification(event, this.result, occasion);
   }
 
   /** Replaces the result, and leaves the ledger alone. */
@@ -80,11 +93,6 @@ export class StatusReporter {
     await CancellationScope.nonCancellable(() =>
       startChild(record, { workflowId, args: [this.result], parentClosePolicy: ParentClosePolicy.ABANDON }),
     );
-  }
-
-  private async notify(event: 'started' | 'finished'): Promise<void> {
-    if (!this.lastReceipt?.notifies || KIND_TRAITS[this.result.kind].isDryRun) return;
-    await startNotification(event, this.result);
   }
 }
 

@@ -47,7 +47,11 @@ export async function waitForVerdict({ status }: Run, verification: Verification
   const { images, change, file, verifies } = written;
   const { settings, startsSync } = options;
   const { id, app } = status.result;
-  const expectation = { rollout: id, app, images, change, file, verifies, deadline, settings, startsSync };
+  const release = status.result.release && {
+    service: status.result.release.service,
+    stage: status.result.release.stage,
+  };
+  const expectation = { rollout: id, app, images, change, file, verifies, deadline, settings, startsSync, release };
 
   let fastHeartbeatsUntil = change && Date.now() + FAST_HEARTBEAT_PERIOD;
   let handover: Handover | undefined;

@@ -76,8 +76,8 @@ function findCommit(write: GitWrite): Promise<WriteResult> {
   );
 }
 
-/** An activity hears of a cancel only with its next heartbeat, but reads the ledger's `stopping` flag just before it pushes. */
-async function markingStoppingOnCancel<T>(id: string, push: () => Promise<T>): Promise<T> {
+/** An activity hears of a cancel only with its next heartbeat, but reads the ledger's `stopping` flag just before it pushes or merges. */
+export async function markingStoppingOnCancel<T>(id: string, push: () => Promise<T>): Promise<T> {
   let isPushing = true;
   CancellationScope.current().cancelRequested.catch(async () => {
     if (isPushing)

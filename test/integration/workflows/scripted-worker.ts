@@ -45,11 +45,17 @@ export function useScriptedWorker(usually) {
   const scripts = new Map();
   let worker, running, connection;
 
+  async function scriptOfParent(workflowId) {
+    const { parentExecution } = await temporal.client.workflow.getHandle(workflowId).describe();
+    return scripts.get(parentExecution?.workflowId);
+  }
+
   const scripted =
     (name) =>
     async (...args) => {
       // A `record` workflow has an id of its own, and names its rollout in its argument.
-      const script = scripts.get(activityInfo().workflowExecution.workflowId) ?? scripts.get(args[0]?.id);
+      const { workflowId } = activityInfo().workflowExecution;
+      const script = scripts.get(workflowId) ?? scripts.get(args[0]?.id) ?? (await scriptOfParent(workflowId));
       script?.calls.push(name);
       return (script?.[name] ?? usually[name])(...args);
     };
@@ -65,6 +71,8 @@ export function useScriptedWorker(usually) {
       return {
         id: workflowId,
         calls,
+        /** A test may change it while the workflow runs. */
+        script: scripts.get(workflowId),
         handle,
         reach: (step, times = 1) => until(step, () => calls.filter((call) => call === step).length >= times),
         result: () => handle.result(),

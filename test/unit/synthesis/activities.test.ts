@@ -65,11 +65,20 @@ function world(annotations: Record<string, string> = ACCEPTS) {
         return { kind: 'pushed', commit: 'new', branch: 'main', edit };
       },
     },
+    checks: { demandMeasurable() {} },
   } as unknown as Parameters<typeof createSynthesisActivities>[0];
   return { state, dependencies, activities: createSynthesisActivities(dependencies) };
 }
 
 describe("a synthesis's activities", () => {
+  it('refuse an app that wants pull requests', async () => {
+    const { activities } = world({ ...ACCEPTS, 'slipway/pull-request': 'merge' });
+    await assert.rejects(activities.admitSynthesis(ORDER, ORDER.app), {
+      code: 'cannot-write',
+      message: /pull-request/,
+    });
+  });
+
   it('verify an app that is marked fire-and-forget', async () => {
     const { activities } = world({ ...ACCEPTS, 'argo-watcher/fire-and-forget': 'true' });
     assert.equal((await activities.admitSynthesis(ORDER, ORDER.app)).settings.fireAndForget, false);

@@ -1,0 +1,222 @@
+// The wait for a review. It adds to the workflow's history only when somebody acts on the pull request.
+import { isDeepStrictEqual } from 'node:util';
+import { Context } from '@temporalio/activity';
+import { orElse, pause } from '../../async.js';
+import { backoff, MINUTE, SECOND } from '../../domain/common/duration.js';
+import { messageOf } from '../../domain/common/errors.js';
+import type { Baseline } from '../../domain/judge/baseline.js';
+import type { KeptBaseline } from '../../domain/rollout/merge-baseline.js';
+import {
+  type BaseState,
+  type MergeFacts,
+  nextMergeStep,
+  type SeenPullRequest,
+} from '../../domain/rollout/pull-request.js';
+import type { Outcome } from '../../domain/rollout/result.js';
+import { ForgeUnavailable } from '../../forge/errors.js';
+import type { Forge } from '../../forge/types.js';
+import { withTrailers } from '../../git/message.js';
+import { commitMessageOf, trailersOf } from '../../writeback/image-update.js';
+import { readBaseState } from './base-state.js';
+import { BaselineKeeper } from './baseline-keeper.js';
+import { readGuards } from './guards.js';
+import type { ProposedWrite, PullRequestDependencies } from './types.js';
+
+export interface MergeWait {
+  proposed: ProposedWrite;
+  baseline: Baseline;
+  /** The wait returns when these change. */
+  approvedBy: string[];
+}
+
+/** Why the wait returned. `reviewed` means that the approvals have changed. */
+export type WaitEnd = { kind: 'merged' | 'in-git' | 'redo' | 'reviewed' } | { kind: 'end'; outcome: Outcome };
+
+export type MergeWaitResult = WaitEnd & { kept: KeptBaseline; seen?: SeenPullRequest };
+
+/** The CLI reads `waitingFor`. */
+interface Heartbeat {
+  waitingFor?: string;
+  baseline?: Baseline;
+}
+
+/** How often it heartbeats, which brings a cancel, and reads the ledger's locks, blocks and newer rollouts. */
+const TICK = 4 * SECOND;
+const LEDGER_TIMEOUT = 10 * SECOND;
+const BASE_TIMEOUT = 30 * SECOND;
+/** How often a base branch is fetched again that could not be read or edited. */
+const BASE_RETRY_INTERVAL = 20 * SECOND;
+const FIRST_MERGE_RETRY = 2 * SECOND;
+const MAX_MERGE_RETRY = 2 * MINUTE;
+/** A forge moves the base a moment before it shows the pull request as merged. */
+const FORGE_LAG = 3 * SECOND;
+/** In characters of JSON. Temporal stores every heartbeat. */
+const MAX_HEARTBEAT_BASELINE = 32_000;
+
+const LACKS_IMAGES: BaseState['kind'][] = ['unmoved', 'moved', 'outdated'];
+const UNREAD: BaseState['kind'][] = ['unknown', 'unwritable'];
+
+class MergeWaiter {
+  private readonly forge: Forge;
+  private readonly keeper: BaselineKeeper;
+  private forgeFacts: Pick<MergeFacts, 'seen' | 'forgeProblem'> = {};
+  private base: BaseState = { kind: 'unknown' };
+  /** When the base branch must be fetched again. */
+  private baseDueAt = 0;
+  private refusal?: { message: string; count: number; retryAt: number };
+  private waitingFor?: string;
+  /** Aborted by any news, even by some that comes before the pause begins. */
+  private news = new AbortController();
+
+  constructor(
+    private readonly dependencies: PullRequestDependencies,
+    private readonly wait: MergeWait,
+    private readonly context: Context,
+  ) {
+    const resumed = context.info.heartbeatDetails as Heartbeat | undefined;
+    this.forge = dependencies.forges.for(wait.proposed.repoURL);
+    this.keeper = new BaselineKeeper(resumed?.baseline ?? wait.baseline);
+  }
+
+  async run(): Promise<MergeWaitResult> {
+    const { number, write } = this.wait.proposed;
+    const { app } = write.rollout;
+    const heartbeats = setInterval(() => this.heartbeat(), TICK);
+    const stopWatching = this.forge.watch(number, (seen) => this.onForge(seen));
+    const stopFollowing = this.dependencies.argo.for(app).follow(app, (snapshot) => {
+      this.keeper.observe(snapshot, Date.now());
+      if (this.keeper.unconfirmed) this.news.abort();
+    });
+    this.context.cancellationSignal.addEventListener('abort', () => this.news.abort());
+    try {
+      while (!this.context.cancellationSignal.aborted) {
+        this.news = new AbortController();
+        const end = await this.takeStep();
+        if (end) return { ...end, kept: this.keeper.kept, seen: this.forgeFacts.seen };
+      }
+      // For the worker that takes over, if this one is shutting down.
+      this.heartbeat();
+      return await this.context.cancelled;
+    } finally {
+      clearInterval(heartbeats);
+      stopWatching();
+      stopFollowing();
+    }
+  }
+
+  private async takeStep(): Promise<WaitEnd | undefined> {
+    const { proposed, approvedBy } = this.wait;
+    const isBaseFresh = await this.readBaseIfDue();
+    // The ledger is read last, so that as little time as possible lies between its answer and a merge.
+    const guards = await orElse(readGuards(this.dependencies, proposed.write), LEDGER_TIMEOUT, undefined);
+    const now = Date.now();
+    const mergeRefusal = this.refusal && now < this.refusal.retryAt ? this.refusal.message : undefined;
+    const step = nextMergeStep(proposed, { ...this.forgeFacts, base: this.base, guards, mergeRefusal, now });
+
+    if (step.kind === 'end') return step;
+    if (step.kind === 'merged') return { kind: 'merged' };
+    if (step.kind === 'in-git') return this.confirmInGit();
+    if (step.kind === 'wait') {
+      const { seen } = this.forgeFacts;
+      if (seen && !isDeepStrictEqual(seen.approvedBy.toSorted(), approvedBy.toSorted())) return { kind: 'reviewed' };
+      await this.pauseFor(step.waitingFor);
+    } else if (!isBaseFresh) this.baseDueAt = 0;
+    else if (step.kind === 'redo') return { kind: 'redo' };
+    else await this.tryMerge();
+    return undefined;
+  }
+
+  private onForge(seen: SeenPullRequest | Error): void {
+    if (seen instanceof Error) this.forgeFacts = { forgeProblem: seen.message };
+    else {
+      if (!isDeepStrictEqual(seen, this.forgeFacts.seen)) this.baseDueAt = 0;
+      this.forgeFacts = { seen };
+      if (this.refusal) this.refusal.retryAt = 0;
+    }
+    this.news.abort();
+  }
+
+  /** Whether it was due. */
+  private async readBaseIfDue(): Promise<boolean> {
+    const { seen } = this.forgeFacts;
+    if (seen && seen.state !== 'open') return false;
+    const sighting = this.keeper.unconfirmed;
+    const canConfirm = sighting !== undefined && LACKS_IMAGES.includes(this.base.kind);
+    if (!canConfirm && Date.now() < this.baseDueAt) return false;
+
+    this.baseDueAt = Infinity;
+    const reading = readBaseState(this.dependencies, this.wait.proposed);
+    this.base = await orElse<BaseState>(reading, BASE_TIMEOUT, { kind: 'unknown' });
+    if (UNREAD.includes(this.base.kind)) this.baseDueAt = Math.min(this.baseDueAt, Date.now() + BASE_RETRY_INTERVAL);
+    if (sighting && LACKS_IMAGES.includes(this.base.kind)) this.keeper.confirm(sighting);
+    return true;
+  }
+
+  /** Mostly it is this very pull request that has brought the images. */
+  private async confirmInGit(): Promise<WaitEnd | undefined> {
+    for (const delay of [0, FORGE_LAG]) {
+      await pause(delay, this.context.cancellationSignal);
+      const seen = await this.readPullRequest();
+      if (seen?.state !== 'open') return undefined;
+    }
+    return { kind: 'in-git' };
+  }
+
+  /** Asks the forge itself, whose shared poll may be behind. After a failure it pauses, and changes no fact. */
+  private async readPullRequest(): Promise<SeenPullRequest | undefined> {
+    try {
+      const seen = await this.forge.get(this.wait.proposed.number);
+      this.forgeFacts = { seen };
+      return seen;
+    } catch (error) {
+      await this.pauseFor(`the forge to answer (${messageOf(error)})`);
+      return undefined;
+    }
+  }
+
+  private async tryMerge(): Promise<void> {
+    const { number, head, write, previousImages } = this.wait.proposed;
+    const message = withTrailers(commitMessageOf(write, previousImages), trailersOf(write));
+    if (this.context.cancellationSignal.aborted) return;
+    try {
+      const outcome = await this.forge.merge(number, { head, message });
+      if (outcome.kind === 'merged') {
+        this.forgeFacts = { seen: outcome.pullRequest };
+        return;
+      }
+      this.noteRefusal(outcome.kind === 'not-yet' ? outcome.message : `the forge says ${outcome.kind}`);
+      if (outcome.kind === 'not-yet') return;
+      const seen = await this.readPullRequest();
+      if (seen && outcome.kind === 'conflict') this.forgeFacts = { seen: { ...seen, mergeability: 'conflict' } };
+    } catch (error) {
+      // A denial is waited out too: a person can merge, and a token can be mended, without a new review.
+      this.noteRefusal(messageOf(error), error instanceof ForgeUnavailable ? error.retryAfterMs : undefined);
+    }
+  }
+
+  private noteRefusal(message: string, retryAfterMs = 0): void {
+    const count = (this.refusal?.count ?? 0) + 1;
+    const delay = Math.max(retryAfterMs, backoff(count, FIRST_MERGE_RETRY, MAX_MERGE_RETRY));
+    this.refusal = { message, count, retryAt: Date.now() + delay };
+  }
+
+  private async pauseFor(waitingFor: string): Promise<void> {
+    if (waitingFor !== this.waitingFor) {
+      this.waitingFor = waitingFor;
+      this.heartbeat();
+    }
+    const now = Date.now();
+    const wakeTimes = [now + TICK, this.wait.proposed.deadline, this.refusal?.retryAt ?? 0];
+    await pause(Math.min(...wakeTimes.filter((time) => time > now)) - now, this.news.signal);
+  }
+
+  private heartbeat(): void {
+    const { baseline } = this.keeper.kept;
+    const fits = JSON.stringify(baseline).length <= MAX_HEARTBEAT_BASELINE;
+    this.context.heartbeat({ waitingFor: this.waitingFor, ...(fits && { baseline }) } satisfies Heartbeat);
+  }
+}
+
+export function awaitMerge(dependencies: PullRequestDependencies, wait: MergeWait): Promise<MergeWaitResult> {
+  return new MergeWaiter(dependencies, wait, Context.current()).run();
+}
