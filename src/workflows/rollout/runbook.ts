@@ -48,7 +48,7 @@ export function executeRunbook({ queued, admit, afterFinish }: Execution): Promi
       status.showInTemporal(resultForDuplicateId(status.result, result.earlier, Date.now()));
     } else {
       status.update({ ...interruptions.cancellation });
-      const outcome = result.outcome.status === 'cancelled' ? cancelledOutcome(status.result) : result.outcome;
+      const outcome = result.outcome.reason?.code === 'cancelled' ? cancelledOutcome(status.result) : result.outcome;
       await status.finish(outcome);
       await afterFinish?.(outcome);
     }

@@ -242,6 +242,6 @@ describe('a rollout by pull request', () => {
         assert.deepEqual(await repository.branches(), ['main']);
       },
     },
-    { atOnce: 6 },
+    { atOnce: 3 },
   );
 });

@@ -112,7 +112,11 @@ export async function reviewedApp(temporal, { mode = 'merge', hasForge = true } 
     const input = { app: 'web', images: [image], ...request };
     const rollout = await temporal.start('rollout', randomUUID(), input, { ...real, awaitVerdict, ...activities });
     const shown = async () => (await describeRollout(temporal.client, rollout.id)).result;
-    const untilShown = (what, read) => until(what, async () => read(await shown()), 60);
+    async function untilShown(what, read) {
+      const isDue = (result) => result.status !== 'running' || read(result);
+      const result = await until(what, () => shown().then((one) => isDue(one) && one)).catch(shown);
+      return read(result) || assert.fail(`It shows no ${what}, after ${rollout.calls}: ${JSON.stringify(result)}`);
+    }
     return {
       ...rollout,
       watches,

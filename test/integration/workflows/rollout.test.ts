@@ -46,6 +46,23 @@ describe('the rollout workflow', () => {
       assert.deepEqual([status, commit, calls.includes('chooseUndo')], ['cancelled', 'change', false]);
     },
 
+    async 'records which images are new to the app, where it makes no commit'() {
+      const recordBaseline = () => ({ workloads: { web: { images: ['web:1', 'proxy:1'] } } });
+      const updateGit = () => ({ ...written('head'), change: { ...written('head').change, committed: false } });
+      const newImages = async (script, request = {}) =>
+        (await (await start({ recordBaseline, ...script }, { images: ['web:2', 'proxy:1'], ...request })).result())
+          .newImages;
+      assert.deepEqual(
+        await Promise.all([
+          newImages({}),
+          newImages({ updateGit }),
+          newImages({}, { write: false }),
+          newImages({}, { write: false, project: 'anonymous' }),
+        ]),
+        [undefined, ['web:2'], ['web:2'], []],
+      );
+    },
+
     async 'rolls back a push that a cancel came too late for'() {
       const updateGit = async ({ step }) => (step === 'change' && (await untilCancelled()), written(step));
       const { cancel, reach, result } = await start({ updateGit });
