@@ -1,4 +1,5 @@
 import { ActivityFailure, ApplicationFailure, TimeoutFailure } from '@temporalio/workflow';
+import type { RegistryActivities } from '../../activities/look-up-images.js';
 import { messageOf, Refusal, UsageError } from '../../domain/common/errors.js';
 import {
   ABORTED_CODES,
@@ -31,12 +32,13 @@ const TIMEOUT_CODES: Partial<Record<string, AbortedCode>> = {
   renderAndCommit: 'git-unreachable',
   restoreManifests: 'git-unreachable',
   findManifestsCommit: 'git-unreachable',
+  lookUpImages: 'registry-unreachable',
   claimImages: 'ledger-unreachable',
   chooseUndo: 'ledger-unreachable',
   recordStatus: 'ledger-unreachable',
   saveStatus: 'ledger-unreachable',
   markStopping: 'ledger-unreachable',
-} satisfies Record<keyof Activities, AbortedCode>;
+} satisfies Record<keyof (Activities & RegistryActivities), AbortedCode>;
 
 /** The error itself, and then each cause of the one before. */
 function causeChain(error: unknown): Error[] {
