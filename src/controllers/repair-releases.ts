@@ -9,6 +9,7 @@ import { type WakeDependencies, wakeWhereNeeded } from './wake-releases.js';
 
 const INTERVAL = 10 * SECOND;
 const LIST_TIMEOUT = 20 * SECOND;
+const RELEASES = 'WorkflowType="release"';
 
 const TERMINATED = releaseOutcomeFor(
   'terminated',
@@ -40,19 +41,24 @@ async function finalResultOf(temporal: Client, row: ReleaseResult): Promise<Rele
   return latest.status === 'running' ? finishedRelease(latest, TERMINATED, Date.now()) : latest;
 }
 
+/** The rows whose workflows Temporal does not list as running. */
+async function unlistedAmong(temporal: Client, rows: ReleaseResult[]): Promise<Set<ReleaseResult>> {
+  // The list carries every memo, so it is read only if the count differs. One that agrees by chance does not for long.
+  const { count } = await temporal.workflow.count(`${RELEASES} AND ExecutionStatus="Running"`);
+  if (count === rows.length) return new Set();
+  const listed = await runningWorkflowIds(temporal, RELEASES);
+  return new Set(rows.filter(({ id }) => !listed.has(id)));
+}
+
 /** Ends the ledger rows of releases that were terminated, and wakes those whose wake was lost. */
 export async function repairReleases(dependencies: WakeDependencies): Promise<void> {
   const { ledger, temporal } = dependencies;
   const rows = await runningReleases(ledger);
   if (rows.length === 0) return;
-  const listed = await withCallTimeout(
-    temporal,
-    () => runningWorkflowIds(temporal, 'WorkflowType="release"'),
-    LIST_TIMEOUT,
-  );
+  const unlisted = await withCallTimeout(temporal, () => unlistedAmong(temporal, rows), LIST_TIMEOUT);
   const stillRunning: ReleaseResult[] = [];
   for (const row of rows) {
-    const final = listed.has(row.id) ? undefined : await finalResultOf(temporal, row);
+    const final = unlisted.has(row) ? await finalResultOf(temporal, row) : undefined;
     if (final) await ledger.saveRelease(final);
     else stillRunning.push(row);
   }
