@@ -1,6 +1,5 @@
 // Images that reach the app's branch through a pull request. `domain/rollout/claims.ts` says what that means for other rollouts.
 import { workflowInfo } from '@temporalio/workflow';
-import type { Baseline } from '../../domain/judge/baseline.js';
 import { supersededBy } from '../../domain/rollout/claims.js';
 import { pullRequestBranch } from '../../domain/rollout/pull-request.js';
 import type { ImageWrite } from '../../writeback/image-update.js';
