@@ -56,6 +56,15 @@ describe('identify', () => {
     );
   });
 
+  it('takes each name in allowed_apps to mean the app of one Argo CD', async () => {
+    const caller = await identify(bearer(jwt({ allowed_apps: ['checkout', 'eu:cart'] })), settings);
+    const asked = ['eu:checkout', 'eu:argocd/checkout', 'eu:cart', 'eu:argocd/cart', 'us:cart', 'cart'];
+    assert.deepEqual(
+      asked.filter((app) => may(caller, 'deploy', app)),
+      ['eu:cart', 'eu:argocd/cart'],
+    );
+  });
+
   it('lets an empty allowed_apps deploy nothing', async () => {
     const caller = await identify(bearer(jwt({ allowed_apps: [] })), settings);
     assert.deepEqual([may(caller, 'deploy', 'checkout'), mayForAllApps(caller, 'deploy')], [false, false]);
