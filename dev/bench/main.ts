@@ -9,6 +9,7 @@ import { firstCrash } from './first-crash.js';
 import { largeRepository } from './large-repository.js';
 import { ledger } from './ledger.js';
 import type { Benchmark, Figure } from './measure.js';
+import { release, waitingReleases } from './releases.js';
 import { scheduler } from './scheduler.js';
 import { waiting } from './waiting.js';
 
@@ -18,6 +19,8 @@ const BENCHMARKS: Record<string, Benchmark> = {
   burst,
   'large-repository': largeRepository,
   waiting,
+  release,
+  'waiting-releases': waitingReleases,
   ledger,
   scheduler,
   'first-crash': firstCrash,

@@ -16,7 +16,7 @@ import {
 } from './measure.js';
 
 /** Linux counts a process's time in hundredths of a second, so ticks per second are percent of a core. */
-async function workerLoad({ worker }: World, seconds: number): Promise<{ megabytes: number; percent: number }> {
+export async function workerLoad({ worker }: World, seconds: number): Promise<{ megabytes: number; percent: number }> {
   const read = (file: string): string => readFileSync(`/proc/${worker?.pid}/${file}`, 'utf8');
   const ticks = (): number => {
     const fields = read('stat')
