@@ -35,7 +35,8 @@ export function stopAll({ keepFiles = false } = {}): Promise<void> {
 }
 
 async function stopAndRemove(keepFiles: boolean): Promise<void> {
-  for (const stop of [...stopFunctions].reverse()) await stop();
+  // A start that is under way may register more meanwhile.
+  while (stopFunctions.size > 0) await [...stopFunctions].at(-1)?.();
   if (!scratchRoot) return;
   if (keepFiles) console.error(`Logs and data are kept in ${scratchRoot}`);
   else rmSync(scratchRoot, { recursive: true, force: true, maxRetries: 5 });

@@ -3,7 +3,8 @@ import { quickContainerCases, realNodeCases } from '../e2e/container-cases.js';
 import { describeVerdicts } from '../e2e/verdict-runner.js';
 import { REAL_NODE } from '../support/index.js';
 
-// The real node plays four cases at once, so each transport gets no more.
+// Each transport plays half of them.
 const cases = Object.entries({ ...quickContainerCases, ...realNodeCases });
-describeVerdicts('kubernetes', Object.fromEntries(cases.slice(0, 4)), REAL_NODE);
-describeVerdicts('api', Object.fromEntries(cases.slice(4, 8)), REAL_NODE);
+const half = Math.ceil(cases.length / 2);
+describeVerdicts('kubernetes', Object.fromEntries(cases.slice(0, half)), REAL_NODE);
+describeVerdicts('api', Object.fromEntries(cases.slice(half)), REAL_NODE);
