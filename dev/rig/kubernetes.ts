@@ -19,7 +19,11 @@ export function writeKubeconfig(path: string, dir: string, { url, token }: { url
   return path;
 }
 
-export async function startKubernetes(dir: string, launch: Launch): Promise<RigState['kubernetes']> {
+export async function startKubernetes(
+  dir: string,
+  launch: Launch,
+  apiServerFlags: string[] = [],
+): Promise<RigState['kubernetes']> {
   const [etcd, peer, port] = [
     `http://127.0.0.1:${await freePort()}`,
     `http://127.0.0.1:${await freePort()}`,
@@ -58,6 +62,7 @@ export async function startKubernetes(dir: string, launch: Launch): Promise<RigS
     // With these, a test can have admission rewrite a pod's images without serving a webhook.
     '--feature-gates=MutatingAdmissionPolicy=true',
     '--runtime-config=admissionregistration.k8s.io/v1beta1=true',
+    ...apiServerFlags,
   ]).ready(() => kube.get('/readyz'));
   launch('kube-controller-manager', 'kube-controller-manager', [
     `--kubeconfig=${kubeconfig}`,

@@ -6,6 +6,7 @@ import { kubeClient } from './kube.js';
 import { startKubernetes } from './kubernetes.js';
 import { exitOnSignals, stopAll } from './lifetime.js';
 import { startDaemon } from './processes.js';
+import { createKubeletClient } from './real-node/certificate.js';
 import { startRealNode } from './real-node/node.js';
 import type { Launch, RigNode, RigState } from './rig.js';
 import { startStandInKubelet } from './stand-in/kubelet.js';
@@ -28,7 +29,7 @@ const launch: Launch = (name, program, args, env) => {
 async function start(): Promise<RigState> {
   const [{ git }, kubernetes, { address, uiUrl, pid }] = await Promise.all([
     startGitServer(`${dir}/git`),
-    startKubernetes(dir, launch),
+    startKubernetes(dir, launch, node.kind === 'real' ? createKubeletClient(dir) : []),
     startTemporal(`${dir}/logs/temporal.log`),
   ]);
   const [argo] = await Promise.all([

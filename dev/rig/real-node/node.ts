@@ -8,6 +8,7 @@ import { kubeClient } from '../kube.js';
 import { freePort, startDaemon } from '../processes.js';
 import type { Launch, RigState } from '../rig.js';
 import { tool } from '../tools.js';
+import { kubeletClientCertificate } from './certificate.js';
 import { createCgroups } from './cgroups.js';
 import { isolated, mountNamespace } from './isolation.js';
 import { startRegistry } from './registry.js';
@@ -40,6 +41,7 @@ export async function startRealNode(
     ports,
     kubeconfig,
     backOff,
+    clientCertificate: kubeletClientCertificate(rigDir),
     kubeletPath: tool('kubelet'),
     machineNamespace: mountNamespace(),
   };

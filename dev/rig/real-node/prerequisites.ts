@@ -11,6 +11,7 @@ export const DEBIAN = {
   'containernetworking-plugins': '/usr/lib/cni/bridge',
   'docker-registry': '/usr/bin/docker-registry',
   iproute2: '/sbin/ip',
+  openssl: '/usr/bin/openssl',
   gcc: '/usr/bin/gcc',
   'libc6-dev': '/usr/include/stdio.h',
 };

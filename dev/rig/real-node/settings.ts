@@ -14,6 +14,7 @@ export interface NodeSettings {
   logs: string;
   kubeletPath: string;
   kubeconfig: string;
+  clientCertificate: string;
   backOff: BackOff;
   machineNamespace: string;
   ports: { apiServer: number; registry: number; mirror: number; kubelet: number };
@@ -65,15 +66,18 @@ const SHORT_BACK_OFF = {
   crashLoopBackOff: { maxContainerRestartPeriod: '2s' },
 };
 
-function kubeletConfig({ dir, ports, backOff }: NodeSettings): object {
+function kubeletConfig({ dir, ports, backOff, clientCertificate }: NodeSettings): object {
   return {
     apiVersion: 'kubelet.config.k8s.io/v1beta1',
     kind: 'KubeletConfiguration',
     containerRuntimeEndpoint: `unix://${CONTAINERD_SOCKET}`,
     address: '127.0.0.1',
     port: ports.kubelet,
-    // The rig's API server has no client certificate to show.
-    authentication: { anonymous: { enabled: true }, webhook: { enabled: false } },
+    authentication: {
+      x509: { clientCAFile: clientCertificate },
+      anonymous: { enabled: false },
+      webhook: { enabled: false },
+    },
     authorization: { mode: 'AlwaysAllow' },
 
     // The machine stays as it is, and its state is no reason to stop or to evict.
