@@ -45,7 +45,9 @@ export async function admitRequest(run: Run, input: unknown): Promise<Admission>
   const refusal = (isDryRun || request.block) && (await registryCheck?.());
   if (refusal) return refusal;
   if (isDryRun) {
-    status.update(await activitiesUntil(deadline).planUpdate(app, status.result.images, request.branch !== undefined));
+    const toOwnBranch = request.branch !== undefined;
+    const byPullRequest = request.pullRequest !== undefined;
+    status.update(await activitiesUntil(deadline).planUpdate(app, status.result.images, toOwnBranch, byPullRequest));
     return ended({ status: 'planned' });
   }
   // Before the write, so that no pipeline can bring the version back in between.

@@ -84,6 +84,12 @@ describe("a rollout's registry check", () => {
       assert.equal((await run(answering([FOUND]), { pin: true, dryRun: true })).diff, `web:2@${DIGEST}`);
     },
 
+    async 'leaves a dry run its pull request, which needs a forge'() {
+      const planUpdate = (...args) => ({ diff: args.slice(2).join(), previousImages: [], warnings: [] });
+      const { diff } = await run({ ...answering([FOUND]), planUpdate }, { dryRun: true, pullRequest: 'merge' });
+      assert.equal(diff, 'false,true');
+    },
+
     async 'writes nothing if the pin cannot be had'() {
       const result = await run(answering([DOWN]), { pin: true });
       expectResult(result, 'aborted', 'registry-unreachable');
