@@ -59,6 +59,7 @@ export function repositoryOf(image: string): string {
 
 /** Whether two names or references mean one repository. Either may carry the registry proxy as a prefix. */
 export function sameRepository(one: string, other: string, proxy?: string): boolean {
+  if (splitImage(one).name === splitImage(other).name) return true;
   const bare = (image: string): string =>
     repositoryOf(proxy && image.startsWith(`${proxy}/`) ? image.slice(proxy.length + 1) : image);
   return bare(one) === bare(other) || repositoryOf(one) === repositoryOf(other);

@@ -2,6 +2,7 @@
 import { type Application, REFRESH_ANNOTATION } from '../../common/application.js';
 import type { AppView } from '../../common/cluster.js';
 import { judgesManifests } from '../expectation.js';
+import { extend } from '../extend.js';
 import type { JudgeState, Milestones, RefreshState } from '../state.js';
 import { alteredWorkloadsOf, blameNeeds, recordAltered } from './altered.js';
 import { arrivalOf } from './arrival.js';
@@ -22,7 +23,7 @@ const NOT_OURS: Ownership = { owner: 'other', needs: [] };
 export function gatherFacts(input: JudgeInput, seen: AppView): RolloutView {
   const refresh = refreshAfter(input.state.refresh, seen.app, input.now);
   const app = workloadFacts({ ...input, state: { ...input.state, refresh } }, seen);
-  const facts: ImageFacts = { ...app, images: imagePresence(app) };
+  const facts: ImageFacts = extend(app, { images: imagePresence(app) });
 
   const arrival = arrivalOf(facts);
   const comparisonError = seen.app.status?.conditions?.find(({ type }) => BLOCKING_CONDITIONS.includes(type));
@@ -33,20 +34,18 @@ export function gatherFacts(input: JudgeInput, seen: AppView): RolloutView {
   const awaitsFullSync = partialSyncAt !== undefined && needsFullSync(facts);
 
   const hasSynced = ownOperation?.phase === 'Succeeded' && !awaitsFullSync;
-  const state: JudgeState = {
-    ...facts.state,
+  const state: JudgeState = extend(facts.state, {
     reached: isCompared ? milestonesAfter(facts, hasSynced) : facts.state.reached,
     altered: ownOperation ? recordAltered(facts) : facts.state.altered,
     analysed: recordAnalyses(facts.state, facts.workloads),
     jobs: recordJobs(facts),
     rewritten: recordRewrittenImages(facts),
     partialSyncAt,
-  };
+  });
   const alteredWorkloads = alteredWorkloadsOf({ ...facts, state });
   const judgedWorkloads = [...facts.targetWorkloads, ...alteredWorkloads];
   const canaryTimers = judgedWorkloads.filter((one) => one.isRolledByFlagger).map((one) => noticeTimer(facts, one));
-  return {
-    ...facts,
+  return extend(facts, {
     state,
     arrival,
     comparisonError,
@@ -55,7 +54,7 @@ export function gatherFacts(input: JudgeInput, seen: AppView): RolloutView {
     alteredWorkloads,
     judgedWorkloads,
     needs: [...arrival.needs, ...needs, ...canaryTimers, ...blameNeeds(facts, alteredWorkloads)],
-  };
+  });
 }
 
 export const pendingRefreshOf = ({ metadata }: Application): string | undefined =>

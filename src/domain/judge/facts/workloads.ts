@@ -1,5 +1,6 @@
 // The first layer of facts: the Application, and each of its workloads beside the baseline.
 import { type AppView, templateImages, type Workload } from '../../common/cluster.js';
+import { extend } from '../extend.js';
 import { primaryOf } from '../kinds/flagger.js';
 import { KINDS, templateOwnerOf } from '../kinds/index.js';
 import { operationOf, resourcesOf } from '../operation.js';
@@ -14,23 +15,21 @@ import { isChangedByCommit } from './verified-commit.js';
 export function workloadFacts(input: JudgeInput, { app, workloads: seen }: AppView): WorkloadFacts {
   const operation = operationOf(app);
   const resources = (app.status?.resources ?? []).filter(({ hook }) => !hook);
-  const application: ApplicationFacts = {
-    ...input,
+  const application: ApplicationFacts = extend(input, {
     app,
     operation,
     resources,
     requested: new RequestedImages(input.expectation.images, input.expectation.registryProxy),
     syncResultsByKey: new Map(resourcesOf(operation).map((resource) => [keyOf(resource), resource])),
     outOfSyncKeys: new Set(resources.filter(({ status }) => status === 'OutOfSync').map(keyOf)),
-  };
+  });
   const workloads = describeWorkloads(application, seen ?? []);
-  return {
-    ...application,
+  return extend(application, {
     seesWorkloads: seen !== undefined,
     workloads,
     targetWorkloads: workloads.filter(({ isTarget, hook }) => isTarget && !hook),
     workloadsByKey: new Map(workloads.map((workload) => [keyOf(workload.ref), workload])),
-  };
+  });
 }
 
 function describeWorkloads(facts: ApplicationFacts, all: Workload[]): WorkloadView[] {
@@ -58,8 +57,7 @@ function describeWorkload(facts: ApplicationFacts, workload: Workload, all: Work
   const newPods = rules
     .currentPods(workload, template)
     .filter((pod) => !(isAboutToChange && predatesRollout(baseline, before, pod)));
-  const view: WorkloadView = {
-    ...workload,
+  const view: WorkloadView = extend(workload, {
     ref,
     rules,
     template,
@@ -73,7 +71,7 @@ function describeWorkload(facts: ApplicationFacts, workload: Workload, all: Work
     hasNewTemplate,
     isTarget: false,
     newPods,
-  };
+  });
   view.isTarget = isTarget(facts, view);
   return view.isRolledByFlagger ? { ...view, progress: progressUnderFlagger(facts, view, all) } : view;
 }
