@@ -38,22 +38,41 @@ const TAKEOVER_GRACE = 15 * SECOND;
 /** A handover that takes longer is a gap in observation. */
 const MAX_HANDOVER_TIME = 5 * SECOND;
 
-/** A sleep that any change cuts short, even one that came before it began. */
+/** One refresh changes an app several times, and a thousand rollouts may wait on it. */
+const BURST_TIME = 300;
+
+/** A sleep that an interruption cuts short, even one that came before it began. */
 class InterruptibleSleep {
   private isInterrupted = false;
   private wake?: () => void;
+  private delayed?: NodeJS.Timeout;
 
   readonly interrupt = (): void => {
     this.isInterrupted = true;
     this.wake?.();
   };
 
+  /** Further calls do not put the interruption off. */
+  interruptIn(milliseconds: number): void {
+    this.delayed ??= setTimeout(this.interrupt, milliseconds).unref();
+  }
+
   async until(time: number): Promise<void> {
     const cancelTimer = startTimer(time - Date.now(), this.interrupt);
     if (!this.isInterrupted) await new Promise<void>((resolve) => (this.wake = resolve));
     cancelTimer();
+    clearTimeout(this.delayed);
+    this.delayed = undefined;
     this.isInterrupted = false;
   }
+}
+
+/**
+ * Whether a rollout only watches, and has nothing to do until somebody commits its images.
+ * One that needs a refresh urgently must see each change, since the annotation alone may show the answer.
+ */
+function isIdle({ change }: Expectation, { reached, refresh }: JudgeState): boolean {
+  return !change && !reached.arrived && refresh.answered !== undefined && refresh.tries === 0;
 }
 
 function resumedState({ info }: Context, { expectation, handover }: Watch): Heartbeat {
@@ -99,7 +118,8 @@ export function createVerdictActivities({
       let { waitingFor, ...state } = resumedState(context, watch);
       const heartbeat = (): void => context.heartbeat({ waitingFor, ...state });
       const sleep = new InterruptibleSleep();
-      const collector = new ObservationCollector({ ...adapters, refresher }, expectation, sleep.interrupt);
+      const onChange = (): void => (isIdle(expectation, state) ? sleep.interruptIn(BURST_TIME) : sleep.interrupt());
+      const collector = new ObservationCollector({ ...adapters, refresher }, expectation, onChange);
       const heartbeats = setInterval(heartbeat, heartbeatInterval(context));
       context.cancellationSignal.addEventListener('abort', sleep.interrupt);
       try {

@@ -10,11 +10,15 @@ import { INITIAL_STATE } from '../../../src/domain/judge/state.js';
 import { Refresher } from '../../../src/observer/refresher.js';
 import { until } from '../../support/index.js';
 import { applied, crashing, OLD, oldView, OURS, rolling, START, STARTING, sync, V1, V3, view } from './builders.js';
-import { expectationOf, type Story } from './play.js';
+import { expectationOf, type Story, WATCHING } from './play.js';
 
 const nothing = (): void => {};
 
-function start(seen: AppView, story: Partial<Story> = {}, { isWanted = true, info = {}, argo = {} } = {}) {
+function start(
+  seen: AppView,
+  story: Partial<Story> = {},
+  { isWanted = true, info = {}, argo = {}, versions = {} } = {},
+) {
   const calls: string[] = [];
   const beats: any[] = [];
   const recording = (call: string, answer?: unknown) => async () => (calls.push(call), answer);
@@ -33,7 +37,7 @@ function start(seen: AppView, story: Partial<Story> = {}, { isWanted = true, inf
   };
   const { awaitVerdict } = createVerdictActivities({
     argo: { for: () => connection },
-    versions: { onChange: () => nothing },
+    versions: { onChange: () => nothing, ...versions },
     ledger: { isWanted: recording('isWanted', isWanted) },
     log: { info: nothing, warn: nothing },
   } as any);
@@ -87,6 +91,34 @@ describe('awaitVerdict', () => {
     it(`warns when the logs ${what}`, async () => {
       const { answer } = start(rolling(crashing(3)), { settings: { showLogs: true } }, { argo: { podLogs } });
       assert.match(((await answer) as any).judgement.warnings.join(), warning);
+    });
+  }
+
+  for (const [who, expectation, judgements] of [
+    ['waits for images that nobody has committed', WATCHING, 1],
+    ['has its own commit', {}, 3],
+  ] as const) {
+    it(`judges three changes in a row ${judgements} times if it ${who}`, async () => {
+      let show: (snapshot: object) => void;
+      const argo = { follow: (_app, listener) => ((show = listener), nothing) };
+      const refresh = { tries: 0, firstAskedAt: Date.now(), answered: Date.now() };
+      const info = { attempt: 2, heartbeatDetails: { ...INITIAL_STATE, refresh } };
+      const versions = { current: () => ({ images: [V1] }) };
+      const { cancel } = start(oldView(), { expectation }, { argo, info, versions });
+      await until('the watch', () => show !== undefined);
+
+      const judged = new Set<number>();
+      for (const change of [1, 2, 3]) {
+        const { app, workloads } = oldView();
+        // Only the judge reads the workloads.
+        const get = () => (judged.add(change), workloads);
+        show({ kind: 'seen', view: Object.defineProperty({ app }, 'workloads', { get }) });
+        // No timer can fire before the next tick, however slow the machine is.
+        await new Promise((resolve) => process.nextTick(resolve));
+      }
+      await until('the last change to be judged', () => judged.has(3));
+      await cancel();
+      assert.equal(judged.size, judgements);
     });
   }
 
