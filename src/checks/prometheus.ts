@@ -4,7 +4,7 @@ import type { Reading } from '../domain/judge/checks.js';
 import { shortList } from '../domain/judge/messages.js';
 import { queryPrometheus, type Sample } from './prometheus-api.js';
 import { instantSelectorsOf } from './promql.js';
-import type { Session } from './session.js';
+import { NoAnswer, type Session, whyNoAnswer } from './session.js';
 import type { Bounds } from './types.js';
 
 /** By default, Prometheus answers with a series' latest sample for this long. */
@@ -25,7 +25,7 @@ export async function measurePrometheus(session: Session, { url, query, bounds, 
   const isStale = await readsOlderSamples(ask, query, since).catch(async (error: unknown) => {
     // A mistake in the query is best told of the query itself.
     await ask(query);
-    throw error;
+    throw new NoAnswer(`the age of its samples is unknown: ${whyNoAnswer(error)}`);
   });
   if (isStale)
     return { kind: 'inconclusive', text: 'its samples are from before the version was healthy', isEarly: true };

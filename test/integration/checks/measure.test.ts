@@ -112,6 +112,22 @@ describe('a check of a real Prometheus', () => {
     await until('a newer sample', async () => (await ask(pods('a'), { max: 0.01 }, { since })).startsWith('pass'));
   });
 
+  it('is not held up by asking for the age of samples, however the query is written', async () => {
+    await prometheus.expose({ 'job:errors:ratio5m{app="web"}': 0 });
+    const queries = [
+      'job:errors:ratio5m{app="${app}"}',
+      '(sum(rate(absent_one[1m])) or vector(0)) / count(up)',
+      'ratio{pod="a"} offset 1h or ratio{pod="a"} @ end()',
+      '# up{ isn\'t read\nsum without (pod) (ratio{ # nor "this"\n pod="a", }) # or this',
+      'ratio{pod="a"} * on (job) group_left () max by (job) (up) > bool 1e-9',
+      'max_over_time((ratio{pod="a"} / up{job="none"} or vector(0))[1m:1s])',
+      'label_replace({__name__="ratio", pod="a"}, "name", "${1}", "pod", "(.*)")',
+    ];
+    const since = Date.now();
+    for (const query of queries)
+      await until(`${query} to pass`, async () => (await ask(query, { max: 1 }, { since })).startsWith('pass'));
+  });
+
   it("is tried by the doctor, with the check's own query", async () => {
     const probe = (query: string, url = prometheus.url) => ({ kind: 'prometheus' as const, url, query, max: 1 });
     const checks = [
@@ -170,6 +186,15 @@ describe("a check of something that answers in Prometheus's place", () => {
       assert.equal(requests[0].headers.authorization, `Bearer ${TOKEN}`);
     });
   }
+
+  it("says so when only the question of the samples' age is refused, and asks it for five minutes", async () => {
+    const { url } = await serve((request, response) =>
+      request.url.includes('timestamp') ? response.writeHead(400).end() : response.end(success({})),
+    );
+    const probe = { kind: 'prometheus' as const, url, query: 'up', max: 1 };
+    assert.equal(await measure(probe), 'inconclusive: the age of its samples is unknown: Prometheus answered 400');
+    assert.equal(await measure(probe, { since: Date.now() - 300_000 }), 'pass: 0');
+  });
 });
 
 describe('an HTTP check', () => {
