@@ -1,5 +1,5 @@
 // What slipway writes on a forge. Users' text goes into code spans, where it cannot format, mention or close anything.
-import { sameRepository } from '../common/image.js';
+import { sameRepository, splitImage } from '../common/image.js';
 import { commitSubject, type CommitSummary } from './commit-message.js';
 import type { Link } from './links.js';
 import type { Outcome } from './result.js';
@@ -55,7 +55,10 @@ export function pullRequestBody(summary: CommitSummary & { id: string }, mergesI
   const { id, app, images, previousImages, isRollback, author, subject, breakGlass, source = {} } = summary;
   const imageLines = images.map((image) => {
     const before = previousImages.find((previous) => sameRepository(previous, image));
-    return before && before !== image ? `- ${code(before)} → ${code(image)}` : `- ${code(image)}`;
+    if (!before || before === image) return `- ${code(image)}`;
+    // Only the version, so that a search for an image finds the pull requests that deploy it.
+    const { tag, digest } = splitImage(before);
+    return `- ${code(image)}, in place of ${code([tag, digest].filter(Boolean).join('@') || 'latest')}`;
   });
   const whoMerges = mergesItself
     ? 'slipway merges this as soon as it is allowed to, and then verifies the rollout.'

@@ -46,7 +46,9 @@ describe('a rollout by pull request', () => {
           [status, commit, pullRequest.state, previousImages, warnings],
           ['deployed', merge_commit_sha, 'merged', ['web:1'], []],
         );
-        assert.ok(body.includes(`https://temporal.example.com/namespaces/`) && body.includes('`web:1` → `web:2`'));
+        assert.ok(
+          body.includes(`https://temporal.example.com/namespaces/`) && body.includes('`web:2`, in place of `1`'),
+        );
         const [stamp] = await repositories.stamps({ repoURL: repository.url, branch: 'main' }, commit, 'argocd/web');
         assert.deepEqual([stamp.commit, stamp.rollout], [commit, rollout.id]);
         const { context, status: state } = await until(

@@ -144,7 +144,7 @@ describe('the text on a forge', () => {
     const source = { commit: 'abc1234', url: 'https://ci.example.com/1' };
     const body = pullRequestBody({ ...summary, source }, true, [{ label: 'Temporal', url: 'https://t.example.com' }]);
     for (const part of [
-      '`web:1` → `web:2@sha256:ab`',
+      '`web:2@sha256:ab`, in place of `1`',
       '`abc1234`',
       `(${source.url})`,
       '[Temporal](https://t.example.com)',
