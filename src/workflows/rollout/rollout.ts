@@ -4,8 +4,6 @@ import type { ReleaseStageRef, RolloutResult } from '../../domain/rollout/result
 import { admitRequest } from './admit-request.js';
 import { executeRunbook } from './runbook.js';
 
-export { settlePullRequest } from './settle-pull-request.js';
-
 /** Takes images to an app through git and Argo CD. Its steps are in runbook.ts. Only a parent workflow may give `release`. */
 export async function rollout(input: unknown, release?: ReleaseStageRef): Promise<RolloutResult> {
   const { workflowId, startTime, parent } = workflowInfo();
