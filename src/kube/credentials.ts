@@ -32,6 +32,7 @@ export function rotatingCredentials(first: KubeContext, file: KubeconfigFile, en
   const routeOf = ({ cluster }: KubeContext): unknown[] => [cluster.server, cluster.proxyUrl];
   let lastText: string | undefined;
   let context = first;
+  let namesAnotherServer = false;
   let credentials = credentialsOf(first, env);
 
   function reload(): void {
@@ -41,8 +42,8 @@ export function rotatingCredentials(first: KubeContext, file: KubeconfigFile, en
     } catch {
       return;
     }
-    // Credentials that are meant for another server are never sent to this one.
-    if (!isDeepStrictEqual(routeOf(latest), routeOf(first))) return file.onServerChange?.();
+    namesAnotherServer = !isDeepStrictEqual(routeOf(latest), routeOf(first));
+    if (namesAnotherServer) return file.onServerChange?.();
     if (isDeepStrictEqual(latest, context)) return;
     context = latest;
     credentials = credentialsOf(latest, env);
@@ -52,6 +53,8 @@ export function rotatingCredentials(first: KubeContext, file: KubeconfigFile, en
     const text = await readFile(file.path, 'utf8').catch(() => lastText);
     if (text !== lastText) reload();
     lastText = text;
+    // Even the last credentials may now be the other server's, since they read a tokenFile or run a plugin.
+    if (namesAnotherServer) throw new Error(`The kubeconfig ${file.path} now names another server or proxy.`);
     return credentials();
   };
 }

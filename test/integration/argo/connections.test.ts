@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { demandKnownArgo } from '../../../src/argo/find-app.js';
+import { APPLICATIONS } from '../../../src/argo/kubernetes/resources.js';
 import { parseConfigFile } from '../../../src/config/file.js';
 import { parseSettings } from '../../../src/config/parse.js';
 import { checkDelivery } from '../../../src/doctor/delivery.js';
@@ -122,6 +123,24 @@ describe('several Argo CDs', () => {
     await read().catch(() => undefined);
     assert.deepEqual(await ids(), ['argocd/shop', 'us:argocd/moved']);
     assert.deepEqual([[...us.tokens].sort(), [...moved.tokens]], [['first', 'second'], ['third']]);
+  });
+
+  it("keeps the next server's token from the old one, where both are read from one tokenFile", async () => {
+    const [us, moved] = await Promise.all([withShop(), withShop()]);
+    const folder = scratchDir('kube');
+    function moveTo({ url }: LocalArgo, token: string): string {
+      writeFileSync(`${folder}/token`, token);
+      return kubeconfigFile({ server: url }, { tokenFile: 'token' }, folder);
+    }
+    const kube = connectKube({ kubeconfig: moveTo(us, 'first') });
+    const read = () => kube.get(APPLICATIONS, { namespace: 'argocd', name: 'shop' });
+    await read();
+    moveTo(moved, 'second');
+    await assert.rejects(read(), /names another server/);
+    await assert.rejects(read(), /names another server/);
+    moveTo(us, 'third');
+    await read();
+    assert.deepEqual([...us.tokens], ['first', 'third']);
   });
 
   it('trusts the certificate authority that it is given, or any if told so', async () => {
