@@ -3,7 +3,16 @@ import type { Application } from '../../domain/common/application.js';
 import { type Data, textAt } from '../yaml/data.js';
 import { literalParts } from './text-files.js';
 
-/** The indexes of the documents, without those that are another app's Application. */
+/** Whether a template's actions could turn `name` into `appName`. */
+function mayRenderAs(name: string, appName: string): boolean {
+  const parts = literalParts(name);
+  return parts.length > 1 && parts.every((part) => appName.includes(part));
+}
+
+/**
+ * The indexes of the documents, without the other Applications if the app's own is among them.
+ * If it is not, any of them may be a parent's or be renamed later, and only the key can tell.
+ */
 export function documentsToSearch({ metadata }: Application, documents: Data[]): number[] {
   const applications = documents.filter((data) => textAt(data, 'kind') === 'Application');
   const nameOf = (data: Data): string => textAt(data, 'metadata', 'name') ?? '';
@@ -11,10 +20,8 @@ export function documentsToSearch({ metadata }: Application, documents: Data[]):
   const candidates = [
     named.filter((data) => textAt(data, 'metadata', 'namespace') === metadata.namespace),
     named,
-    applications.length === 1 ? applications : [],
-    // A template or a kustomization may add to the name that the file has.
-    applications.filter((data) => literalParts(nameOf(data)).every((part) => metadata.name.includes(part))),
+    applications.filter((data) => mayRenderAs(nameOf(data), metadata.name)),
   ];
-  const own = candidates.find((some) => some.length > 0) ?? [];
+  const own = candidates.find((some) => some.length > 0) ?? applications;
   return documents.flatMap((data, index) => (own.includes(data) || !applications.includes(data) ? index : []));
 }

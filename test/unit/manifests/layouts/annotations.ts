@@ -50,6 +50,12 @@ export const writeToLayouts: Record<string, Layout> = {
     previous: [],
     warns: /has been added/,
   },
+  "an Application whose name is only part of the app's": {
+    ...inFile(FILE, 'spec.tag', `${application('other', 'x')}---\n${application('sho', 'x')}`),
+    edits: undefined,
+    refused: ['cannot-write', /several documents/],
+  },
+  "the one parent with the key, in a file that lacks the app's own Application": onlyOtherHasKey(FILE, 'root', 'x'),
   'the Application whose computed name can be that of the app': {
     ...twoApplications('"{{ .Values.prefix }}shop"', 'x'),
     edits: { [TEMPLATE]: [['v1 # "', 'v2 # "']] },
