@@ -1,5 +1,4 @@
 import assert from 'node:assert/strict';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { concurrently } from '../../support/index.js';
 import { expectKind, Fixture } from './fixture.js';
 
@@ -34,9 +33,11 @@ describe('a slow edit in the group commit', () =>
     async 'is not made twice on the same files'() {
       const repo = await Fixture.start();
       const worker = await repo.warmWorker();
-      // Nothing outside the queue shows the postponement, which comes after two seconds.
-      const slow = gated(repo, () => sleep(2200));
-      expectKind(await worker.update(slow), 'pushed');
+      const slow = gated(repo, () => unchanged);
+      const outcome = worker.update(slow);
+      // It has its turn only once the slow one is postponed, and leaves the files as they are.
+      const unchanged = worker.update(repo.set('b.yaml', 'v1'));
+      expectKind(await outcome, 'pushed');
       assert.equal(slow.edits, 1);
     },
   }));
