@@ -1,5 +1,6 @@
 import { shortName } from '../../domain/common/app-id.js';
 import { messageOf } from '../../domain/common/errors.js';
+import type { Log } from '../../domain/common/log.js';
 import { type Link, type LinkBases, rolloutLinks } from '../../domain/rollout/links.js';
 import type { SeenPullRequest } from '../../domain/rollout/pull-request.js';
 import {
@@ -10,6 +11,7 @@ import {
   verdictStatus,
 } from '../../domain/rollout/pull-request-text.js';
 import { queuedResult } from '../../domain/rollout/queued.js';
+import { ForgeDenial } from '../../forge/errors.js';
 import { commitSummaryOf } from '../../writeback/image-update.js';
 import { withHeartbeat } from '../heartbeat.js';
 import { awaitMerge, type MergeWait, type MergeWaitResult } from './await-merge.js';
@@ -19,6 +21,7 @@ import type { ProposedWrite, PullRequestDependencies, PullRequestRef } from './t
 interface Dependencies extends PullRequestDependencies {
   temporal: { options: { namespace: string } };
   config: { current(): Pick<LinkBases, 'temporalUiUrl'> };
+  log: Log;
 }
 
 export interface PullRequestActivities {
@@ -30,14 +33,14 @@ export interface PullRequestActivities {
   readMerge(merge: MergedWrite): Promise<MergeReading>;
   /** Returns it as it then is, which may be merged. Undefined if it was never opened. */
   closePullRequest(pullRequest: PullRequestRef): Promise<SeenPullRequest | undefined>;
-  /** Like `closePullRequest`, and deletes its branch. Even a denial is tried again, since a token can be mended. */
+  /** Like `closePullRequest`, and deletes its branch. Even a denial to close is tried again, since a token can be mended. */
   removePullRequest(pullRequest: PullRequestRef): Promise<SeenPullRequest | undefined>;
   setVerdictStatus(repoURL: string, commit: string, ending: PullRequestEnding): Promise<void>;
   commentVerdict(repoURL: string, pullRequest: SeenPullRequest, ending: PullRequestEnding): Promise<void>;
 }
 
 export function createPullRequestActivities(dependencies: Dependencies): PullRequestActivities {
-  const { forges, argoNamespaces, temporal, config } = dependencies;
+  const { forges, argoNamespaces, temporal, config, log } = dependencies;
 
   function linksTo({ id, app }: Pick<PullRequestEnding, 'id' | 'app'>): Link[] {
     const bases = { temporalUiUrl: config.current().temporalUiUrl, temporalNamespace: temporal.options.namespace };
@@ -53,6 +56,16 @@ export function createPullRequestActivities(dependencies: Dependencies): PullReq
     const forge = forges.for(repoURL);
     const seen = number === undefined ? await forge.find({ branch, base }) : await forge.get(number);
     return seen?.state === 'open' ? forge.close(seen.number) : seen;
+  }
+
+  /** A rule may forbid every deletion, which must not keep the verdict from being posted. */
+  async function deleteBranch({ repoURL, branch }: PullRequestRef): Promise<void> {
+    try {
+      await forges.for(repoURL).deleteBranch(branch);
+    } catch (error) {
+      if (!(error instanceof ForgeDenial)) throw error;
+      log.warn({ branch, error: error.message }, "the forge refuses to delete a pull request's branch");
+    }
   }
 
   return {
@@ -74,7 +87,7 @@ export function createPullRequestActivities(dependencies: Dependencies): PullReq
       withHeartbeat(async () => {
         try {
           const seen = await closePullRequest(pullRequest);
-          await forges.for(pullRequest.repoURL).deleteBranch(pullRequest.branch);
+          await deleteBranch(pullRequest);
           return seen;
         } catch (error) {
           throw new Error(`Could not close and delete ${pullRequest.branch}: ${messageOf(error)}`, { cause: error });
