@@ -5,7 +5,10 @@ import { type ImageWrite, isRollbackWrite } from '../../writeback/image-update.j
 import { readPrecedence } from '../supersede.js';
 import type { PullRequestDependencies } from './types.js';
 
-/** As at admission, a rollback passes locks, and `--break-glass` passes locks and blocks. */
+/**
+ * As at admission, a rollback passes locks, and `--break-glass` passes locks and blocks.
+ * The apps of a release's stage may share a file, so a lock on any of them holds each of their pull requests.
+ */
 export async function readGuards(dependencies: PullRequestDependencies, write: ImageWrite): Promise<MergeGuards> {
   const { ledger, registryProxy } = dependencies;
   const { rollout, step, images } = write;
@@ -18,7 +21,7 @@ export async function readGuards(dependencies: PullRequestDependencies, write: I
   return {
     isWanted,
     precedence,
-    lock: lockOn(rollout.app, locks),
+    lock: [rollout.app, ...(rollout.release?.apps ?? [])].map((app) => lockOn(app, locks)).find(Boolean),
     block: blocks.find((block) => images.some((image) => covers(block, image, registryProxy))),
   };
 }

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { MockActivityEnvironment } from '@temporalio/testing';
 import { createPullRequestActivities } from '../../../src/activities/pull-request/index.js';
+import { DAY } from '../../../src/domain/common/duration.js';
 import { ForgeDenial, ForgeUnavailable } from '../../../src/forge/errors.js';
 import '../../support/quiet-temporal.js';
 import { recordingLog } from '../../support/samples.js';
@@ -23,4 +24,44 @@ describe('removePullRequest', () => {
   });
 
   it('is tried again if the forge does not answer', () => assert.rejects(remove(new ForgeUnavailable('503')), /503/));
+});
+
+describe('awaitMerge', () => {
+  /** Gives `merged`, or else the first thing that it waits for. `merge` gets the way to report a change. */
+  async function firstResult({ rollout = {}, seen = {}, locks = [], merge, snapshot }: any) {
+    let listener;
+    const forge = {
+      watch: (_, watcher) => ((listener = watcher), watcher({ ...OPEN, ...seen }), () => undefined),
+      merge: async () => merge?.(() => listener(OPEN)) ?? { kind: 'merged', pullRequest: MERGED },
+    };
+    const { awaitMerge } = createPullRequestActivities({
+      forges: { for: () => forge },
+      argo: { for: () => ({ follow: () => () => undefined }) },
+      repositories: { snapshot: snapshot ?? (async () => ({ commit: 'base', parent: 'base' })) },
+      ledger: { isWanted: async () => true, list: async () => [], blocks: async () => [] },
+      locks: async () => locks,
+    } as any);
+    const claim = { id: 'job', app: 'argocd/web', kind: 'deploy', startedAt: '2030-01-01T00:00:00.000Z' };
+    const write = { rollout: { ...claim, images: ['web:2'], ...rollout }, step: 'change', images: ['web:2'] };
+    const proposal = { head: 'ours', mode: 'merge', deadline: Date.now() + DAY, redoAfter: 0 };
+    const wait: any = { proposed: { ...REF, ...proposal, write, previousImages: [] }, baseline: {}, approvedBy: [] };
+
+    const environment = new MockActivityEnvironment();
+    let waitingFor;
+    environment.on('heartbeat', (details: any) => {
+      waitingFor ??= details.waitingFor;
+      if (waitingFor) environment.cancel();
+    });
+    return environment.run(awaitMerge, wait).then(
+      ({ kind }: any) => kind,
+      (error) => waitingFor ?? Promise.reject(error),
+    );
+  }
+
+  it("waits for a lock on another app only if that is in its release's stage", async () => {
+    const locks = [{ app: 'argocd/worker', reason: 'incident', by: 'ann', since: '2030-01-01T00:00:00.000Z' }];
+    const release = { id: 'release', stage: 'production', apps: ['argocd/web', 'argocd/worker'] };
+    assert.equal(await firstResult({ locks }), 'merged');
+    assert.match(await firstResult({ locks, rollout: { release } }), /argocd\/worker is locked/);
+  });
 });
