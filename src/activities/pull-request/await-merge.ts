@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Context } from '@temporalio/activity';
 import { orElse, pause } from '../../async.js';
-import { backoff, MINUTE, SECOND } from '../../domain/common/duration.js';
+import { SECOND } from '../../domain/common/duration.js';
 import { messageOf } from '../../domain/common/errors.js';
 import type { Baseline } from '../../domain/judge/baseline.js';
 import type { KeptBaseline } from '../../domain/rollout/merge-baseline.js';
@@ -10,6 +10,8 @@ import {
   type BaseState,
   type MergeFacts,
   nextMergeStep,
+  pauseAfterRefusal,
+  type RefusalKind,
   type SeenPullRequest,
 } from '../../domain/rollout/pull-request.js';
 import type { Outcome } from '../../domain/rollout/result.js';
@@ -46,8 +48,6 @@ const LEDGER_TIMEOUT = 10 * SECOND;
 const BASE_TIMEOUT = 30 * SECOND;
 /** How often a base branch is fetched again that could not be read or edited. */
 const BASE_RETRY_INTERVAL = 20 * SECOND;
-const FIRST_MERGE_RETRY = 2 * SECOND;
-const MAX_MERGE_RETRY = 2 * MINUTE;
 /** A forge moves the base a moment before it shows the pull request as merged. */
 const FORGE_LAG = 3 * SECOND;
 /** In characters of JSON. Temporal stores every heartbeat. */
@@ -64,6 +64,8 @@ class MergeWaiter {
   /** When the base branch must be fetched again. */
   private baseDueAt = 0;
   private refusal?: { message: string; count: number; retryAt: number };
+  /** Whether the forge has reported a change since the last try to merge began. */
+  private hasChangedSinceTry = false;
   private waitingFor?: string;
   /** Aborted by any news, even by some that comes before the pause begins. */
   private news = new AbortController();
@@ -110,7 +112,8 @@ class MergeWaiter {
     // The ledger is read last, so that as little time as possible lies between its answer and a merge.
     const guards = await orElse(readGuards(this.dependencies, proposed.write), LEDGER_TIMEOUT, undefined);
     const now = Date.now();
-    const mergeRefusal = this.refusal && now < this.refusal.retryAt ? this.refusal.message : undefined;
+    const { refusal, hasChangedSinceTry } = this;
+    const mergeRefusal = refusal && !hasChangedSinceTry && now < refusal.retryAt ? refusal.message : undefined;
     const step = nextMergeStep(proposed, { ...this.forgeFacts, base: this.base, guards, mergeRefusal, now });
 
     if (step.kind === 'end') return step;
@@ -131,7 +134,7 @@ class MergeWaiter {
     else {
       if (!isDeepStrictEqual(seen, this.forgeFacts.seen)) this.baseDueAt = 0;
       this.forgeFacts = { seen };
-      if (this.refusal) this.refusal.retryAt = 0;
+      this.hasChangedSinceTry = true;
     }
     this.news.abort();
   }
@@ -178,25 +181,26 @@ class MergeWaiter {
     const { number, head, write, previousImages } = this.wait.proposed;
     const message = withTrailers(commitMessageOf(write, previousImages), trailersOf(write));
     if (this.context.cancellationSignal.aborted) return;
+    this.hasChangedSinceTry = false;
     try {
       const outcome = await this.forge.merge(number, { head, message });
       if (outcome.kind === 'merged') {
         this.forgeFacts = { seen: outcome.pullRequest };
         return;
       }
-      this.noteRefusal(outcome.kind === 'not-yet' ? outcome.message : `the forge says ${outcome.kind}`);
-      if (outcome.kind === 'not-yet') return;
+      if (outcome.kind === 'not-yet') return this.noteRefusal('not-yet', outcome.message);
+      this.noteRefusal('failed', `the forge says ${outcome.kind}`);
       const seen = await this.readPullRequest();
       if (seen && outcome.kind === 'conflict') this.forgeFacts = { seen: { ...seen, mergeability: 'conflict' } };
     } catch (error) {
       // A denial is waited out too: a person can merge, and a token can be mended, without a new review.
-      this.noteRefusal(messageOf(error), error instanceof ForgeUnavailable ? error.retryAfterMs : undefined);
+      this.noteRefusal('failed', messageOf(error), error instanceof ForgeUnavailable ? error.retryAfterMs : undefined);
     }
   }
 
-  private noteRefusal(message: string, retryAfterMs = 0): void {
+  private noteRefusal(kind: RefusalKind, message: string, retryAfterMs = 0): void {
     const count = (this.refusal?.count ?? 0) + 1;
-    const delay = Math.max(retryAfterMs, backoff(count, FIRST_MERGE_RETRY, MAX_MERGE_RETRY));
+    const delay = Math.max(retryAfterMs, pauseAfterRefusal(kind, count));
     this.refusal = { message, count, retryAt: Date.now() + delay };
   }
 

@@ -1,6 +1,6 @@
 // What a rollout does next about its open pull request.
 import { bareName } from '../common/app-id.js';
-import { backoff, formatDuration, HOUR, SECOND } from '../common/duration.js';
+import { backoff, formatDuration, HOUR, MINUTE, SECOND } from '../common/duration.js';
 import { type Block, describeBlock } from './blocks.js';
 import { type ImageClaim, type Precedence, supersededBy, type WriteStep } from './claims.js';
 import { describeLock, type Lock } from './locks.js';
@@ -80,6 +80,14 @@ export function pullRequestBranch({ id, app }: Pick<ImageClaim, 'id' | 'app'>, r
 /** Each redo adds events to the history, and a busy base that demands up-to-date branches asks for one at each commit. */
 export function pauseAfterRedo(redos: number): number {
   return redos < PROMPT_REDOS ? 0 : backoff(redos - PROMPT_REDOS + 1, 10 * SECOND, HOUR);
+}
+
+/** `not-yet`: the pull request lacks a review or a check. */
+export type RefusalKind = 'not-yet' | 'failed';
+
+/** Until the next try to merge, unless the pull request changes first. Only a relaxed rule ends `not-yet` without such a change. */
+export function pauseAfterRefusal(kind: RefusalKind, refusals: number): number {
+  return kind === 'not-yet' ? backoff(refusals, 15 * SECOND, 30 * MINUTE) : backoff(refusals, 2 * SECOND, 2 * MINUTE);
 }
 
 export function pullRequestInfo({ branch, base, url, number, state, approvedBy }: SeenPullRequest): PullRequestInfo {

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { MockActivityEnvironment } from '@temporalio/testing';
 import { createPullRequestActivities } from '../../../src/activities/pull-request/index.js';
 import { DAY } from '../../../src/domain/common/duration.js';
+import { pauseAfterRefusal } from '../../../src/domain/rollout/pull-request.js';
 import { ForgeDenial, ForgeUnavailable } from '../../../src/forge/errors.js';
 import '../../support/quiet-temporal.js';
 import { recordingLog } from '../../support/samples.js';
@@ -63,5 +64,19 @@ describe('awaitMerge', () => {
     const release = { id: 'release', stage: 'production', apps: ['argocd/web', 'argocd/worker'] };
     assert.equal(await firstResult({ locks }), 'merged');
     assert.match(await firstResult({ locks, rollout: { release } }), /argocd\/worker is locked/);
+  });
+
+  it('tries again at once only if the pull request has changed, even during the refused try', async () => {
+    const notYet = { kind: 'not-yet', message: 'No approval' };
+    let tries = 0;
+    const approvedMeanwhile = (reportChange) => (++tries === 1 ? (reportChange(), notYet) : undefined);
+    assert.equal(await firstResult({ merge: approvedMeanwhile }), 'merged');
+    assert.equal(await firstResult({ merge: () => notYet }), 'review of URL (No approval)');
+  });
+
+  it('tries under 60 times a day while nothing changes', () => {
+    let tries = 0;
+    for (let time = 0; time < DAY;) time += pauseAfterRefusal('not-yet', ++tries);
+    assert.ok(tries < 60, `${tries}`);
   });
 });
