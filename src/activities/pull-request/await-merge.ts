@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Context } from '@temporalio/activity';
 import { orElse, pause } from '../../async.js';
-import { SECOND } from '../../domain/common/duration.js';
+import { backoff, MINUTE, SECOND } from '../../domain/common/duration.js';
 import { messageOf } from '../../domain/common/errors.js';
 import type { Baseline } from '../../domain/judge/baseline.js';
 import type { KeptBaseline } from '../../domain/rollout/merge-baseline.js';
@@ -46,8 +46,9 @@ interface Heartbeat {
 const TICK = 4 * SECOND;
 const LEDGER_TIMEOUT = 10 * SECOND;
 const BASE_TIMEOUT = 30 * SECOND;
-/** How often a base branch is fetched again that could not be read or edited. */
-const BASE_RETRY_INTERVAL = 20 * SECOND;
+/** The pauses before a base branch is fetched again that could not be read or edited. */
+const FIRST_BASE_RETRY = 2 * SECOND;
+const MAX_BASE_RETRY = MINUTE;
 /** A forge moves the base a moment before it shows the pull request as merged. */
 const FORGE_LAG = 3 * SECOND;
 /** In characters of JSON. Temporal stores every heartbeat. */
@@ -63,6 +64,7 @@ class MergeWaiter {
   private base: BaseState = { kind: 'unknown' };
   /** When the base branch must be fetched again. */
   private baseDueAt = 0;
+  private failedBaseReads = 0;
   private refusal?: { message: string; count: number; retryAt: number };
   /** Whether the forge has reported a change since the last try to merge began. */
   private hasChangedSinceTry = false;
@@ -150,7 +152,10 @@ class MergeWaiter {
     this.baseDueAt = Infinity;
     const reading = readBaseState(this.dependencies, this.wait.proposed);
     this.base = await orElse<BaseState>(reading, BASE_TIMEOUT, { kind: 'unknown' });
-    if (UNREAD.includes(this.base.kind)) this.baseDueAt = Math.min(this.baseDueAt, Date.now() + BASE_RETRY_INTERVAL);
+    if (UNREAD.includes(this.base.kind)) {
+      const retryAt = Date.now() + backoff(++this.failedBaseReads, FIRST_BASE_RETRY, MAX_BASE_RETRY);
+      this.baseDueAt = Math.min(this.baseDueAt, retryAt);
+    } else this.failedBaseReads = 0;
     if (sighting && LACKS_IMAGES.includes(this.base.kind)) this.keeper.confirm(sighting);
     return true;
   }

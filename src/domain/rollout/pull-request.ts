@@ -110,12 +110,14 @@ export function nextMergeStep(proposal: Proposal, facts: MergeFacts): MergeStep 
   if (seen.base !== proposal.base) return waitFor(`the base of ${url} to be ${proposal.base} again`);
   if (base.kind === 'unwritable') return waitFor(`${proposal.base} to take the edit again (${base.message})`);
   // A forge may call it a conflict while it is still checking a new head.
-  const needsRedo = base.kind === 'outdated' || (mergeability === 'conflict' && base.kind !== 'unmoved');
+  const needsRedo = base.kind === 'outdated' || (mergeability === 'conflict' && base.kind === 'moved');
   if (needsRedo) return now < proposal.redoAfter ? waitFor(`its turn to update ${url} again`) : { kind: 'redo' };
 
   if (guards?.lock) return waitFor(`a lock to end, before ${url} is merged (${describeLock(guards.lock)})`);
   if (proposal.mode === 'wait')
     return waitFor(seen.approvedBy.length > 0 ? `a person to merge ${url}` : `review of ${url}`);
+  // The base may have gained another place that sets the image, which a merge would leave at the old version.
+  if (base.kind === 'unknown') return waitFor(`git and Argo CD to answer, before ${url} is merged`);
   if (!guards?.isWanted) return waitFor('the ledger to show this rollout as running');
   if (guards.precedence.kind === 'wait')
     return waitFor(`the newer rollout ${guards.precedence.newer.id} to finish its git step`);

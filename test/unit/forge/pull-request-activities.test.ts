@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { MockActivityEnvironment } from '@temporalio/testing';
 import { createPullRequestActivities } from '../../../src/activities/pull-request/index.js';
 import { DAY } from '../../../src/domain/common/duration.js';
+import { Outage } from '../../../src/domain/common/errors.js';
 import { pauseAfterRefusal } from '../../../src/domain/rollout/pull-request.js';
 import { ForgeDenial, ForgeUnavailable } from '../../../src/forge/errors.js';
 import '../../support/quiet-temporal.js';
@@ -79,4 +80,11 @@ describe('awaitMerge', () => {
     for (let time = 0; time < DAY;) time += pauseAfterRefusal('not-yet', ++tries);
     assert.ok(tries < 60, `${tries}`);
   });
+
+  for (const mergeability of ['mergeable', 'conflict']) {
+    it(`neither merges nor edits again while the base cannot be read (${mergeability})`, async () => {
+      const snapshot = () => Promise.reject(new Outage('git-unreachable', 'No answer.'));
+      assert.match(await firstResult({ seen: { mergeability }, snapshot }), /^git and Argo CD to answer/);
+    });
+  }
 });
