@@ -140,19 +140,23 @@ function endOfWait(proposal: Proposal, { seen, base, guards, now }: MergeFacts):
   return outcomeFor('merge-timeout', message);
 }
 
-/** What is unusual about a merge. `lock` and `block` are those in force when slipway saw it. */
+/** What is unusual about a merge. The guards are those in force when slipway saw it. */
 export function mergeWarnings(
   { head, replacedHead }: Pick<Proposal, 'head' | 'replacedHead'>,
   merged: SeenPullRequest,
-  { lock, block }: Pick<MergeGuards, 'lock' | 'block'>,
+  { lock, block, precedence }: Partial<MergeGuards>,
 ): string[] {
   const who = merged.mergedBy ?? 'Somebody';
   // A forge's times have whole seconds.
   const mergedBy = merged.mergedAt ? Date.parse(merged.mergedAt) + SECOND : Infinity;
-  const predatesMerge = ({ since }: Lock | Block): boolean => !(Date.parse(since) >= mergedBy);
+  const predatesMerge = (since: string): boolean => !(Date.parse(since) >= mergedBy);
+  const newer = precedence?.kind === 'superseded' ? precedence.newer : undefined;
   return [
-    lock && predatesMerge(lock) && `${who} merged the pull request during a lock. ${describeLock(lock)}`,
-    block && predatesMerge(block) && `${who} merged a blocked version. ${describeBlock(block)}`,
+    lock && predatesMerge(lock.since) && `${who} merged the pull request during a lock. ${describeLock(lock)}`,
+    block && predatesMerge(block.since) && `${who} merged a blocked version. ${describeBlock(block)}`,
+    newer &&
+      predatesMerge(newer.startedAt) &&
+      `${who} merged the pull request, although the newer rollout ${newer.id} asks for ${newer.images.join(', ')}.`,
     ![head, replacedHead].includes(merged.head) && "The pull request was merged with commits that are not slipway's.",
   ].filter((warning) => typeof warning === 'string');
 }

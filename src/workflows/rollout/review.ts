@@ -194,7 +194,7 @@ class Review {
     this.run.status.update({ warnings });
 
     if (!mayHoldImages) {
-      const message = `${url} was merged as ${commit}, but that does not set ${images.join(', ')} on ${base}, since somebody has changed the pull request or its base: "slipway apps" shows what runs.`;
+      const message = `${url} was merged as ${commit}, but that does not set ${images.join(', ')} in every place on ${base}, since somebody has changed the pull request or its base. What it does change ships unverified: deploy again, or see what runs with "slipway apps".`;
       const outcome = outcomeFor('superseded', message);
       await report(outcome);
       return ended(outcome);

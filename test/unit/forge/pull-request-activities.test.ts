@@ -3,7 +3,7 @@ import { MockActivityEnvironment } from '@temporalio/testing';
 import { createPullRequestActivities } from '../../../src/activities/pull-request/index.js';
 import { DAY } from '../../../src/domain/common/duration.js';
 import { Outage } from '../../../src/domain/common/errors.js';
-import { pauseAfterRefusal } from '../../../src/domain/rollout/pull-request.js';
+import { mergeWarnings, pauseAfterRefusal } from '../../../src/domain/rollout/pull-request.js';
 import { ForgeDenial, ForgeUnavailable } from '../../../src/forge/errors.js';
 import '../../support/quiet-temporal.js';
 import { recordingLog } from '../../support/samples.js';
@@ -87,4 +87,14 @@ describe('awaitMerge', () => {
       assert.match(await firstResult({ seen: { mergeability }, snapshot }), /^git and Argo CD to answer/);
     });
   }
+});
+
+describe('mergeWarnings', () => {
+  it('names a newer rollout that had started before the merge', () => {
+    const newer = { id: 'later', images: ['web:3'], startedAt: '2030-01-01T12:00:00.000Z' };
+    const guards: any = { precedence: { kind: 'superseded', newer } };
+    const warningsAt = (mergedAt) => mergeWarnings({ head: 'ours' }, { ...MERGED, mergedAt } as any, guards);
+    assert.match(warningsAt('2030-01-01T12:01:00Z').join(), /rollout later asks for web:3/);
+    assert.deepEqual(warningsAt('2030-01-01T11:59:00Z'), []);
+  });
 });
