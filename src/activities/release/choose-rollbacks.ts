@@ -14,20 +14,23 @@ export interface AppRollback {
   to: string[];
 }
 
+export type ChosenRollbacks =
+  | { kind: 'all'; rollbacks: AppRollback[]; warnings: string[] }
+  /** A service that some app needs is unavailable. These go back now, and the rest are to be asked about again. */
+  | { kind: 'some'; rollbacks: AppRollback[] };
+
 export interface StageRollbackActivities {
-  /** Which of a stage's apps go back, and to what. `rollouts` are the stage's, and have all ended. */
-  chooseStageRollbacks(rollouts: RolloutResult[]): Promise<{ rollbacks: AppRollback[]; warnings: string[] }>;
+  /** Which apps of these rollouts go back, and to what. The rollouts have ended. `apps` are all of their stage's. */
+  chooseStageRollbacks(rollouts: RolloutResult[], apps: string[]): Promise<ChosenRollbacks>;
 }
 
 export function createStageRollbackActivities(dependencies: Dependencies): StageRollbackActivities {
   const { chooseUndo, registryProxy } = dependencies;
 
-  async function chooseStageRollbacks(
-    rollouts: RolloutResult[],
-  ): ReturnType<StageRollbackActivities['chooseStageRollbacks']> {
-    const apps = rollouts.map(({ app }) => app);
+  async function chooseStageRollbacks(rollouts: RolloutResult[], apps: string[]): Promise<ChosenRollbacks> {
     const plannerOf = (app: string): Promise<ImagePlanner> => ImagePlanner.of(dependencies, app, apps);
     const warnings: string[] = [];
+    const errors: unknown[] = [];
 
     async function filesChanged(app: string, images: string[]): Promise<string[]> {
       const { target, changes } = await (await plannerOf(app)).plan(images, undefined, { isRollback: true });
@@ -63,8 +66,8 @@ export function createStageRollbackActivities(dependencies: Dependencies): Stage
     ): Promise<AppRollback[]> {
       const chosen = some.map((rollout) =>
         choose(rollout).catch((error: unknown) => {
-          if (!(error instanceof Refusal)) throw error;
-          warnings.push(`${rollout.app} was not taken back: ${error.message}`);
+          if (error instanceof Refusal) warnings.push(`${rollout.app} was not taken back: ${error.message}`);
+          else errors.push(error);
         }),
       );
       return (await Promise.all(chosen)).flatMap((rollback) => rollback ?? []);
@@ -74,8 +77,11 @@ export function createStageRollbackActivities(dependencies: Dependencies): Stage
     const withoutCommit = rollouts.filter(({ commit }) => !commit);
     const committed = await forEach(withCommit, ownRollback);
     const others = await forEach(withoutCommit, (rollout) => rollbackWithoutCommit(rollout, committed));
-    return { rollbacks: [...committed, ...others], warnings };
+    const rollbacks = [...committed, ...others];
+    if (errors.length === 0) return { kind: 'all', rollbacks, warnings };
+    if (rollbacks.length === 0) throw errors[0];
+    return { kind: 'some', rollbacks };
   }
 
-  return { chooseStageRollbacks: (rollouts) => withHeartbeat(() => chooseStageRollbacks(rollouts)) };
+  return { chooseStageRollbacks: (rollouts, apps) => withHeartbeat(() => chooseStageRollbacks(rollouts, apps)) };
 }

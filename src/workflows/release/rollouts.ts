@@ -1,5 +1,6 @@
 // Runs a stage's rollouts at once, as children of the release.
 import { condition, type ParentClosePolicy, startChild, uuid4 } from '@temporalio/workflow';
+import type { Stage } from '../../domain/release/pipeline.js';
 import { stageRolloutId } from '../../domain/release/stage.js';
 import type { Actor } from '../../domain/rollout/actor.js';
 import { queuedResult } from '../../domain/rollout/queued.js';
@@ -27,6 +28,11 @@ const TERMINATED = outcomeFor(
   'terminated',
   'Its rollout was ended in Temporal, so git may or may not hold the change: "slipway apps" shows what runs.',
 );
+
+export function refOf({ status }: ReleaseRun, { name, apps }: Stage): ReleaseStageRef {
+  const { id, service } = status.result;
+  return { id, service, stage: name, apps };
+}
 
 export function newChild(request: RolloutRequest, ref: ReleaseStageRef): Child {
   return { id: stageRolloutId(ref.id, ref.stage, uuid4().slice(-SUFFIX_LENGTH)), request, ref };

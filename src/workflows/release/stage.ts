@@ -1,7 +1,5 @@
-// One stage of a release, from its approval to its rollback.
+// One stage of a release, from its approval to its end.
 import { ParentClosePolicy } from '@temporalio/workflow';
-import type { AppRollback } from '../../activities/release/choose-rollbacks.js';
-import { HOUR } from '../../domain/common/duration.js';
 import { endWith, type ReleaseEnd } from '../../domain/release/gate.js';
 import type { Stage } from '../../domain/release/pipeline.js';
 import type { ReleaseOutcome } from '../../domain/release/result.js';
@@ -9,21 +7,15 @@ import {
   cancelWarnings,
   deployRequest,
   mustRunAgain,
-  rollbackRequest,
-  rollbackWarnings,
   stageVerdict,
   stopsTheOthers,
   warningsOf,
 } from '../../domain/release/stage.js';
-import type { ReleaseStageRef, RolloutResult } from '../../domain/rollout/result.js';
-import { outcomeOfFailure } from '../rollout/failures.js';
-import { heartbeating } from './activities.js';
-import { newChild, runRollouts } from './rollouts.js';
+import type { RolloutResult } from '../../domain/rollout/result.js';
+import { goBack } from './rollback.js';
+import { newChild, refOf, runRollouts } from './rollouts.js';
 import type { ReleaseRun } from './run.js';
 import { awaitApproval, awaitTurn, checkGate } from './waiting.js';
-
-/** For how long an outage may keep a stage from finding the versions to go back to. */
-const CHOOSE_ROLLBACKS_TIMEOUT = HOUR;
 
 /** Undefined once the stage has passed. The next step reports that, so that nobody sees a release between two stages. */
 export async function passStage(run: ReleaseRun, stage: Stage, images: string[]): Promise<ReleaseEnd | undefined> {
@@ -51,11 +43,6 @@ export async function passStage(run: ReleaseRun, stage: Stage, images: string[])
   }
   status.updateStage(stage.name, { status: 'passed', finishedAt: new Date().toISOString() });
   return undefined;
-}
-
-function refOf({ status }: ReleaseRun, { name, apps }: Stage): ReleaseStageRef {
-  const { id, service } = status.result;
-  return { id, service, stage: name, apps };
 }
 
 /** Runs a rollout for each app that is not `deployed` yet. */
@@ -102,32 +89,4 @@ async function stop(
   // The newer rollout may be a person's rollback.
   const gate = await checkGate(run, stage.name);
   return gate.kind === 'ended' && gate.outcome.status === 'cancelled' ? gate : endWith(outcome);
-}
-
-/** Takes back every app that the stage has changed. What goes wrong with that is a warning, beside the stage's reason. */
-async function goBack(run: ReleaseRun, stage: Stage, rollouts: RolloutResult[]): Promise<void> {
-  const { status, interruptions } = run;
-  const cancelsBefore = interruptions.plainCancels;
-  const { rollbacks, warnings } = await heartbeating('Choose the versions to go back to', CHOOSE_ROLLBACKS_TIMEOUT)
-    .chooseStageRollbacks(rollouts)
-    .catch((error: unknown) => ({
-      rollbacks: [],
-      warnings: [`${stage.name} was not taken back: ${outcomeOfFailure(error).reason?.message}`],
-    }));
-  status.update({ warnings });
-
-  let toRun: AppRollback[] = rollbacks;
-  while (toRun.length > 0) {
-    const children = toRun.map(({ app, ...goesBack }) =>
-      newChild(rollbackRequest(status.result, stage, app), { ...refOf(run, stage), goesBack }),
-    );
-    const { rollbacks: earlier = [] } = status.stage(stage.name);
-    status.updateStage(stage.name, { rollbacks: [...earlier, ...children.map(({ id }) => id)] });
-    const results = await runRollouts(run, children, {
-      parentClosePolicy: ParentClosePolicy.ABANDON,
-      cancelAs: () => (interruptions.plainCancels > cancelsBefore ? interruptions.canceller : undefined),
-    });
-    status.update({ warnings: results.filter((result) => !mustRunAgain(result)).flatMap(rollbackWarnings) });
-    toRun = toRun.filter(({ app }) => results.some((result) => result.app === app && mustRunAgain(result)));
-  }
 }

@@ -7,6 +7,7 @@ import { temporalClient, temporalSettings } from '../../../src/client/temporal-c
 import { parseConfigFile } from '../../../src/config/file.js';
 import { parseSettings } from '../../../src/config/parse.js';
 import { releaseWaker } from '../../../src/controllers/wake-releases.js';
+import { Outage } from '../../../src/domain/common/errors.js';
 import { rolloutOptionsOf } from '../../../src/domain/rollout/admission.js';
 import { locksInForce } from '../../../src/domain/rollout/locks.js';
 import { registerSearchAttributes } from '../../../src/worker/search-attributes.js';
@@ -31,6 +32,8 @@ export function useReleaseWorker(pipelines) {
     verdicts: {},
     /** By app: runs before its next rollout is admitted. */
     beforeAdmission: {},
+    /** The apps for which no rollback can be chosen now. */
+    unavailable: new Set(),
 
     writesOf: (service) =>
       world.writes.filter((write) => write.startsWith(`argocd/${service}-`)).map((write) => write.slice(7)),
@@ -77,8 +80,10 @@ export function useReleaseWorker(pipelines) {
       ...createStatusActivities({ ...dependencies, notifies: false, onSaved: () => undefined }),
       checkStages: async () => ({ stages: [], warnings: [] }),
       async chooseStageRollbacks(rollouts) {
-        const rollbacks = rollouts.map(({ app, images }) => ({ app, from: images, to: ['old:1'] }));
-        return { rollbacks, warnings: [] };
+        const available = rollouts.filter(({ app }) => !world.unavailable.has(app));
+        if (available.length === 0) throw new Outage('argo-unreachable', 'It is down.');
+        const rollbacks = available.map(({ app, images }) => ({ app, from: images, to: ['old:1'] }));
+        return { kind: available.length < rollouts.length ? 'some' : 'all', rollbacks, warnings: [] };
       },
       async admit(request) {
         await world.beforeAdmission[request.app]?.();

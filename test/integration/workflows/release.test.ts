@@ -183,6 +183,30 @@ describe('the release workflow', () => {
     assert.match(result.warnings.join(), /^argocd\/wide-bad-us may not have gone back.*It is gone/);
   });
 
+  describe('with an app that is unavailable when the stage fails', () => {
+    async function halfBack(service) {
+      world.unavailable.add(`argocd/${service}-us`);
+      world.verdicts[`${service}-eu ${service}:2`] = () => outcomeFor('crash-loop', '-');
+      const release = await world.start(service, '2');
+      await untilWritten(`${service}-eu old:1`);
+      return release;
+    }
+
+    it('takes the others back at once, and that one later', async () => {
+      const release = await halfBack('wide-down');
+      world.unavailable.delete('argocd/wide-down-us');
+      await ends(release, 'failed crash-loop failed pending');
+      const rollbacks = world.writesOf('wide-down').filter((write) => write.endsWith('old:1'));
+      assert.deepEqual(rollbacks, ['wide-down-eu old:1', 'wide-down-us old:1']);
+    });
+
+    it('stops waiting for it when cancelled', async () => {
+      const release = await halfBack('wide-gone');
+      await release.handle.signal('cancel', { author: 'ann' });
+      assert.match((await release.result()).warnings.join(), /wide-gone-us was not taken back: A cancel/);
+    });
+  });
+
   it('takes nothing back after an outage', async () => {
     world.verdicts['wide-out-us wide-out:2'] = () => outcomeFor('argo-unreachable', '-');
     await ends(await world.start('wide-out', '2'), 'aborted argo-unreachable failed pending');
