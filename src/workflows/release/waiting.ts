@@ -30,6 +30,9 @@ export async function awaitApproval(
   const deadline = Date.now() + rule.timeout;
   status.updateStage(name, { status: 'awaiting-approval', approveBy: new Date(deadline).toISOString() });
   decisions.openFor(name, rule);
+  // Before the ledger shows the wait, with which even a withdrawn or cancelled release would supersede an older one.
+  const arrival = await checkGate(run, name);
+  if (arrival.kind === 'ended') return arrival;
 
   for (let isFirstRound = true; ; isFirstRound = false) {
     await status.report();

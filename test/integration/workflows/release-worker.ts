@@ -26,6 +26,8 @@ export function useReleaseWorker(pipelines) {
     /** Each write, as `app image`. */
     writes: [],
     notices: [],
+    /** Each result that a release has saved. */
+    saves: [],
     /** What tags name in the registry. */
     digests: {},
     /** By `app image`: the rollout's verdict, in place of `deployed`. */
@@ -60,6 +62,8 @@ export function useReleaseWorker(pipelines) {
     const client = temporalClient(temporalSettings({ TEMPORAL_ADDRESS: address, TEMPORAL_NAMESPACE: namespace }));
     const config = parseSettings({}, parseConfigFile('slipway.yaml', JSON.stringify({ pipelines })));
     const ledger = ledgerAt(scratchDir('releases'));
+    const { saveRelease } = ledger;
+    ledger.saveRelease = (release) => (world.saves.push(release), saveRelease(release));
     const locks = async () => locksInForce(await ledger.locks(), config.freeze, Date.now());
     const log = recordingLog();
     const services = { temporal: client, ledger, locks, log, argoNamespaces: config.argoNamespaces };

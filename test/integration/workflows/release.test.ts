@@ -163,6 +163,19 @@ describe('the release workflow', () => {
     await ends(release, 'cancelled withdrawn passed pending');
   });
 
+  it('supersedes nothing at the next stage once it is blocked', async () => {
+    const older = await awaitingApproval('late-block', '2');
+    world.verdicts['late-block-dev late-block:3'] = async () => {
+      await world.ledger.setBlock({ image: 'late-block:3', reason: 'CVE', by: 'ops', since: new Date().toISOString() });
+    };
+    const newer = await world.start('late-block', '3');
+    await ends(newer, 'cancelled withdrawn passed pending');
+    const saved = world.saves.filter(({ id }) => id === newer.id).map(({ stages }) => stages[1].status);
+    assert.deepEqual([...new Set(saved)], ['pending']);
+    await older.decide('approve', { author: 'ann' });
+    await ends(older, 'released  passed passed');
+  });
+
   it('pins one digest, and is withdrawn once the tag names another', async () => {
     world.digests['pin:2'] = digest('a');
     const release = await awaitingApproval('pin', '2');

@@ -72,6 +72,7 @@ class Simulation {
       if (rule) {
         Object.assign(stage, { status: 'awaiting-approval', approveBy: secondsIn(1e6) });
         release.ballot = { stage, rule, approvers: release.approvers };
+        if (gate(stage).kind === 'ended') return;
         for (;;) {
           this.save(result);
           yield;
