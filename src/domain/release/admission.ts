@@ -5,7 +5,14 @@ import { KIND_TRAITS } from '../rollout/kinds.js';
 import type { RolloutRequest } from '../rollout/request.js';
 import type { RolloutKind } from '../rollout/result.js';
 import { endWith, type ReleaseEnd } from './gate.js';
-import { type Pipeline, pipelineFor, type PipelineSettings, type Stage, stageOfApp } from './pipeline.js';
+import {
+  type ApprovalRule,
+  type Pipeline,
+  pipelineFor,
+  type PipelineSettings,
+  type Stage,
+  stageOfApp,
+} from './pipeline.js';
 import type { ReleaseRequest } from './request.js';
 import { finishedRelease, releaseOutcomeFor, type ReleaseResult, type StageResult } from './result.js';
 
@@ -16,10 +23,14 @@ export function stagesToEnter({ stages }: ReleasePlan, { skip = [] }: ReleaseReq
   return stages.filter(({ name }) => !skip.includes(name));
 }
 
-/** Undefined unless `app` is in a stage that needs approval. */
-function describeApproval(settings: PipelineSettings, app: string): string | undefined {
+function isAsStrict(rule: ApprovalRule, needed: ApprovalRule): boolean {
+  return rule.count >= needed.count && (needed.allowAuthor || !rule.allowAuthor);
+}
+
+/** Undefined unless `app` is in a stage that needs more approval than the write has by `rule`. */
+function describeApproval(settings: PipelineSettings, app: string, rule?: ApprovalRule): string | undefined {
   const found = stageOfApp(settings, app);
-  if (!found?.stage.approval) return undefined;
+  if (!found?.stage.approval || (rule && isAsStrict(rule, found.stage.approval))) return undefined;
   const { pipeline, stage, service = 'SERVICE' } = found;
   return `${app} is in the stage ${stage.name} of the pipeline ${pipeline}, which needs approval: use "slipway release ${service}"`;
 }
@@ -63,10 +74,9 @@ export function planRelease(
   const fault = faultInSkip(plan, request);
   if (fault) return endWith(releaseOutcomeFor('invalid-request', fault));
 
-  // A service's name could be chosen so that a stage without approval has another service's guarded app.
+  // A service's name could be chosen so that a stage with less approval, or none, has another service's guarded app.
   const bypassed = stagesToEnter(plan, request)
-    .flatMap(({ apps, approval }) => (approval ? [] : apps))
-    .map((app) => describeApproval(settings, app))
+    .flatMap(({ apps, approval }) => apps.map((app) => describeApproval(settings, app, approval)))
     .find(Boolean);
   if (bypassed && !request.breakGlass) return endWith(releaseOutcomeFor('needs-approval', needsApproval(bypassed)));
   return { kind: 'planned', plan };

@@ -98,13 +98,13 @@ function matchesIn(settings: PipelineSettings, pipeline: Pipeline, stage: Stage,
 
 /**
  * The stage that releases `app`, a qualified id. If several could, the one that spells out most of the id does:
- * `shop-pre-prod` belongs to `${service}-pre-prod`, and not to `${service}-prod`. Of equals, one with an approval does.
+ * `shop-pre-prod` belongs to `${service}-pre-prod`, and not to `${service}-prod`. Of equals, the one with most approvals does.
  */
 export function stageOfApp(settings: PipelineSettings, app: string): StageOfApp | undefined {
-  const needsApproval = ({ stage }: Match): number => Number(stage.approval !== undefined);
+  const approvalsOf = ({ stage }: Match): number => stage.approval?.count ?? 0;
   const [best] = settings.pipelines
     .flatMap((pipeline) => pipeline.stages.flatMap((stage) => matchesIn(settings, pipeline, stage, app)))
-    .sort((one, other) => one.openLength - other.openLength || needsApproval(other) - needsApproval(one));
+    .sort((one, other) => one.openLength - other.openLength || approvalsOf(other) - approvalsOf(one));
   if (!best) return undefined;
   const { openLength, ...found } = best;
   return found;

@@ -224,6 +224,20 @@ describe('admission', () => {
     });
   }
 
+  it("refuses a stage whose approval is weaker than that of the app's own stage", () => {
+    function planWith(approval) {
+      const [guarded, free] = settings.pipelines;
+      const pipelines = [
+        { ...guarded, stages: [{ ...prod, approval: { count: 2 } }] },
+        { ...free, stages: [{ ...free.stages[0], approval }] },
+      ];
+      const answer = planRelease({ ...settings, pipelines }, { service: 'shop-prod' });
+      return answer.outcome?.reason.code ?? answer.kind;
+    }
+    const rules = [{ count: 1 }, { count: 2, allowAuthor: true }, { count: 2 }];
+    assert.deepEqual(rules.map(planWith), ['needs-approval', 'needs-approval', 'planned']);
+  });
+
   it('answers an id in the ledger with its release, if that is the same', () => {
     const [asked, earlier] = [sampleRelease('r', 99), sampleRelease('r', 0, '', { status: 'released' })];
     const codeFor = (other) => resultForTakenId(asked, other, START).reason.code;
