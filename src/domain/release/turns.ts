@@ -21,12 +21,16 @@ export type Turn = { kind: 'free' } | { kind: 'taken'; by: string } | { kind: 's
 
 /** A newer release that has neither reached the stage nor waits for it supersedes nothing: it may yet fail. */
 export function turnOf(
-  release: Pick<ReleaseResult, 'id' | 'startedAt'>,
+  release: Pick<ReleaseResult, 'id' | 'startedAt' | 'stages'>,
   stage: string,
   { running, reached }: ServiceState,
 ): Turn {
+  const apps = release.stages.find(({ name }) => name === stage)?.apps ?? [];
+  // A release keeps its pipeline, so one that started before or after a stage was renamed knows it by another name.
+  const isSameStage = (theirs: StageResult): boolean =>
+    theirs.name === stage || theirs.apps.some((app) => apps.includes(app));
   const othersWhere = (matches: (theirs: StageResult) => boolean): ReleaseResult[] =>
-    running.filter(({ id, stages }) => id !== release.id && stages.some((one) => one.name === stage && matches(one)));
+    running.filter(({ id, stages }) => id !== release.id && stages.some((one) => isSameStage(one) && matches(one)));
 
   const contenders = [
     ...othersWhere((theirs) => isWaiting(theirs) || marksOf(theirs).includes('reached')),

@@ -16,6 +16,10 @@ const NOTHING = { running: [], reached: [], locks: [], blocks: [], rollbacks: []
 describe("a stage's gate", () => {
   const reached = (second) => ({ reached: [{ id: 'x', stage: 'staging', startedAt: secondsIn(second) }] });
   const other = (second, statuses) => ({ running: [sampleRelease('x', second, statuses)] });
+  function renamed(second, status) {
+    const stages = [{ name: 'qa', status, apps: ['argocd/shop-staging'] }];
+    return { running: [sampleRelease('x', second, '', { stages })] };
+  }
   const lock = (app) => ({ locks: [{ app, reason: 'why', by: 'ops' }] });
   const block = (image, second) => ({ blocks: [{ image, reason: 'why', by: 'ops', since: secondsIn(second) }] });
   const rollback = (fields) => {
@@ -39,6 +43,8 @@ describe("a stage's gate", () => {
     'ends it for a newer one that lacks approval': [other(20, 'passed awaiting-approval'), 'superseded'],
     'ends it for a newer one that skipped': [other(20, 'passed skipped running'), 'superseded'],
     'ends it for a newer one that has been and gone': [reached(20), 'superseded'],
+    'is closed while an older one runs under its former name': [renamed(0, 'running'), 'closed'],
+    'ends it for a newer one that waits under its new name': [renamed(20, 'waiting'), 'superseded'],
     'is closed by a lock': [lock('*-staging'), 'closed'],
     "is open under another stage's lock": [lock('argocd/shop-prod'), 'open'],
     'is open to a hotfix under a lock': [lock(undefined), 'open', hotfix],
