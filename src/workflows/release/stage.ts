@@ -25,8 +25,16 @@ export async function passStage(run: ReleaseRun, stage: Stage, images: string[])
 
   let deployed: RolloutResult[] = [];
   for (;;) {
-    const turn = await awaitTurn(run, stage.name);
-    if (turn.kind === 'ended') return turn;
+    const turn = await awaitTurn(run, stage.name).catch((error: unknown) => {
+      if (!interruptions.outcome) throw error;
+      return endWith(interruptions.outcome);
+    });
+    if (turn.kind === 'ended') {
+      status.update({
+        warnings: deployed.map(({ app }) => `${app} keeps this version, which the rest of ${stage.name} did not get.`),
+      });
+      return turn;
+    }
     try {
       const rollouts = [...deployed, ...(await deploy(run, stage, images, deployed))];
       const verdict = stageVerdict(stage, rollouts);

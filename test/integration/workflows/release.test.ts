@@ -156,6 +156,15 @@ describe('the release workflow', () => {
     );
   });
 
+  it('tells of the apps that keep its version if it ends during that wait', async () => {
+    world.beforeAdmission['argocd/wide-half-us'] = () =>
+      untilWritten('wide-half-eu wide-half:2').then(() => lock('wide-half-us'));
+    const release = await world.start('wide-half', '2');
+    await release.reach('prod', 'waiting');
+    await release.handle.signal('cancel', { author: 'ann' });
+    assert.match((await release.result()).warnings.join(), /wide-half-eu keeps this version/);
+  });
+
   it('is withdrawn by a block, even if no wake comes before the approval', async () => {
     const release = await awaitingApproval('blocked', '2');
     await world.ledger.setBlock({ image: 'blocked:2', reason: 'CVE', by: 'ops', since: new Date().toISOString() });
