@@ -1,6 +1,6 @@
 import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
 import { SECOND } from '../domain/common/duration.js';
-import { RESULT_MEMO } from '../domain/common/temporal-names.js';
+import { RESULT_MEMO, TASK_QUEUE } from '../domain/common/temporal-names.js';
 import { finishedRelease, releaseOutcomeFor, type ReleaseResult } from '../domain/release/result.js';
 import { runningReleases } from '../ledger/gate-facts.js';
 import { type Controller, repeat } from './controller.js';
@@ -9,7 +9,8 @@ import { type WakeDependencies, wakeWhereNeeded } from './wake-releases.js';
 
 const INTERVAL = 10 * SECOND;
 const LIST_TIMEOUT = 20 * SECOND;
-const RELEASES = 'WorkflowType="release"';
+/** Another program in the namespace may have a type of this name, whose workflows would hide a terminated release. */
+const RELEASES = `TaskQueue="${TASK_QUEUE}" AND WorkflowType="release"`;
 
 const TERMINATED = releaseOutcomeFor(
   'terminated',

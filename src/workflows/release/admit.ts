@@ -1,4 +1,5 @@
 import type { ReleaseAdmission } from '../../activities/release/admit.js';
+import { SECOND } from '../../domain/common/duration.js';
 import { checkId } from '../../domain/common/validation.js';
 import { pendingStage, type ReleasePlan, stagesToEnter } from '../../domain/release/admission.js';
 import { endWith, type ReleaseEnd } from '../../domain/release/gate.js';
@@ -8,6 +9,9 @@ import { parseReleaseRequest, type ReleaseRequest } from '../../domain/release/r
 import { LATEST_START } from '../../domain/rollout/queued.js';
 import { heartbeating, localThenRemote } from './activities.js';
 import type { ReleaseRun } from './run.js';
+
+/** So that a missing image is reported as that, also under a timeout that is shorter than the wait for it. */
+const LOOKUP_GRACE = 30 * SECOND;
 
 export type TakenId = Extract<ReleaseAdmission, { kind: 'taken-id' }>;
 
@@ -35,7 +39,7 @@ export async function admit(run: ReleaseRun, input: unknown): Promise<Admitted |
   await status.report();
 
   const resolved = await interruptions.interruptible(() =>
-    heartbeating('Look up the images', timeoutMs).resolveImages(request, plan.pin),
+    heartbeating('Look up the images', timeoutMs + LOOKUP_GRACE).resolveImages(request, plan.pin),
   );
   if (resolved.kind === 'ended') return resolved;
   const { images, imagesWithDigests, warnings } = resolved;

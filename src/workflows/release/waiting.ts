@@ -1,5 +1,5 @@
 // What a release waits for before a stage. A wait holds one timer at most, and no activity.
-import { backoff, MINUTE } from '../../domain/common/duration.js';
+import { backoff, MINUTE, SECOND } from '../../domain/common/duration.js';
 import { approvalStateOf } from '../../domain/release/approval.js';
 import { endWith, type Gate, type ReleaseEnd } from '../../domain/release/gate.js';
 import type { ApprovalRule } from '../../domain/release/pipeline.js';
@@ -68,6 +68,11 @@ async function checkTags({ status, interruptions }: ReleaseRun): Promise<Release
   return undefined;
 }
 
+/** A worker whose clock is behind Temporal's still sees a lock that has ended, which must not make the release spin. */
+function nextLook(lockedUntil: string | undefined): number | undefined {
+  return lockedUntil ? Math.max(Date.parse(lockedUntil), Date.now() + SECOND) : undefined;
+}
+
 /** Waits until no lock holds and no other release has the stage. */
 export async function awaitTurn(run: ReleaseRun, name: string): Promise<HeldTurn | ReleaseEnd> {
   const { status, interruptions } = run;
@@ -78,7 +83,7 @@ export async function awaitTurn(run: ReleaseRun, name: string): Promise<HeldTurn
     if (gate.kind === 'closed') {
       // Only a release that the ledger shows as waiting is woken, so it looks once more after it has said so.
       const isNew = await showWaiting(run, name, gate.waitingFor);
-      if (!isNew) await interruptions.sleep(gate.until ? Date.parse(gate.until) : undefined);
+      if (!isNew) await interruptions.sleep(nextLook(gate.until));
       continue;
     }
     const moved = await checkTags(run);
