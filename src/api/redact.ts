@@ -1,5 +1,6 @@
 import { type Caller, may } from '../auth/caller.js';
 import type { ReleaseResult } from '../domain/release/result.js';
+import { releaseWithoutLogs } from '../domain/release/without-logs.js';
 import { type RolloutResult, withoutLogs } from '../domain/rollout/result.js';
 
 /** A pod's logs, and a dry run's diff, are only for those who may deploy the app. */
@@ -18,7 +19,6 @@ export function redactReleaseFor(caller: Caller, release: ReleaseResult): Releas
   });
   // Evidence does not say which app it is of.
   const apps = release.stages.flatMap((stage) => stage.apps);
-  const { reason } = release;
-  if (!reason?.evidence || (apps.length > 0 && apps.every(mayChange))) return { ...release, stages };
-  return { ...release, stages, reason: { ...reason, evidence: reason.evidence.map(({ logs, ...rest }) => rest) } };
+  const mayReadLogs = apps.length > 0 && apps.every(mayChange);
+  return { ...(mayReadLogs ? release : releaseWithoutLogs(release)), stages };
 }

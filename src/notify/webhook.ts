@@ -1,6 +1,7 @@
 // Structured CloudEvents 1.0, signed as Standard Webhooks.
 import { createHmac } from 'node:crypto';
 import { quoted, UsageError } from '../domain/common/errors.js';
+import { releaseWithoutLogs } from '../domain/release/without-logs.js';
 import {
   isReleaseEvent,
   type Notice,
@@ -41,7 +42,7 @@ function dataOf(notice: Notice): object {
   const { type, data } = notice;
   const stage = currentStage(data);
   const command = stage && type === 'release.awaiting-approval' ? approveCommand(data, stage) : undefined;
-  return { ...data, stage: stage?.name, approveCommand: command };
+  return { ...releaseWithoutLogs(data), stage: stage?.name, approveCommand: command };
 }
 
 /** `now` is the time of this try, since receivers refuse an old timestamp. */

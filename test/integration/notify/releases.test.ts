@@ -88,6 +88,12 @@ describe('the notifications of a release', () => {
     });
   }
 
+  it("leave out a pod's logs", async () => {
+    const reason = { code: 'crash-loop', message: 'It crashes.', evidence: [{ pod: 'web-1', logs: ['a log line'] }] };
+    const { event } = await announce('release.finished', release({ status: 'failed', reason, stages: [] }));
+    assert.deepEqual(event.data.reason.evidence, [{ pod: 'web-1' }]);
+  });
+
   it('spare Slack its rollouts, apart from one that waits for review', async () => {
     const data = sampleResult({ release: { id: 'build-7', stage: 'prod', apps: [] } });
     for (const type of ['rollout.started', 'rollout.finished']) {
