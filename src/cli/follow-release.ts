@@ -14,7 +14,7 @@ import { Interrupts } from './interrupts.js';
 import { activeRollouts, ReleaseProgress } from './release-progress.js';
 import { explainRelease } from './release-report.js';
 import { print, printJson, printToStderr } from './terminal.js';
-import { checkUntil, hasPassed, whyNeverPasses } from './until.js';
+import { checkUntil, hasPassed, supersededAt, whyNeverPasses } from './until.js';
 
 export interface ReleaseFollowFlags extends FollowFlags {
   until?: string;
@@ -61,6 +61,8 @@ function rolloutWatcher(
 interface Followed {
   release: ReleaseResult;
   interrupts?: Interrupts;
+  /** Whether it was seen on its way through the stages. If not, it may have passed them long ago. */
+  wasUnderWay?: boolean;
 }
 
 const isDecided = (release: ReleaseResult, until?: string): boolean =>
@@ -81,8 +83,10 @@ async function followUntilDecided(
   const interrupts = new Interrupts(stop, progress, flags.cancelOnInterrupt ? cancel : undefined);
   const watchRollouts = rolloutWatcher(slipway, progress, stop.signal);
   let last = started;
+  let wasUnderWay = false;
   function onProgress(release: ReleaseResult): void {
     last = release;
+    wasUnderWay ||= release.stages.length > 0 && !isDecided(release, flags.until);
     progress.show(release);
     if (isDecided(release, flags.until) && !interrupts.cancelling) stop.abort();
     else watchRollouts(release);
@@ -93,7 +97,7 @@ async function followUntilDecided(
     const release = await slipway
       .followRelease(id, { signal: stop.signal, onProgress })
       .catch((error: unknown) => abortedRelease(error, last));
-    return { release, interrupts };
+    return { release, interrupts, wasUnderWay };
   } finally {
     stop.abort();
     progress.end();
@@ -108,9 +112,13 @@ export async function followRelease(
   flags: ReleaseFollowFlags,
 ): Promise<number> {
   const { until } = flags;
-  const { release, interrupts } = await followUntilDecided(slipway, started, flags);
+  const { release, interrupts, wasUnderWay } = await followUntilDecided(slipway, started, flags);
+  if (until !== undefined && hasPassed(release, until) && !interrupts?.cancelling) {
+    const superseded = wasUnderWay ? undefined : await supersededAt(slipway, release, until);
+    const code = await printRelease(slipway, superseded ?? release, flags);
+    return superseded ? code : 0;
+  }
   const code = await printRelease(slipway, release, flags);
-  if (until !== undefined && hasPassed(release, until) && !interrupts?.cancelling) return 0;
   const problem = until !== undefined && code === 0 ? whyNeverPasses(release, until) : undefined;
   if (problem) {
     printToStderr(`slipway: ${problem}`);

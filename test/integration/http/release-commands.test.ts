@@ -1,0 +1,30 @@
+// The built CLI's answers about releases that exist already.
+import assert from 'node:assert/strict';
+import { DEPLOY_TOKEN, slipway } from '../../support/index.js';
+import { jwt } from '../../support/jwt.js';
+import { sampleResult } from '../../support/samples.js';
+import { sampleRelease } from './played-releases.js';
+import { servers } from './served.js';
+
+describe('the CLI and an earlier release', () => {
+  const serve = servers();
+
+  it('is green under --until only while that stage has the version', async () => {
+    const served = await serve();
+    const release = await served.releases.put(
+      sampleRelease('shop', { status: 'passed', rollouts: ['r.dev'] }, { status: 'awaiting-approval' }),
+    );
+    function deployed(id: string, images: string[], at: string) {
+      return served.ledger.save(sampleResult({ id, images, status: 'deployed', startedAt: at, finishedAt: at }));
+    }
+    async function attach() {
+      const args = ['release', 'shop', '--image', ...release.images, '--id', 'r', '--until', 'dev', '--json'];
+      const { code, json } = await slipway(args, { SLIPWAY_URL: served.url, SLIPWAY_TOKEN: DEPLOY_TOKEN });
+      return [code, json.status];
+    }
+    await deployed('r.dev', release.images, '2026-01-01T00:00:00.000Z');
+    assert.deepEqual(await attach(), [0, 'running']);
+    await deployed('later', ['ghcr.io/acme/shop:1'], '2026-01-02T00:00:00.000Z');
+    assert.deepEqual(await attach(), [4, 'superseded']);
+  });
+});
