@@ -1,7 +1,7 @@
 // `status` and `cancel`, whose id may be a rollout's or a release's.
 import type { Command } from 'commander';
 import type { CancelOptions } from '../client.js';
-import { UnknownRollout, UsageError } from '../domain/common/errors.js';
+import { UnknownRelease, UnknownRollout, UsageError } from '../domain/common/errors.js';
 import type { ReleaseResult } from '../domain/release/result.js';
 import { stillShipsWarning } from '../domain/rollout/cancel.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
@@ -27,8 +27,10 @@ async function rolloutOrRelease(
   try {
     return { kind: 'release', result: await release() };
   } catch (error) {
-    // A worker from before releases says that it has no such operation.
     if (!(error instanceof UsageError)) throw error;
+    // The credential may lack a right, or the worker may be from before releases.
+    if (!(error instanceof UnknownRelease))
+      throw new UsageError(`There is no rollout ${id}. As for a release of that id: ${error.message}`);
     throw new UsageError(
       `There is no rollout ${id}, and no such release: "slipway list" and "slipway releases" show the ids.`,
     );

@@ -27,4 +27,13 @@ describe('the CLI and an earlier release', () => {
     await deployed('later', ['ghcr.io/acme/shop:1'], '2026-01-02T00:00:00.000Z');
     assert.deepEqual(await attach(), [4, 'superseded']);
   });
+
+  it('says that a token may not cancel it, and not that it is unknown', async () => {
+    const served = await serve();
+    await served.releases.put({ id: 'r' });
+    const env = { SLIPWAY_URL: served.url, SLIPWAY_TOKEN: jwt({ allowed_apps: ['checkout'] }) };
+    const { code, stderr } = await slipway(['cancel', 'r'], env);
+    assert.equal(code, 2);
+    assert.match(stderr, /does not list argocd\/bank/);
+  });
 });
