@@ -39,10 +39,15 @@ const decisionInput = z.strictObject({
  * Temporal starts a new workflow for an id that is past its retention, but every read of that id answers with the
  * ledger's earlier row. So the start itself must say if that row is another release, or has been undone.
  */
-async function attachIfRecorded({ ledger, rollouts }: CallContext, started: ReleaseResult): Promise<ReleaseResult> {
+async function attachIfRecorded(
+  { ledger, rollouts }: CallContext,
+  request: ReleaseRequest,
+  started: ReleaseResult,
+): Promise<ReleaseResult> {
   const earlier = await ledger.getRelease(started.id).catch(() => undefined);
   if (earlier?.status !== 'released') return started;
-  const mismatch = whyNotTheSameRelease(started.id, started, earlier);
+  const skip = earlier.stages.filter(({ status }) => status === 'skipped').map(({ name }) => name);
+  const mismatch = whyNotTheSameRelease(started.id, request, { ...earlier, skip });
   if (mismatch) throw new UsageError(mismatch);
   return releaseForAttach(earlier, await Promise.all(rolloutsOfLastStage(earlier).map((id) => rollouts.status(id))));
 }
@@ -63,7 +68,10 @@ export const releaseOperations = {
       if (id !== undefined) checkId(id);
       const started = await releases.startRelease({ ...request, id });
       log.info({ release: started.id, service: request.service, subject: caller.subject }, 'release accepted');
-      return redactReleaseFor(caller, started.version === 0 ? await attachIfRecorded(context, started) : started);
+      return redactReleaseFor(
+        caller,
+        started.version === 0 ? await attachIfRecorded(context, request, started) : started,
+      );
     },
   }),
 

@@ -44,6 +44,14 @@ describe('releases over HTTP', () => {
     assert.deepEqual(served.releases.calls, [{ method: 'startRelease', id: 'r', ...REQUEST, subject: 'job' }]);
   });
 
+  it('takes no hotfix that Temporal has forgotten for a release through every stage', async () => {
+    const served = await serve();
+    const hotfix = sampleRelease('shop', { status: 'skipped' }, { status: 'passed' });
+    await served.ledger.saveRelease({ ...hotfix, status: 'released', finishedAt: hotfix.startedAt });
+    served.releases.startRelease = async () => ({ ...sampleRelease(), stages: [], version: 0 });
+    await assert.rejects(clientOf(served).startRelease({ ...REQUEST, id: 'r' }), /another release .*skipping dev/);
+  });
+
   it('shows diffs and logs only to those who may change the apps', async () => {
     const served = await serve();
     const diffs = (name: string) => ({ diffs: [{ app: `argocd/${name}`, diff: `diff of ${name}` }] });
