@@ -62,10 +62,8 @@ export const waitingReleases: Benchmark = (sized) =>
     const count = sized(1000);
     async function start(index: number): Promise<void> {
       const request = { service: `service-${index}`, images: [image] };
-      const { code, json, text } = await world.http('POST', '/api/v1/releases', request, BEARER);
+      const { code, text } = await world.http('POST', '/api/v1/releases', request, BEARER);
       if (code !== 202) throw new Error(`The worker answered ${code}: ${text}`);
-      // Starting no faster than the worker admits keeps every release within its minute.
-      await world.http('GET', `/api/v1/releases/${json.id}?wait=60&after=0`, undefined, BEARER);
     }
     await mapBounded([...Array(count).keys()], 8, start);
     await until(

@@ -1,6 +1,6 @@
 import { createAnswerActivities } from '../activities/answer.js';
 import { createApi } from '../api/api.js';
-import { withBackpressure } from '../api/backpressure.js';
+import { releasesWithBackpressure, withBackpressure } from '../api/backpressure.js';
 import { withUndoneBy } from '../api/undone-by.js';
 import { temporalSlipway } from '../client/temporal.js';
 import { temporalReleases } from '../client/temporal-releases.js';
@@ -37,7 +37,7 @@ export async function serveApi(
   const api = createApi({
     publicSettings: () => argoWatcherConfig(settings),
     rollouts: withBackpressure(rollouts, ledger),
-    releases,
+    releases: releasesWithBackpressure(releases, ledger),
     pipelineFor: (service) => pipelineFor(services.config.current(), service),
     appRows: (app) => appRows(services, app),
     scheduler: services.synthesis,
