@@ -1,6 +1,7 @@
 // A release as text: its stages, why it ended, and what a person can do next.
 import { connect, type Slipway } from '../client.js';
 import { formatDuration } from '../domain/common/duration.js';
+import { approveCommandFor } from '../domain/release/approve-command.js';
 import type { Decision, ReleaseResult, StageResult } from '../domain/release/result.js';
 import { describeActor } from '../domain/rollout/actor.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
@@ -42,13 +43,10 @@ export function stageLine({ stages }: ReleaseResult, stage: StageResult): string
   return `${stage.name.padEnd(nameWidth)}  ${stage.status.padEnd(STATUS_WIDTH)}  ${stageFacts(stage)}`.trimEnd();
 }
 
-/** Undefined unless a stage awaits approval. It names the stage, so that it cannot count for a later one. */
+/** Undefined unless a stage awaits approval. */
 export function approveCommand({ id, stages }: ReleaseResult): string | undefined {
   const stage = stages.find(({ status }) => status === 'awaiting-approval');
-  if (!stage) return undefined;
-  return id.startsWith('-')
-    ? `slipway approve --stage ${stage.name} -- ${id}`
-    : `slipway approve ${id} --stage ${stage.name}`;
+  return stage && approveCommandFor(id, stage.name);
 }
 
 function describeDiffs({ stages }: ReleaseResult): string[] {

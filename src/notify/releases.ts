@@ -2,13 +2,8 @@
 import type { ReleaseResult, StageResult } from '../domain/release/result.js';
 
 /** The stage that a release has got to. Undefined if it was refused before the first, and once every one has passed. */
-export function currentStage({ status, stages }: ReleaseResult): StageResult | undefined {
+export function stageReached({ status, stages }: ReleaseResult): StageResult | undefined {
   if (status === 'refused' && stages.every(({ rollouts }) => rollouts.length === 0)) return undefined;
   const isAhead = ({ status }: StageResult): boolean => status !== 'passed' && status !== 'skipped';
   return stages.find(({ status }) => status === 'failed') ?? stages.find(isAhead);
-}
-
-/** It names the stage, so that a command copied from an old message cannot approve a later one. */
-export function approveCommand({ id }: ReleaseResult, { name }: StageResult): string {
-  return id.startsWith('-') ? `slipway approve --stage ${name} -- ${id}` : `slipway approve ${id} --stage ${name}`;
 }

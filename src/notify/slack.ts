@@ -1,5 +1,6 @@
 // What Slack is told of rollouts and releases.
 import { formatDuration } from '../domain/common/duration.js';
+import { approveCommandFor } from '../domain/release/approve-command.js';
 import type { ReleaseResult, ReleaseStatus, StageResult } from '../domain/release/result.js';
 import { describeActor } from '../domain/rollout/actor.js';
 import { KIND_TRAITS } from '../domain/rollout/kinds.js';
@@ -15,7 +16,7 @@ import {
 } from '../domain/rollout/review.js';
 import { describeSource } from '../domain/rollout/source.js';
 import type { Message } from './post.js';
-import { approveCommand, currentStage } from './releases.js';
+import { stageReached } from './releases.js';
 import { formatMessage, type Line, listLines } from './slack-format.js';
 
 const STATUS_EMOJI: Partial<Record<Status | ReleaseStatus, string>> = {
@@ -76,7 +77,7 @@ function awaitingApprovalLines(release: ReleaseResult, stage: StageResult): Line
   const { name, approvals, approvalsNeeded = 1, approveBy } = stage;
   return [
     `${WAITING_EMOJI} ${release.service}: release waiting for approval of ${name}`,
-    `To approve: ${approveCommand(release, stage)}`,
+    `To approve: ${approveCommandFor(release.id, name)}`,
     `Approvals: ${approvals.length} of ${approvalsNeeded}${approveBy ? `, needed by ${approveBy}` : ''}`,
   ];
 }
@@ -97,7 +98,7 @@ function describeStage({ name, status, approvals }: StageResult): string {
 
 export function slackReleaseMessage(release: ReleaseResult, bases: LinkBases): Message {
   const { status, stages, breakGlass, source } = release;
-  const stage = currentStage(release);
+  const stage = stageReached(release);
   const awaited = status === 'running' ? stage : undefined;
   const lines = [
     ...(awaited ? awaitingApprovalLines(release, awaited) : finishedLines(release, stage)),

@@ -1,6 +1,7 @@
 // Structured CloudEvents 1.0, signed as Standard Webhooks.
 import { createHmac } from 'node:crypto';
 import { quoted, UsageError } from '../domain/common/errors.js';
+import { approveCommandFor } from '../domain/release/approve-command.js';
 import { releaseWithoutLogs } from '../domain/release/without-logs.js';
 import {
   isReleaseEvent,
@@ -10,7 +11,7 @@ import {
   WORKFLOW_NOTICE_TYPES,
 } from '../domain/rollout/notices.js';
 import type { Message } from './post.js';
-import { approveCommand, currentStage } from './releases.js';
+import { stageReached } from './releases.js';
 
 const DEFAULT_TYPES: NoticeType[] = [...WORKFLOW_NOTICE_TYPES, 'app.status'];
 const ALL_TYPES: NoticeType[] = [...DEFAULT_TYPES, 'instance.changed'];
@@ -40,8 +41,8 @@ export function signingKeys(secrets: string): Buffer[] {
 function dataOf(notice: Notice): object {
   if (!isReleaseEvent(notice)) return notice.data;
   const { type, data } = notice;
-  const stage = currentStage(data);
-  const command = stage && type === 'release.awaiting-approval' ? approveCommand(data, stage) : undefined;
+  const stage = stageReached(data);
+  const command = stage && type === 'release.awaiting-approval' ? approveCommandFor(data.id, stage.name) : undefined;
   return { ...releaseWithoutLogs(data), stage: stage?.name, approveCommand: command };
 }
 
