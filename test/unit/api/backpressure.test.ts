@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { withBackpressure } from '../../../src/api/backpressure.js';
+import { releasesWithBackpressure, withBackpressure } from '../../../src/api/backpressure.js';
 
 describe('withBackpressure', () => {
   async function readsBeforeAnswer(phase, rows) {
@@ -18,5 +18,14 @@ describe('withBackpressure', () => {
       [await readsBeforeAnswer('verifying', []), await readsBeforeAnswer('queued', [() => assert.fail('away')])],
       [0, 1],
     );
+  });
+});
+
+describe('releasesWithBackpressure', () => {
+  it('answers once the ledger has the release', async () => {
+    const rows = [undefined, undefined, { id: 'a' }];
+    const releases = { startRelease: async () => ({ id: 'a', version: 0 }) };
+    await releasesWithBackpressure(releases, { getRelease: async () => rows.shift() }).startRelease({});
+    assert.deepEqual(rows, []);
   });
 });
