@@ -11,6 +11,7 @@ import {
 import type { NotifyActivities } from '../../activities/notify.js';
 import { messageOf } from '../../domain/common/errors.js';
 import type { ReleaseResult } from '../../domain/release/result.js';
+import { releaseWithoutLogs } from '../../domain/release/without-logs.js';
 import {
   type Notice,
   notifyWorkflowId,
@@ -65,7 +66,12 @@ export function startNotification(event: RolloutEventName, result: RolloutResult
   return handOver(notice, `Announces ${notice.type}`);
 }
 
-export function startReleaseNotification(event: ReleaseEventName, data: ReleaseResult, stage?: string): Promise<void> {
+export function startReleaseNotification(
+  event: ReleaseEventName,
+  release: ReleaseResult,
+  stage?: string,
+): Promise<void> {
+  const data = releaseWithoutLogs(release);
   const notice: Notice = { id: noticeId(event, stage), type: `release.${event}`, time: new Date().toISOString(), data };
   return handOver(notice, `Announces ${notice.type}`);
 }
