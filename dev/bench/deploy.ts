@@ -21,6 +21,6 @@ export const deploy: Benchmark = (sized) =>
       (round) => timeFloor(`t${round}`),
     );
     return [
-      ratio('One `slipway deploy`, process start included', seconds, floor, 'for a bare push, refresh and watch', 2),
+      ratio('One `slipway deploy`, process start included', seconds, floor, 'for a bare push, refresh and watch', 1.5),
     ];
   });
