@@ -1,8 +1,10 @@
+import { withUndoneBy } from '../../api/undone-by.js';
 import { findApp } from '../../argo/find-app.js';
 import type { Checks } from '../../checks/checks.js';
 import { parseDuration } from '../../domain/common/duration.js';
 import { Refusal } from '../../domain/common/errors.js';
 import { planRelease, type ReleasePlan, stagesToEnter } from '../../domain/release/admission.js';
+import { releaseForAttach, rolloutsOfLastStage } from '../../domain/release/attach.js';
 import type { ReleaseEnd } from '../../domain/release/gate.js';
 import type { PipelineSettings, Stage } from '../../domain/release/pipeline.js';
 import type { ReleaseRequest } from '../../domain/release/request.js';
@@ -100,12 +102,18 @@ export function createReleaseAdmissionActivities(
     return [...met.map((lock) => `A real release would wait. ${describeLock(lock)}`), ...plans.flatMap(warningsOf)];
   }
 
+  async function asItStands(earlier: ReleaseResult): Promise<ReleaseResult> {
+    const rows = await Promise.all(rolloutsOfLastStage(earlier).map((id) => ledger.get(id)));
+    const rollouts = await Promise.all(rows.flatMap((row) => (row ? withUndoneBy(dependencies, row) : [])));
+    return releaseForAttach(earlier, rollouts);
+  }
+
   return {
     async admitRelease(request, { id, startedAt }) {
       const [release, rollout] = await Promise.all([ledger.getRelease(id), ledger.get(id)]);
       // One that ended as `no-worker` frees its id.
       if (release && release.startedAt !== startedAt && release.reason?.code !== 'no-worker')
-        return { kind: 'taken-id', earlier: release };
+        return { kind: 'taken-id', earlier: await asItStands(release) };
       if (rollout && rollout.reason?.code !== 'no-worker') return { kind: 'taken-id' };
 
       const planned = planRelease(config.current(), request);

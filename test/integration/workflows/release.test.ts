@@ -4,6 +4,7 @@ import { repairReleases } from '../../../src/controllers/repair-releases.js';
 import { Refusal } from '../../../src/domain/common/errors.js';
 import { outcomeFor } from '../../../src/domain/rollout/result.js';
 import { PROJECT_ROOT, until } from '../../support/index.js';
+import { sampleResult, secondsIn } from '../../support/samples.js';
 import { sampleRelease } from '../../unit/release/samples.js';
 import { useReleaseWorker } from './release-worker.js';
 import { failWhenCancelled, gate } from './scripted-worker.js';
@@ -283,6 +284,24 @@ describe('the release workflow', () => {
     await world.ledger.saveRelease({ ...row, version: row.version + 50, warnings: ['discarded'] });
     const answer = await release.decide('approve', { author: 'ann' });
     assert.deepEqual(await world.ledger.getRelease(release.id), answer.release);
+  });
+
+  it('is not green for an id that only the ledger knows, once its version is gone', async () => {
+    const earlier = sampleRelease('gone', 0, 'passed', { status: 'released' });
+    earlier.stages[0].rollouts = ['gone.dev'];
+    await world.ledger.saveRelease(earlier);
+    const deployed = { app: 'argocd/gone-dev', status: 'deployed', phase: 'done', commit: 'c' };
+    await world.ledger.save(sampleResult({ ...deployed, id: 'gone.dev', images: ['shop:gone'] }));
+    await world.ledger.save(
+      sampleResult({
+        ...deployed,
+        id: 'later',
+        startedAt: secondsIn(9),
+        images: ['shop:9'],
+        previousImages: ['shop:gone'],
+      }),
+    );
+    assert.equal((await (await world.start('shop', 'gone', {}, 'gone')).result()).status, 'superseded');
   });
 
   it('refuses bad input, and answers an id that only the ledger knows', async () => {
