@@ -1,22 +1,24 @@
 import assert from 'node:assert/strict';
 import { MockActivityEnvironment } from '@temporalio/testing';
+import { DefaultLogger } from '@temporalio/worker';
 import { createPullRequestActivities } from '../../../src/activities/pull-request/index.js';
 import { DAY } from '../../../src/domain/common/duration.js';
 import { Outage } from '../../../src/domain/common/errors.js';
 import { mergeWarnings, pauseAfterRefusal } from '../../../src/domain/rollout/pull-request.js';
 import { ForgeDenial, ForgeUnavailable } from '../../../src/forge/errors.js';
-import '../../support/quiet-temporal.js';
 import { recordingLog } from '../../support/samples.js';
 
 const REF = { repoURL: 'https://git.example.com/web', branch: 'slipway/web', base: 'main', number: 1 };
 const OPEN = { ...REF, url: 'URL', state: 'open', head: 'ours', mergeability: 'unknown', approvedBy: [] };
 const MERGED = { ...OPEN, state: 'merged', mergedCommit: 'merge' };
 
+const quietEnvironment = () => new MockActivityEnvironment({}, { logger: new DefaultLogger('ERROR') });
+
 describe('removePullRequest', () => {
   function remove(deletionError, log = recordingLog()) {
     const forge = { get: async () => MERGED, deleteBranch: () => Promise.reject(deletionError) };
     const { removePullRequest } = createPullRequestActivities({ forges: { for: () => forge }, log } as any);
-    return new MockActivityEnvironment().run(removePullRequest, REF);
+    return quietEnvironment().run(removePullRequest, REF);
   }
 
   it('goes on to the verdict if the forge forbids deleting the branch', async () => {
@@ -48,7 +50,7 @@ describe('awaitMerge', () => {
     const proposal = { head: 'ours', mode: 'merge', deadline: Date.now() + DAY, redoAfter: 0 };
     const wait: any = { proposed: { ...REF, ...proposal, write, previousImages: [] }, baseline: {}, approvedBy: [] };
 
-    const environment = new MockActivityEnvironment();
+    const environment = quietEnvironment();
     let waitingFor;
     environment.on('heartbeat', (details: any) => {
       waitingFor ??= details.waitingFor;
