@@ -35,7 +35,7 @@ describe('nextMergeStep', () => {
   const conflict = { mergeability: 'conflict' };
   const cases: [string, any, RegExp][] = [
     ['tries to merge', {}, /^merge$/],
-    ['merges without Argo CD or git', { base: 'unknown' }, /^merge$/],
+    ['does not merge onto a base that it could not read', { base: 'unknown' }, /git and Argo CD to answer/],
     ['repeats what the forge lacks', { facts: { mergeRefusal: 'No approval' } }, /review of URL \(No approval\)/],
     ['leaves the merge to a person', { proposal: { mode: 'wait' } }, /review of URL/],
     ['says so once it is approved', { proposal: { mode: 'wait' }, seen: { approvedBy: ['ann'] } }, /a person to merge/],
