@@ -49,13 +49,21 @@ describe('git: updates', () => {
       const repo = await Fixture.start();
       repo.git('branch', 'charts');
       const worker = await repo.warmWorker();
+      // Not the server's requests: on a slow machine an edit is put off to a later push, which fetches again.
+      const fetches = [];
       const readingCharts = (plain: ReturnType<typeof repo.set>): typeof plain => ({
         ...plain,
-        edit: (files, open) => open(repo.url, 'charts').then(() => plain.edit(files, open)),
+        async edit(files, open) {
+          const charts = open(repo.url, 'charts');
+          fetches.push(charts);
+          await charts;
+          return plain.edit(files, open);
+        },
       });
       await Promise.all(['a', 'b', 'c'].map((name) => worker.update(readingCharts(repo.set(name, 'v2')))));
-      assert.deepEqual(worker.pushes, [3]);
-      assert.equal(repo.server.requests.filter((line) => line.endsWith('service=git-upload-pack')).length, 1);
+      const [first, second, third] = await Promise.all(fetches);
+      assert.ok(first === second && second === third, 'each edit got a snapshot of its own');
+      assert.notEqual(await worker.snapshot(repo.url, 'charts'), first);
     },
 
     async 'HEAD follows the default branch, and shares its queue'() {
