@@ -72,6 +72,13 @@ export function satisfies(actual: string, wanted: string, proxy?: string): boole
   return sameVersion && sameRepository(actual, wanted, proxy);
 }
 
+/** Whether each list has every version that the other asks for. */
+export function sameVersions(some: readonly string[], others: readonly string[]): boolean {
+  const hasAll = (images: readonly string[], wanted: readonly string[]): boolean =>
+    wanted.every((one) => images.some((image) => satisfies(image, one)));
+  return hasAll(some, others) && hasAll(others, some);
+}
+
 /** Whether the two lists ask for different versions of some repository. */
 export function conflict(some: readonly string[], others: readonly string[], proxy?: string): boolean {
   return some.some((one) => others.some((other) => sameRepository(one, other, proxy) && !satisfies(one, other, proxy)));

@@ -1,6 +1,6 @@
 // Which stages a release goes through, and what keeps a write from going round a stage's approval.
 import { quoted, Refusal } from '../common/errors.js';
-import { satisfies } from '../common/image.js';
+import { sameVersions } from '../common/image.js';
 import { KIND_TRAITS } from '../rollout/kinds.js';
 import type { RolloutRequest } from '../rollout/request.js';
 import type { RolloutKind } from '../rollout/result.js';
@@ -96,13 +96,8 @@ export function pendingStage({ name, apps, approval, production }: Stage): Stage
 
 /** The result of `asked`, whose id the ledger has for an `earlier` release, or else for a rollout. */
 export function resultForTakenId(asked: ReleaseResult, earlier: ReleaseResult | undefined, now: number): ReleaseResult {
-  const satisfiesAll = (one: ReleaseResult, other: ReleaseResult): boolean =>
-    other.images.every((wanted) => one.images.some((image) => satisfies(image, wanted)));
   const isSame =
-    earlier?.service === asked.service &&
-    earlier.dryRun === asked.dryRun &&
-    satisfiesAll(asked, earlier) &&
-    satisfiesAll(earlier, asked);
+    earlier?.service === asked.service && earlier.dryRun === asked.dryRun && sameVersions(asked.images, earlier.images);
   if (!isSame) {
     const owner = earlier ? `another release (${[earlier.service, ...earlier.images].join(' ')})` : 'a rollout';
     const message = `The id ${asked.id} belongs to ${owner}: choose a new id.`;

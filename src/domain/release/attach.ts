@@ -1,5 +1,5 @@
 // A start whose id is that of an earlier release.
-import { satisfies } from '../common/image.js';
+import { sameVersions } from '../common/image.js';
 import type { RolloutResult } from '../rollout/result.js';
 import { describeUndoing } from '../rollout/undone.js';
 import type { ReleaseRequest } from './request.js';
@@ -7,17 +7,13 @@ import { releaseOutcomeFor, type ReleaseResult } from './result.js';
 
 type Identity = Pick<ReleaseRequest, 'service' | 'images' | 'dryRun' | 'skip'>;
 
-const satisfiesAll = (images: string[], wanted: string[]): boolean =>
-  wanted.every((one) => images.some((image) => satisfies(image, one)));
-
 const skipped = ({ skip = [] }: Identity): string => skip.toSorted().join(', ');
 
 /** Why `asked` cannot attach to the release `id`, which was asked for as `existing`. */
 export function whyNotTheSameRelease(id: string, asked: Identity, existing: Identity): string | undefined {
   const isSame =
     asked.service === existing.service &&
-    satisfiesAll(asked.images, existing.images) &&
-    satisfiesAll(existing.images, asked.images) &&
+    sameVersions(asked.images, existing.images) &&
     Boolean(asked.dryRun) === Boolean(existing.dryRun) &&
     skipped(asked) === skipped(existing);
   if (isSame) return undefined;
