@@ -19,7 +19,7 @@ describe("a function's process group", () => {
     const script = `
       const { run } = await import(${JSON.stringify(MODULE)});
       process.on('SIGTERM', () => process.exit());
-      await run(${JSON.stringify({ label: 'It', program: 'sh', args, directory })}, { timeout: 60000, signal: new AbortController().signal });`;
+      await run(${JSON.stringify({ label: 'It', program: 'sh', args, directory })}, { timeoutMs: 60000, signal: new AbortController().signal });`;
     const worker = spawn(process.execPath, ['--import=tsx', '--input-type=module', '-e', script], { stdio: 'inherit' });
     let socket: Socket | undefined;
     try {
