@@ -97,7 +97,9 @@ export const rollout: z.ZodType<RolloutResult> = z
       .describe('For a rollout without a commit: the images that the app did not have when it began.')
       .optional(),
     blocked: strings.describe('The versions that this rollback blocked.').optional(),
+    rollbackReason: optionalText('Why a person asked for this rollback.'),
     cancelledBy: z.string().optional(),
+    cancelReason: z.string().optional(),
     cancelledAt: time.optional(),
     undoneBy: z
       .object({

@@ -29,6 +29,8 @@ export interface FollowOptions<Result = RolloutResult> {
 export interface CancelOptions extends Actor {
   /** Also roll back to the previous images, if git was changed. */
   rollback?: boolean;
+  /** Goes into the result and the audit trail. */
+  reason?: string;
 }
 
 /** Starts, reads and stops rollouts. */

@@ -94,6 +94,8 @@ export const settingsSchema = z
     logLevel: variable.logLevel.default('info'),
     databaseUrl: variable.secret.optional(),
     temporalUiUrl: variable.url.optional(),
+    /** Where people reach the page. */
+    publicUrl: variable.url.optional(),
     argo,
     git,
     rollouts,

@@ -35,6 +35,7 @@ export function readVariables(env: Env): VariableSettings {
     logLevel: variable('SLIPWAY_LOG_LEVEL', 'LOG_LEVEL'),
     databaseUrl: secret('SLIPWAY_DATABASE_URL'),
     temporalUiUrl: variable('TEMPORAL_UI_URL'),
+    publicUrl: variable('SLIPWAY_PUBLIC_URL'),
     argo: {
       namespace: variable('ARGO_NAMESPACE'),
       url: argoUrl,

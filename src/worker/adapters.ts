@@ -21,8 +21,8 @@ export function buildLedger({ dataDirectory, databaseUrl }: Config, log: Log): L
 }
 
 export function buildNotifier(config: Config, temporalNamespace: string, log: Log): Notifier {
-  const { notify, temporalUiUrl, argo, argoUiUrls } = config;
-  const linkBases = { temporalUiUrl, temporalNamespace, argoUiUrl: argo.uiUrl, argoUiUrls };
+  const { notify, publicUrl, temporalUiUrl, argo, argoUiUrls } = config;
+  const linkBases = { publicUrl, temporalUiUrl, temporalNamespace, argoUiUrl: argo.uiUrl, argoUiUrls };
   return createNotifier({ ...notify, ...linkBases }, log);
 }
 

@@ -12,6 +12,7 @@ export function stillShipsWarning({ kind, app, commit, timeline, rollback }: Rol
 
 export function cancelledOutcome(result: RolloutResult): Outcome {
   const by = result.cancelledBy ? ` by ${result.cancelledBy}` : '';
-  const sentences = [`The rollout was cancelled${by}.`, stillShipsWarning(result)];
+  const why = result.cancelReason ? ` (${result.cancelReason})` : '';
+  const sentences = [`The rollout was cancelled${by}${why}.`, stillShipsWarning(result)];
   return outcomeFor('cancelled', sentences.filter(Boolean).join(' '));
 }

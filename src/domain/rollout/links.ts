@@ -6,6 +6,8 @@ import { pullRequestLink } from './review.js';
 
 /** The URLs have no trailing slash. */
 export interface LinkBases {
+  /** Of slipway's own page. */
+  publicUrl?: string;
   temporalUiUrl?: string;
   temporalNamespace?: string;
   argoUiUrl?: string;
@@ -37,6 +39,11 @@ export function workflowUrl(
   return temporalUiUrl && `${temporalUiUrl}/namespaces/${pathSegment(temporalNamespace)}/workflows/${pathSegment(id)}`;
 }
 
+/** The view of a rollout or a release on slipway's own page. */
+export function viewUrl({ publicUrl }: LinkBases, view: 'rollout' | 'release', id: string): string | undefined {
+  return publicUrl && `${publicUrl}/?${view}=${pathSegment(id)}`;
+}
+
 function knownLinks(urls: Record<string, string | undefined>): Link[] {
   return Object.entries(urls).flatMap(([label, url]) => (url ? { label, url } : []));
 }
@@ -46,6 +53,7 @@ export function rolloutLinks(result: RolloutResult, bases: LinkBases): Link[] {
   const { id, app, repository, commit, revision, source, pullRequest, rollbackPullRequest, rollback } = result;
   const shownCommit = commit ?? revision;
   return knownLinks({
+    slipway: viewUrl(bases, 'rollout', id),
     Temporal: workflowUrl(bases, id),
     'Argo CD': argoAppUrl(bases, app),
     Commit: repository && shownCommit && commitUrl(repository, shownCommit),
@@ -56,5 +64,9 @@ export function rolloutLinks(result: RolloutResult, bases: LinkBases): Link[] {
 }
 
 export function releaseLinks({ id, source }: ReleaseResult, bases: LinkBases): Link[] {
-  return knownLinks({ Temporal: workflowUrl(bases, id), 'CI run': source?.url });
+  return knownLinks({
+    slipway: viewUrl(bases, 'release', id),
+    Temporal: workflowUrl(bases, id),
+    'CI run': source?.url,
+  });
 }

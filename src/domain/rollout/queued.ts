@@ -11,6 +11,7 @@ export const LATEST_START = MINUTE;
 /** The result of a rollout that no worker has looked at yet. */
 export function queuedResult(id: string, request: RolloutRequest, startedAt: Date): RolloutResult {
   const { app, images = [], author, subject, project, breakGlass, source, revision } = request;
+  const rollbackReason = request.restore?.reason ?? request.block;
   const at = startedAt.toISOString();
   return {
     id,
@@ -24,6 +25,7 @@ export function queuedResult(id: string, request: RolloutRequest, startedAt: Dat
     breakGlass,
     ...(source && { source }),
     ...(revision && { revision }),
+    ...(rollbackReason && { rollbackReason }),
     images,
     previousImages: [],
     warnings: [],

@@ -19,8 +19,8 @@ export interface RolloutRequest {
   /** `name` or `namespace/name`. */
   app: string;
   images?: string[];
-  /** In place of `images`: the previous good images, or those of rollout `to`. */
-  restore?: { to?: string };
+  /** In place of `images`: the previous good images, or those of rollout `to`. `reason` goes into the audit trail. */
+  restore?: { to?: string; reason?: string };
   /** With `restore`: block the versions that it leaves, for this reason. */
   block?: string;
   /** In place of `images`: a commit of the app's branch, to be verified. Nothing is written. */
@@ -118,8 +118,12 @@ const flagParser =
 export const FIELD_PARSERS: { [Name in keyof RolloutRequest]-?: (value: unknown) => RolloutRequest[Name] } = {
   app: checkApp,
   images: checkImages,
-  restore: (value) =>
-    Object.fromEntries(fieldsOf('restore', value, ['to']).map(([name, id]) => [name, checkKnownId(id)])),
+  restore(value) {
+    const fields = fieldsOf('restore', value, ['to', 'reason']);
+    return Object.fromEntries(
+      fields.map(([name, given]) => [name, name === 'to' ? checkKnownId(given) : checkText('reason', given)]),
+    );
+  },
   block: (value) => checkText('reason', value),
   revision(value) {
     demand(

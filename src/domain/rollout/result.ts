@@ -179,7 +179,10 @@ export interface RolloutResult {
   newImages?: string[];
   /** The versions that `slipway rollback --block` blocked. */
   blocked?: string[];
+  /** Why a person asked for this rollback. */
+  rollbackReason?: string;
   cancelledBy?: string;
+  cancelReason?: string;
   cancelledAt?: string;
   /** Never stored: it is worked out when one finished rollout is read. */
   undoneBy?: UndoneBy;
