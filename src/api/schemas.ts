@@ -189,6 +189,10 @@ export const appRow: z.ZodType<AppRow> = z
     health: z.string(),
     workloads: z.array(workload),
     unavailable: optionalText("Why the app's Argo CD does not answer. The row then shows nothing but its name."),
+    missing: z
+      .array(z.enum(['workloads', 'version']))
+      .describe('What a list of all apps does not know of this one. Ask for the app by name to get it.')
+      .optional(),
   })
   .meta({ id: 'App' });
 
@@ -207,7 +211,19 @@ export const block: z.ZodType<Block> = z
   .meta({ id: 'Block' });
 
 export const compositionsOverview: z.ZodType<CompositionsOverview> = z.object({
-  compositions: z.array(z.object({ name: z.string(), state: z.string(), error: z.string().nullable() })),
+  compositions: z.array(
+    z.object({
+      name: z.string(),
+      state: z.string(),
+      error: z.string().nullable(),
+      app: app.optional(),
+      synthesizer: z.string().optional(),
+    }),
+  ),
+  halted: z
+    .array(z.object({ synthesizer: z.string(), generation: z.number().optional(), failed: strings }))
+    .describe('The Synthesizers whose generation goes no further. Absent if there is none.')
+    .optional(),
   pending: z.array(z.object({ composition: z.string(), reason: z.string(), waitingFor: z.string().nullable() })),
   total: z.object({ compositions: z.number(), pending: z.number() }).optional(),
 });

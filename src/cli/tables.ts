@@ -1,10 +1,10 @@
 import type { Diagnosis } from '../domain/common/diagnosis.js';
-import type { AppRow, WorkloadRow } from '../domain/observer/rows.js';
+import { type AppRow, otherVersionsOf, type WorkloadRow } from '../domain/observer/rows.js';
 import { describeActor } from '../domain/rollout/actor.js';
 import { describeLock, type Lock } from '../domain/rollout/locks.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 import { awaitedPullRequest, describePhase, pullRequestLink } from '../domain/rollout/review.js';
-import type { CompositionsOverview } from '../domain/synthesis/overview.js';
+import { type CompositionsOverview, describeHalt } from '../domain/synthesis/overview.js';
 import { durationOf } from './report.js';
 import { table } from './terminal.js';
 
@@ -49,27 +49,31 @@ export function rolloutsTable(results: RolloutResult[]): string {
   );
 }
 
-function describeWorkload({ kind, name, replicas, instances }: WorkloadRow): string {
-  return `${kind}/${name} ${instances.filter(({ state }) => state === 'healthy').length}/${replicas}`;
+function describeWorkload({ kind, name, replicas, instances }: WorkloadRow, images: string[]): string {
+  const healthy = instances.filter(({ state }) => state === 'healthy');
+  const behind = healthy.filter((instance) => otherVersionsOf(instance, images).length > 0).length;
+  return `${kind}/${name} ${healthy.length}/${replicas}${behind > 0 ? ` (${behind} on another version)` : ''}`;
 }
 
 export function appsTable(apps: AppRow[]): string {
-  const rows = apps.map(({ app, revision, images, rollout, sync, health, workloads }) => [
+  const rows = apps.map(({ app, revision, images, rollout, sync, health, workloads, missing }) => [
     app,
     revision?.slice(0, 10) ?? '',
     shortImages(images),
     sync,
     health,
-    workloads.map(describeWorkload).join(', '),
-    rollout ?? '',
+    missing?.includes('workloads') ? '?' : workloads.map((workload) => describeWorkload(workload, images)).join(', '),
+    missing?.includes('version') ? '?' : (rollout ?? ''),
   ]);
   const header = ['APP', 'REVISION', 'IMAGES', 'SYNC', 'HEALTH', 'WORKLOADS', 'ROLLOUT'];
   const outages = new Set(apps.flatMap(({ unavailable }) => unavailable ?? []));
-  return [table(header, rows, 'No Applications.'), ...outages].join('\n\n');
+  const advice = apps.some(({ missing }) => missing?.length) ? ['"slipway apps APP" shows what a ? stands for.'] : [];
+  return [table(header, rows, 'No Applications.'), ...outages, ...advice].join('\n\n');
 }
 
-export function compositionsTables({ compositions, pending, total }: CompositionsOverview): string {
+export function compositionsTables({ compositions, halted = [], pending, total }: CompositionsOverview): string {
   return [
+    ...halted.map((halt) => `Synthesizer ${halt.synthesizer} is halted: ${describeHalt(halt)}`),
     table(
       ['COMPOSITION', 'STATE', 'ERROR'],
       compositions.map(({ name, state, error }) => [name, state, error ?? '']),

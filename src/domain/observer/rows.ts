@@ -1,4 +1,5 @@
 // What runs where, as `slipway apps` shows it and the observer publishes it.
+import { type ImageRef, lastSegmentOf, splitImage } from '../common/image.js';
 import type { ExitStage } from '../rollout/result.js';
 
 export type InstanceState = 'starting' | 'healthy' | 'unhealthy' | 'finished' | 'failed' | 'killed';
@@ -41,6 +42,8 @@ export interface AppRow {
   workloads: WorkloadRow[];
   /** Why the app's Argo CD does not answer. The row then shows nothing but the app's id. */
   unavailable?: string;
+  /** What a list of all apps does not know yet. Without `version`, `images` are those that run, and `rollout` is null. */
+  missing?: ('workloads' | 'version')[];
 }
 
 /** What the observer publishes. `exits` are those since the app's last summary. */
@@ -52,3 +55,17 @@ export type AppChange = AppRow & {
   truncated?: true;
 };
 export type InstanceChange = Instance & { app: string; workload: string };
+
+/**
+ * Those of `images` that are another version than the one in `wanted`. Admission may point an image at a mirror or turn
+ * its tag into a digest, so images are matched by their last segment, and compared only by a part that both have.
+ */
+export function otherVersionsOf({ images }: { images: string[] }, wanted: string[]): string[] {
+  return images.filter((image) => {
+    const has = splitImage(image);
+    const sameName = wanted.map(splitImage).filter(({ name }) => lastSegmentOf(name) === lastSegmentOf(has.name));
+    const differs = ({ tag, digest }: ImageRef): boolean =>
+      digest && has.digest ? digest !== has.digest : Boolean(tag && has.tag && tag !== has.tag);
+    return sameName.length > 0 && sameName.every(differs);
+  });
+}

@@ -129,7 +129,8 @@ describe('overviewOf', () => {
     fleet.push(composition({ inFlight: {} }, 'zz'));
     const overview = overviewOf(fleet, plan(fleet));
     assert.ok(JSON.stringify(overview).length < 1_800_000);
-    assert.deepEqual(overview.compositions.at(-1), { name: 'team/zz', state: 'rendering', error: null });
+    const { name, state, error } = overview.compositions.at(-1);
+    assert.deepEqual([name, state, error], ['team/zz', 'rendering', null]);
     assert.deepEqual(overview.total, { compositions: 5001, pending: 5000 });
   });
 });
