@@ -25,7 +25,7 @@ const MAY_IMPORT = {
   workflows: { types: ['activities', 'writeback'], packages: ['@temporalio/workflow', '@temporalio/common'] },
   activities: { rooms: ['api', 'auth', 'writeback', 'manifests', 'observer', ...ADAPTERS], types: ['controllers'] },
   api: { rooms: ['auth', 'observer', ...ADAPTERS] },
-  auth: {},
+  auth: { rooms: ['net'] },
   controllers: { rooms: ['observer', ...ADAPTERS] },
   writeback: { rooms: ['manifests', ...ADAPTERS] },
   metrics: { types: ['ledger'] },

@@ -28,7 +28,25 @@ export interface AuthenticatedCaller extends Rights {
   kind: 'deploy-token' | 'jwt' | 'temporal';
 }
 
-export type Caller = AnonymousCaller | AuthenticatedCaller;
+/** Known by an OIDC provider: a job with a token of one of the `issuers`, or a person who has used the `login`. */
+export interface OidcCaller extends Rights {
+  kind: 'issuer' | 'login';
+  /** The issuer's name in the configuration file, a slash, and the token's `sub`. */
+  subject: string;
+  /** What the provider calls the person, such as a user name. Unlike `subject`, it may change. */
+  name?: string;
+  /** ISO 8601. */
+  expiresAt?: string;
+  /** Only for a caller that came by cookie. Its requests, but for GET, must have it in `CSRF_HEADER`. */
+  csrfToken?: string;
+}
+
+export type Caller = AnonymousCaller | AuthenticatedCaller | OidcCaller;
+
+export const CSRF_HEADER = 'slipway-csrf';
+
+export const isOidcCaller = (caller: Caller): caller is OidcCaller =>
+  caller.kind === 'issuer' || caller.kind === 'login';
 
 /** Whoever reaches the Temporal namespace can start any workflow, so there is nothing left to deny. */
 export const TEMPORAL_CALLER: Caller = { kind: 'temporal', grants: [{ allow: PERMISSIONS, apps: 'all' }] };

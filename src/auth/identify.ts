@@ -3,14 +3,11 @@ import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import { type ArgoNamespaces, qualify } from '../domain/common/app-id.js';
 import { messageOf } from '../domain/common/errors.js';
-import type { Secrets } from '../domain/common/secret.js';
 import type { Caller, Grant, Permission } from './caller.js';
+import type { AuthSettings } from './settings.js';
 import { type JwtClaims, verifyJwt } from './shared-secret-jwt.js';
 
-export interface AuthSettings {
-  http: { deployTokens?: Secrets; jwtSecrets?: Secrets };
-  argoNamespaces: ArgoNamespaces;
-}
+export type { AuthSettings };
 
 const READ_ALL_APPS: Grant = { allow: ['read'], apps: 'all' };
 

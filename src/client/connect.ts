@@ -1,18 +1,7 @@
-import { readFile } from 'node:fs/promises';
-import { messageOf, UsageError } from '../domain/common/errors.js';
-import type { Secret } from '../domain/common/secret.js';
+import { credentialOf } from './credentials.js';
 import { connectHttp } from './http.js';
 import { CLIENT_OPERATIONS } from './operations.js';
 import type { Env, Slipway } from './types.js';
-
-function tokenOf({ SLIPWAY_TOKEN: token, SLIPWAY_TOKEN_FILE: file }: Env): Secret | undefined {
-  if (!file) return token ? () => Promise.resolve(token.trim()) : undefined;
-  return () =>
-    readFile(file, 'utf8').then(
-      (text) => text.trim(),
-      (error: unknown) => Promise.reject(new UsageError(`SLIPWAY_TOKEN_FILE: ${messageOf(error)}`)),
-    );
-}
 
 /** Temporal's SDK takes several times as long to load as Node does to start, so only a call that needs it loads it. */
 function connectTemporalLazily(env: Env): Slipway {
@@ -44,6 +33,6 @@ function connectTemporalLazily(env: Env): Slipway {
  * It connects on first use. Close it when done.
  */
 export function connect(env: Env = process.env): Slipway {
-  if (env.SLIPWAY_URL) return connectHttp({ url: env.SLIPWAY_URL, token: tokenOf(env) });
+  if (env.SLIPWAY_URL) return connectHttp({ url: env.SLIPWAY_URL, token: credentialOf(env.SLIPWAY_URL, env) });
   return connectTemporalLazily({ ...env });
 }

@@ -10,9 +10,9 @@ import {
   UnknownRollout,
   UsageError,
 } from '../domain/common/errors.js';
-import type { Secret } from '../domain/common/secret.js';
 import { checkKnownId } from '../domain/common/validation.js';
 import { ABORTED_CODES, REFUSED_CODES } from '../domain/rollout/result.js';
+import type { Credential } from './credentials.js';
 import type { Input } from './methods.js';
 import type { ClientOperation } from './types.js';
 
@@ -28,14 +28,14 @@ export type HttpSender = (operation: ClientOperation, input: Input, signal?: Abo
 /** Longer than a long poll. */
 const REQUEST_TIMEOUT_MS = 40 * SECOND;
 
-function parseBaseUrl(url: string): string {
+export function parseBaseUrl(url: string): string {
   // Not quoted: a URL may hold a password.
   if (!/^https?:\/\/[^@?#]+$/i.test(url.trim()) || !URL.canParse(url))
     throw new UsageError('SLIPWAY_URL must be like https://slipway.example.com, with the token in SLIPWAY_TOKEN.');
   return url.trim().replace(/\/+$/, '');
 }
 
-async function authorizationHeader(token: Secret | undefined): Promise<{ authorization?: string }> {
+async function authorizationHeader(token: Credential | undefined): Promise<{ authorization?: string }> {
   const text = ((await token?.()) ?? '').trim().replace(/^bearer\s+/i, '');
   // fetch would refuse such a token too, but its error would quote the token.
   if (/[^\x20-\x7e]/.test(text))
@@ -62,7 +62,8 @@ function requestFor(base: string, { method, path }: ClientOperation, input: Inpu
   return { url };
 }
 
-function errorOf(base: string, { status, headers, body }: HttpAnswer, input: Input, hasToken: boolean): Error {
+/** `tokenSource` is absent if the request had no token. */
+function errorOf(base: string, { status, headers, body }: HttpAnswer, input: Input, tokenSource?: string): Error {
   const { code, error } = (body ?? {}) as { code?: unknown; error?: unknown };
   if (status >= 300 && status < 400)
     return new UsageError(
@@ -79,9 +80,9 @@ function errorOf(base: string, { status, headers, body }: HttpAnswer, input: Inp
     return new UsageError(`${base} has no such route: check the path in SLIPWAY_URL, or upgrade the worker.`);
   if (status === 401) {
     return new UsageError(
-      hasToken
-        ? `${base} refused SLIPWAY_TOKEN. ${error}`
-        : `${base} needs a credential for this: set SLIPWAY_TOKEN to a deploy token or a JWT.`,
+      tokenSource
+        ? `${base} refused ${tokenSource}. ${error}`
+        : `${base} needs a credential for this: set SLIPWAY_TOKEN, run "slipway login", or give a GitHub job "id-token: write".`,
     );
   }
   if (status === 429 || status >= 500)
@@ -111,7 +112,7 @@ function isSuccess({ status, headers, body }: HttpAnswer): boolean {
   return status >= 200 && status < 300 && body !== undefined && headers.has('slipway-version');
 }
 
-export function createHttpSender(workerUrl: string, token?: Secret): HttpSender {
+export function createHttpSender(workerUrl: string, token?: Credential): HttpSender {
   const base = parseBaseUrl(workerUrl);
   return async (operation, input, signal) => {
     const { url, body } = requestFor(base, operation, input);
@@ -120,7 +121,8 @@ export function createHttpSender(workerUrl: string, token?: Secret): HttpSender 
       const cause = messageOf(error.cause ?? error) || 'no connection';
       throw new Outage('no-worker', `Cannot reach ${base} (${cause}): check SLIPWAY_URL, and that a worker runs.`);
     });
-    if (!isSuccess(answer)) throw errorOf(base, answer, input, 'authorization' in headers);
+    const tokenSource = 'authorization' in headers ? (token?.source ?? 'SLIPWAY_TOKEN') : undefined;
+    if (!isSuccess(answer)) throw errorOf(base, answer, input, tokenSource);
     return answer;
   };
 }

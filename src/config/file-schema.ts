@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { WHEN_VALID } from './fields.js';
 import { argoSection } from './sections/argo.js';
+import { authSection } from './sections/auth.js';
 import { checksSection } from './sections/checks.js';
 import { pipelinesSection, refuseUnknownNames } from './sections/pipelines.js';
 import { registriesSection } from './sections/registries.js';
@@ -14,6 +15,7 @@ export const fileSchema = z
     registries: registriesSection,
     checks: checksSection,
     pipelines: pipelinesSection,
+    auth: authSection,
   })
   .superRefine(refuseUnknownNames, WHEN_VALID)
   .meta({ title: 'slipway configuration', description: 'The file that SLIPWAY_CONFIG names.' });

@@ -20,12 +20,13 @@ export interface LiveConfig {
   onChange(listener: (config: Config) => void): () => void;
 }
 
-/** The settings as they are now, for what is built once. Only the look-ups by an Argo CD's name follow later changes. */
+/** The settings as they are now, for what is built once. Only `auth` and the look-ups by Argo CD follow later changes. */
 export function settingsAtStart(live: LiveConfig): Config {
   return {
     ...live.current(),
     argoNamespaces: (argo) => live.current().argoNamespaces(argo),
     argoUiUrls: (argo) => live.current().argoUiUrls(argo),
+    auth: () => live.current().auth(),
   };
 }
 

@@ -2,6 +2,7 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
+import type { AuthConfig } from '../auth/settings.js';
 import { DEFAULT_ARGO_NAMESPACE } from '../domain/common/app-id.js';
 import { MINUTE, SECOND } from '../domain/common/duration.js';
 import { checkDuration } from '../domain/common/validation.js';
@@ -116,6 +117,7 @@ export const settingsSchema = z
         ? (otherArgos.find(({ name }) => name === argo)?.namespace ?? DEFAULT_ARGO_NAMESPACE)
         : variables.argo.namespace,
     argoUiUrls: (argo: string): string | undefined => otherArgos.find(({ name }) => name === argo)?.uiUrl,
+    auth: (): AuthConfig => file.auth,
     /** Of two equal prefixes the first wins, so the file's entries come before the variables'. */
     repositories: [...file.repositories, ...defaultEntries(variables.git)],
   }));

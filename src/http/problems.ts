@@ -1,6 +1,8 @@
 // From a thrown error to an HTTP status and body.
 import type { FastifyReply } from 'fastify';
 import {
+  Forbidden,
+  IssuerUnavailable,
   messageOf,
   NotCounted,
   Outage,
@@ -30,6 +32,8 @@ function slipwayProblem(thrown: unknown): Problem | undefined {
     return { status: thrown.code === 'own-release' ? 403 : 409, code: thrown.code, error };
   if (thrown instanceof UsageError) return { status: 400, code: 'invalid-request', error };
   if (thrown instanceof Unauthorized) return { status: 401, code: 'unauthorized', error };
+  if (thrown instanceof Forbidden) return { status: 403, code: 'forbidden', error };
+  if (thrown instanceof IssuerUnavailable) return { status: 503, code: 'issuer-unreachable', error };
   if (thrown instanceof Refusal)
     return { status: thrown.code === 'app-not-found' ? 404 : 400, code: thrown.code, error };
   if (thrown instanceof TooManyRequests) return { status: 429, code: 'too-many-requests', error };

@@ -137,6 +137,7 @@ export const releaseOperations = {
     input: z.strictObject({
       id: z.string(),
       rollback: flag('Also roll back the apps of the stage that is running.'),
+      reason: optionalText('Goes into the result and the audit trail.'),
       author: z.string().optional(),
     }),
     positional: 'id',
@@ -148,6 +149,7 @@ export const releaseOperations = {
     async handle({ id, ...options }, { caller, releases, log }) {
       const { subject } = caller;
       if (options.author !== undefined) checkText('author', options.author);
+      if (options.reason !== undefined) checkText('reason', options.reason);
       const result = await releases.cancelRelease(id, { ...options, ...(subject && { subject }) });
       log.info({ release: id, subject, ...options }, 'cancel accepted');
       return redactReleaseFor(caller, result);

@@ -22,7 +22,7 @@ const startInput = z.strictObject({
   app: schemas.app,
   images: schemas.images.optional(),
   restore: z
-    .strictObject({ to: z.string().nullish() })
+    .strictObject({ to: z.string().nullish(), reason: z.string().nullish() })
     .describe('In place of `images`: roll back to the previous good images, or to those of rollout `to`.')
     .optional(),
   block: optionalText('With `restore`: block the versions that it leaves, for this reason.'),
@@ -142,6 +142,7 @@ export const rolloutOperations = {
     input: z.strictObject({
       id: z.string(),
       rollback: flag('Also roll back to the previous images, if git was changed.'),
+      reason: optionalText('Goes into the result and the audit trail.'),
       author: z.string().optional(),
     }),
     positional: 'id',
@@ -151,6 +152,7 @@ export const rolloutOperations = {
     async handle({ id, ...options }, { caller, rollouts, log }) {
       const { subject } = caller;
       if (options.author !== undefined) checkText('author', options.author);
+      if (options.reason !== undefined) checkText('reason', options.reason);
       const result = await rollouts.cancel(id, { ...options, ...(subject && { subject }) });
       log.info({ rollout: id, subject, ...options }, 'cancel accepted');
       return redactFor(caller, result);

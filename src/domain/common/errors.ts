@@ -54,9 +54,19 @@ export class Outage extends Error {
   }
 }
 
-/** The caller has no credential, a bad one, or one without the permission. */
+/** The caller has no credential, a bad one, or a shared secret without the permission. */
 export class Unauthorized extends Error {
   override readonly name = 'Unauthorized';
+}
+
+/** The caller's credential is good, but does not allow this. */
+export class Forbidden extends Error {
+  override readonly name = 'Forbidden';
+}
+
+/** An OIDC provider did not answer, so a credential is known neither to be good nor to be bad. A retry may help. */
+export class IssuerUnavailable extends Error {
+  override readonly name = 'IssuerUnavailable';
 }
 
 /** The caller has reached a limit of the worker's, and may try again later. */
