@@ -17,7 +17,9 @@ inputs:
   url:
     description: The worker's address. Without it, the step's SLIPWAY_URL or TEMPORAL_* variables are used.
   token:
-    description: The deploy token or a JWT.
+    description: The deploy token or a JWT. Without it, the job's own ID token is sent, if the job may have one.
+  audience:
+    description: The audience of the job's ID token. The default is slipway.
   timeout:
     description: Give up after this long, such as 15m.
   soak:
@@ -52,6 +54,10 @@ inputs:
     description: That commit's time, in ISO 8601. The default is that of a push's head commit.
   source-url:
     description: The run that built the images. The default is this one.
+  cli-sha256:
+    description: Run the CLI that the worker serves only if it has one of these checksums, separated by spaces, commas or lines.
+  build:
+    description: true builds slipway from the action's own source, and runs no code that the worker serves.
 
 outputs:
   id:
@@ -70,14 +76,10 @@ outputs:
 runs:
   using: composite
   steps:
-    - name: Build slipway
-      shell: bash
-      run: |
-        [ -x "$GITHUB_ACTION_PATH/dist/bin.cjs" ] || node "$GITHUB_ACTION_PATH/scripts/setup.js"
     - name: Deploy
       id: deploy
       shell: bash
       # Through the environment, so that no input is ever part of a script.
       env:
         SLIPWAY_ACTION_INPUTS: ${{ toJSON(inputs) }}
-      run: exec node "$GITHUB_ACTION_PATH/dist/action/main.js"
+      run: exec node "$GITHUB_ACTION_PATH/scripts/action/main.js"

@@ -42,7 +42,7 @@ const MAY_IMPORT = {
   notify: { rooms: ['net'] },
   // A route gets its data from `api` alone, and so through the permission check.
   http: { rooms: ['api', 'auth'], types: ['ledger'] },
-  // The CLI loads the client at each start, so the handlers stay out of it. bin.cts gives the CLI the server's commands.
+  // The CLI loads the client at each start, so the handlers stay out of it. bin.ts gives the CLI the server's commands.
   client: { types: ['api'] },
   cli: { rooms: ['client'] },
   action: { rooms: ['cli'] },
@@ -80,7 +80,6 @@ export default defineConfig(
       '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true, argsIgnorePattern: '^_' }],
     },
   },
-  { files: ['**/*.cts'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
   { files: ['test/**'], rules: { '@typescript-eslint/no-explicit-any': 'off' } },
   {
     files: ['src/**/*.ts'],

@@ -1,23 +1,27 @@
-// Builds dist/: the compiled source, the workflow bundle and the CLI's bundle.
+// Builds dist/: the compiled source, the workflow bundle and the CLI's bundles.
 import { execFile } from 'node:child_process';
-import { chmodSync, cpSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { cpSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { build } from 'esbuild';
+import { bundleCli } from './bundle-cli.js';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 rmSync('dist', { recursive: true, force: true });
-cpSync('src', 'dist', { recursive: true, filter: (path) => statSync(path).isDirectory() || !/\.c?ts$/.test(path) });
+cpSync('src', 'dist', { recursive: true, filter: (path) => statSync(path).isDirectory() || !path.endsWith('.ts') });
 
-const node = { platform: 'node', target: 'node20', logLevel: 'error' };
 const compile = () =>
-  Promise.all([
-    build({ ...node, entryPoints: ['src/**/*.ts'], outdir: 'dist', format: 'esm' }),
-    build({ ...node, entryPoints: ['src/bin.cts'], outfile: 'dist/bin.cjs', format: 'cjs' }),
-  ]);
+  build({
+    entryPoints: ['src/**/*.ts'],
+    outdir: 'dist',
+    format: 'esm',
+    platform: 'node',
+    target: 'node20',
+    logLevel: 'error',
+  });
 
 // Only the package's entry needs declarations. `npm run typecheck` checks the types.
 const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
@@ -38,19 +42,4 @@ async function inlineClientOperations() {
   writeFileSync('dist/client/operations.js', `export const CLIENT_OPERATIONS = ${table};\n`);
 }
 
-/** Splitting puts Temporal's SDK into a file of its own, which a command over HTTP never reads. */
-const bundleCli = () =>
-  build({
-    ...node,
-    entryPoints: ['dist/cli/main.js'],
-    outdir: 'dist/cli.bundle',
-    bundle: true,
-    splitting: true,
-    format: 'esm',
-    minifyWhitespace: true,
-    // The bundled CommonJS packages call `require` for Node's own modules.
-    banner: { js: "import { createRequire } from 'node:module'; const require = createRequire(import.meta.url);" },
-  });
-
 await Promise.all([compile().then(inlineClientOperations).then(bundleCli), declareTypes(), bundleWorkflows()]);
-chmodSync('dist/bin.cjs', 0o755);

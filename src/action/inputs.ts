@@ -30,6 +30,16 @@ const BOOLEAN_INPUTS: Record<string, Record<string, string[]>> = {
 /** The flag that each item of a list input becomes. */
 const LIST_INPUTS = { images: '--image', check: '--check', skip: '--skip' };
 
+/** These reach the CLI as variables, so that no token is among its arguments. */
+const VARIABLE_INPUTS = { url: 'SLIPWAY_URL', token: 'SLIPWAY_TOKEN', audience: 'SLIPWAY_AUDIENCE' };
+
+const KNOWN_INPUTS = [
+  'app',
+  'service',
+  ...TEXT_INPUTS,
+  ...Object.keys({ ...VARIABLE_INPUTS, ...BOOLEAN_INPUTS, ...LIST_INPUTS }),
+];
+
 const ONLY_FOR_RELEASE = ['until', 'skip'];
 /** A release takes these from its pipeline and its apps. */
 const NOT_FOR_RELEASE = [
@@ -53,6 +63,15 @@ const listIn = (inputs: Inputs, name: string): string[] =>
     .split(/[\s,]+/)
     .filter(Boolean);
 
+/** This code may come from a worker that is older than action.yml. To ignore an input might skip a check. */
+function refuseUnknownInputs(inputs: Inputs): void {
+  const unknown = Object.keys(inputs).find((name) => !KNOWN_INPUTS.includes(name) && valueIn(inputs, name));
+  if (unknown)
+    throw new UsageError(
+      `This version of slipway does not know the input ${quoted(unknown)}: drop it, or upgrade the worker.`,
+    );
+}
+
 function commandOf(inputs: Inputs): 'deploy' | 'verify' | 'release' {
   const isGiven = (name: string): boolean => valueIn(inputs, name) !== '';
   const hasImages = listIn(inputs, 'images').length > 0;
@@ -75,6 +94,7 @@ function commandOf(inputs: Inputs): 'deploy' | 'verify' | 'release' {
 
 /** The CLI's arguments. Each value is joined to its flag, so that none can pass for a flag itself. */
 export function cliArguments(inputs: Inputs): string[] {
+  refuseUnknownInputs(inputs);
   const command = commandOf(inputs);
   const valueOf = (name: string): string => valueIn(inputs, name);
   const booleanFlags = Object.entries(BOOLEAN_INPUTS).flatMap(([name, flags]) => {
@@ -92,4 +112,10 @@ export function cliArguments(inputs: Inputs): string[] {
     '--',
     valueOf(command === 'release' ? 'service' : 'app'),
   ];
+}
+
+/** The variables that the inputs set for the CLI, over those of the step. */
+export function cliVariables(inputs: Inputs): Record<string, string> {
+  const given = Object.entries(VARIABLE_INPUTS).filter(([name]) => valueIn(inputs, name));
+  return Object.fromEntries(given.map(([name, variable]) => [variable, valueIn(inputs, name)]));
 }

@@ -4,13 +4,12 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { appendFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
-import { fileURLToPath } from 'node:url';
 import { explainReleaseWith } from '../cli/release-report.js';
 import { describeResult } from '../cli/report.js';
 import { UsageError } from '../domain/common/errors.js';
 import type { ReleaseResult } from '../domain/release/result.js';
 import { EXIT_CODES, type RolloutResult } from '../domain/rollout/result.js';
-import { cliArguments, type Inputs } from './inputs.js';
+import { cliArguments, cliVariables, type Inputs } from './inputs.js';
 import { errorAnnotation, headingOf, outputs, summary } from './summary.js';
 
 interface CliRun {
@@ -21,11 +20,9 @@ interface CliRun {
   result?: RolloutResult | ReleaseResult;
 }
 
-async function runCli(inputs: Inputs): Promise<CliRun> {
-  const { url, token } = inputs;
-  const env = { ...process.env, ...(url && { SLIPWAY_URL: url }), ...(token && { SLIPWAY_TOKEN: token }) };
-  const bin = fileURLToPath(new URL('../bin.cjs', import.meta.url));
-  const cli = spawn(process.execPath, [bin, ...cliArguments(inputs)], { env });
+async function runCli(cliFile: string, inputs: Inputs): Promise<CliRun> {
+  const env = { ...process.env, ...cliVariables(inputs) };
+  const cli = spawn(process.execPath, [cliFile, ...cliArguments(inputs)], { env });
   for (const signal of ['SIGINT', 'SIGTERM'] as const) process.on(signal, () => cli.kill(signal));
   let progress = '';
   cli.stderr.setEncoding('utf8').on('data', (chunk: string) => {
@@ -47,17 +44,20 @@ function usageErrorAsRun(error: unknown): CliRun {
   return { code: EXIT_CODES.usage, report: error.message };
 }
 
-const { SLIPWAY_ACTION_INPUTS = '{}', GITHUB_STEP_SUMMARY, GITHUB_OUTPUT } = process.env;
-const inputs = JSON.parse(SLIPWAY_ACTION_INPUTS) as Inputs;
+/** `cliFile` is the executable that this code is part of. */
+export async function runAction(cliFile: string): Promise<void> {
+  const { SLIPWAY_ACTION_INPUTS = '{}', GITHUB_STEP_SUMMARY, GITHUB_OUTPUT } = process.env;
+  const inputs = JSON.parse(SLIPWAY_ACTION_INPUTS) as Inputs;
 
-// The runner obeys log lines that start with `::`, and a report may quote a container's log.
-const resumeToken = randomUUID();
-console.log(`::stop-commands::${resumeToken}`);
-const { code, report, result } = await runCli(inputs)
-  .catch(usageErrorAsRun)
-  .finally(() => console.log(`\n::${resumeToken}::`));
+  // The runner obeys log lines that start with `::`, and a report may quote a container's log.
+  const resumeToken = randomUUID();
+  console.log(`::stop-commands::${resumeToken}`);
+  const { code, report, result } = await runCli(cliFile, inputs)
+    .catch(usageErrorAsRun)
+    .finally(() => console.log(`\n::${resumeToken}::`));
 
-if (GITHUB_STEP_SUMMARY) appendFileSync(GITHUB_STEP_SUMMARY, summary(headingOf(result), report));
-if (GITHUB_OUTPUT && result) appendFileSync(GITHUB_OUTPUT, outputs(result));
-if (code !== 0) console.log(errorAnnotation(result?.reason?.message ?? report));
-process.exitCode = code;
+  if (GITHUB_STEP_SUMMARY) appendFileSync(GITHUB_STEP_SUMMARY, summary(headingOf(result), report));
+  if (GITHUB_OUTPUT && result) appendFileSync(GITHUB_OUTPUT, outputs(result));
+  if (code !== 0) console.log(errorAnnotation(result?.reason?.message ?? report));
+  process.exitCode = code;
+}

@@ -97,7 +97,8 @@ export function describeResult(result: RolloutResult): string {
     ...row('release', release && `${release.id}, stage ${release.stage}`),
     ...result.warnings.flatMap((warning) => row('warning', warning)),
     ...row('author', describeActor(result)),
-    ...row('cancel by', result.cancelledBy),
+    ...row('because', result.rollbackReason),
+    ...row('cancel by', [result.cancelledBy, result.cancelReason].filter(Boolean).join(': ')),
     ...row('id', result.id),
     ...(status === 'planned' ? ['', describeDiff(result.diff)] : []),
   ].join('\n');

@@ -84,11 +84,12 @@ function addRollback(program: Command): void {
   ])
     .option('--to <id>', 'the images of this deployed rollout')
     .option('--block', 'also refuse the version that it leaves, in every app, until "slipway unblock"')
-    .option('--reason <text>', 'with --block: shown to whoever is refused');
+    .option('--reason <text>', 'why, for the audit trail; with --block, also shown to whoever is refused');
   withWriteFlags(rollback).action(
     withClient((slipway, app: string, { to, block, reason, ...flags }: RollbackFlags) => {
-      if (Boolean(block) !== (reason !== undefined)) throw new UsageError('Give --block and --reason TEXT together.');
-      return startAndFollow(slipway, { ...requestOf(app, flags), restore: { to }, block: reason }, flags);
+      if (block && reason === undefined) throw new UsageError('Give --block and --reason TEXT together.');
+      const rollingBack = block ? { restore: { to }, block: reason } : { restore: { to, reason } };
+      return startAndFollow(slipway, { ...requestOf(app, flags), ...rollingBack }, flags);
     }),
   );
 }

@@ -2,6 +2,7 @@
 import { SECOND } from '../domain/common/duration.js';
 import { Outage, UsageError } from '../domain/common/errors.js';
 import type { Secret } from '../domain/common/secret.js';
+import { requestJson } from './http-request.js';
 
 export interface TokenRequest {
   url: string;
@@ -26,15 +27,14 @@ async function requestIdToken({ url, requestToken, audience }: TokenRequest): Pr
   if (!URL.canParse(url)) throw new UsageError('ACTIONS_ID_TOKEN_REQUEST_URL is not a URL: leave it to the runner.');
   const target = new URL(url);
   target.searchParams.set('audience', audience);
-  const response = await fetch(target, {
+  const response = await requestJson(target, {
     headers: { authorization: `Bearer ${requestToken}`, accept: 'application/json' },
-    signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS),
+    timeoutMs: REQUEST_TIMEOUT_MS,
   }).catch(() => {
-    // The error's own text may quote the header.
     throw new Outage('no-worker', `Cannot reach ${target.host} for this job's ID token.`);
   });
-  const body = (await response.json().catch(() => undefined)) as { value?: unknown } | null | undefined;
-  if (response.ok && typeof body?.value === 'string') return body.value;
+  const body = response.body as { value?: unknown } | null | undefined;
+  if (response.status === 200 && typeof body?.value === 'string') return body.value;
 
   const problem = `${target.host} answered HTTP ${response.status}, and gave this job no ID token`;
   if (response.status === 429 || response.status >= 500) throw new Outage('no-worker', `${problem}.`);

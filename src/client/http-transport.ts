@@ -13,15 +13,9 @@ import {
 import { checkKnownId } from '../domain/common/validation.js';
 import { ABORTED_CODES, REFUSED_CODES } from '../domain/rollout/result.js';
 import type { Credential } from './credentials.js';
+import { type HttpAnswer, requestJson } from './http-request.js';
 import type { Input } from './methods.js';
 import type { ClientOperation } from './types.js';
-
-export interface HttpAnswer {
-  /** Undefined if it is not JSON. */
-  body: unknown;
-  status: number;
-  headers: Headers;
-}
 
 export type HttpSender = (operation: ClientOperation, input: Input, signal?: AbortSignal) => Promise<HttpAnswer>;
 
@@ -37,18 +31,9 @@ export function parseBaseUrl(url: string): string {
 
 async function authorizationHeader(token: Credential | undefined): Promise<{ authorization?: string }> {
   const text = ((await token?.()) ?? '').trim().replace(/^bearer\s+/i, '');
-  // fetch would refuse such a token too, but its error would quote the token.
   if (/[^\x20-\x7e]/.test(text))
     throw new UsageError('SLIPWAY_TOKEN has a line break or a character outside ASCII: set it to the token alone.');
   return text ? { authorization: `Bearer ${text}` } : {};
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 /** Puts each field of the input where the route expects it: in the path, and else in the body or the query. */
@@ -66,9 +51,7 @@ function requestFor(base: string, { method, path }: ClientOperation, input: Inpu
 function errorOf(base: string, { status, headers, body }: HttpAnswer, input: Input, tokenSource?: string): Error {
   const { code, error } = (body ?? {}) as { code?: unknown; error?: unknown };
   if (status >= 300 && status < 400)
-    return new UsageError(
-      `${base} redirects to ${headers.get('location')}: set SLIPWAY_URL to the worker's own address.`,
-    );
+    return new UsageError(`${base} redirects to ${headers.location}: set SLIPWAY_URL to the worker's own address.`);
   // A proxy with no worker behind it answers in many ways.
   if (typeof code !== 'string' || typeof error !== 'string')
     return new Outage('no-worker', `${base} answered HTTP ${status}, and not as slipway does: check SLIPWAY_URL.`);
@@ -91,25 +74,9 @@ function errorOf(base: string, { status, headers, body }: HttpAnswer, input: Inp
   return refused ? new Refusal(refused, error) : new UsageError(error);
 }
 
-async function fetchJson(url: URL, init: RequestInit, signal?: AbortSignal): Promise<HttpAnswer> {
-  const request = new AbortController();
-  const abort = (): void => request.abort(new Error('no answer in time'));
-  const timer = setTimeout(abort, REQUEST_TIMEOUT_MS);
-  signal?.addEventListener('abort', abort);
-  if (signal?.aborted) abort();
-  try {
-    // A redirect would turn a POST into a GET, or drop the token.
-    const response = await fetch(url, { ...init, redirect: 'manual', signal: request.signal });
-    return { status: response.status, headers: response.headers, body: parseJson(await response.text()) };
-  } finally {
-    clearTimeout(timer);
-    signal?.removeEventListener('abort', abort);
-  }
-}
-
 /** A proxy's login page is a 200 too, but lacks the `slipway-version` header. */
 function isSuccess({ status, headers, body }: HttpAnswer): boolean {
-  return status >= 200 && status < 300 && body !== undefined && headers.has('slipway-version');
+  return status >= 200 && status < 300 && body !== undefined && 'slipway-version' in headers;
 }
 
 export function createHttpSender(workerUrl: string, token?: Credential): HttpSender {
@@ -117,8 +84,9 @@ export function createHttpSender(workerUrl: string, token?: Credential): HttpSen
   return async (operation, input, signal) => {
     const { url, body } = requestFor(base, operation, input);
     const headers = { ...(await authorizationHeader(token)), ...(body && { 'content-type': 'application/json' }) };
-    const answer = await fetchJson(url, { method: operation.method, headers, body }, signal).catch((error: Error) => {
-      const cause = messageOf(error.cause ?? error) || 'no connection';
+    const request = { method: operation.method, headers, body, signal, timeoutMs: REQUEST_TIMEOUT_MS };
+    const answer = await requestJson(url, request).catch((error: unknown) => {
+      const cause = messageOf(error);
       throw new Outage('no-worker', `Cannot reach ${base} (${cause}): check SLIPWAY_URL, and that a worker runs.`);
     });
     const tokenSource = 'authorization' in headers ? (token?.source ?? 'SLIPWAY_TOKEN') : undefined;

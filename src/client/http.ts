@@ -4,8 +4,9 @@ import { Outage } from '../domain/common/errors.js';
 import type { Secret } from '../domain/common/secret.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 import { httpReleases } from './http-releases.js';
+import type { HttpAnswer } from './http-request.js';
 import { POLL_SECONDS, retryOutages } from './http-retry.js';
-import { createHttpSender, type HttpAnswer } from './http-transport.js';
+import { createHttpSender } from './http-transport.js';
 import { operationMethods, operationNamed } from './methods.js';
 import { awaitsMerge } from './phase-deadline.js';
 import type { FollowOptions, Slipway } from './types.js';
@@ -59,7 +60,7 @@ export function connectHttp({
     while (result.status === 'running') {
       const answer = await longPoll(result, seenMark, signal);
       if (!answer) break;
-      const mark = answer.headers.get('slipway-progress') ?? NO_PROGRESS_SEEN;
+      const mark = String(answer.headers['slipway-progress'] ?? NO_PROGRESS_SEEN);
       result = answer.body as RolloutResult;
       if (mark !== seenMark && result.status === 'running') onProgress?.(result);
       seenMark = mark;

@@ -38,7 +38,8 @@ export function temporalSettings(env: Env = process.env): TemporalSettings {
 /** Connects on first use. */
 export function temporalClient({ namespace, connection, readApiKey }: TemporalSettings): Client {
   // gRPC's own pause between reconnections grows to two minutes, and would outlast the outage.
-  const channelArgs = { 'grpc.max_reconnect_backoff_ms': 2000 };
+  // Nothing reads channelz, gRPC's record of each call.
+  const channelArgs = { 'grpc.max_reconnect_backoff_ms': 2000, 'grpc.enable_channelz': 0 };
   // Gives up on a refused connection after about 6 s. By default, a mistyped address would take 20 s to report.
   const interceptors = [makeGrpcRetryInterceptor(defaultGrpcRetryOptions({ maxAttempts: 7 }))];
   return new Client({

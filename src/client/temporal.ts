@@ -42,7 +42,7 @@ async function appInWorkflowInput(client: Client, id: string): Promise<unknown> 
   return (history.input as Partial<RolloutRequest> | undefined)?.app;
 }
 
-export function temporalSlipway(client: Client, ledger: LedgerReader, argoNamespaces: ArgoNamespaces): RolloutClient {
+export function temporalRollouts(client: Client, ledger: LedgerReader, argoNamespaces: ArgoNamespaces): RolloutClient {
   const qualified = (result: RolloutResult): RolloutResult => ({ ...result, app: qualify(result.app, argoNamespaces) });
 
   async function fromTemporal(id: string): Promise<RolloutResult | undefined> {
@@ -135,7 +135,7 @@ export function connectTemporal(env: Env): Slipway {
     askWorker(client, { ask: 'recorded', about: id }) as Promise<RolloutResult | null>;
   const recordedRelease = (id: string): Promise<ReleaseResult | null> =>
     askWorker(client, { ask: 'recordedRelease', about: id }) as Promise<ReleaseResult | null>;
-  const rollouts = temporalSlipway(
+  const rollouts = temporalRollouts(
     client,
     { recorded },
     (argo) => (!argo && env.ARGO_NAMESPACE) || DEFAULT_ARGO_NAMESPACE,

@@ -4,6 +4,7 @@ import { fastify, type FastifyInstance } from 'fastify';
 import { SECOND } from '../domain/common/duration.js';
 import { messageOf, quoted, UsageError } from '../domain/common/errors.js';
 import { serveArgoWatcherApi } from './argo-watcher/routes.js';
+import { serveCli } from './cli.js';
 import { serveNativeApi } from './native/routes.js';
 import { servePage } from './page/routes.js';
 import { serveProbes } from './probes.js';
@@ -68,6 +69,7 @@ export async function startHttp(context: HttpContext): Promise<HttpServer> {
   setMaxListeners(0, closing.signal);
   const server = createServer(context, closing.signal);
   serveProbes(server, context);
+  serveCli(server);
   await serveNativeApi(server, context, closing.signal);
   serveArgoWatcherApi(server, context);
   await servePage(server, context);

@@ -2,7 +2,7 @@ import { createAnswerActivities } from '../activities/answer.js';
 import { createApi } from '../api/api.js';
 import { releasesWithBackpressure, withBackpressure } from '../api/backpressure.js';
 import { withUndoneBy } from '../api/undone-by.js';
-import { temporalSlipway } from '../client/temporal.js';
+import { temporalRollouts } from '../client/temporal.js';
 import { temporalReleases } from '../client/temporal-releases.js';
 import type { Config } from '../config.js';
 import { releaseWaker } from '../controllers/wake-releases.js';
@@ -31,7 +31,7 @@ export async function serveApi(
     const result = await ledger.get(id);
     return result && withUndoneBy(services, result);
   }
-  const rollouts = temporalSlipway(temporal, { recorded }, argoNamespaces);
+  const rollouts = temporalRollouts(temporal, { recorded }, argoNamespaces);
   const releases = temporalReleases(temporal, { recordedRelease: (id) => ledger.getRelease(id), rollouts });
   const settings = { ...config, version, temporalNamespace: temporal.options.namespace };
   const api = createApi({

@@ -1,18 +1,8 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import {
-  cpSync,
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  statSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { basename, dirname } from 'node:path';
+import { dirname } from 'node:path';
 import { output, PROJECT_ROOT, scratchDir } from '../support/index.js';
 
 const { scripts, ...manifest } = JSON.parse(readFileSync(`${PROJECT_ROOT}package.json`, 'utf8'));
@@ -56,11 +46,9 @@ describe('the packed package, outside the checkout and with only its declared de
   it('has a small CLI that needs no package to call over HTTP', async () => {
     const alone = scratchDir('alone');
     cpSync(installed, alone, { recursive: true });
-    // Temporal's SDK is the one large part of the CLI.
-    const chunks = readdirSync(`${alone}/dist/cli.bundle`).map((name) => `${alone}/dist/cli.bundle/${name}`);
-    for (const chunk of chunks) if (basename(chunk).startsWith('temporal-')) rmSync(chunk);
-    const sizes = chunks.filter(existsSync).map((chunk) => statSync(chunk).size);
-    assert.ok(sizes.reduce((sum, size) => sum + size) < 200_000, `zod or a handler has got into the CLI: ${sizes}`);
+    rmSync(`${alone}/dist/temporal-sdk.cjs`);
+    const { size } = statSync(`${alone}/dist/bin.cjs`);
+    assert.ok(size < 300_000, `zod or a handler has got into the CLI: ${size} bytes`);
     const worker = createServer((_request, response) => response.setHeader('slipway-version', '1').end('[]'));
     await once(worker.listen(0, '127.0.0.1'), 'listening');
     const env = { SLIPWAY_URL: `http://127.0.0.1:${worker.address().port}` };

@@ -100,7 +100,7 @@ describe('the commands of releases', () => {
         token: DEPLOY_TOKEN,
       };
       const env = { SLIPWAY_ACTION_INPUTS: JSON.stringify(inputs), GITHUB_STEP_SUMMARY: `${world.dir}/summary` };
-      const { code, stdout } = await run(process.execPath, [`${PROJECT_ROOT}dist/action/main.js`], { env });
+      const { code, stdout } = await run(process.execPath, [`${PROJECT_ROOT}dist/bin.cjs`, 'github-action'], { env });
       assert.equal(code, 1, stdout);
       assert.match(stdout, new RegExp(`${direct}-dev: verifying`));
       assert.match(

@@ -1,6 +1,9 @@
 import assert from 'node:assert/strict';
-import { cliArguments, type Inputs } from '../../../src/action/inputs.js';
-import { errorAnnotation, summary } from '../../../src/action/summary.js';
+import { readFileSync } from 'node:fs';
+import { parse } from 'yaml';
+import { cliArguments, cliVariables, type Inputs } from '../../../src/action/inputs.js';
+import { errorAnnotation, outputs, summary } from '../../../src/action/summary.js';
+import { sampleResult } from '../../support/samples.js';
 
 describe("the GitHub Action's inputs", () => {
   const required = { app: 'shop', images: 'web:1' };
@@ -60,6 +63,23 @@ describe("the GitHub Action's inputs", () => {
     assert.throws(() => cliArguments({ ...required, until: 'dev' }), /until is for a release/);
   });
 
+  it('refuses an input of a newer action.yml, unless it is empty', () => {
+    assert.throws(() => cliArguments({ ...required, canary: '10%' }), /does not know the input "canary".*upgrade/);
+    assert.deepEqual(cliArguments({ ...required, canary: '' }), cliArguments(required));
+  });
+
+  it('lets each input of action.yml reach the CLI', () => {
+    const callOf = (inputs) => [cliArguments(inputs), cliVariables(inputs)];
+    const declared = Object.keys(parse(readFileSync(new URL('../../../action.yml', import.meta.url), 'utf8')).inputs);
+    const release = { service: 'shop', images: 'web:1' };
+    const others = { service: release, until: release, skip: release, revision: { app: 'shop', revision: 'abc' } };
+    for (const name of declared.filter((name) => !['build', 'cli-sha256'].includes(name))) {
+      const without = others[name] ?? required;
+      const value = name === 'write' ? 'false' : 'true';
+      assert.notDeepEqual(callOf({ ...without, [name]: value }), callOf(without), name);
+    }
+  });
+
   it('refuses an empty list of images', () => {
     assert.throws(() => cliArguments({ ...required, images: ' \n' }), /app and images are required/);
   });
@@ -71,8 +91,23 @@ describe("the GitHub Action's summary", () => {
   });
 
   it("stays under GitHub's size limit", () => {
-    assert.ok(Buffer.byteLength(summary('planned', '€`'.repeat(2e6))) < 2 ** 20);
-    assert.ok(Buffer.byteLength(summary('planned', '`'.repeat(2e6))) < 2 ** 20);
+    for (const filler of ['€`', '`']) {
+      const text = summary('planned', `first line\n${filler.repeat(2e6)}`);
+      assert.ok(Buffer.byteLength(text) < 2 ** 20);
+      assert.match(text.slice(0, 200_000), /^first line$/m);
+      assert.ok(text.includes("(the job's log has the rest)"));
+    }
+  });
+
+  it("keeps a user's line break from adding an output", () => {
+    const result = sampleResult({ id: 'r', status: 'failed', warnings: ['a\nstatus=deployed\r\n'] });
+    assert.deepEqual(outputs(result).split(/[\r\n]/), [
+      'id=r',
+      'status=failed',
+      'commit=',
+      `result=${JSON.stringify(result)}`,
+      '',
+    ]);
   });
 
   it('keeps an annotation on one line', () => {

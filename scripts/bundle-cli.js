@@ -1,0 +1,98 @@
+// Bundles the compiled CLI. A deploy's time includes this program's start, and one CommonJS file loads fastest.
+import { createHash } from 'node:crypto';
+import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { build } from 'esbuild';
+
+const { version } = JSON.parse(readFileSync(new URL('../package.json', import.meta.url), 'utf8'));
+
+/** What the client imports of Temporal's SDK. It is most of the CLI, so it gets a file that is read only when used. */
+const TEMPORAL_SDK = ['@temporalio/client', '@temporalio/common', '@temporalio/common/time', '@temporalio/envconfig'];
+
+/** The comment with the licences of the packages in a bundle, which ask to be passed on with their code. */
+function licences({ inputs }) {
+  const folders = Object.keys(inputs).flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []);
+  const texts = [...new Set(folders)].sort().flatMap((folder) =>
+    readdirSync(folder)
+      .filter((name) => /^licen[cs]e/i.test(name))
+      .map((name) => `${folder.split('node_modules/').at(-1)}\n\n${readFileSync(`${folder}/${name}`, 'utf8')}`),
+  );
+  const text = [`slipway ${version}, under the Apache License 2.0. It includes:\n`, ...texts].join('\n');
+  // One character outside ASCII would double the size of the whole file in Node's memory.
+  return `/*\n${text.replaceAll('*/', '* /').replace(/\P{ASCII}/gu, '?')}*/\n`;
+}
+
+async function bundle(outfile, options) {
+  const { outputFiles, metafile } = await build({
+    platform: 'node',
+    target: 'node20',
+    format: 'cjs',
+    bundle: true,
+    minifyWhitespace: true,
+    minifySyntax: true,
+    legalComments: 'none',
+    define: { SLIPWAY_VERSION: JSON.stringify(version) },
+    write: false,
+    metafile: true,
+    logLevel: 'error',
+    ...options,
+  });
+  writeFileSync(outfile, outputFiles[0].text + licences(metafile));
+}
+
+const plugin = (setup) => ({ name: 'slipway', setup });
+
+/** An `import()` of one of Node's modules would start the ES module loader, which nothing else here needs. */
+const requireBuiltins = plugin((bundler) => {
+  bundler.onResolve({ filter: /^node:/ }, ({ path, kind }) =>
+    kind === 'dynamic-import' ? { path, namespace: 'builtin' } : undefined,
+  );
+  bundler.onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
+    contents: `module.exports = require('${path}');`,
+  }));
+});
+
+const serverApart = plugin((bundler) =>
+  bundler.onResolve({ filter: /^\./ }, ({ path, importer, kind }) =>
+    kind === 'dynamic-import' && importer === resolve('dist/bin.js') ? { path, external: true } : undefined,
+  ),
+);
+
+const temporalSdkApart = plugin((bundler) => {
+  bundler.onResolve({ filter: /^@temporalio\// }, ({ path }) => {
+    if (!TEMPORAL_SDK.includes(path)) throw new Error(`Add ${path} to TEMPORAL_SDK in scripts/bundle-cli.js.`);
+    return { path, namespace: 'sdk' };
+  });
+  bundler.onResolve({ filter: /./, namespace: 'sdk' }, ({ path }) => ({ path, external: true }));
+  bundler.onLoad({ filter: /./, namespace: 'sdk' }, ({ path }) => ({
+    contents: `module.exports = require('./temporal-sdk.cjs')['${path}'];`,
+  }));
+});
+
+const withoutTemporal = plugin((bundler) =>
+  bundler.onResolve({ filter: /^\.\/temporal\.js$/ }, ({ resolveDir }) =>
+    resolveDir === resolve('dist/client') ? { path: resolve('dist/client/without-temporal.js') } : undefined,
+  ),
+);
+
+export async function bundleCli() {
+  await Promise.all([
+    bundle('dist/bin.cjs', { entryPoints: ['dist/bin.js'], plugins: [requireBuiltins, serverApart, temporalSdkApart] }),
+    bundle('dist/slipway.cjs', {
+      entryPoints: ['dist/bin-standalone.js'],
+      plugins: [requireBuiltins, withoutTemporal],
+    }),
+    bundle('dist/temporal-sdk.cjs', {
+      stdin: {
+        contents: TEMPORAL_SDK.map((name) => `exports['${name}'] = require('${name}');`).join('\n'),
+        resolveDir: resolve('.'),
+      },
+      // gRPC loads it only for its own diagnostic services, which a client of Temporal does not use.
+      external: ['@grpc/proto-loader'],
+    }),
+  ]);
+  for (const entry of ['bin', 'bin-standalone', 'executable']) rmSync(`dist/${entry}.js`);
+  for (const executable of ['bin', 'slipway']) chmodSync(`dist/${executable}.cjs`, 0o755);
+  const checksum = createHash('sha256').update(readFileSync('dist/slipway.cjs')).digest('hex');
+  writeFileSync('dist/slipway.cjs.sha256', `${checksum}  slipway.cjs\n`);
+}
