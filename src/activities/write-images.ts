@@ -135,7 +135,7 @@ export function createGitActivities(dependencies: Dependencies): GitActivities {
   async function searchForCommit(write: ImageWrite): Promise<WriteResult> {
     const update = await imageUpdate(dependencies, write);
     const pushedTo = { ...update.target, branch: write.branch ?? update.target.branch };
-    if (!(await repositories.find(pushedTo, update.stamp))) return notWritten(undefined);
+    if (!(await repositories.find(pushedTo, update.trailers))) return notWritten(undefined);
 
     // An update that may not push still finds its own commit, and reads `previousImages` from that commit's parent.
     const outcome = await repositories.update({

@@ -1,4 +1,4 @@
-// One bare, shallow repository on disk, and the git commands that work on it.
+// One bare, shallow and partial repository on disk, and the git commands that work on it.
 import { createHash } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { existsSync } from 'node:fs';
@@ -9,18 +9,21 @@ import type { SimpleGit } from 'simple-git';
 import { mapBounded } from '../async.js';
 import { messageOf } from '../domain/common/errors.js';
 import type { Draft } from './draft.js';
-import { causeOf, CorruptMirrorError, summarize, toError } from './failure.js';
+import { causeOf, CorruptMirrorError, type RemoteFailure, summarize, toError } from './failure.js';
 import { type Folder, writeObject } from './folders.js';
 import { History } from './history.js';
 import { createGit, LOCAL_TIMEOUT } from './local-command.js';
 import type { ObjectCache } from './object-cache.js';
 import { ObjectReader } from './object-reader.js';
+import { markPacksAsPromisor, partialConfig, refusesPartialFetch, REMOTE_NAME } from './partial.js';
 import { runInProcessGroup } from './process-group.js';
 import type { Push, PushResult } from './push.js';
 import type { RemoteResult, Transport } from './transport.js';
 
 /** How many commits the first fetch of a ref brings. */
 export const INITIAL_DEPTH = 200;
+/** Their ids are arguments. */
+const BLOBS_PER_FETCH = 5000;
 const CONCURRENT_WRITES = 8;
 const WRITES_BETWEEN_REPACKS = 50;
 
@@ -31,6 +34,8 @@ export class BareRepository {
   readonly objects: ObjectReader;
   /** Where each ref was last seen. It may have moved since, so this is good only for trying a push. */
   readonly lastKnownTips = new Map<string, string>();
+  /** Set once the server has sent trees without their blobs and then refused those, or has refused the filter. */
+  wasPartialFetchRefused = false;
   private history = new History();
   private readonly oneAtATime = pLimit(1);
   private readonly queuedWork = new Map<string, Promise<unknown>>();
@@ -44,8 +49,12 @@ export class BareRepository {
     private readonly cache: ObjectCache,
     /** For how long the server may be silent. */
     private readonly timeoutMs: number,
+    private readonly isPartial: boolean,
   ) {
-    this.objects = new ObjectReader(cache, (command, input) => this.runLocal(command, input));
+    this.objects = new ObjectReader(cache, {
+      runGit: (command, input) => this.runLocal(command, input),
+      fetchBlobs: (ids) => this.oneAtATime(() => this.fetchBlobs(ids)),
+    });
     setMaxListeners(0, this.closing.signal);
   }
 
@@ -86,13 +95,17 @@ export class BareRepository {
     await this.track(writeAll).catch((error: unknown) => {
       throw new CorruptMirrorError(messageOf(error));
     });
-    for (const [id, { parsed }] of draft.objects) if (parsed) this.cache.set(id, parsed);
+    // A burst's other versions of a large folder would push everything else out of the cache.
+    for (const [id, object] of draft.objectsOfTip()) this.cache.set(id, object);
     this.repackIfDue();
   }
 
   async push(push: Push, draft?: Draft): Promise<PushResult> {
     const result = await this.track(() =>
-      this.transport.run(this.folder.path, (url) => push.command(url, this.timeoutMs)),
+      this.transport.run(this.folder.path, (url) => ({
+        ...push.command(url, this.timeoutMs),
+        config: this.pushConfig(url, push, draft),
+      })),
     );
     if (result.kind === 'failed') return push.explain(result);
     if (draft) {
@@ -129,11 +142,10 @@ export class BareRepository {
     const localRef = `refs/seen/${createHash('sha1').update(ref).digest('hex')}`;
     const isFirstFetch = !existsSync(join(this.folder.path, localRef));
     const depth = wantedDepth ?? (isFirstFetch ? INITIAL_DEPTH : undefined);
-    const options = depth ? [...FETCH_OPTIONS, `--depth=${depth}`] : FETCH_OPTIONS;
+    const options = depth ? [`--depth=${depth}`] : [];
     const tipBefore = this.lastKnownTips.get(ref);
 
-    // Not `git.fetch`, whose parser blocks the event loop for about 0.1 s on each long line of progress.
-    const result = await this.runRemote((git, url) => git.raw(['fetch', ...options, url, `+${ref}:${localRef}`]));
+    const result = await this.runFetch(options, [`+${ref}:${localRef}`]);
     if (result.kind === 'failed') {
       if (causeOf(result) !== 'no-such-ref') throw toError(result);
       this.lastKnownTips.delete(ref);
@@ -147,6 +159,49 @@ export class BareRepository {
     if (this.lastKnownTips.get(ref) === tipBefore) this.lastKnownTips.set(ref, tip);
     if (tip !== tipBefore) this.repackIfDue();
     return tip;
+  }
+
+  private async fetchBlobs(ids: string[]): Promise<void> {
+    if (!this.isPartial) throw new CorruptMirrorError('A blob is missing.');
+    for (let start = 0; start < ids.length; start += BLOBS_PER_FETCH) {
+      // A server that is told of our commits takes it that we have their blobs, and sends none.
+      const config = { 'fetch.negotiationAlgorithm': 'noop' };
+      const result = await this.runFetch([], ids.slice(start, start + BLOBS_PER_FETCH), config);
+      if (result.kind === 'succeeded') continue;
+      throw causeOf(result) === 'no-such-ref' ? this.givePartialUp(result) : toError(result);
+    }
+    this.repackIfDue();
+  }
+
+  private async runFetch(
+    options: string[],
+    wanted: string[],
+    config: Record<string, string> = {},
+  ): Promise<RemoteResult<string>> {
+    // If this fails, the fetch shows what is wrong.
+    if (this.isPartial) await markPacksAsPromisor(this.folder.path).catch(() => undefined);
+    const result = await this.runRemote(
+      // Not `git.fetch`, whose parser blocks the event loop for about 0.1 s on each long line of progress.
+      (git, url) => git.raw(['fetch', ...FETCH_OPTIONS, ...options, this.isPartial ? REMOTE_NAME : url, ...wanted]),
+      (url) => (this.isPartial ? { ...partialConfig(url), ...config } : {}),
+    );
+    if (result.kind === 'failed' && this.isPartial && refusesPartialFetch(result)) throw this.givePartialUp(result);
+    return result;
+  }
+
+  /** The error that has this repository replaced by one that fetches everything. */
+  private givePartialUp({ stderr }: RemoteFailure): CorruptMirrorError {
+    this.wasPartialFetchRefused = true;
+    return new CorruptMirrorError(`The server refused a partial fetch: ${summarize(stderr)}`);
+  }
+
+  /**
+   * A push sends whatever the tips of the server's refs lack, as far as the mirror knows those tips. A commit that starts
+   * from another branch, which may have moved on, needs a negotiation, or else the blobs of its whole history.
+   */
+  private pushConfig(url: string, { expectedTip }: Push, draft?: Draft): Record<string, string> {
+    const startsElsewhere = draft !== undefined && draft.start.id !== expectedTip;
+    return this.isPartial && startsElsewhere ? { ...partialConfig(url), 'push.negotiate': 'true' } : {};
   }
 
   private async fetchedCommit(ref: string, localRef: string): Promise<string> {
@@ -172,13 +227,14 @@ export class BareRepository {
   /** Small packs and loose objects slow every command. A failed repack is ignored: the next command shows any damage. */
   private repackIfDue(): void {
     if (++this.writes % WRITES_BETWEEN_REPACKS > 0 || this.isClosed) return;
-    void this.track(() =>
+    const repack = (): Promise<unknown> =>
       runInProcessGroup(this.folder.path, {
         run: (git) => git.raw(['repack', '-d', '-q', '-n', '--geometric=2']),
         timeoutMs: () => LOCAL_TIMEOUT,
         signal: this.closing.signal,
-      }),
-    );
+      });
+    // Never during a fetch, which needs the marks of `markPacksAsPromisor`.
+    this.serialized('repack', () => this.track(repack)).catch(() => undefined);
   }
 
   private runLocal<T>(command: (git: SimpleGit) => Promise<T>, input?: Buffer): Promise<T> {
@@ -191,10 +247,14 @@ export class BareRepository {
     });
   }
 
-  private runRemote<T>(command: (git: SimpleGit, url: string) => Promise<T>): Promise<RemoteResult<T>> {
+  private runRemote<T>(
+    command: (git: SimpleGit, url: string) => Promise<T>,
+    configFor?: (url: string) => Record<string, string>,
+  ): Promise<RemoteResult<T>> {
     return this.track(() =>
       this.transport.run(this.folder.path, (url) => ({
         run: (git) => command(git, url),
+        config: configFor?.(url),
         timeoutMs: () => this.timeoutMs,
         signal: this.closing.signal,
       })),

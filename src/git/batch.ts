@@ -119,12 +119,12 @@ export class Batch {
     const editAt = (commit: Commit): Promise<Edit> => this.edit(pending, commit, draft.filesAt(commit));
 
     const history = [...draft.commits.toReversed(), ...base.history];
-    const earlierTry = history.findLast(({ trailers }) => isSameStep(trailers, update.stamp));
+    const earlierTry = history.findLast(({ trailers }) => isSameStep(trailers, update.trailers));
     if (earlierTry) return settleAt('pushed', earlierTry, await this.repeatEdit(earlierTry, history, pending));
     if (!pending.mayPush()) return (tip) => pending.giveUp({ tip });
 
     // Commit times have whole seconds.
-    const started = Date.parse(update.stamp.startedAt) - SECOND;
+    const started = Date.parse(update.trailers.startedAt) - SECOND;
     const newer = history.find(({ trailers, time }) => trailers && time > started && update.yieldsTo(trailers));
     if (newer?.trailers) return settleAs({ kind: 'overtaken', by: newer.trailers });
 

@@ -1,17 +1,18 @@
 // A chain of new commits, made in memory.
 import { quoted, Refusal } from '../domain/common/errors.js';
-import type { Files } from '../domain/common/files.js';
+import { type Files, MAX_FILE_BYTES } from '../domain/common/files.js';
 import type { Commit } from './history.js';
 import { formatIdentity, withTrailers } from './message.js';
-import { type GitObject, MODES, objectId, type ObjectSource, Tree, type TreeEntry } from './objects.js';
+import { type Blob, type GitObject, type Location, MODES, objectId, type ObjectSource, Tree } from './objects.js';
 import type { Sign } from './signing.js';
-import { refuseIfTooLarge, treeFiles } from './tree-files.js';
+import { tooLarge, treeFiles } from './tree-files.js';
 import type { Committer, Edit, Update } from './types.js';
 
 export class Draft implements ObjectSource {
   /** Oldest first. */
   readonly commits: Commit[] = [];
   readonly objects = new Map<string, GitObject & { parsed?: Tree | Buffer }>();
+  private readonly isDraft = (id: string): boolean => this.objects.has(id);
 
   constructor(
     /** The parent of the first commit. */
@@ -29,23 +30,29 @@ export class Draft implements ObjectSource {
     return treeFiles(this, tree);
   }
 
-  async tree(id: string): Promise<Tree> {
+  async tree(id: string, location?: Location): Promise<Tree> {
     const parsed = this.objects.get(id)?.parsed;
-    return parsed instanceof Tree ? parsed : this.source.tree(id);
+    return parsed instanceof Tree ? parsed : this.source.tree(id, location && { ...location, isDraft: this.isDraft });
   }
 
-  async blob(entry: TreeEntry, parent: Tree): Promise<Buffer> {
-    // `source` also reads the blobs beside this one, so it must not be shown those that only this draft has.
-    const stored = (): Tree => new Tree(parent.entries.filter(({ id }) => !this.objects.has(id)));
-    return this.objects.get(entry.id)?.content ?? this.source.blob(entry, this.objects.size ? stored() : parent);
+  async blob(id: string, location: Location): Promise<Blob> {
+    return this.objects.get(id)?.content ?? this.source.blob(id, { ...location, isDraft: this.isDraft });
+  }
+
+  /** The new trees and blobs that the last commit still has. */
+  objectsOfTip(id = this.tip.tree): [id: string, object: Tree | Buffer][] {
+    const parsed = this.objects.get(id)?.parsed;
+    if (!parsed) return [];
+    const below = parsed instanceof Tree ? parsed.entries.flatMap((entry) => this.objectsOfTip(entry.id)) : [];
+    return [[id, parsed], ...below];
   }
 
   /** Adds a commit, unless the edit changes no byte. */
-  async commit({ stamp: trailers, author }: Update<Edit>, { changes, message }: Edit): Promise<Commit | undefined> {
+  async commit({ trailers, author }: Update<Edit>, { changes, message }: Edit): Promise<Commit | undefined> {
     const parent = this.tip;
     let tree = parent.tree;
     for (const { path, after } of changes) {
-      refuseIfTooLarge(path, after.length);
+      if (after.length > MAX_FILE_BYTES) throw tooLarge(path, after.length);
       const files = treeFiles(this, tree);
       if ((await files.read(path))?.equals(after)) continue;
       const realPath = await files.realPath(path);
@@ -78,7 +85,7 @@ export class Draft implements ObjectSource {
 
   /** Makes a copy of `tree` that has `content` at the path of these parts, and returns its id. */
   private async withFile(tree: Tree, [name = '', ...below]: string[], content: Buffer, path: string): Promise<string> {
-    const old = tree.byName.get(name);
+    const old = tree.get(name);
     const isLast = below.length === 0;
     const refusal = (problem: string): Refusal =>
       new Refusal('cannot-write', `${quoted(path)} cannot be written, since ${problem}: choose another path.`);
@@ -91,7 +98,7 @@ export class Draft implements ObjectSource {
       ? this.addObject({ type: 'blob', content }, content)
       : await this.withFile(old ? await this.tree(old.id) : new Tree([]), below, content, path);
     const mode = old?.mode ?? (isLast ? MODES.file : MODES.directory);
-    const changed = tree.with({ name, rawName: Buffer.from(name), mode, id, size: isLast ? content.length : 0 });
+    const changed = tree.with({ name, rawName: Buffer.from(name), mode, id });
     return this.addObject({ type: 'tree', content: changed.encode() }, changed);
   }
 

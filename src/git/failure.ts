@@ -63,7 +63,7 @@ export function isUnknownToken(failure: CommandFailure): boolean {
 }
 
 const NOISE =
-  /^(remote: )?((Enumerating|Counting|Compressing|Writing|Receiving|Resolving|Unpacking) (objects|deltas)|Delta compression|Total \d)|^(remote:$|hint:|error: failed to push some refs|Please make sure you have|and the repository exists|Everything up-to-date|@+$)/;
+  /^(remote: )?((Enumerating|Counting|Compressing|Writing|Receiving|Resolving|Unpacking) (objects|deltas)|Delta compression|Total \d)|^(remote:$|hint:|warning: filtering not recognized|error: failed to push some refs|Please make sure you have|and the repository exists|Everything up-to-date|@+$)/;
 const MAX_SUMMARY_LENGTH = 1500;
 
 /** What git and the server said, on one line, without progress reports and terminal colours. */

@@ -19,7 +19,9 @@ export function createGit(
   directory: string,
   options: Partial<SimpleGitOptions>,
   moreEnv: Record<string, string> = {},
+  moreConfig: Record<string, string> = {},
 ): SimpleGit {
+  const config = { ...GIT_CONFIG, ...moreConfig };
   const { PATH = '/usr/bin:/bin', GIT_EXEC_PATH } = process.env;
   const env = {
     PATH,
@@ -33,8 +35,8 @@ export function createGit(
   };
   return simpleGit({
     baseDir: directory,
-    config: Object.entries(GIT_CONFIG).map(([key, value]) => `${key}=${value}`),
-    allowConfig: [...Object.keys(GIT_CONFIG), 'http.extraHeader'],
+    config: Object.entries(config).map(([key, value]) => `${key}=${value}`),
+    allowConfig: [...Object.keys(config), 'http.extraHeader'],
     allowEnvironment: Object.keys(env),
     // By default it stops reading 50 ms after git's exit, which under load would cut the output short.
     completion: { onClose: true, onExit: false },
@@ -51,11 +53,4 @@ function failOnExitCode(
 ): Buffer | Error | undefined {
   if (exitCode === 0) return error;
   return stdErr.length > 0 ? Buffer.concat(stdErr) : Buffer.from(`git ended with ${exitCode ?? 'a signal'}.`);
-}
-
-/** The output of a command as bytes. simple-git would decode it as UTF-8, which a file's name need not be. */
-export async function rawBytes(git: SimpleGit, args: string[]): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  await git.outputHandler((_binary, stdout) => stdout.on('data', (chunk: Buffer) => chunks.push(chunk))).raw(args);
-  return Buffer.concat(chunks);
 }

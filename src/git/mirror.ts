@@ -56,6 +56,8 @@ export class Mirror {
   private current?: BareRepository;
   /** Only the first bare repository may be one that an ended process left. */
   private mayAdopt = true;
+  /** False for the successor of a bare repository whose partial fetch the server refused. */
+  private mayBePartial = true;
   private isClosed = false;
   private defaultBranchRequest?: Promise<string | undefined>;
   private readonly removals = new Set<Promise<void>>();
@@ -92,6 +94,7 @@ export class Mirror {
     if (bare !== this.current) return;
     if (cause) this.options.log.warn({ repository: this.remote.url, error: cause.message }, 'replacing a mirror');
     this.current = undefined;
+    this.mayBePartial = !bare.wasPartialFetchRefused;
     const removal = bare.close().then(() => removeFolder(bare.folder));
     this.removals.add(removal);
     void removal.then(() => this.removals.delete(removal));
@@ -143,8 +146,8 @@ export class Mirror {
         return work(bare.objects);
       });
     return {
-      tree: (tree) => read((objects) => objects.tree(tree)),
-      blob: (entry, parent) => read((objects) => objects.blob(entry, parent)),
+      tree: (tree, location) => read((objects) => objects.tree(tree, location)),
+      blob: (blob, location) => read((objects) => objects.blob(blob, location)),
     };
   }
 
@@ -176,7 +179,7 @@ export class Mirror {
       const adopted = this.mayAdopt ? await adoptFolder(directory, this.remote) : undefined;
       this.mayAdopt = false;
       const folder = adopted ?? (await createFolder(directory, this.remote));
-      this.current = new BareRepository(folder, this.transport, this.cache, timeoutMs);
+      this.current = new BareRepository(folder, this.transport, this.cache, timeoutMs, this.mayBePartial);
       return this.current;
     } catch (error) {
       const [firstLine] = messageOf(error).split('\n');

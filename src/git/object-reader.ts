@@ -1,89 +1,173 @@
-// Reads trees and blobs from a mirror with few commands, since each costs a process.
+// Reads trees and blobs from a mirror with few commands, and fetches the blobs that a partial mirror lacks.
 import type { SimpleGit } from 'simple-git';
+import { MAX_FILE_BYTES } from '../domain/common/files.js';
+import { Coalescer } from './coalescer.js';
 import { CorruptMirrorError } from './failure.js';
-import { rawBytes } from './local-command.js';
 import type { ObjectCache } from './object-cache.js';
-import { MODES, objectId, type ObjectSource, Tree, type TreeEntry } from './objects.js';
+import {
+  type Blob,
+  type GitObject,
+  type Location,
+  objectId,
+  type ObjectSource,
+  Tree,
+  type TreeEntry,
+} from './objects.js';
+import { ReadAhead } from './read-ahead.js';
 
-/** Whoever reads one manifest usually reads those beside it. */
-const READ_AHEAD = { name: /\.(ya?ml|json|tpl)$/i, bytes: 64 * 1024, files: 100 };
+/** What is read into memory on a guess. */
+const READ_AHEAD = { bytesEach: 64 * 1024, bytes: 8 * 1024 * 1024 };
+/** Many requests at once are a scan, which has no use for the files beside each. */
+const MAX_NEARBY_SEARCHES = 4;
 
-function parseTree(listing: Buffer): Tree {
-  const lines = listing.toString('latin1').split('\0').slice(0, -1);
-  return new Tree(
-    lines.map((line) => {
-      const [, mode, id, size, name] = /^0*(\d+) \w+ (\w+) +(\d+|-)\t(.*)$/s.exec(line) ?? [];
-      if (!mode || !id || !name) throw new CorruptMirrorError('A tree names an object that is missing.');
-      const rawName = Buffer.from(name, 'latin1');
-      return { name: rawName.toString(), rawName, mode, id, size: Number(size) || 0 };
-    }),
-  );
+interface Request {
+  id: string;
+  location?: Location;
 }
 
-function parseBlobs(output: Buffer, wanted: TreeEntry[]): Map<string, Buffer> {
-  const blobs = new Map<string, Buffer>();
-  let end = -1;
-  for (const { id, size } of wanted) {
-    const start = output.indexOf('\n', end + 1) + 1;
-    end = start + size;
+interface BlobsOnDisk {
+  blobs: Map<string, Blob>;
+  /** Those asked for, and those likely to be asked for next, that are not on disk. */
+  missing: string[];
+}
+
+export interface ObjectStore {
+  runGit<T>(command: (git: SimpleGit) => Promise<T>, input: Buffer): Promise<T>;
+  /** Throws an `Outage` if the server is unavailable. */
+  fetchBlobs(ids: string[]): Promise<void>;
+}
+
+const asInput = (ids: string[]): Buffer => Buffer.from(ids.map((id) => `${id}\n`).join(''));
+const idsOf = (objects: (Request | TreeEntry)[]): string[] => [...new Set(objects.map(({ id }) => id))];
+
+/** The output of `cat-file --batch`, without the objects that are missing. */
+function parseObjects(output: Buffer, type: GitObject['type']): Map<string, Buffer> {
+  const objects = new Map<string, Buffer>();
+  for (let start = 0; start < output.length;) {
+    const headerEnd = output.indexOf('\n', start);
+    const [id = '', , size] = output.toString('latin1', start, headerEnd).split(' ');
+    if (headerEnd < 0) throw new CorruptMirrorError('An object is cut short.');
+    start = headerEnd + 1;
+    if (size === undefined) continue;
     // A copy, or the cache would keep the whole output alive.
-    const content = Buffer.from(output.subarray(start, end));
-    if (objectId({ type: 'blob', content }) !== id)
-      throw new CorruptMirrorError(`The blob ${id} is missing or corrupt.`);
-    blobs.set(id, content);
+    const content = Buffer.from(output.subarray(start, start + Number(size)));
+    if (objectId({ type, content }) !== id) throw new CorruptMirrorError(`The ${type} ${id} is corrupt.`);
+    objects.set(id, content);
+    start += content.length + 1;
   }
-  return blobs;
+  return objects;
 }
 
 export class ObjectReader implements ObjectSource {
-  private readonly treesBeingRead = new Map<string, Promise<Tree>>();
-  private readonly blobsBeingRead = new Map<string, Promise<Map<string, Buffer>>>();
+  private readonly readAhead = new ReadAhead((ids) => this.loadTrees(ids));
+  private readonly treeReads = new Coalescer((requests: Request[]) => this.readTrees(requests));
+  private readonly blobReads = new Coalescer((requests: Request[]) => this.readBlobs(requests));
+  /** Apart from `blobReads`, so that what is on disk never waits for the server. */
+  private readonly fetches = new Coalescer((lists: string[][]) => this.fetchMissing(lists));
 
   constructor(
     private readonly cache: ObjectCache,
-    private readonly runGit: <T>(command: (git: SimpleGit) => Promise<T>, input?: Buffer) => Promise<T>,
+    private readonly store: ObjectStore,
   ) {}
 
-  async tree(id: string): Promise<Tree> {
+  async tree(id: string, location?: Location): Promise<Tree> {
     const cached = this.cache.get(id);
     if (cached instanceof Tree) return cached;
-    const reading = this.treesBeingRead.get(id) ?? this.readTree(id).finally(() => this.treesBeingRead.delete(id));
-    this.treesBeingRead.set(id, reading);
-    return reading;
-  }
-
-  async blob(entry: TreeEntry, parent: Tree): Promise<Buffer> {
-    const cached = this.cache.get(entry.id);
-    if (Buffer.isBuffer(cached)) return cached;
-    const blobs = await (this.blobsBeingRead.get(entry.id) ??
-      this.readBlobs([entry, ...this.likelyNext(entry, parent)]));
-    return blobs.get(entry.id) as Buffer;
-  }
-
-  private async readTree(id: string): Promise<Tree> {
-    const tree = parseTree(await this.runGit((git) => rawBytes(git, ['ls-tree', '-l', '-z', id])));
-    this.cache.set(id, tree);
+    const tree = (await this.treeReads.add({ id, location })).get(id);
+    if (!tree) throw new CorruptMirrorError(`The tree ${id} is missing.`);
     return tree;
   }
 
-  private likelyNext(entry: TreeEntry, parent: Tree): TreeEntry[] {
-    const isLikely = ({ id, mode, name, size }: TreeEntry): boolean =>
-      mode === MODES.file && size <= READ_AHEAD.bytes && READ_AHEAD.name.test(name) && id !== entry.id;
-    return parent.entries
-      .filter((other) => isLikely(other) && !this.blobsBeingRead.has(other.id) && !this.cache.get(other.id))
-      .slice(0, READ_AHEAD.files);
+  async blob(id: string, location: Location): Promise<Blob> {
+    const cached = this.cache.get(id);
+    if (Buffer.isBuffer(cached)) return cached;
+    let onDisk = await this.blobReads.add({ id, location });
+    if (!onDisk.blobs.has(id)) {
+      await this.fetches.add(onDisk.missing);
+      onDisk = await this.blobReads.add({ id, location });
+    }
+    const blob = onDisk.blobs.get(id);
+    if (!blob) throw new CorruptMirrorError(`The blob ${id} is missing.`);
+    return blob;
   }
 
-  private readBlobs(wanted: TreeEntry[]): Promise<Map<string, Buffer>> {
-    const input = Buffer.from(wanted.map(({ id }) => `${id}\n`).join(''));
-    const reading = this.runGit<Buffer>((git) => git.binaryCatFile(['--batch']), input)
-      .then((output) => {
-        const blobs = parseBlobs(output, wanted);
-        for (const [id, content] of blobs) this.cache.set(id, content);
-        return blobs;
-      })
-      .finally(() => wanted.forEach(({ id }) => this.blobsBeingRead.delete(id)));
-    for (const { id } of wanted) this.blobsBeingRead.set(id, reading);
-    return reading;
+  private async readTrees(requests: Request[]): Promise<Map<string, Tree>> {
+    const last = this.recordNeeds(requests).at(-1);
+    const peers = last ? await this.readAhead.peerFolders(last) : [];
+    return this.loadTrees(idsOf([...requests, ...peers]));
+  }
+
+  private async loadTrees(ids: string[]): Promise<Map<string, Tree>> {
+    const trees = new Map<string, Tree>();
+    for (const id of ids) {
+      const cached = this.cache.get(id);
+      if (cached instanceof Tree) trees.set(id, cached);
+    }
+    const uncached = ids.filter((id) => !trees.has(id));
+    for (const [id, content] of await this.contentsOf(uncached, 'tree')) {
+      const tree = Tree.parse(content);
+      trees.set(id, tree);
+      this.cache.set(id, tree);
+    }
+    return trees;
+  }
+
+  private async readBlobs(requests: Request[]): Promise<BlobsOnDisk> {
+    const blobs = new Map<string, Blob>();
+    for (const { id } of requests) {
+      const cached = this.cache.get(id);
+      if (Buffer.isBuffer(cached)) blobs.set(id, cached);
+    }
+    const uncached = requests.filter(({ id }) => !blobs.has(id));
+    const wanted = new Set(idsOf(uncached));
+    const ids = idsOf([...uncached, ...(await this.likelyNext(uncached))]);
+    const sizes = await this.sizesOf(ids);
+
+    const toRead: string[] = [];
+    let bytesAhead = 0;
+    for (const [id, bytes] of sizes) {
+      if (wanted.has(id) && bytes > MAX_FILE_BYTES) blobs.set(id, { kind: 'too-large', bytes });
+      else if (wanted.has(id)) toRead.push(id);
+      else if (bytes <= READ_AHEAD.bytesEach && (bytesAhead += bytes) <= READ_AHEAD.bytes) toRead.push(id);
+    }
+    for (const [id, content] of await this.contentsOf(toRead, 'blob')) {
+      blobs.set(id, content);
+      this.cache.set(id, content);
+    }
+    return { blobs, missing: ids.filter((id) => !sizes.has(id)) };
+  }
+
+  private async likelyNext(requests: Request[]): Promise<TreeEntry[]> {
+    const locations = this.recordNeeds(requests);
+    const likely: TreeEntry[][] = [];
+    for (const location of locations.slice(-MAX_NEARBY_SEARCHES))
+      likely.push(await this.readAhead.nearbyFiles(location), await this.readAhead.peerFiles(location));
+    return likely.flat().filter(({ id }) => !this.cache.has(id));
+  }
+
+  private recordNeeds(requests: Request[]): Location[] {
+    const locations = requests.flatMap(({ location }) => location ?? []);
+    for (const location of locations) this.readAhead.record(location);
+    return locations;
+  }
+
+  private async fetchMissing(lists: string[][]): Promise<void> {
+    const ids = [...new Set([...new Set(lists)].flat())];
+    // The fetch before this one may have brought them.
+    const sizes = await this.sizesOf(ids);
+    const missing = ids.filter((id) => !sizes.has(id));
+    if (missing.length > 0) await this.store.fetchBlobs(missing);
+  }
+
+  /** In bytes, of those that are on disk. */
+  private async sizesOf(ids: string[]): Promise<Map<string, number>> {
+    if (ids.length === 0) return new Map();
+    const output = await this.store.runGit((git) => git.catFile(['--batch-check']), asInput(ids));
+    return new Map([...output.matchAll(/^(\w+) blob (\d+)$/gm)].map(([, id = '', size]) => [id, Number(size)]));
+  }
+
+  private async contentsOf(ids: string[], type: GitObject['type']): Promise<Map<string, Buffer>> {
+    if (ids.length === 0) return new Map();
+    return parseObjects(await this.store.runGit<Buffer>((git) => git.binaryCatFile(['--batch']), asInput(ids)), type);
   }
 }

@@ -28,6 +28,7 @@ export interface Command<T> {
   timeoutMs(stderr: string): number;
   signal: AbortSignal;
   env?: Record<string, string>;
+  config?: Record<string, string>;
   /** One more variable for git's environment. The value is one line. */
   secret?: { variable: string; value: string };
 }
@@ -58,6 +59,7 @@ export async function runInProcessGroup<T>(directory: string, command: Command<T
         input: () => Buffer.from(secret ? `${secret.value}\n` : ''),
       },
       { ...command.env, ...(secret && { SECRET_VARIABLE: secret.variable }) },
+      command.config,
     );
     const value = await command.run(git.outputHandler((_binary, stdout, stderr) => group.follow(stdout, stderr)));
     // A launcher that was emptied runs nothing, and still exits with 0.

@@ -28,7 +28,7 @@ function inCommitOrder(one: PendingUpdate, other: PendingUpdate): number {
   return Number(isOlder(rolloutOf(other), rolloutOf(one))) - Number(isOlder(rolloutOf(one), rolloutOf(other)));
 }
 
-function rolloutOf({ update: { stamp: trailers } }: PendingUpdate): { id: string; startedAt: string } {
+function rolloutOf({ update: { trailers } }: PendingUpdate): { id: string; startedAt: string } {
   return { id: trailers.rollout, startedAt: trailers.startedAt };
 }
 

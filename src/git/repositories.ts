@@ -101,7 +101,9 @@ class MirroredRepositories implements Repositories {
     return fetched ? matching(fetched.time) : [];
   }
 
-  async stamps(
+  readonly stamps = this.trailersFor.bind(this);
+
+  async trailersFor(
     { repoURL, branch }: Target,
     revision: string,
     app: string,

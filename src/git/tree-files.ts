@@ -1,7 +1,7 @@
 // A git tree as files, with symlinks followed as a checkout would follow them.
 import { quoted, Refusal } from '../domain/common/errors.js';
 import { type Files, MAX_FILE_BYTES } from '../domain/common/files.js';
-import { MODES, type ObjectSource, type Tree, type TreeEntry } from './objects.js';
+import { type Location, MODES, type ObjectSource, type Tree, type TreeEntry } from './objects.js';
 
 const MAX_LINKS = 40;
 const MAX_LINK_BYTES = 4096;
@@ -13,17 +13,26 @@ interface PathPart {
   parent?: Tree;
 }
 
-export function refuseIfTooLarge(path: string, bytes: number): void {
-  if (bytes <= MAX_FILE_BYTES) return;
+export function tooLarge(path: string, bytes: number): Refusal {
   const limit = `${MAX_FILE_BYTES / 1024 / 1024} MB`;
-  throw new Refusal('cannot-write', `${quoted(path)} has ${bytes} bytes, over slipway's limit of ${limit}: split it.`);
+  return new Refusal('cannot-write', `${quoted(path)} has ${bytes} bytes, over slipway's limit of ${limit}: split it.`);
+}
+
+/** For a path that exists. */
+function locationOf(resolved: PathPart[]): Location {
+  return { names: resolved.map(({ name }) => name), parents: resolved.flatMap(({ parent }) => parent ?? []) };
 }
 
 export function treeFiles(objects: ObjectSource, root: string): Files {
+  /** Nearly every path leads through the same few. */
+  const trees = new Map<string, Tree>();
+
   async function directoryAt(resolved: PathPart[]): Promise<Tree | undefined> {
-    if (resolved.length === 0) return objects.tree(root);
-    const entry = resolved.at(-1)?.entry;
-    return entry?.mode === MODES.directory ? objects.tree(entry.id) : undefined;
+    const { id, mode } = resolved.length === 0 ? { id: root, mode: MODES.directory } : (resolved.at(-1)?.entry ?? {});
+    if (!id || mode !== MODES.directory) return undefined;
+    const tree = trees.get(id) ?? (await objects.tree(id, locationOf(resolved)));
+    trees.set(id, tree);
+    return tree;
   }
 
   async function resolve(path: string): Promise<PathPart[]> {
@@ -42,11 +51,14 @@ export function treeFiles(objects: ObjectSource, root: string): Files {
         continue;
       }
       const parent = await directoryAt(resolved);
-      const entry = parent?.byName.get(name);
-      if (parent && entry?.mode === MODES.symlink) {
-        if (++links > MAX_LINKS || entry.size > MAX_LINK_BYTES) throw refusal('goes through symlinks without end');
-        remaining.unshift(...split((await objects.blob(entry, parent)).toString()));
-      } else resolved.push({ name, entry, parent });
+      const entry = parent?.get(name);
+      resolved.push({ name, entry, parent });
+      if (entry?.mode !== MODES.symlink) continue;
+      const link = await objects.blob(entry.id, locationOf(resolved));
+      if (++links > MAX_LINKS || !Buffer.isBuffer(link) || link.length > MAX_LINK_BYTES)
+        throw refusal('goes through symlinks without end');
+      resolved.pop();
+      remaining.unshift(...split(link.toString()));
     }
     return resolved;
   }
@@ -63,10 +75,12 @@ export function treeFiles(objects: ObjectSource, root: string): Files {
 
   return {
     async read(path) {
-      const { entry, parent } = (await resolve(path)).at(-1) ?? {};
-      if (!entry || !parent || entry.mode === MODES.directory || entry.mode === MODES.submodule) return undefined;
-      refuseIfTooLarge(path, entry.size);
-      return objects.blob(entry, parent);
+      const resolved = await resolve(path);
+      const entry = resolved.at(-1)?.entry;
+      if (!entry || entry.mode === MODES.directory || entry.mode === MODES.submodule) return undefined;
+      const blob = await objects.blob(entry.id, locationOf(resolved));
+      if (!Buffer.isBuffer(blob)) throw tooLarge(path, blob.bytes);
+      return blob;
     },
     async list(directory) {
       const listed = [];

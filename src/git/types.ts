@@ -47,7 +47,7 @@ export interface Update<E extends Edit> {
    */
   exclusive?: { replaces?: string };
   /** The trailers of the commit. */
-  stamp: CommitTrailers;
+  trailers: CommitTrailers;
   author?: string;
   /**
    * Runs again for each new head, and on the parent of a commit that an earlier try made. What it throws fails this update alone.
@@ -100,7 +100,9 @@ export interface Repositories {
   /** The commits of the target, as of a fresh fetch, whose id is or starts with `id`. `time` is the committer's, in epoch milliseconds. */
   commitsMatching(target: Target, id: string): Promise<{ id: string; time: number }[]>;
   /** The trailers of slipway's commits for `app` at or before `revision`, newest first, as far back as the mirror reaches. */
-  stamps(target: Target, revision: string, app: string): Promise<(CommitTrailers & { commit: string })[]>;
+  trailersFor(target: Target, revision: string, app: string): Promise<(CommitTrailers & { commit: string })[]>;
+  /** @deprecated The former name of `trailersFor`. */
+  stamps: Repositories['trailersFor'];
   /** Joins the next push to the target, and keeps trying through outages and lost races until the deadline. */
   update<E extends Edit>(update: Update<E>): Promise<UpdateOutcome<E>>;
   /** The commit that an earlier `update` made, as of a fresh fetch. */

@@ -83,7 +83,7 @@ export class GeneratedFile {
     try {
       const outcome = await this.dependencies.repositories.update({
         target,
-        stamp: trailers,
+        trailers,
         deadline,
         signal,
         stillWanted,

@@ -87,7 +87,7 @@ export async function imageUpdate(dependencies: PlannerDependencies, write: Imag
     pushTo: branch,
     exclusive: pullRequest,
     author: rollout.author,
-    stamp: trailersOf(write),
+    trailers: trailersOf(write),
     yieldsTo: yieldsToCommit,
   };
 }

@@ -108,7 +108,7 @@ export class Fixture {
 
   /** An update that makes `path` hold `text`. Each is of a newer rollout than the last. */
   set(path: string, text: string, more: Partial<Update<Replacement>> = {}): Update<Replacement> {
-    const stamp: CommitTrailers = {
+    const trailers: CommitTrailers = {
       rollout: `r${String(++rollouts).padStart(4, '0')}`,
       startedAt: new Date().toISOString(),
       step: 'change',
@@ -117,13 +117,13 @@ export class Fixture {
     };
     return {
       target: this.target,
-      stamp,
+      trailers,
       async edit(files) {
         const before = await files.read(path);
         const changes = before?.toString() === text ? [] : [{ path, before, after: Buffer.from(text) }];
         return { changes, message: `Set ${path} to ${text}`, before: before?.toString() };
       },
-      yieldsTo: (other) => other.app === stamp.app && other.rollout > stamp.rollout,
+      yieldsTo: (other) => other.app === trailers.app && other.rollout > trailers.rollout,
       stillWanted: async () => true,
       deadline: Date.now() + 100_000,
       signal: new AbortController().signal,

@@ -57,7 +57,7 @@ describe('signed commits', () => {
       verify(repo, key.publicKey, ...commits);
       assert.throws(() => verify(repo, newKey().publicKey, commits[0]!));
       repo.git('fsck', '--strict');
-      assert.equal(await repo.worker().find(repo.target, updates[0]!.stamp), commits[0]);
+      assert.equal(await repo.worker().find(repo.target, updates[0]!.trailers), commits[0]);
     },
 
     async 'a replaced key signs the next commit'() {

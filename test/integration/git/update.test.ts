@@ -20,10 +20,10 @@ describe('git: updates', () => {
       ]);
       assert.equal(
         repo.git('log', '-1', '--format=%P|%an|%ae|%cn|%s|%(trailers:key=Slipway-Rollout,valueonly)'),
-        `${base}|Zoë|slipway@example.com|slipway|Set a.yaml to v2|${update.stamp.rollout}`,
+        `${base}|Zoë|slipway@example.com|slipway|Set a.yaml to v2|${update.trailers.rollout}`,
       );
-      assert.deepEqual(await repo.worker().stamps(repo.target, commit, update.stamp.app), [
-        { ...update.stamp, commit },
+      assert.deepEqual(await repo.worker().trailersFor(repo.target, commit, update.trailers.app), [
+        { ...update.trailers, commit },
       ]);
     },
 
@@ -158,8 +158,8 @@ describe('git: updates', () => {
         await repo.worker().update({ ...update, deadline: Date.now() + 60_000, stillWanted: async () => false }),
         first,
       );
-      assert.equal(await repo.worker().find(repo.target, update.stamp), expectKind(first, 'pushed').commit);
-      assert.equal(await repo.worker().find(repo.target, { ...update.stamp, step: 'rollback' }), undefined);
+      assert.equal(await repo.worker().find(repo.target, update.trailers), expectKind(first, 'pushed').commit);
+      assert.equal(await repo.worker().find(repo.target, { ...update.trailers, step: 'rollback' }), undefined);
       assert.equal(repo.head(), head);
     },
 
@@ -175,7 +175,7 @@ describe('git: updates', () => {
       const late = await repo.warmWorker();
       const [older, newer] = [repo.set('a.yaml', 'v2'), repo.set('a.yaml', 'v3')];
       await repo.worker().update(newer);
-      assert.deepEqual(await late.update(older), { kind: 'overtaken', by: newer.stamp });
+      assert.deepEqual(await late.update(older), { kind: 'overtaken', by: newer.trailers });
       assert.equal(repo.git('show', 'main:a.yaml'), 'v3');
     },
 

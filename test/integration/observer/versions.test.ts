@@ -49,8 +49,11 @@ async function setUp() {
   const worker = repo.worker({ allowedUrls: [repo.server.git.url] });
   async function deploy(tag: string): Promise<{ rollout: string; commit: string }> {
     const update = repo.set(VALUES, values(tag));
-    const stamp = { ...update.stamp, app: 'argocd/shop', images: [image(tag)] };
-    return { rollout: stamp.rollout, commit: expectKind(await worker.update({ ...update, stamp }), 'pushed').commit };
+    const trailers = { ...update.trailers, app: 'argocd/shop', images: [image(tag)] };
+    return {
+      rollout: trailers.rollout,
+      commit: expectKind(await worker.update({ ...update, trailers }), 'pushed').commit,
+    };
   }
   const at = (revision: string, name?: string): Application => application({ repoURL: repo.url }, revision, name);
   return { repo, deploy, at, ...versionsOver(worker) };

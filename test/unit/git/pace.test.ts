@@ -32,7 +32,7 @@ function startQueue(onPush: (size: number) => void): PushQueue {
 
 function pendingUpdate(name: string, timeLeft: number): PendingUpdate {
   const update: any = {
-    stamp: { rollout: name, startedAt: new Date().toISOString(), step: 'change', app: name, images: [] },
+    trailers: { rollout: name, startedAt: new Date().toISOString(), step: 'change', app: name, images: [] },
     edit: async () => ({ changes: [{ path: name, after: Buffer.from('v2') }], message: name }),
     yieldsTo: () => false,
     stillWanted: async () => true,
