@@ -1,12 +1,15 @@
 // The values in an app's own files that could be what sets an image, since they hold a version that it renders with.
 import { posix } from 'node:path';
+import type { Application } from '../../domain/common/application.js';
 import { withoutCredentials } from '../../domain/common/files.js';
 import { sameRepository, splitImage } from '../../domain/common/image.js';
 import { nestedYaml } from '../containers.js';
+import type { AppContext } from '../find-places.js';
 import type { Scope } from '../place.js';
 import { type Doc, isWithin, joinPath, unlessRefused } from '../repo.js';
 import { isGit, targetKey, targetOf } from '../revisions.js';
 import { editedSources } from '../source.js';
+import { annotationEntries } from '../write-to/annotation.js';
 import { envValues, isEnvFile, isTemplate, maskedYaml } from '../write-to/text-files.js';
 import { childrenOf, type Data, type Path, textAt } from '../yaml/data.js';
 import { formatKey } from '../yaml/key-path.js';
@@ -77,4 +80,15 @@ export async function candidatesFor(scope: Scope, wanted: string, rendered: Rend
     if (repo) await unlessRefused(repo.doc(path).then(search));
   }
   return [...found.values()].sort((one, other) => one.rank - other.rank).slice(0, MAX_CANDIDATES);
+}
+
+/** The app as if `slipway/write-to` named these places, and no others for their images. */
+export function naming({ app, registryProxy }: AppContext, candidates: Candidate[]): Application {
+  const imageOf = (entry: string): string => entry.slice(0, entry.indexOf('=')).trim();
+  const entries = candidates.map(({ entry }) => entry);
+  const kept = annotationEntries(app).filter(
+    (own) => !entries.some((entry) => sameRepository(imageOf(own), imageOf(entry), registryProxy)),
+  );
+  const annotations = { ...app.metadata.annotations, 'slipway/write-to': [...kept, ...entries].join('\n') };
+  return { ...app, metadata: { ...app.metadata, annotations } };
 }

@@ -82,6 +82,7 @@ export function whyInDoubt(image: string, finding: Finding, evidence: Evidence):
     const wasSetBefore = edit.edited.includes(image) && isEverywhere(before.images, image, registryProxy);
     return wasSetBefore ? whyUnseen(image, evidence) : undefined;
   }
+  if (finding.kind === 'mixed') return whyIncomplete(before);
   if (finding.kind !== 'absent' && finding.kind !== 'no-effect') return undefined;
   const unseen = whyUnseen(image, evidence);
   if (unseen) return unseen;

@@ -1,11 +1,13 @@
 // What the renders before and after an edit show of one requested image.
 import { parseImage, sameRepository, satisfies, splitImage } from '../../domain/common/image.js';
-import type { RenderedImage } from './rendered-app.js';
+import type { RenderedApp, RenderedImage } from './rendered-app.js';
 
 export type Finding =
   | { kind: 'set' }
   /** Neither render has the image. */
   | { kind: 'absent' }
+  /** With no edit, the render has the version, and others in `places`. Two renders cannot tell whether those are pinned. */
+  | { kind: 'mixed'; places: RenderedImage[] }
   /** `places` are those at fault, as they render after the edit. */
   | { kind: 'no-effect' | 'mangled' | 'left-behind'; places: RenderedImage[] };
 
@@ -44,6 +46,11 @@ export function isEverywhere(images: RenderedImage[], wanted: string, proxy?: st
   return places.length > 0 && places.every(({ image }) => isVersion(image, wanted, proxy));
 }
 
+/** How many places of the render have the wanted version. */
+export function countArrived({ images }: RenderedApp, wanted: string, proxy?: string): number {
+  return placesOf(images, wanted, proxy).filter(({ image }) => isVersion(image, wanted, proxy)).length;
+}
+
 const countOf = (places: RenderedImage[], image: string): number => places.filter((one) => one.image === image).length;
 
 /** The places whose image is in fewer places afterwards. Counting needs no names, which may hold a tag or a hash. */
@@ -77,9 +84,9 @@ export function findingFor({ image: wanted, isEdited, isNamed }: Request, compar
   const [before, after] = [placesOf(comparison.before, wanted, proxy), placesOf(comparison.after, wanted, proxy)];
   if (before.length + after.length === 0) return { kind: 'absent' };
   if (!isEdited) {
-    return after.some(({ image }) => satisfies(image, wanted, proxy))
-      ? { kind: 'set' }
-      : { kind: 'no-effect', places: after };
+    const places = after.filter(({ image }) => !satisfies(image, wanted, proxy));
+    if (places.length === after.length) return { kind: 'no-effect', places };
+    return places.length > 0 && !isNamed ? { kind: 'mixed', places } : { kind: 'set' };
   }
 
   const others = after.filter(({ image }) => !isVersion(image, wanted, proxy));

@@ -10,11 +10,11 @@ import type { OtherApps } from '../sharing.js';
 import { writeTargets } from '../targets.js';
 import { isKnown, versionOf } from '../version.js';
 import { mayHaveEffect, whyIncomplete } from './doubt.js';
-import { isEverywhere, placesOf } from './findings.js';
+import { isEverywhere, isVersion, placesOf } from './findings.js';
 import { AppRenderer, type Render, withEdit } from './rendered-app.js';
 import { type CheckedPlan, provenPlan, refusalFor, unchecked } from './report.js';
-import { type SearchContext, searchPlaces, type SearchResult } from './search.js';
-import { type Trial, tryOut } from './trial.js';
+import { searchPlaces, type SearchResult } from './search.js';
+import { type Trial, type TrialContext, tryOut } from './trial.js';
 
 export interface CheckContext extends AppContext, OtherApps {
   render: Render;
@@ -25,7 +25,7 @@ export interface CheckContext extends AppContext, OtherApps {
 type Proven = Trial & { kind: 'proven' };
 
 /** Some charts take a tag or a digest, but not both. So the tag is left alone, and then emptied. */
-async function tryDigestsAlone(context: SearchContext, { edited, named }: ImagePlan): Promise<Proven | undefined> {
+async function tryDigestsAlone(context: TrialContext, { edited, named }: ImagePlan): Promise<Proven | undefined> {
   if (!edited.some((image) => splitImage(image).digest)) return undefined;
   for (const tag of ['', ':']) {
     const images = context.images
@@ -39,14 +39,14 @@ async function tryDigestsAlone(context: SearchContext, { edited, named }: ImageP
 }
 
 /** Verdicts and the status page read versions from the files' shape, so an edit that they would misread needs naming. */
-async function mayWriteUnasked(context: SearchContext, { trial, candidates }: SearchResult): Promise<boolean> {
+async function mayWriteUnasked(context: TrialContext, { trial, candidates }: SearchResult): Promise<boolean> {
   if (candidates.some(({ needsAnnotation }) => needsAnnotation)) return false;
   const read = await unlessRefused(imagesSetBy(withEdit(context, trial.plan)));
   return !conflict(context.images, read ?? [], context.registryProxy);
 }
 
 async function repair(
-  context: SearchContext & CheckContext,
+  context: TrialContext & CheckContext,
   { plan, faults }: Trial & { kind: 'wrong' },
 ): Promise<CheckedPlan> {
   const before = await context.before;
@@ -70,7 +70,7 @@ async function repair(
 }
 
 /** Plans only the other images, since those in `current` render as wanted although the files' shape does not show it. */
-async function planWithout(context: SearchContext, current: string[]): Promise<CheckedPlan | undefined> {
+async function planWithout(context: TrialContext, current: string[]): Promise<CheckedPlan | undefined> {
   const { images, registryProxy } = context;
   const before = await context.before;
   const isRendered = (wanted: string): boolean =>
@@ -87,7 +87,7 @@ async function planWithout(context: SearchContext, current: string[]): Promise<C
  * The edited images that render as wanted already, and would only get a key that nothing reads.
  * Never one whose edit may act past the render: that uses the live spec, which may lag behind a parent's file in git.
  */
-async function needlesslyEdited(context: SearchContext, { edited, named }: ImagePlan): Promise<string[]> {
+async function needlesslyEdited(context: TrialContext, { edited, named }: ImagePlan): Promise<string[]> {
   const { app, renderer, registryProxy } = context;
   const before = await context.before;
   const needless: string[] = [];
@@ -102,14 +102,14 @@ async function needlesslyEdited(context: SearchContext, { edited, named }: Image
 }
 
 /** The files' shape gave no edit. The render may still show an image that they hide. */
-async function planWithoutProposal(context: SearchContext, refusal: Refusal): Promise<CheckedPlan> {
+async function planWithoutProposal(context: TrialContext, refusal: Refusal): Promise<CheckedPlan> {
   const before = await context.before;
   if (refusal.code !== 'image-not-found' || whyIncomplete(before)) throw refusal;
   const faulty: string[] = [];
   for (const image of context.images) if (!(await unlessRefused(planImages(context, [image])))) faulty.push(image);
   const placesFor = (image: string): ReturnType<typeof placesOf> =>
     placesOf(before.images, image, context.registryProxy);
-  const [image] = faulty;
+  const image = faulty.find((one) => !isEverywhere(before.images, one, context.registryProxy)) ?? faulty[0];
   if (!image || faulty.some((one) => placesFor(one).length === 0)) throw refusal;
 
   const isCurrent = faulty.every((one) => isEverywhere(before.images, one, context.registryProxy));
@@ -120,13 +120,17 @@ async function planWithoutProposal(context: SearchContext, refusal: Refusal): Pr
   throw refusalFor(
     context,
     before,
-    { kind: 'no-effect', image, places: placesFor(image) },
+    {
+      kind: 'no-effect',
+      image,
+      places: placesFor(image).filter((place) => !isVersion(place.image, image, context.registryProxy)),
+    },
     undefined,
     found?.candidates,
   );
 }
 
-function emptyPlan({ app, images, registryProxy }: SearchContext): ImagePlan {
+function emptyPlan({ app, images, registryProxy }: TrialContext): ImagePlan {
   const [target] = writeTargets(app, images, registryProxy) as [Target];
   return { target, changes: [], previousImages: [], edited: [], named: [], unwritten: [], warnings: [] };
 }

@@ -136,7 +136,7 @@ function leftoverWarnings(replaced: RenderedImage[], after: RenderedApp): string
 export function provenPlan(
   context: TrialContext,
   before: RenderedApp,
-  { plan, after, moved }: Trial & { kind: 'proven' },
+  { plan, after, moved, pinned }: Trial & { kind: 'proven' },
 ): CheckedPlan {
   const replaced = replacedPlaces({ before: before.images, after: after.images });
   const requested = context.images.flatMap((wanted) => placesOf(after.images, wanted, context.registryProxy));
@@ -150,6 +150,7 @@ export function provenPlan(
     warnings: [
       ...plan.warnings,
       ...(moved.length > 0 ? [`The same edit also sets ${describe(moved)}.`] : []),
+      ...(pinned.length > 0 ? [`${describe(pinned)} stays as it is, since something else sets it.`] : []),
       ...leftoverWarnings(replaced, after),
     ],
     workloads: [...byResource].slice(0, MAX_WORKLOADS).map(([resource, images]) => ({ resource, images: [...images] })),

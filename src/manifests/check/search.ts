@@ -1,32 +1,16 @@
 // Finds by rendering which values set an image, when the usual place is not the one, or not the only one.
-import type { Application } from '../../domain/common/application.js';
-import { sameRepository } from '../../domain/common/image.js';
 import { Workspace } from '../find-places.js';
 import { type ImagePlan, planImages } from '../plan.js';
 import { unlessRefused } from '../repo.js';
 import { targetKey } from '../revisions.js';
-import type { OtherApps } from '../sharing.js';
-import { annotationEntries } from '../write-to/annotation.js';
-import { type Candidate, candidatesFor } from './candidates.js';
+import { type Candidate, candidatesFor, naming } from './candidates.js';
+import { countArrived } from './findings.js';
 import { withEdit } from './rendered-app.js';
-import { countArrived, type Trial, type TrialContext, tryOut } from './trial.js';
-
-export type SearchContext = TrialContext & OtherApps;
+import { type Trial, type TrialContext, tryOut } from './trial.js';
 
 export interface SearchResult {
   trial: Trial & { kind: 'proven' };
   candidates: Candidate[];
-}
-
-/** The app as if `slipway/write-to` named these places, and no others for their images. */
-function naming({ app, registryProxy }: SearchContext, candidates: Candidate[]): Application {
-  const imageOf = (entry: string): string => entry.slice(0, entry.indexOf('=')).trim();
-  const entries = candidates.map(({ entry }) => entry);
-  const kept = annotationEntries(app).filter(
-    (own) => !entries.some((entry) => sameRepository(imageOf(own), imageOf(entry), registryProxy)),
-  );
-  const annotations = { ...app.metadata.annotations, 'slipway/write-to': [...kept, ...entries].join('\n') };
-  return { ...app, metadata: { ...app.metadata, annotations } };
 }
 
 /** Undefined if the two are not on one branch. */
@@ -39,7 +23,7 @@ function combine(first: ImagePlan, second: ImagePlan): ImagePlan | undefined {
 }
 
 async function planAt(
-  context: SearchContext,
+  context: TrialContext,
   candidates: Candidate[],
   images: string[],
   start?: ImagePlan,
@@ -50,7 +34,7 @@ async function planAt(
   return plan && start ? combine(start, plan) : plan;
 }
 
-async function effectiveCandidates(context: SearchContext, image: string, start?: ImagePlan): Promise<Candidate[]> {
+async function effectiveCandidates(context: TrialContext, image: string, start?: ImagePlan): Promise<Candidate[]> {
   const { renderer, registryProxy } = context;
   const rendered = await (start ? renderer.at(start) : context.before);
   const candidates = await candidatesFor(new Workspace(withEdit(context, start)), image, rendered);
@@ -66,7 +50,7 @@ async function effectiveCandidates(context: SearchContext, image: string, start?
 
 /** An edit of the places that move the `faulty` images, on top of `start`, if the render proves it whole. */
 export async function searchPlaces(
-  context: SearchContext,
+  context: TrialContext,
   faulty: string[],
   named: string[],
   start?: ImagePlan,

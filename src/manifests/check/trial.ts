@@ -2,23 +2,25 @@
 import { sameRepository } from '../../domain/common/image.js';
 import type { AppContext } from '../find-places.js';
 import type { ImagePlan } from '../plan.js';
+import type { OtherApps } from '../sharing.js';
 import { changesByKey } from './aliases.js';
 import { whyIncomplete, whyInDoubt } from './doubt.js';
-import { changedPlaces, type Finding, findingFor, isVersion, placesOf } from './findings.js';
+import { changedPlaces, type Finding, findingFor, isVersion } from './findings.js';
+import { isSetByWritablePlace } from './pinned.js';
 import type { AppRenderer, RenderedApp, RenderedImage } from './rendered-app.js';
 
 export type Fault =
-  | (Exclude<Finding, { kind: 'set' }> & { image: string })
+  | (Exclude<Finding, { kind: 'set' | 'mixed' }> & { image: string })
   | { kind: 'broken'; reason: string }
   /** `key` belongs to the image in `places`, and an alias ties it to the edited one. */
   | { kind: 'aliased'; key: string; places: RenderedImage[] };
 
 export type Trial =
-  | { kind: 'proven'; plan: ImagePlan; after: RenderedApp; moved: RenderedImage[] }
+  | { kind: 'proven'; plan: ImagePlan; after: RenderedApp; moved: RenderedImage[]; pinned: RenderedImage[] }
   | { kind: 'undecided'; plan: ImagePlan; reason: string }
   | { kind: 'wrong'; plan: ImagePlan; faults: [Fault, ...Fault[]] };
 
-export interface TrialContext extends AppContext {
+export interface TrialContext extends AppContext, OtherApps {
   renderer: AppRenderer;
   /** Under way while the edit is worked out and rendered. */
   before: Promise<RenderedApp>;
@@ -67,12 +69,19 @@ export async function tryOut(context: TrialContext, plan: ImagePlan, named = pla
   }
 
   const faults: Fault[] = [];
+  const pinned: RenderedImage[] = [];
   for (const image of context.images.filter((one) => !plan.unwritten.includes(one))) {
     const request = { image, isEdited: plan.edited.includes(image), isNamed: named.includes(image) };
     const finding = findingFor(request, { before: before.images, after: after.images, registryProxy });
     const why = whyInDoubt(image, finding, { app, edit: plan, before, after, registryProxy });
-    if (why) doubt ??= why;
-    else if (finding.kind !== 'set') faults.push({ ...finding, image });
+    if (why) {
+      doubt ??= why;
+    } else if (finding.kind === 'mixed') {
+      if (await isSetByWritablePlace(context, image)) pinned.push(...finding.places);
+      else faults.push({ kind: 'left-behind', places: finding.places, image });
+    } else if (finding.kind !== 'set') {
+      faults.push({ ...finding, image });
+    }
   }
   const [first, ...more] = faults;
   if (first) return { kind: 'wrong', plan, faults: [first, ...more] };
@@ -80,10 +89,5 @@ export async function tryOut(context: TrialContext, plan: ImagePlan, named = pla
 
   const moved = movedPlaces(context, before, after);
   const aliased = moved.length > 0 && (await aliasFault(context, plan, before));
-  return aliased ? { kind: 'wrong', plan, faults: [aliased] } : { kind: 'proven', plan, after, moved };
-}
-
-/** How many places of the render have the wanted version. */
-export function countArrived({ images }: RenderedApp, wanted: string, proxy?: string): number {
-  return placesOf(images, wanted, proxy).filter(({ image }) => isVersion(image, wanted, proxy)).length;
+  return aliased ? { kind: 'wrong', plan, faults: [aliased] } : { kind: 'proven', plan, after, moved, pinned };
 }

@@ -214,6 +214,14 @@ const refused: Record<string, [Layout, RegExp, string?]> = {
     { files: chart(values(), [usual('image'), `${usual('image')}-data`]), deploy: [`${API}:v2-data`] },
     /render as ghcr.io\/acme\/api:v2-data-data/,
   ],
+  'a version that one place has, while nothing sets the other': [
+    { files: chart('', [`${API}:v2`, `${API}:v{{ add 0 1 }}`]) },
+    /no usual place sets it, and the app would still render ghcr.io\/acme\/api:v1 in Deployment\/xapp\. /,
+  ],
+  'a version that a literal and an unread key have, while nothing sets the other': [
+    { files: chart(values('v2'), [`${API}:v2`, `${API}:v{{ add 0 1 }}`]) },
+    /usual place has that version, but ghcr.io\/acme\/api:v1 in Deployment\/xapp would stay behind/,
+  ],
   'a prefix from the template': [{ files: chart(values('1'), [`${NAME}:v{{ .Values.image.tag }}`]) }, /api:vv2/],
   'an edit that breaks the chart, without what the chart says': [
     {
@@ -258,6 +266,10 @@ const refusedWithWayOut: Record<string, Layout> = {
   'a literal that would stay behind': {
     files: chart(values(), [usual('image'), `${API}:v1`]),
     edits: { ...VALUES, 'app/templates/deployment.yaml': [[':v1', ':v2']] },
+  },
+  'a literal beside one that has the version already': {
+    files: chart('', [`${API}:v2`, `${API}:v1`]),
+    edits: { 'app/templates/deployment.yaml': [[':v1', ':v2']] },
   },
   'a literal alone': { files: chart('', [`${API}:v1`]), edits: { 'app/templates/deployment.yaml': [[':v1', ':v2']] } },
   'an image from an .env file': {
@@ -308,8 +320,9 @@ async function assertWrites(layout: Case): Promise<void> {
   if (!rendered) return;
   const deployed = committed(layout, changes);
   assert.deepEqual((await plan(deployed)).changes, [], 'a second deploy changes something');
-  if (previousImages.length > 0 && !layout.isOneWay)
-    assert.ok((await plan(deployed, { isRollback: true }, previousImages)).rendered);
+  if (previousImages.length === 0 || layout.isOneWay) return;
+  const rollback = await plan(deployed, { isRollback: true }, previousImages);
+  assert.ok(rollback.rendered && rollback.changes.length > 0, 'the rollback is unproven, or changes nothing');
 }
 
 async function assertWayOutWorks(layout: Layout): Promise<void> {
@@ -354,6 +367,17 @@ describe('the render check', () => {
     assert.deepEqual([changes, rendered, previousImages], [[], true, [`${API}:v2`]]);
   });
 
+  it('changes nothing, with a warning, where its own place has the version and another is pinned', async () => {
+    for (const [text, image] of [
+      [values('v2'), usual('image')],
+      ['release: v2\n', `${API}:{{ .Values.release }}`],
+    ]) {
+      const { changes, rendered, warnings } = await plan({ files: chart(text, [image, `${API}:v0`]) });
+      assert.deepEqual([changes, rendered], [[], true]);
+      assert.match(warnings.join(), /api:v0 in Deployment\/xapp stays as it is/);
+    }
+  });
+
   it('writes one image beside a hidden one that is current', async () => {
     const files = chart(`${values()}release: v7\n`, [usual('image'), `${WORKER}:{{ .Values.release }}`]);
     const { edited, previousImages } = await plan({ files }, {}, [`${API}:v2`, `${WORKER}:v7`]);
@@ -365,7 +389,10 @@ describe('the render check', () => {
       { files: chart(values(), [usual('image'), `${API}:v1`]) },
       { isRollback: true },
     );
-    assert.equal(changes.length, 1);
+    assert.deepEqual(
+      changes.map(({ after }) => String(after)),
+      [values('v2')],
+    );
     assert.match(warnings.join(), /rollback leaves/);
   });
 
