@@ -31,8 +31,14 @@ import { attemptWrite, COMMIT_SEARCH_TIMEOUT } from './write-attempt.js';
 type DryRun = Pick<RolloutResult, 'diff' | 'previousImages' | 'warnings' | 'rendered' | 'whyNotRendered' | 'workloads'>;
 
 export interface GitActivities {
-  /** What a write of these images would change. Writes nothing. */
-  planUpdate(app: string, images: string[], toOwnBranch?: boolean, byPullRequest?: boolean): Promise<DryRun>;
+  /** What a write of these images would change. Writes nothing. `together` are apps that get the same images. */
+  planUpdate(
+    app: string,
+    images: string[],
+    toOwnBranch?: boolean,
+    byPullRequest?: boolean,
+    together?: string[],
+  ): Promise<DryRun>;
   updateGit(write: ImageWrite): Promise<RecordedWriteResult>;
   /** Finds out what became of an `updateGit` that never reported. Writes nothing. */
   findCommit(write: ImageWrite): Promise<RecordedWriteResult>;
@@ -149,9 +155,9 @@ export function createGitActivities(dependencies: Dependencies): GitActivities {
   }
 
   return {
-    planUpdate: (app, images, toOwnBranch, byPullRequest) =>
+    planUpdate: (app, images, toOwnBranch, byPullRequest, together) =>
       withHeartbeat(async () => {
-        const planner = await ImagePlanner.of(dependencies, app);
+        const planner = await ImagePlanner.of(dependencies, app, together);
         const { target, changes, previousImages, warnings, rendered, whyNotRendered, workloads } =
           await planner.dryRun(images);
         if (isVersionRange(target.branch)) await repositories.checkBranch(target);
