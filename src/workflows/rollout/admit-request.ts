@@ -33,8 +33,10 @@ export async function admitRequest(run: Run, input: unknown): Promise<Admission>
     return { kind: 'admitted', change: await existingCommit(run, request.revision, deadline), options, deadline };
   if (request.restore) {
     const { to } = request.restore;
-    const chosen = status.result.release?.goesBack?.to;
-    status.update({ images: chosen ?? (await activitiesUntil(deadline).chooseRestore(app, to, request.breakGlass)) });
+    const chosen =
+      status.result.release?.goesBack?.to ??
+      (await activitiesUntil(deadline).chooseRestore(app, to, request.breakGlass));
+    status.update(Array.isArray(chosen) ? { images: chosen } : chosen);
   }
 
   // A stage that goes back is like a rollout's own rollback, which no registry may stop.
