@@ -4,9 +4,15 @@ import { retry } from '../async.js';
 import type { Slipway, StartReleaseRequest } from '../client.js';
 import { SECOND } from '../domain/common/duration.js';
 import { Outage } from '../domain/common/errors.js';
+import { type Standing, standingIn } from '../domain/release/attach.js';
 import { queuedRelease } from '../domain/release/queued.js';
 import { parseReleaseRequest } from '../domain/release/request.js';
-import { RELEASE_EXIT_CODES, releaseOutcomeFor, type ReleaseResult } from '../domain/release/result.js';
+import {
+  RELEASE_EXIT_CODES,
+  releaseOutcomeFor,
+  type ReleaseResult,
+  type StageResult,
+} from '../domain/release/result.js';
 import { EXIT_CODES } from '../domain/rollout/result.js';
 import { defaultAuthor } from './author.js';
 import { type FollowFlags, newId, temporalUiLink } from './follow.js';
@@ -14,7 +20,7 @@ import { Interrupts } from './interrupts.js';
 import { activeRollouts, ReleaseProgress } from './release-progress.js';
 import { explainRelease } from './release-report.js';
 import { print, printJson, printToStderr } from './terminal.js';
-import { checkUntil, hasPassed, supersededAt, whyNeverPasses } from './until.js';
+import { checkUntil, passedStage, whyNeverPasses } from './until.js';
 
 export interface ReleaseFollowFlags extends FollowFlags {
   until?: string;
@@ -67,7 +73,8 @@ interface Followed {
 
 const isDecided = (release: ReleaseResult, until?: string): boolean =>
   release.status !== 'running' ||
-  (until !== undefined && (hasPassed(release, until) || whyNeverPasses(release, until) !== undefined));
+  passedStage(release, until) !== undefined ||
+  (until !== undefined && whyNeverPasses(release, until) !== undefined);
 
 async function followUntilDecided(
   slipway: Slipway,
@@ -105,6 +112,23 @@ async function followUntilDecided(
   }
 }
 
+/** For a stage that may have passed long ago. Returns 0 only once a worker has found that it still has the version. */
+async function printStanding(
+  slipway: Slipway,
+  release: ReleaseResult,
+  stage: StageResult,
+  flags: FollowFlags,
+): Promise<number> {
+  let standing: Standing;
+  try {
+    standing = standingIn(release, stage, await slipway.releaseRollouts(release.id, { stage: stage.name }));
+  } catch (error) {
+    return printRelease(slipway, abortedRelease(error, release), flags);
+  }
+  const code = await printRelease(slipway, standing.release, flags);
+  return standing.kind === 'stands' ? 0 : code;
+}
+
 /** Follows a release to its end, or until the stage `until` has passed, and returns the exit code. */
 export async function followRelease(
   slipway: Slipway,
@@ -113,10 +137,11 @@ export async function followRelease(
 ): Promise<number> {
   const { until } = flags;
   const { release, interrupts, wasUnderWay } = await followUntilDecided(slipway, started, flags);
-  if (until !== undefined && hasPassed(release, until) && !interrupts?.cancelling) {
-    const superseded = wasUnderWay ? undefined : await supersededAt(slipway, release, until);
-    const code = await printRelease(slipway, superseded ?? release, flags);
-    return superseded ? code : 0;
+  const passed = passedStage(release, until);
+  if (passed && !interrupts?.cancelling) {
+    if (!wasUnderWay) return printStanding(slipway, release, passed, flags);
+    await printRelease(slipway, release, flags);
+    return 0;
   }
   const code = await printRelease(slipway, release, flags);
   const problem = until !== undefined && code === 0 ? whyNeverPasses(release, until) : undefined;

@@ -72,6 +72,7 @@ export function describeRelease(release: ReleaseResult, rollouts: RolloutResult[
     ...release.warnings.flatMap((warning) => row('warning', warning)),
     ...row('author', describeActor(release)),
     ...row('cancel by', release.cancelledBy),
+    ...row('because', release.cancelReason),
     ...row('id', release.id),
     ...rollouts.map((rollout) => `\n${rollout.kind === 'restore' ? 'Rollback: ' : ''}${describeResult(rollout)}`),
     ...(status === 'planned' ? describeDiffs(release) : []),

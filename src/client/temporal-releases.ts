@@ -3,32 +3,32 @@ import { randomUUID } from 'node:crypto';
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import { UnknownRelease, UsageError } from '../domain/common/errors.js';
 import { checkId, checkKnownId, checkText, demand } from '../domain/common/validation.js';
-import { releaseForAttach, rolloutsOfLastStage, whyNotTheSameRelease } from '../domain/release/attach.js';
+import { stageToRecheck, standingIn, whyNotTheSameRelease } from '../domain/release/attach.js';
 import { queuedRelease } from '../domain/release/queued.js';
 import { type DecideInput, parseReleaseRequest, type ReleaseRequest } from '../domain/release/request.js';
-import type { ReleaseResult } from '../domain/release/result.js';
+import type { ReleaseResult, StageResult } from '../domain/release/result.js';
 import type { Actor } from '../domain/rollout/actor.js';
+import type { RolloutResult } from '../domain/rollout/result.js';
 import { decide } from './decide.js';
-import { describeRelease, followReleaseHistory, ReleaseReader } from './release-history.js';
+import { describeRelease, followReleaseHistory } from './release-history.js';
+import { askWorker } from './request-workflow.js';
 import { startOnce, summarizeImages } from './start-workflow.js';
 import { call } from './temporal-connection.js';
-import type { DecisionOptions, Releases, Rollouts } from './types.js';
+import type { DecisionOptions, Releases } from './types.js';
 
 interface Sources {
   /** The ledger's row, for a release that is past Temporal's retention. */
   recordedRelease(id: string): Promise<ReleaseResult | null | undefined>;
-  rollouts: Pick<Rollouts, 'status'>;
+  /** The rollouts of a stage, with what has undone them. By default a worker is asked. */
+  rolloutsOf?(release: ReleaseResult, stage: StageResult): Promise<RolloutResult[]>;
+  rollouts?: unknown;
 }
 
-/** A result does not list the stages that are yet to be skipped, so they come from the workflow's input. */
-async function stagesToSkip(client: Client, id: string): Promise<string[]> {
-  const history = new ReleaseReader(client, id);
-  await history.readPage();
-  const skip = (history.input as { skip?: unknown } | null | undefined)?.skip;
-  return Array.isArray(skip) ? [...new Set(skip.map(String))] : [];
-}
+export function temporalReleases(client: Client, sources: Sources): Releases {
+  const askForRollouts: Sources['rolloutsOf'] = async ({ id }, { name }) =>
+    (await askWorker(client, { ask: 'releaseRollouts', about: { id, stage: name } })) as RolloutResult[];
+  const { recordedRelease, rolloutsOf = askForRollouts } = sources;
 
-export function temporalReleases(client: Client, { recordedRelease, rollouts }: Sources): Releases {
   async function fromLedger(id: string): Promise<ReleaseResult> {
     const release = await recordedRelease(id);
     if (!release) throw new UnknownRelease(id);
@@ -40,14 +40,10 @@ export function temporalReleases(client: Client, { recordedRelease, rollouts }: 
 
   /** Returns `existing` if it is the release that `request` asks for. */
   async function attach(existing: ReleaseResult, request: ReleaseRequest): Promise<ReleaseResult> {
-    const skip = await stagesToSkip(client, existing.id);
-    const mismatch = whyNotTheSameRelease(existing.id, request, { ...existing, skip });
+    const mismatch = whyNotTheSameRelease(existing.id, request, existing);
     if (mismatch) throw new UsageError(mismatch);
-    if (existing.status !== 'released') return existing;
-    return releaseForAttach(
-      existing,
-      await Promise.all(rolloutsOfLastStage(existing).map((id) => rollouts.status(id))),
-    );
+    const stage = stageToRecheck(existing);
+    return stage ? standingIn(existing, stage, await rolloutsOf(existing, stage)).release : existing;
   }
 
   async function decideOn(
@@ -80,6 +76,7 @@ export function temporalReleases(client: Client, { recordedRelease, rollouts }: 
 
     async cancelRelease(id, options = {}) {
       if (options.author !== undefined) checkText('author', options.author);
+      if (options.reason !== undefined) checkText('reason', options.reason);
       const release = await read(id);
       if (release.status !== 'running') return release;
       try {

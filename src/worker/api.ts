@@ -1,6 +1,7 @@
 import { createAnswerActivities } from '../activities/answer.js';
 import { createApi } from '../api/api.js';
 import { releasesWithBackpressure, withBackpressure } from '../api/backpressure.js';
+import { recordedRollouts } from '../api/release-standing.js';
 import { withUndoneBy } from '../api/undone-by.js';
 import { temporalRollouts } from '../client/temporal.js';
 import { temporalReleases } from '../client/temporal-releases.js';
@@ -32,7 +33,10 @@ export async function serveApi(
     return result && withUndoneBy(services, result);
   }
   const rollouts = temporalRollouts(temporal, { recorded }, argoNamespaces);
-  const releases = temporalReleases(temporal, { recordedRelease: (id) => ledger.getRelease(id), rollouts });
+  const releases = temporalReleases(temporal, {
+    recordedRelease: (id) => ledger.getRelease(id),
+    rolloutsOf: (_, stage) => recordedRollouts(services, stage.rollouts),
+  });
   const settings = { ...config, version, temporalNamespace: temporal.options.namespace };
   const api = createApi({
     publicSettings: () => argoWatcherConfig(settings),

@@ -1,10 +1,9 @@
-import { withUndoneBy } from '../../api/undone-by.js';
+import { asItStands } from '../../api/release-standing.js';
 import { findApp } from '../../argo/find-app.js';
 import type { Checks } from '../../checks/checks.js';
 import { parseDuration } from '../../domain/common/duration.js';
 import { Refusal } from '../../domain/common/errors.js';
 import { planRelease, type ReleasePlan, stagesToEnter } from '../../domain/release/admission.js';
-import { releaseForAttach, rolloutsOfLastStage } from '../../domain/release/attach.js';
 import type { ReleaseEnd } from '../../domain/release/gate.js';
 import type { PipelineSettings, Stage } from '../../domain/release/pipeline.js';
 import type { ReleaseRequest } from '../../domain/release/request.js';
@@ -13,22 +12,24 @@ import { deployRequest, warningsOf } from '../../domain/release/stage.js';
 import { rolloutOptionsOf, type WorkerDefaults } from '../../domain/rollout/admission.js';
 import { checkBlocks } from '../../domain/rollout/blocks.js';
 import { describeLock, type Lock, lockOn } from '../../domain/rollout/locks.js';
+import type { Forges } from '../../forge/types.js';
 import type { Ledger } from '../../ledger/types.js';
 import { unifiedDiff } from '../../manifests/index.js';
 import { ImagePlanner, type PlannerDependencies } from '../../writeback/image-planner.js';
 import { withHeartbeat } from '../heartbeat.js';
 
 export interface ReleaseAdmissionDependencies extends PlannerDependencies {
-  config: { current(): PipelineSettings };
+  config: { current(): PipelineSettings & { registries: unknown[] } };
   ledger: Ledger;
   locks: () => Promise<Lock[]>;
   checks: Checks;
+  forges: Forges;
   defaults: WorkerDefaults;
 }
 
 export type ReleaseAdmission =
-  /** `timeoutMs` is for the check of its apps. */
-  | { kind: 'admitted'; plan: ReleasePlan; timeoutMs: number }
+  /** `timeoutMs` is for the check of its apps. `skipsLookup` is set if there is no registry to ask. */
+  | { kind: 'admitted'; plan: ReleasePlan; timeoutMs: number; skipsLookup?: true }
   /** `earlier` is a release that Temporal has forgotten or terminated. It is absent if the id is a rollout's. */
   | { kind: 'taken-id'; earlier?: ReleaseResult }
   | ReleaseEnd;
@@ -72,7 +73,7 @@ async function allOrRefusal<T>(promises: Promise<T>[]): Promise<T[]> {
 export function createReleaseAdmissionActivities(
   dependencies: ReleaseAdmissionDependencies,
 ): ReleaseAdmissionActivities {
-  const { config, ledger, argo, locks, checks, defaults, registryProxy } = dependencies;
+  const { config, ledger, argo, locks, checks, forges, defaults, registryProxy } = dependencies;
 
   async function planApp(request: ReleaseRequest, stage: Stage, app: string, images: string[]): Promise<AppPlan> {
     const application = await findApp(argo.for(app), app);
@@ -81,6 +82,8 @@ export function createReleaseAdmissionActivities(
     checks.demandMeasurable(options, { app, application, release: { service: request.service, stage: stage.name } });
     const planner = await ImagePlanner.of(dependencies, app, stage.apps);
     const { target, changes, previousImages, warnings } = await planner.dryRun(images);
+    // It throws if no pull request could be opened.
+    if (changes.length > 0 && options.pullRequest) forges.for(target.repoURL);
     const refusal = changes.length > 0 && !options.pullRequest && (await planner.signatureRefusal(target));
     if (refusal) throw refusal;
     return { app, diff: unifiedDiff(changes, images), previousImages, warnings };
@@ -102,28 +105,21 @@ export function createReleaseAdmissionActivities(
     return [...met.map((lock) => `A real release would wait. ${describeLock(lock)}`), ...plans.flatMap(warningsOf)];
   }
 
-  async function asItStands(earlier: ReleaseResult): Promise<ReleaseResult> {
-    const rows = await Promise.all(rolloutsOfLastStage(earlier).map((id) => ledger.get(id)));
-    const rollouts = await Promise.all(rows.flatMap((row) => (row ? withUndoneBy(dependencies, row) : [])));
-    return releaseForAttach(earlier, rollouts);
-  }
-
   return {
     async admitRelease(request, { id, startedAt }) {
       const [release, rollout] = await Promise.all([ledger.getRelease(id), ledger.get(id)]);
       // One that ended as `no-worker` frees its id.
       if (release && release.startedAt !== startedAt && release.reason?.code !== 'no-worker')
-        return { kind: 'taken-id', earlier: await asItStands(release) };
+        return { kind: 'taken-id', earlier: await asItStands(dependencies, release) };
       if (rollout && rollout.reason?.code !== 'no-worker') return { kind: 'taken-id' };
 
       const planned = planRelease(config.current(), request);
       if (planned.kind === 'ended') return planned;
-      const [first] = stagesToEnter(planned.plan, request);
-      return {
-        kind: 'admitted',
-        plan: planned.plan,
-        timeoutMs: parseDuration(first?.timeout ?? '') ?? defaults.timeout,
-      };
+      const { plan } = planned;
+      const [first] = stagesToEnter(plan, request);
+      const timeoutMs = parseDuration(first?.timeout ?? '') ?? defaults.timeout;
+      const needsLookup = plan.pin || config.current().registries.length > 0;
+      return { kind: 'admitted', plan, timeoutMs, ...(!needsLookup && { skipsLookup: true }) };
     },
 
     checkStages: (request, stages, images) =>

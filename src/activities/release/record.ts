@@ -2,9 +2,13 @@ import { isDeepStrictEqual } from 'node:util';
 import type { WakeReleases } from '../../controllers/wake-releases.js';
 import type { Log } from '../../domain/common/log.js';
 import { type Gate, gateOf } from '../../domain/release/gate.js';
-import { currentStage, type ReleaseResult } from '../../domain/release/result.js';
+import { currentStage, type ReleaseOutcome, type ReleaseResult } from '../../domain/release/result.js';
+import { undoneOutcome } from '../../domain/release/stage.js';
+import { withdrawalOf } from '../../domain/release/withdrawal.js';
 import type { AuditEvent } from '../../domain/rollout/events.js';
+import type { RolloutResult } from '../../domain/rollout/result.js';
 import { factsOfRelease, type FactSources } from '../../ledger/gate-facts.js';
+import { findUndoing } from '../../ledger/history.js';
 
 export interface ReleaseRecordDependencies extends FactSources {
   wakeReleases: WakeReleases;
@@ -27,10 +31,14 @@ export interface ReleaseRecordActivities {
   recordRelease(release: ReleaseResult, events: AuditEvent[]): Promise<ReleaseReceipt>;
   /** Whether the release may enter the stage now, apart from its approvals. */
   checkGate(release: ReleaseResult, stage: string): Promise<Gate>;
+  /** How the release ends if someone has turned against its version. */
+  findWithdrawal(release: ReleaseResult): Promise<ReleaseOutcome | undefined>;
+  /** How the release ends if an app no longer has what one of these `deployed` rollouts gave it. */
+  findUndoneApp(stage: string, rollouts: RolloutResult[]): Promise<ReleaseOutcome | undefined>;
 }
 
 export function createReleaseRecordActivities(dependencies: ReleaseRecordDependencies): ReleaseRecordActivities {
-  const { ledger, wakeReleases, searchable, notifies, log } = dependencies;
+  const { ledger, wakeReleases, searchable, notifies, registryProxy, log } = dependencies;
 
   async function versionOfOtherRow(release: ReleaseResult): Promise<number | undefined> {
     const row = await ledger.getRelease(release.id);
@@ -54,5 +62,15 @@ export function createReleaseRecordActivities(dependencies: ReleaseRecordDepende
     },
 
     checkGate: async (release, stage) => gateOf(release, stage, await factsOfRelease(dependencies, release)),
+
+    findWithdrawal: async (release) => withdrawalOf(release, await factsOfRelease(dependencies, release)),
+
+    async findUndoneApp(stage, rollouts) {
+      for (const rollout of rollouts) {
+        const undoneBy = await findUndoing(ledger, rollout, registryProxy);
+        if (undoneBy) return undoneOutcome(stage, rollout.app, undoneBy);
+      }
+      return undefined;
+    },
   };
 }

@@ -6,6 +6,7 @@ import { healthOperations } from './health.js';
 import { ledgerOperations } from './ledger.js';
 import { lockOperations } from './locks.js';
 import { releaseListOperations } from './release-lists.js';
+import { releaseRolloutOperations } from './release-rollouts.js';
 import { releaseOperations } from './releases.js';
 import { rolloutOperations } from './rollouts.js';
 import { taskOperations } from './tasks.js';
@@ -14,6 +15,7 @@ export const OPERATIONS = {
   ...rolloutOperations,
   ...releaseOperations,
   ...releaseListOperations,
+  ...releaseRolloutOperations,
   ...ledgerOperations,
   ...fleetOperations,
   ...lockOperations,
@@ -26,6 +28,7 @@ const GROUPS = [
   rolloutOperations,
   releaseOperations,
   releaseListOperations,
+  releaseRolloutOperations,
   ledgerOperations,
   fleetOperations,
   lockOperations,

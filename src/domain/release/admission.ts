@@ -1,6 +1,5 @@
 // Which stages a release goes through, and what keeps a write from going round a stage's approval.
 import { quoted, Refusal } from '../common/errors.js';
-import { sameVersions } from '../common/image.js';
 import { KIND_TRAITS } from '../rollout/kinds.js';
 import type { RolloutRequest } from '../rollout/request.js';
 import type { RolloutKind } from '../rollout/result.js';
@@ -14,7 +13,7 @@ import {
   stageOfApp,
 } from './pipeline.js';
 import type { ReleaseRequest } from './request.js';
-import { finishedRelease, releaseOutcomeFor, type ReleaseResult, type StageResult } from './result.js';
+import { releaseOutcomeFor, type StageResult } from './result.js';
 
 /** The part of a pipeline that a release keeps, in its history. */
 export type ReleasePlan = Omit<Pipeline, 'services'>;
@@ -92,18 +91,4 @@ export function pendingStage({ name, apps, approval, production }: Stage): Stage
     ...(approval && { approvalsNeeded: approval.count }),
     ...(production && { production }),
   };
-}
-
-/** The result of `asked`, whose id the ledger has for an `earlier` release, or else for a rollout. */
-export function resultForTakenId(asked: ReleaseResult, earlier: ReleaseResult | undefined, now: number): ReleaseResult {
-  const isSame =
-    earlier?.service === asked.service && earlier.dryRun === asked.dryRun && sameVersions(asked.images, earlier.images);
-  if (!isSame) {
-    const owner = earlier ? `another release (${[earlier.service, ...earlier.images].join(' ')})` : 'a rollout';
-    const message = `The id ${asked.id} belongs to ${owner}: choose a new id.`;
-    return finishedRelease(asked, releaseOutcomeFor('invalid-request', message), now);
-  }
-  if (earlier.status !== 'running') return earlier;
-  const message = 'An earlier workflow of this id was terminated: release again with a new id.';
-  return finishedRelease(earlier, releaseOutcomeFor('terminated', message), now);
 }

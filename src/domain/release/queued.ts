@@ -7,7 +7,7 @@ import { releaseOutcomeFor, type ReleaseResult } from './result.js';
 
 /** The result of a release that no worker has looked at yet. */
 export function queuedRelease(id: string, request: ReleaseRequest, startedAt: Date): ReleaseResult {
-  const { service, images, author, subject, source, breakGlass, dryRun } = request;
+  const { service, images, author, subject, source, breakGlass, skip, dryRun } = request;
   return {
     id,
     service,
@@ -20,6 +20,7 @@ export function queuedRelease(id: string, request: ReleaseRequest, startedAt: Da
     ...(subject && { subject }),
     ...(source && { source }),
     ...(breakGlass && { breakGlass }),
+    ...(skip?.length && { skip }),
     ...(dryRun && { dryRun }),
     warnings: [],
     version: 0,

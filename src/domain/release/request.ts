@@ -37,6 +37,7 @@ export type DecideAnswer =
 export interface CancelRequest extends Actor {
   /** Also take back the apps of the stage that is running. */
   rollback?: boolean;
+  reason?: string;
 }
 
 export function checkService(service: unknown): string {

@@ -96,8 +96,11 @@ export interface ReleaseResult {
   subject?: string;
   source?: Source;
   breakGlass?: string;
+  /** The stages that it was asked to leave out. Each is `skipped` once the release gets to it. */
+  skip?: string[];
   dryRun?: true;
   cancelledBy?: string;
+  cancelReason?: string;
   warnings: string[];
   /** Grows with each change of this result. */
   version: number;

@@ -1,10 +1,11 @@
 // What a stage asks of its rollouts, and what their results mean for it.
 import { stillShipsWarning } from '../rollout/cancel.js';
 import type { RolloutRequest } from '../rollout/request.js';
-import type { RolloutResult, Status } from '../rollout/result.js';
+import type { RolloutResult, Status, UndoneBy } from '../rollout/result.js';
+import { describeUndoing } from '../rollout/undone.js';
 import type { Stage } from './pipeline.js';
 import type { ReleaseRequest } from './request.js';
-import type { ReleaseOutcome, ReleaseResult } from './result.js';
+import { type ReleaseOutcome, releaseOutcomeFor, type ReleaseResult } from './result.js';
 import { withdrawn } from './withdrawal.js';
 
 /** With a stage's name and the suffix, it stays within the 128 characters of an id. */
@@ -55,6 +56,12 @@ export function stageVerdict(stage: Stage, rollouts: RolloutResult[]): StageVerd
     };
   }
   return rollouts.every(({ status }) => status === 'deployed') ? { kind: 'passed' } : { kind: 'run-again' };
+}
+
+/** For a stage whose rollouts are all `deployed`, though `app` has lost the version since. */
+export function undoneOutcome(stage: string, app: string, undoneBy: UndoneBy): ReleaseOutcome {
+  const message = `${app} was ${describeUndoing(undoneBy)} before the rest of ${stage} was done, which keeps this version.`;
+  return undoneBy.how === 'rolled-back' ? withdrawn(message) : releaseOutcomeFor('superseded', message);
 }
 
 export const warningsOf = ({ app, warnings }: Pick<RolloutResult, 'app' | 'warnings'>): string[] =>

@@ -1,4 +1,5 @@
 import type { ReleaseAdmission } from '../../activities/release/admit.js';
+import type { ResolvedImages } from '../../activities/release/digests.js';
 import { SECOND } from '../../domain/common/duration.js';
 import { checkId } from '../../domain/common/validation.js';
 import { pendingStage, type ReleasePlan, stagesToEnter } from '../../domain/release/admission.js';
@@ -38,13 +39,9 @@ export async function admit(run: ReleaseRun, input: unknown): Promise<Admitted |
   if (request.breakGlass && !request.dryRun) noteBreakGlass(run, plan, request);
   await status.report();
 
-  const resolved = await interruptions.interruptible(() =>
-    heartbeating('Look up the images', timeoutMs + LOOKUP_GRACE).resolveImages(request, plan.pin),
-  );
-  if (resolved.kind === 'ended') return resolved;
-  const { images, imagesWithDigests, warnings } = resolved;
-  status.update({ warnings });
-  if (imagesWithDigests.some((image) => !request.images.includes(image))) status.update({ imagesWithDigests });
+  const resolved = admission.skipsLookup ? undefined : await resolveImages(run, request, plan, timeoutMs);
+  if (resolved?.kind === 'ended') return resolved;
+  const { images } = resolved ?? request;
 
   const checked = await interruptions.interruptible(() =>
     heartbeating('Check every app', timeoutMs).checkStages(request, stagesToEnter(plan, request), images),
@@ -55,6 +52,22 @@ export async function admit(run: ReleaseRun, input: unknown): Promise<Admitted |
 
   for (const name of skip) status.updateStage(name, { status: 'skipped' });
   return endWith({ status: 'planned' });
+}
+
+async function resolveImages(
+  { status, interruptions }: ReleaseRun,
+  request: ReleaseRequest,
+  { pin }: ReleasePlan,
+  timeoutMs: number,
+): Promise<ResolvedImages> {
+  const resolved = await interruptions.interruptible(() =>
+    heartbeating('Look up the images', timeoutMs + LOOKUP_GRACE).resolveImages(request, pin),
+  );
+  if (resolved.kind === 'ended') return resolved;
+  const { imagesWithDigests, warnings } = resolved;
+  status.update({ warnings });
+  if (imagesWithDigests.some((image) => !request.images.includes(image))) status.update({ imagesWithDigests });
+  return resolved;
 }
 
 /** For the stages that are skipped, or else for the first. Each rollout also records its own. */

@@ -3,22 +3,26 @@ import { WAKE_SIGNAL } from '../../domain/common/temporal-names.js';
 import { isText } from '../../domain/common/validation.js';
 import type { CancelRequest } from '../../domain/release/request.js';
 import { type ReleaseOutcome, releaseOutcomeFor } from '../../domain/release/result.js';
-import { type Actor, describeActor } from '../../domain/rollout/actor.js';
+import { describeActor } from '../../domain/rollout/actor.js';
 import type { ReleaseReporter } from './reporter.js';
 
 const cancelSignal = defineSignal<[CancelRequest?]>('cancel');
 const wakeSignal = defineSignal(WAKE_SIGNAL);
 
+/** Who cancels, and why. */
+export type Canceller = Omit<CancelRequest, 'rollback'>;
+
 /** Any Temporal SDK can send the signal, with anything in it. A bad name must not keep it from cancelling. */
-function senderOf(request: Actor | undefined): Actor {
-  const [author, subject] = [request?.author, request?.subject].map((name) => (isText(name) ? name : undefined));
-  return { author, subject };
+function cancellerOf(request: CancelRequest | undefined): Canceller {
+  const texts = [request?.author, request?.subject, request?.reason];
+  const [author, subject, reason] = texts.map((text) => (isText(text) ? text : undefined));
+  return { author, subject, reason };
 }
 
 /** What ends a release's wait from outside: the `cancel` signal, Temporal's own cancel, and the `wake` signal. */
 export class ReleaseInterruptions {
   /** Who first cancelled the release. */
-  canceller?: Actor;
+  canceller?: Canceller;
   rollbackRequested = false;
   /** How many cancels have come that asked for no rollback. One that comes during a rollback stops it. */
   plainCancels = 0;
@@ -28,7 +32,7 @@ export class ReleaseInterruptions {
 
   /** Must be called in the workflow's root scope. */
   constructor(private readonly status: ReleaseReporter) {
-    setHandler(cancelSignal, (request) => this.cancel(senderOf(request), request?.rollback === true));
+    setHandler(cancelSignal, (request) => this.cancel(cancellerOf(request), request?.rollback === true));
     CancellationScope.current().cancelRequested.catch(() => this.cancel({}, false));
     setHandler(wakeSignal, () => void (this.isWoken = true));
   }
@@ -36,13 +40,12 @@ export class ReleaseInterruptions {
   /** Undefined unless the release has been cancelled. */
   get outcome(): ReleaseOutcome | undefined {
     if (!this.canceller) return undefined;
-    const { cancelledBy, stages } = this.status.result;
+    const { cancelledBy, cancelReason, stages } = this.status.result;
     const passed = stages.filter(({ status }) => status === 'passed').map(({ name }) => name);
     const stays = passed.length > 0 ? ` Its version stays in ${passed.join(', ')}.` : '';
-    return releaseOutcomeFor(
-      'cancelled',
-      `The release was cancelled${cancelledBy ? ` by ${cancelledBy}` : ''}.${stays}`,
-    );
+    const by = cancelledBy ? ` by ${cancelledBy}` : '';
+    const why = cancelReason ? ` (${cancelReason})` : '';
+    return releaseOutcomeFor('cancelled', `The release was cancelled${by}${why}.${stays}`);
   }
 
   /** Runs `work`, which writes nothing, in a scope that a cancel ends with an error. */
@@ -63,16 +66,17 @@ export class ReleaseInterruptions {
     await (until === undefined ? condition(isOver) : condition(isOver, Math.max(1, until - Date.now())));
   }
 
-  private cancel(sender: Actor, withRollback: boolean): void {
+  private cancel(canceller: Canceller, withRollback: boolean): void {
     const { result } = this.status;
     if (result.status !== 'running') return;
     if (withRollback) this.rollbackRequested = true;
     else this.plainCancels++;
     if (this.canceller) return;
-    this.canceller = sender;
+    this.canceller = canceller;
+    const { reason, ...actor } = canceller;
     const stage = result.stages.find(({ status }) => status !== 'passed' && status !== 'skipped');
-    this.status.addAction(stage, { action: 'cancel', actor: sender, at: new Date().toISOString() });
-    this.status.update({ cancelledBy: describeActor(sender) });
+    this.status.addAction(stage, { action: 'cancel', actor, at: new Date().toISOString(), reason });
+    this.status.update({ cancelledBy: describeActor(actor), cancelReason: reason });
     this.scope?.cancel();
   }
 }

@@ -1,10 +1,11 @@
 import { allHandlersFinished, CancellationScope, condition, upsertMemo, workflowInfo } from '@temporalio/workflow';
 import { RESULT_MEMO } from '../../domain/common/temporal-names.js';
-import { resultForTakenId } from '../../domain/release/admission.js';
+import { resultForTakenId } from '../../domain/release/attach.js';
 import { endWith, type ReleaseEnd } from '../../domain/release/gate.js';
 import { queuedReleaseFromInput } from '../../domain/release/queued.js';
 import { type ReleaseOutcome, releaseOutcomeFor, type ReleaseResult } from '../../domain/release/result.js';
 import { outcomeOfFailure } from '../rollout/failures.js';
+import { localThenRemote } from './activities.js';
 import { admit, type TakenId } from './admit.js';
 import { Decisions } from './decisions.js';
 import { ReleaseInterruptions } from './interruptions.js';
@@ -26,7 +27,15 @@ async function runbook(run: ReleaseRun, input: unknown): Promise<ReleaseEnd | Ta
     const end = await passStage(run, stage, images);
     if (end) return end;
   }
-  return endWith({ status: 'released' });
+  return (await findLateWithdrawal(run)) ?? endWith({ status: 'released' });
+}
+
+/** No gate follows the last stage, so this finds a block or a rollback that came while that ran. */
+async function findLateWithdrawal({ status }: ReleaseRun): Promise<ReleaseEnd | undefined> {
+  const withdrawal = await localThenRemote((activities) => activities.findWithdrawal(status.result));
+  if (!withdrawal) return undefined;
+  status.update({ warnings: ['Its last stage had begun, and was finished: "slipway apps" shows where it runs.'] });
+  return endWith(withdrawal);
 }
 
 /** After a cancel, any error is its consequence. */

@@ -2,11 +2,11 @@
 import { condition, type ParentClosePolicy, startChild, uuid4 } from '@temporalio/workflow';
 import type { Stage } from '../../domain/release/pipeline.js';
 import { stageRolloutId } from '../../domain/release/stage.js';
-import type { Actor } from '../../domain/rollout/actor.js';
 import { queuedResult } from '../../domain/rollout/queued.js';
 import type { RolloutRequest } from '../../domain/rollout/request.js';
 import { finished, outcomeFor, type ReleaseStageRef, type RolloutResult } from '../../domain/rollout/result.js';
 import { rollout } from '../rollout/rollout.js';
+import type { Canceller } from './interruptions.js';
 import type { ReleaseRun } from './run.js';
 
 export interface Child {
@@ -19,7 +19,7 @@ interface Supervision {
   /** What becomes of the rollouts if the release is terminated. */
   parentClosePolicy: ParentClosePolicy;
   /** In whose name the rollouts that still run are to be cancelled, if they are. */
-  cancelAs(ended: RolloutResult[]): Actor | undefined;
+  cancelAs(ended: RolloutResult[]): Canceller | undefined;
 }
 
 const SUFFIX_LENGTH = 10;
@@ -72,6 +72,6 @@ export async function runRollouts(
 
   const running = started.filter(({ queued }) => !ended.some(({ id }) => id === queued.id));
   // A signal fails if its rollout has just ended.
-  await Promise.allSettled(running.map(({ handle }) => handle.signal<[Actor?]>('cancel', cancelAs(ended))));
+  await Promise.allSettled(running.map(({ handle }) => handle.signal<[Canceller?]>('cancel', cancelAs(ended))));
   return Promise.all(results);
 }

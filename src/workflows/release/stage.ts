@@ -12,6 +12,7 @@ import {
   warningsOf,
 } from '../../domain/release/stage.js';
 import type { RolloutResult } from '../../domain/rollout/result.js';
+import { localThenRemote } from './activities.js';
 import { goBack } from './rollback.js';
 import { newChild, refOf, runRollouts } from './rollouts.js';
 import type { ReleaseRun } from './run.js';
@@ -41,7 +42,11 @@ export async function passStage(run: ReleaseRun, stage: Stage, images: string[])
       if (verdict.kind === 'stopped') return await stop(run, stage, rollouts, verdict);
       if (interruptions.outcome && interruptions.rollbackRequested)
         return await stop(run, stage, rollouts, { outcome: interruptions.outcome, needsRollback: true });
-      if (verdict.kind === 'passed') break;
+      if (verdict.kind === 'passed') {
+        const undone = await findUndone(stage, rollouts);
+        if (undone) return endWith(undone);
+        break;
+      }
       deployed = rollouts.filter((rollout) => !mustRunAgain(rollout));
     } finally {
       turn.leave();
@@ -79,6 +84,12 @@ async function deploy(
   });
   status.update({ warnings: rollouts.flatMap(warningsOf) });
   return rollouts;
+}
+
+/** An app that was done early may have been rolled back or replaced while the others went on. */
+async function findUndone({ name }: Stage, rollouts: RolloutResult[]): Promise<ReleaseOutcome | undefined> {
+  if (rollouts.length === 1) return undefined;
+  return localThenRemote((activities) => activities.findUndoneApp(name, rollouts));
 }
 
 /** Ends a stage that has not passed. */

@@ -1,5 +1,7 @@
 // The built CLI's answers about releases that exist already.
 import assert from 'node:assert/strict';
+import { attachIfRecorded } from '../../../src/api/release-standing.js';
+import { Outage } from '../../../src/domain/common/errors.js';
 import { DEPLOY_TOKEN, slipway } from '../../support/index.js';
 import { jwt } from '../../support/jwt.js';
 import { sampleResult } from '../../support/samples.js';
@@ -26,6 +28,20 @@ describe('the CLI and an earlier release', () => {
     assert.deepEqual(await attach(), [0, 'running']);
     await deployed('later', ['ghcr.io/acme/shop:1'], '2026-01-02T00:00:00.000Z');
     assert.deepEqual(await attach(), [4, 'superseded']);
+
+    served.ledger.list = () => Promise.reject(new Outage('ledger-unreachable', 'It is down.'));
+    assert.deepEqual(await attach(), [3, 'aborted']);
+  });
+
+  it('takes no other release that Temporal has forgotten for its own, however that ended', async () => {
+    const { ledger } = await serve();
+    const { service, images } = sampleRelease();
+    const earlier = { planned: { dryRun: true }, rejected: { images: ['ghcr.io/acme/shop:1'] } };
+    for (const [status, fields] of Object.entries(earlier)) {
+      await ledger.saveRelease({ ...sampleRelease('shop', { status: 'passed' }), id: status, status, ...fields });
+      const started = { ...sampleRelease(), id: status };
+      await assert.rejects(attachIfRecorded({ ledger }, { service, images }, started), /another release/);
+    }
   });
 
   it('says that a token may not cancel it, and not that it is unknown', async () => {

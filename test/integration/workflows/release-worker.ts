@@ -90,7 +90,7 @@ export function useReleaseWorker(pipelines) {
         return { kind: available.length < rollouts.length ? 'some' : 'all', rollbacks, warnings: [] };
       },
       async admit(request) {
-        await world.beforeAdmission[request.app]?.();
+        await world.beforeAdmission[request.app]?.(request);
         return {
           terms: rolloutOptionsOf(
             request,

@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { Worker } from '@temporalio/worker';
+import { temporalReleases } from '../../../src/client/temporal-releases.js';
 import { repairReleases } from '../../../src/controllers/repair-releases.js';
-import { Refusal } from '../../../src/domain/common/errors.js';
+import { Outage, Refusal } from '../../../src/domain/common/errors.js';
 import { outcomeFor } from '../../../src/domain/rollout/result.js';
 import { PROJECT_ROOT, until } from '../../support/index.js';
 import { sampleResult, secondsIn } from '../../support/samples.js';
@@ -16,6 +17,7 @@ const summary = ({ status, reason, stages }) => [status, reason?.code, ...stages
 describe('the release workflow', () => {
   const world = useReleaseWorker([
     { name: 'plain', services: ['plain*'], stages: [stage('dev')] },
+    { name: 'quick', services: ['quick'], stages: [stage('dev'), stage('prod')] },
     { name: 'pair', services: ['pair*'], stages: [stage('prod', { approval: { count: 2 } })] },
     { name: 'brief', services: ['brief'], stages: [stage('prod', { approval: { timeout: '1s' } })] },
     { name: 'pinned', services: ['pin*'], pin: true, stages: [stage('dev'), stage('prod', { approval: {} })] },
@@ -34,6 +36,16 @@ describe('the release workflow', () => {
   async function awaitingApproval(service, tag, fields = {}) {
     const release = await world.start(service, tag, fields);
     await release.reach('prod', 'awaiting-approval');
+    return release;
+  }
+
+  /** Its `eu` is deployed, and its `us` has met a lock that came after the release had looked. */
+  async function halfDeployed(service) {
+    world.beforeAdmission[`argocd/${service}-us`] = () =>
+      untilWritten(`${service}-eu ${service}:2`).then(() => lock(`${service}-us`));
+    const release = await world.start(service, '2');
+    await release.reach('prod', 'waiting');
+    delete world.beforeAdmission[`argocd/${service}-us`];
     return release;
   }
 
@@ -105,11 +117,14 @@ describe('the release workflow', () => {
   });
 
   it('runs releases that start together one at a time, and never an older after a newer', async () => {
-    let inStage = 0;
+    const inStage = new Set();
     let mostInStage = 0;
     const tags = ['1', '2', '3', '4', '5'];
-    world.beforeAdmission['argocd/plain-race-dev'] = () => (mostInStage = Math.max(mostInStage, ++inStage));
-    for (const tag of tags) world.verdicts[`plain-race-dev plain-race:${tag}`] = () => void inStage--;
+    world.beforeAdmission['argocd/plain-race-dev'] = ({ images: [image] }) => {
+      mostInStage = Math.max(mostInStage, inStage.add(image).size);
+    };
+    for (const tag of tags)
+      world.verdicts[`plain-race-dev plain-race:${tag}`] = () => void inStage.delete(`plain-race:${tag}`);
     const releases = [];
     for (const tag of tags) releases.push(await world.start('plain-race', tag));
     await Promise.all(releases.map((release) => release.result()));
@@ -146,11 +161,10 @@ describe('the release workflow', () => {
   });
 
   it('waits again for a lock that comes before an admission, until that expires', async () => {
-    world.beforeAdmission['argocd/wide-late-us'] = async () => {
-      delete world.beforeAdmission['argocd/wide-late-us'];
-      await lock('wide-late-us', { until: new Date(Date.now() + 1500).toISOString() });
-    };
-    await ends(await world.start('wide-late', '2'), 'released  passed passed');
+    const release = await halfDeployed('wide-late');
+    await lock('wide-late-us', { until: new Date(Date.now() + 1000).toISOString() });
+    await release.handle.signal('wake');
+    await ends(release, 'released  passed passed');
     assert.deepEqual(
       world.writesOf('wide-late').map((write) => write.split(' ')[0]),
       ['wide-late-eu', 'wide-late-us', 'wide-late-last'],
@@ -158,10 +172,7 @@ describe('the release workflow', () => {
   });
 
   it('tells of the apps that keep its version if it ends during that wait', async () => {
-    world.beforeAdmission['argocd/wide-half-us'] = () =>
-      untilWritten('wide-half-eu wide-half:2').then(() => lock('wide-half-us'));
-    const release = await world.start('wide-half', '2');
-    await release.reach('prod', 'waiting');
+    const release = await halfDeployed('wide-half');
     await release.handle.signal('cancel', { author: 'ann' });
     assert.match((await release.result()).warnings.join(), /wide-half-eu keeps this version/);
   });
@@ -172,6 +183,35 @@ describe('the release workflow', () => {
     await release.handle.signal('approve', { author: 'ann' }).catch(() => undefined);
     await ends(release, 'cancelled withdrawn passed pending');
   });
+
+  it('is withdrawn by a block that comes during its last stage', async () => {
+    world.verdicts['plain-last-dev plain-last:2'] = async () => {
+      await world.ledger.setBlock({ image: 'plain-last:2', reason: 'CVE', by: 'ops', since: new Date().toISOString() });
+    };
+    await ends(await world.start('plain-last', '2'), 'cancelled withdrawn passed');
+  });
+
+  for (const [kind, expected] of [
+    ['restore', 'cancelled withdrawn failed pending'],
+    ['deploy', 'superseded superseded failed pending'],
+  ]) {
+    it(`does not pass a stage after a ${kind} in an app that was done first`, async () => {
+      const service = `wide-${kind}`;
+      const app = `argocd/${service}-eu`;
+      const slower = gate();
+      world.verdicts[`${service}-us ${service}:2`] = () => slower.opened;
+      const release = await world.start(service, '2');
+      const [first] = await until('the first app', async () => {
+        const rows = await world.ledger.list({ app, statuses: ['deployed'] }, 1);
+        return rows.length > 0 && rows;
+      });
+      const startedAt = new Date(Date.parse(first.startedAt) + 1).toISOString();
+      const change = { images: [`${service}:1`], previousImages: first.images, commit: 'c', status: 'deployed' };
+      await world.ledger.save(sampleResult({ ...change, id: `${service}-later`, app, kind, startedAt }));
+      slower.open();
+      await ends(release, expected);
+    });
+  }
 
   it('supersedes nothing at the next stage once it is blocked', async () => {
     const older = await awaitingApproval('late-block', '2');
@@ -247,8 +287,9 @@ describe('the release workflow', () => {
       world.verdicts[`${service}-dev ${service}:2`] = failWhenCancelled;
       const release = await world.start(service, '2');
       await untilWritten(`${service}-dev ${service}:2`);
-      await release.handle.signal('cancel', { author: 'ann', rollback });
-      const { status, cancelledBy, warnings } = await release.result();
+      await release.handle.signal('cancel', { author: 'ann', rollback, reason: 'wrong build' });
+      const { status, reason, cancelledBy, warnings } = await release.result();
+      assert.match(reason.message, /cancelled by ann \(wrong build\)/);
       assert.deepEqual([status, cancelledBy, /still ships/.test(warnings)], ['cancelled', 'ann', !rollback]);
       assert.equal(world.writesOf(service).length, rollback ? 2 : 1);
     });
@@ -311,5 +352,46 @@ describe('the release workflow', () => {
     assert.deepEqual(await (await world.start('shop', 'old', {}, 'old')).result(), earlier);
     await ends(await world.start('shop', 'new', {}, 'old'), 'refused invalid-request');
     assert.deepEqual(await world.ledger.getRelease('old'), earlier);
+  });
+
+  it('takes no hotfix that only the ledger knows for a release through every stage', async () => {
+    const hotfix = { skip: ['dev'], breakGlass: 'outage' };
+    for (const id of ['fix-1', 'fix-2'])
+      await world.ledger.saveRelease(sampleRelease(id, 0, 'skipped passed', { ...hotfix, status: 'released' }));
+    await ends(await world.start('shop', 'fix-1', {}, 'fix-1'), 'refused invalid-request');
+    await ends(await world.start('shop', 'fix-2', hotfix, 'fix-2'), 'released  skipped passed pending');
+  });
+
+  it('is attached to as released only if a worker can say that its version stands', async () => {
+    const release = await world.start('plain-again', '2');
+    await release.result();
+    const rolloutsOf = () => Promise.reject(new Outage('no-worker', 'No worker answered.'));
+    const attach = (fields) =>
+      temporalReleases(world.client, { rolloutsOf }).startRelease({
+        id: release.id,
+        service: 'plain-again',
+        images: ['plain-again:2'],
+        ...fields,
+      });
+    await assert.rejects(attach({}), { code: 'no-worker' });
+    await assert.rejects(attach({ skip: ['dev'], breakGlass: 'outage' }), /another release/);
+  });
+
+  it('takes few steps between two stages', async () => {
+    const release = await world.start('quick', '2');
+    await release.result();
+    const { events } = await release.handle.fetchHistory();
+    const children = events.flatMap((event) => event.startChildWorkflowExecutionInitiatedEventAttributes ?? []);
+    assert.deepEqual(
+      children.map(({ workflowType }) => workflowType.name),
+      ['turn', 'rollout', 'turn', 'rollout', 'notify'],
+    );
+    // A local activity that is slow on a busy machine is made again as an ordinary one.
+    const mayBeLocal = ['admitRelease', 'checkGate', 'recordRelease', 'findWithdrawal'];
+    const activities = events.flatMap((event) => event.activityTaskScheduledEventAttributes?.activityType.name ?? []);
+    assert.deepEqual(
+      activities.filter((name) => !mayBeLocal.includes(name)),
+      ['checkStages'],
+    );
   });
 });

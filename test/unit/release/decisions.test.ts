@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { checkId } from '../../../src/domain/common/validation.js';
-import { checkApproval, planRelease, resultForTakenId } from '../../../src/domain/release/admission.js';
+import { checkApproval, planRelease } from '../../../src/domain/release/admission.js';
 import { approvalStateOf, countDecision } from '../../../src/domain/release/approval.js';
+import { resultForTakenId } from '../../../src/domain/release/attach.js';
 import { gateOf, needsWaking } from '../../../src/domain/release/gate.js';
 import { stageRolloutId, stageVerdict } from '../../../src/domain/release/stage.js';
 import { kindOf } from '../../../src/domain/rollout/request.js';
@@ -250,6 +251,8 @@ describe('admission', () => {
     assert.equal(resultForTakenId(asked, earlier, START), earlier);
     assert.equal(codeFor({ ...earlier, status: 'running' }), 'terminated');
     assert.equal(codeFor({ ...earlier, images: ['shop:9'] }), 'invalid-request');
+    assert.equal(codeFor({ ...earlier, skip: ['staging'] }), 'invalid-request');
+    assert.equal(codeFor({ ...earlier, dryRun: true }), 'invalid-request');
     assert.equal(codeFor(undefined), 'invalid-request');
   });
 });
