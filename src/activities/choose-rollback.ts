@@ -14,12 +14,13 @@ import { listWrites } from '../ledger/history.js';
 import type { Ledger, LedgerFilter } from '../ledger/types.js';
 import { ImagePlanner, type PlannerDependencies } from '../writeback/image-planner.js';
 import { withHeartbeat } from './heartbeat.js';
+import { chooseSharedRollback, type SharedRollback } from './release/shared-rollback.js';
 
 export interface RollbackActivities {
   /** The images that a rollout's own rollback goes back to. */
   chooseUndo(rollout: RolloutResult): Promise<string[]>;
-  /** The images for `slipway rollback`. */
-  chooseRestore(app: string, to?: string, breakGlass?: string): Promise<string[]>;
+  /** The images for `slipway rollback`, or what its result needs to take other apps back with it. */
+  chooseRestore(app: string, to?: string, breakGlass?: string): Promise<string[] | SharedRollback>;
   /** Blocks the versions that this `slipway rollback` is about to take out of git, and returns them. */
   blockLeftVersions(restore: RolloutResult, reason: string): Promise<string[]>;
 }
@@ -71,6 +72,22 @@ export function createRollbackActivities(dependencies: PlannerDependencies & { l
     return rollout.images;
   }
 
+  /** Returns the function that gives the images to go back to after a history. */
+  async function restoreChooser(
+    app: string,
+    to?: string,
+    breakGlass?: string,
+  ): Promise<(history: RolloutResult[]) => string[]> {
+    const blocks = await ledger.blocks();
+    if (to) {
+      const images = await imagesDeployedBy(to, app);
+      checkBlocks(images, blocks, { breakGlass }, registryProxy);
+      return () => images;
+    }
+    const current = await (await ImagePlanner.of(dependencies, app)).current();
+    return (history) => previousGoodImages(current, history, registryProxy, blocks);
+  }
+
   return {
     async chooseUndo(rollout) {
       const [history, blocks] = await Promise.all([historyOf(rollout.app), ledger.blocks()]);
@@ -79,21 +96,15 @@ export function createRollbackActivities(dependencies: PlannerDependencies & { l
 
     chooseRestore: (app, to, breakGlass) =>
       withHeartbeat(async () => {
-        const blocks = await ledger.blocks();
-        if (to) {
-          const images = await imagesDeployedBy(to, app);
-          checkBlocks(images, blocks, { breakGlass }, registryProxy);
-          return images;
-        }
-        const planner = await ImagePlanner.of(dependencies, app);
-        const current = await planner.current();
-        return requireImages(app, previousGoodImages(current, await historyOf(app), registryProxy, blocks));
+        const [history, choose] = await Promise.all([historyOf(app), restoreChooser(app, to, breakGlass)]);
+        const shared = await chooseSharedRollback(dependencies, { app, to, breakGlass, history, choose });
+        return shared ?? requireImages(app, choose(history));
       }),
 
     blockLeftVersions: (restore, reason) =>
       withHeartbeat(async () => {
-        const { id, app, images, subject, startedAt } = restore;
-        const planner = await ImagePlanner.of(dependencies, app);
+        const { id, app, images, subject, startedAt, release } = restore;
+        const planner = await ImagePlanner.of(dependencies, app, release?.apps);
         const { previousImages } = await planner.plan(images, undefined, { isRollback: true });
         const left = previousImages.filter(
           (previous) => !images.some((image) => isSameVersion(image, previous, registryProxy)),
