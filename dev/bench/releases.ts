@@ -33,10 +33,16 @@ export const release: Benchmark = (sized) =>
       await coolDown();
       return seconds;
     }
+    const timeRelease = (tag: string): Promise<number> =>
+      timeCommands([['release', 'released', '--image', `${imageOf('released')}:${tag}`]]);
+    const timeDeploys = (tag: string): Promise<number> =>
+      timeCommands(apps.map((app) => ['deploy', app, '--image', `${imageOf('scripted')}:${tag}`]));
+    // Otherwise the release, which goes first, would alone pay for the worker's cold start.
+    await Promise.all([timeRelease('warm'), timeDeploys('warm')]);
     const [seconds, deploys] = await alternate(
       sized(9),
-      (round) => timeCommands([['release', 'released', '--image', `${imageOf('released')}:t${round}`]]),
-      (round) => timeCommands(apps.map((app) => ['deploy', app, '--image', `${imageOf('scripted')}:t${round}`])),
+      (round) => timeRelease(`t${round}`),
+      (round) => timeDeploys(`t${round}`),
     );
     return [ratio('One `slipway release` through three stages', seconds, deploys, 'for three deploys in a row', 1.15)];
   });
