@@ -10,7 +10,6 @@ import {
   imageOf,
   PROJECT_ROOT,
   run,
-  slipway,
   startWorld,
   uniqueName,
   until,
@@ -22,7 +21,6 @@ describe('the commands of releases', () => {
   const imageFlag = (service: string, tag: string) => ['--image', `${imageOf(service)}:${tag}`];
   let world: World;
   let client: Slipway;
-  const overHttp = (...args: string[]) => slipway(args, { SLIPWAY_URL: world.url, SLIPWAY_TOKEN: DEPLOY_TOKEN });
   const untilAwaiting = (id: string, index: number) =>
     until(
       'a stage to await approval',
@@ -55,7 +53,10 @@ describe('the commands of releases', () => {
   concurrently({
     async 'count each decision once, however often it is sent'() {
       const start = ['release', gated, ...imageFlag(gated, 'v2'), '--id', 'twice', '--author', 'ci'];
-      const following = overHttp(...start, '--until', 'prod');
+      const overHttp = { SLIPWAY_URL: world.url, SLIPWAY_TOKEN: DEPLOY_TOKEN };
+      const following = run(process.execPath, [BIN, ...start, '--until', 'prod'], { env: overHttp });
+      let shown = '';
+      following.child.stderr.on('data', (text) => (shown += text));
       await untilAwaiting('twice', 0);
       const own = await world.cli('approve', 'twice', '--author', 'ci');
       assert.equal(own.code, 5, own.stderr);
@@ -72,11 +73,11 @@ describe('the commands of releases', () => {
       );
       assert.match((await world.cli('releases', gated)).stdout, / v2 +- \(v2 awaiting-approval\)/);
 
+      await until('the command', () => shown.includes('To approve it: slipway approve twice --stage prod\n'));
       const rejection = { author: 'ann', reason: 'not today', requestId: 'second' };
       await client.reject('twice', rejection);
       const { code, stdout, stderr } = await following;
       assert.equal(code, 4, stdout + stderr);
-      assert.match(stderr, /To approve it: slipway approve twice --stage prod\n/);
       assert.match(stdout, /rejected by ann \(unverified\): not today/);
       await client.reject('twice', rejection);
       await assert.rejects(client.reject('twice', { ...rejection, requestId: 'third' }), { name: 'NotCounted' });
