@@ -2,7 +2,15 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 
 export interface HistoryFolder {
-  save(name: string, recording: unknown): void;
+  /** Throws if the recording holds one of the `forbidden` texts. */
+  save(name: string, recording: unknown, forbidden?: string[]): void;
+}
+
+/** As JSON, with the payloads decoded. */
+export function readableJson(history: unknown): string {
+  return JSON.stringify(history, (key, value) =>
+    key === 'data' && typeof value === 'string' ? Buffer.from(value, 'base64').toString() : value,
+  );
 }
 
 /** Throws if the folder exists. It is made with the first history, so a run that fails before that can be repeated. */
@@ -14,7 +22,10 @@ export function newHistoryFolder(directory: string): HistoryFolder {
     );
   }
   return {
-    save(name, recording) {
+    save(name, recording, forbidden = []) {
+      const readable = readableJson(recording);
+      if (forbidden.some((text) => readable.includes(text)))
+        throw new Error(`The history ${name} holds a secret or a path of this machine, and was not saved.`);
       mkdirSync(directory, { recursive: true });
       writeFileSync(`${directory}/${name}.json`, `${JSON.stringify(recording)}\n`, { flag: 'wx' });
     },

@@ -21,10 +21,10 @@ export const stagesWithApproval = (more: object = {}): object[] =>
     stageNamed(name, name === 'prod' ? { ...more, approval: { count: 1 }, production: true } : more),
   );
 
-/** Returns the worker's setting for a configuration file with these pipelines. */
-export function pipelinesSetting(pipelines: object[]): { SLIPWAY_CONFIG: string } {
+/** Returns the worker's setting for a configuration file with these pipelines, and any `more` sections. */
+export function pipelinesSetting(pipelines: object[], more: object = {}): { SLIPWAY_CONFIG: string } {
   const path = `${scratchDir('config')}/slipway.yaml`;
-  writeFileSync(path, stringify({ pipelines }, { aliasDuplicateObjects: false }));
+  writeFileSync(path, stringify({ pipelines, ...more }, { aliasDuplicateObjects: false }));
   return { SLIPWAY_CONFIG: path };
 }
 

@@ -25,6 +25,11 @@ describe('the history recorder', () => {
     assert.throws(() => newHistoryFolder(`${PROJECT_ROOT}test/histories/0.1.0`), /never overwritten.*patched/);
   });
 
+  it('saves no history with a secret in a payload', () => {
+    const folder = newHistoryFolder(`${scratchDir('histories')}/9.9.9`);
+    assert.throws(() => folder.save('rollout', { data: btoa('{"token":"s3cret"}') }, ['s3cret']), /holds a secret/);
+  });
+
   it('writes each history once', () => {
     const directory = `${scratchDir('histories')}/9.9.9`;
     const folder = newHistoryFolder(directory);
