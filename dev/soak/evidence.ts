@@ -7,23 +7,19 @@ import { bareRepo, git } from '../rig/repos.js';
 import type { Rig } from '../rig/rig.js';
 import type { Commit } from './invariants.js';
 
+/** What a commit changed, against its first parent. */
+export function changesOf(bare: string, id: string): Pick<Commit, 'changes' | 'tag'> {
+  const diff = git(bare, 'diff', '--numstat', '--patch', `${id}^`, id);
+  return { changes: diff.match(/^\d+\t\d+\t.*$/gm) ?? [], tag: /^\+ +image: .*:(.*)$/m.exec(diff)?.[1] ?? '' };
+}
+
 export function commitsOf(rig: Rig, repo: string): Commit[] {
   const bare = bareRepo(rig, repo);
   const trailer = (key: string): string => `%(trailers:key=Slipway-${key},valueonly,separator=%x2C)`;
-  const log = git(
-    bare,
-    'log',
-    '--reverse',
-    '--numstat',
-    `--format=%x00%H ${trailer('Rollout')} ${trailer('Step')}`,
-    'main',
-  );
-  return log.split('\0').flatMap((entry) => {
-    const [heading = '', ...changes] = entry.split('\n').filter(Boolean);
-    const [id = '', rollout, step = ''] = heading.split(' ');
-    if (!rollout) return [];
-    const tag = /^\+ +image: .*:(.*)$/m.exec(git(bare, 'show', '--format=', id))?.[1] ?? '';
-    return { id, rollout, step, changes, tag };
+  const log = git(bare, 'log', '--reverse', `--format=%H ${trailer('Rollout')} ${trailer('Step')}`, 'main');
+  return log.split('\n').flatMap((line) => {
+    const [id = '', rollout, step = ''] = line.split(' ');
+    return rollout ? { id, rollout, step, ...changesOf(bare, id) } : [];
   });
 }
 

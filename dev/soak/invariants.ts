@@ -13,6 +13,17 @@ export interface Commit {
   tag: string;
 }
 
+/** As the forge has it. */
+export interface PullRequest {
+  rollout: string;
+  step: string;
+  /** Set if it was merged. */
+  commit?: string;
+  /** Whether it is still open, or its branch still there. */
+  isLeftOver: boolean;
+  comments: number;
+}
+
 export interface Rollout {
   planned: Deploy;
   /** As Temporal gave it. */
@@ -25,6 +36,7 @@ export interface SoakRecord {
   rollouts: Rollout[];
   /** Oldest first. */
   commits: Commit[];
+  pullRequests: PullRequest[];
   lostOutsideCommits: string[];
   /** The tags that a pod was ever ready with. */
   readyTags: Set<string>;
@@ -73,6 +85,12 @@ const ROLLOUT_INVARIANTS: Record<string, (rollout: Rollout, record: SoakRecord) 
     const earlier = commits.slice(0, commits.findLastIndex(({ rollout }) => rollout === result.id) + 1);
     return !earlier.some(({ rollout }) => newer.some(({ planned }) => planned.id === rollout));
   },
+  'it has at most one pull request for each step, with at most one comment': ({ result }, { pullRequests }) => {
+    const own = pullRequests.filter(({ rollout }) => rollout === result.id);
+    return new Set(own.map(({ step }) => step)).size === own.length && own.every(({ comments }) => comments <= 1);
+  },
+  'it leaves no pull request open, and no branch': ({ result }, { pullRequests }) =>
+    !pullRequests.some(({ rollout, isLeftOver }) => rollout === result.id && isLeftOver),
   'its history stays small': ({ historyEvents }) => historyEvents <= MAX_HISTORY_EVENTS,
 };
 

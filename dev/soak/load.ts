@@ -11,8 +11,16 @@ import type { Deploy } from './plan.js';
 export const TIMEOUT_SECONDS = 300;
 
 /** Like a CI job that is retried with the same id when it cannot reach Temporal. */
-export async function playDeploy(slipway: Slipway, { id, app, tag, rollback, cancel }: Deploy): Promise<RolloutResult> {
-  const request = { id, app, rollback, images: [`${imageOf(app)}:${tag}`], timeout: `${TIMEOUT_SECONDS}s` };
+export async function playDeploy(slipway: Slipway, planned: Deploy): Promise<RolloutResult> {
+  const { id, app, tag, rollback, pullRequest, cancel } = planned;
+  const request = {
+    id,
+    app,
+    rollback,
+    pullRequest,
+    images: [`${imageOf(app)}:${tag}`],
+    timeout: `${TIMEOUT_SECONDS}s`,
+  };
   await until(`${id} to start`, () => slipway.start(request), TIMEOUT_SECONDS);
   if (cancel) {
     await sleep(cancel.after * 1000);

@@ -1,10 +1,12 @@
-// `npm run soak -- [--seed N] [--seconds N] [--via kubernetes|api]`: deploys and releases through faults, then checks the invariants.
+// `npm run soak -- [--seed N] [--seconds N] [--via kubernetes|api]`: deploys, by push and by pull request, and releases through faults, then checks the invariants.
 import { randomInt } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { connect, type RolloutResult } from '../../src/client.js';
 import { monorepo } from '../rig/apps.js';
+import { appsInGitea, giteaLogin } from '../rig/forge-apps.js';
 import { setGitLatency } from '../rig/git-server.js';
+import { type Gitea, startGitea } from '../rig/gitea.js';
 import { runScript } from '../rig/lifetime.js';
 import { startPostgres } from '../rig/postgres.js';
 import { bareRepo, git } from '../rig/repos.js';
@@ -16,6 +18,7 @@ import { GIT_LATENCY_MS, inject, type Installation } from './faults.js';
 import { violations } from './invariants.js';
 import { playDeploy, pushFromOutside, TIMEOUT_SECONDS } from './load.js';
 import { type Deploy, type Plan, planSoak, type Release, type Rollback } from './plan.js';
+import { type Forge, readForge, review } from './pull-requests.js';
 import { withRecords } from './records.js';
 import { releaseViolations } from './release-invariants.js';
 import { type PlayedRelease, playRelease, playRollback } from './release-load.js';
@@ -23,6 +26,8 @@ import { type PlayedRelease, playRelease, playRollback } from './release-load.js
 const REPOS = ['east', 'west'];
 /** Each has a repository of its own name. */
 const SERVICES = ['north', 'south'];
+/** They share a protected branch in Gitea. */
+const REVIEWED_APPS = ['reviewed-0', 'reviewed-1'];
 const repoOf = (app: string): string => app.replace(/-\d+$/, '');
 
 function readOptions(): { seed: number; seconds: number; via: Transport } {
@@ -37,19 +42,21 @@ function readOptions(): { seed: number; seconds: number; via: Transport } {
   return { seed: Number(seed), seconds: Number(seconds), via };
 }
 
-async function install(via: Transport): Promise<Installation> {
+async function install(via: Transport, gitea: Gitea): Promise<Installation> {
   const [rig, postgres] = await Promise.all([startRig(), startPostgres()]);
   const stages = stagesWithApproval({ timeout: `${TIMEOUT_SECONDS}s` });
+  const repositories = [{ ...giteaLogin(gitea), forge: { type: 'gitea' } }];
   const env = {
     SLIPWAY_DATABASE_URL: postgres.url,
-    ...pipelinesSetting([{ name: 'soak', services: SERVICES, stages }]),
+    GITEA_TOKEN: gitea.bot.token,
+    ...pipelinesSetting([{ name: 'soak', services: SERVICES, stages }], { repositories }),
   };
   const first = await World.create(rig, { via, env });
   const second = await World.create(rig, { via, env, namespace: first.namespace });
   return { rig, postgres, workers: await Promise.all([first.startWorker(), second.startWorker()]) };
 }
 
-async function play(installation: Installation, plan: Plan) {
+async function play(installation: Installation, forge: Forge, plan: Plan) {
   const slipway = connect(installation.workers[0].clientEnv);
   const started = Date.now();
   const elapsed = (): number => (Date.now() - started) / 1000;
@@ -71,9 +78,11 @@ async function play(installation: Installation, plan: Plan) {
     log(`${planned.service} ${planned.tag}: ${status} (${stages.map((stage) => stage.status).join(', ')})`);
     return played;
   }
-  async function rollBack(planned: Rollback): Promise<void> {
+  async function rollBack(planned: Rollback): Promise<RolloutResult> {
     await waitUntil(planned.at);
-    log(`${planned.app} rollback: ${await playRollback(slipway, planned)}`);
+    const result = await playRollback(slipway, planned);
+    log(`${planned.app} rollback: ${result.status}`);
+    return result;
   }
   async function injectFaults(): Promise<void> {
     for (const fault of plan.faults) {
@@ -85,17 +94,19 @@ async function play(installation: Installation, plan: Plan) {
   const pushes = plan.outsidePushes.map(({ at, app }, index) =>
     waitUntil(at).then(() => pushFromOutside(installation.rig, repoOf(app), `${index}`)),
   );
-  const [results, releases, outsideCommits] = await Promise.all([
-    Promise.all(plan.deploys.map(deploy)),
+  const deployed = new AbortController();
+  const [results, releases, outsideCommits, rollbacks] = await Promise.all([
+    Promise.all(plan.deploys.map(deploy)).finally(() => deployed.abort()),
     Promise.all(plan.releases.map(release)),
     Promise.all(pushes),
     Promise.all(plan.rollbacks.map(rollBack)),
+    review(forge, deployed.signal),
     injectFaults(),
   ]);
-  return { results, releases, outsideCommits: outsideCommits.filter((commit) => commit !== undefined) };
+  return { results, releases, rollbacks, outsideCommits: outsideCommits.filter((commit) => commit !== undefined) };
 }
 
-function placesWithSecrets({ rig, postgres, workers }: Installation): string[] {
+function placesWithSecrets({ rig, postgres, workers }: Installation, { bot }: Gitea, forgeTexts: string[]): string[] {
   const { username, password } = rig.git;
   const secrets = [
     password,
@@ -103,12 +114,14 @@ function placesWithSecrets({ rig, postgres, workers }: Installation): string[] {
     rig.argo.token,
     rig.kubernetes.token,
     DEPLOY_TOKEN,
+    bot.token,
+    btoa(`${bot.name}:${bot.token}`),
     new URL(postgres.url).password,
   ];
   const logs = [...REPOS, ...SERVICES].map(
     (repo) => [`the commits of ${repo}`, git(bareRepo(rig, repo), 'log', '-p', 'main')] as const,
   );
-  return [...workers.flatMap(({ dir }) => filesUnder(dir)), ...logs]
+  return [...workers.flatMap(({ dir }) => filesUnder(dir)), ...logs, ['Gitea', forgeTexts.join()] as const]
     .filter(([, text]) => secrets.some((secret) => text.includes(secret)))
     .map(([place]) => place);
 }
@@ -116,32 +129,43 @@ function placesWithSecrets({ rig, postgres, workers }: Installation): string[] {
 await runScript(async () => {
   const { seed, seconds, via } = readOptions();
   console.log(`Repeat this plan with: npm run soak -- --seed ${seed} --seconds ${seconds} --via ${via}`);
-  const installation = await install(via);
+  const gitea = await startGitea();
+  const installation = await install(via, gitea);
   const { rig, workers } = installation;
   const apps = (await Promise.all(REPOS.map((repo) => monorepo(rig, repo, 4)))).flat();
   await Promise.all(SERVICES.map((service) => sampleService(rig, service)));
-  const plan = planSoak(seed, seconds, apps, SERVICES);
+  const forge = { gitea, repository: await appsInGitea(rig, gitea, REVIEWED_APPS) };
+  await forge.repository.protect();
+  const plan = planSoak(seed, seconds, apps, SERVICES, REVIEWED_APPS);
   const readyTags = recordReadyTags(rig);
   setGitLatency(rig, GIT_LATENCY_MS);
 
-  const { results, releases: played, outsideCommits } = await play(installation, plan);
+  const { results, releases: played, rollbacks, outsideCommits } = await play(installation, forge, plan);
   const { rollouts, releases } = await withRecords(workers[0], results, played);
+  const { pullRequests, commits: merges, texts } = await readForge(forge);
   await Promise.all(workers.map((world) => world.killWorker('SIGTERM')));
   const history = REPOS.map((repo) => git(bareRepo(rig, repo), 'rev-list', 'main')).join('');
-  const commits = REPOS.flatMap((repo) => commitsOf(rig, repo));
+  const commits = [...REPOS.flatMap((repo) => commitsOf(rig, repo)), ...merges];
   const found = violations({
     rollouts,
     commits,
+    pullRequests,
     readyTags,
     lostOutsideCommits: outsideCommits.filter((commit) => !history.includes(commit)),
-    placesWithSecrets: placesWithSecrets(installation),
+    placesWithSecrets: placesWithSecrets(installation, gitea, texts),
   });
   found.push(
-    ...releaseViolations({ releases, readyTags, commits: SERVICES.flatMap((service) => commitsOf(rig, service)) }),
+    ...releaseViolations({
+      releases,
+      rollbacks,
+      readyTags,
+      commits: SERVICES.flatMap((service) => commitsOf(rig, service)),
+    }),
   );
   for (const violation of found) console.log(`VIOLATION ${violation}`);
   console.log(
-    `Seed ${seed}: ${rollouts.length} rollouts, ${commits.length} commits, ${releases.length} releases, ` +
+    `Seed ${seed}: ${rollouts.length} rollouts, ${commits.length} commits, ${pullRequests.length} pull requests (${merges.length} merged), ` +
+      `${releases.length} releases (${releases.filter(({ result }) => result.status === 'released').length} released), ` +
       `${plan.faults.length} faults, ${outsideCommits.length} outside pushes, ${found.length} violations.`,
   );
   return found.length === 0;

@@ -30,9 +30,11 @@ export interface Deploy {
   isGood: boolean;
   rollback: boolean;
   cancel?: { after: number; rollback: boolean };
+  /** Set for an app whose branch is protected. */
+  pullRequest?: 'merge';
 }
 
-export interface Release extends Omit<Deploy, 'app' | 'rollback'> {
+export interface Release extends Omit<Deploy, 'app' | 'rollback' | 'pullRequest'> {
   service: string;
   /** What a person does, this long after it has asked for approval. */
   decision: { after: number; action: 'approve' | 'reject' };
@@ -60,29 +62,41 @@ function randomFrom(seed: number): () => number {
   return () => ((state = Math.imul(state, 1664525) + 1013904223) >>> 0) / 2 ** 32;
 }
 
-export function planSoak(seed: number, seconds: number, apps: string[], services: string[] = []): Plan {
+/** `reviewed` are the apps that are written through pull requests. */
+export function planSoak(
+  seed: number,
+  seconds: number,
+  apps: string[],
+  services: string[] = [],
+  reviewed: string[] = [],
+): Plan {
   const random = randomFrom(seed);
   const between = (low: number, high: number): number => low + random() * (high - low);
   const pick = <T>(choices: readonly T[]): T => choices[Math.floor(random() * choices.length)] as T;
   const plan: Plan = { deploys: [], releases: [], rollbacks: [], faults: [], outsidePushes: [] };
 
-  for (let at = 0; at < seconds;) {
-    // Some start within a second of the last deploy, in the same app, to race it.
-    const last = plan.deploys.at(-1);
-    const races = last && random() < 0.25;
-    at += races ? between(0, 1) : between(0, 6);
-    const ending = pick(['', '', '', '-slow3', '-hiccup', '-crash', '-oom']);
-    const id = `soak-${plan.deploys.length}`;
-    plan.deploys.push({
-      at,
-      id,
-      app: races ? last.app : pick(apps),
-      tag: `${id}${ending}`,
-      isGood: ending !== '-crash' && ending !== '-oom',
-      rollback: random() < 0.5,
-      ...(random() < 0.1 && { cancel: { after: between(0, 3), rollback: random() < 0.5 } }),
-    });
+  function planDeploys(targets: string[], longestPause: number, fields: Pick<Deploy, 'pullRequest'> = {}): void {
+    let last: Deploy | undefined;
+    for (let at = 0; at < seconds && targets.length > 0;) {
+      // Some start within a second of the last deploy, in the same app, to race it.
+      const raced = last && random() < 0.25 ? last.app : undefined;
+      at += between(0, raced ? 1 : longestPause);
+      const ending = pick(['', '', '', '-slow3', '-hiccup', '-crash', '-oom']);
+      const id = `soak-${plan.deploys.length}`;
+      last = {
+        at,
+        id,
+        app: raced ?? pick(targets),
+        tag: `${id}${ending}`,
+        isGood: ending !== '-crash' && ending !== '-oom',
+        rollback: random() < 0.5,
+        ...(random() < 0.1 && { cancel: { after: between(0, 3), rollback: random() < 0.5 } }),
+        ...fields,
+      };
+      plan.deploys.push(last);
+    }
   }
+  planDeploys(apps, 6);
 
   // Drawn without replacement, so that a run meets every kind before it meets one twice.
   let remainingKinds: Fault['kind'][] = [];
@@ -114,5 +128,6 @@ export function planSoak(seed: number, seconds: number, apps: string[], services
     for (let at = between(15, 90); at < seconds; at += between(30, 120))
       plan.rollbacks.push({ at, id: `rollback-${plan.rollbacks.length}`, app: `${service}-${pick(STAGES)}` });
   }
+  planDeploys(reviewed, 30, { pullRequest: 'merge' });
   return plan;
 }

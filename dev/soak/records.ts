@@ -2,6 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import type { ReleaseResult, RolloutResult } from '../../src/client.js';
 import { temporalClient, temporalSettings } from '../../src/client/temporal-connection.js';
+import { readableJson } from '../history-folder.js';
 import { until } from '../rig/wait.js';
 import type { World } from '../rig/world.js';
 import type { Rollout } from './invariants.js';
@@ -24,10 +25,7 @@ export async function withRecords(
       return rows.find((row) => row.id === id && row.finishedAt);
     }).catch(() => undefined);
     const events = (await temporal.workflow.getHandle(id).fetchHistory()).events ?? [];
-    const readable = JSON.stringify({ inLedger, events }, (key, value) => {
-      return key === 'data' && typeof value === 'string' ? Buffer.from(value, 'base64').toString() : value;
-    });
-    writeFileSync(`${world.dir}/${id}.json`, readable);
+    writeFileSync(`${world.dir}/${id}.json`, readableJson({ inLedger, events }));
     return { inLedger, historyEvents: events.length };
   }
 

@@ -1,6 +1,6 @@
 // What must be true of the releases after any soak run. Where git can show it, git is asked, and not the product.
 import type { ReleaseResult, StageResult } from '../../src/domain/release/result.js';
-import { isOlder } from '../../src/domain/rollout/result.js';
+import { isOlder, type RolloutResult } from '../../src/domain/rollout/result.js';
 import { type Commit, MAX_HISTORY_EVENTS } from './invariants.js';
 import type { PlayedRelease } from './release-load.js';
 
@@ -11,6 +11,8 @@ export interface RecordedRelease extends PlayedRelease {
 
 export interface ReleasesRecord {
   releases: RecordedRelease[];
+  /** Those that a person asked for. */
+  rollbacks: RolloutResult[];
   /** Oldest first within each service's repository. */
   commits: Commit[];
   readyTags: Set<string>;
@@ -32,6 +34,12 @@ function inNewerReleases({ releases }: ReleasesRecord, result: ReleaseResult, { 
     .flatMap((other) => other.result.stages.filter((stage) => stage.name === name));
 }
 
+/** Whether a person asked for a rollback of one of its apps after it had started. */
+function metRollback({ rollbacks }: ReleasesRecord, result: ReleaseResult): boolean {
+  const apps = result.stages.flatMap((stage) => stage.apps);
+  return rollbacks.some((rollback) => apps.includes(rollback.app) && isOlder(result, rollback));
+}
+
 function overlap(one: StageResult, other: StageResult): boolean {
   const startsBeforeEndOf = ({ startedAt }: StageResult, { finishedAt }: StageResult): boolean =>
     startedAt !== undefined && (finishedAt === undefined || startedAt < finishedAt);
@@ -50,8 +58,16 @@ const RELEASE_INVARIANTS: Record<string, (release: RecordedRelease, record: Rele
   'no false red': ({ planned, result }) => result.status !== 'failed' || !planned.isGood,
   'an outage shorter than its timeout does not end it': ({ result }) =>
     result.status !== 'aborted' && result.status !== 'refused',
-  'it is cancelled only if asked or withdrawn': ({ planned, result }) =>
-    result.status !== 'cancelled' || planned.cancel !== undefined || result.reason?.code === 'withdrawn',
+  'it is cancelled only if asked, or withdrawn by a rollback': ({ planned, result }, record) =>
+    result.status !== 'cancelled' ||
+    (result.reason?.code === 'withdrawn' ? metRollback(record, result) : planned.cancel !== undefined),
+  'it is superseded only by a newer release or a rollback': ({ result }, record) =>
+    result.status !== 'superseded' ||
+    metRollback(record, result) ||
+    record.releases.some((other) => other.result.service === result.service && isOlder(result, other.result)),
+  'a version that failed is taken out of git': ({ planned, result }, record) =>
+    result.status !== 'failed' ||
+    result.stages.every((stage) => commitsIn(record, result, stage).at(-1)?.tag !== planned.tag),
   'no stage runs two releases at once': ({ result }, record) =>
     result.stages.every((stage) => !inNewerReleases(record, result, stage).some((other) => overlap(stage, other))),
   'no stage goes back to an older release': ({ result }, record) =>

@@ -1,6 +1,6 @@
 // The soak's users of releases: CI jobs that start them, and people who approve, reject, cancel and roll back.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { NotCounted, type ReleaseResult, type Slipway } from '../../src/client.js';
+import { NotCounted, type ReleaseResult, type RolloutResult, type Slipway } from '../../src/client.js';
 import { imageOf } from '../rig/apps.js';
 import { until } from '../rig/wait.js';
 import { TIMEOUT_SECONDS } from './load.js';
@@ -49,7 +49,7 @@ export async function playRelease(slipway: Slipway, planned: Release): Promise<P
 }
 
 /** It may well be refused, as in an app that has no earlier version yet. */
-export async function playRollback(slipway: Slipway, { id, app }: Rollback): Promise<string> {
+export async function playRollback(slipway: Slipway, { id, app }: Rollback): Promise<RolloutResult> {
   const request = { id, app, restore: {}, timeout: `${TIMEOUT_SECONDS}s` };
-  return (await until(`the end of ${id}`, () => slipway.deploy(request), 2 * TIMEOUT_SECONDS)).status;
+  return until(`the end of ${id}`, () => slipway.deploy(request), 2 * TIMEOUT_SECONDS);
 }

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { planSoak } from '../../../dev/soak/plan.js';
 import { releaseViolations } from '../../../dev/soak/release-invariants.js';
+import { releaseOutcomeFor } from '../../../src/domain/release/result.js';
 import { sampleRelease } from '../../integration/http/played-releases.js';
 
 describe("the soak's releases", () => {
@@ -41,6 +42,7 @@ describe("the soak's releases", () => {
   const clean = (): any => ({
     releases: [release('older', 0), release('newer', 1)],
     commits: ['older', 'newer'].flatMap(commitsOf),
+    rollbacks: [],
     readyTags: new Set(['older', 'newer']),
   });
 
@@ -50,7 +52,10 @@ describe("the soak's releases", () => {
     ['it ends', (_, newer) => (newer.result.status = 'running')],
     ['the same outcome', (_, newer) => (newer.inLedger = undefined)],
     ['no false green', ({ commits }) => commits.pop()],
-    ['no false red', (_, newer) => (newer.result.status = 'failed')],
+    ['no false red', ({ releases }) => (releases[0].result.status = 'failed')],
+    ['taken out of git', (_, newer) => ((newer.result.status = 'failed'), (newer.planned.isGood = false))],
+    ['superseded only by', (_, newer) => (newer.result.status = 'superseded')],
+    ['withdrawn by a rollback', (_, newer) => Object.assign(newer.result, releaseOutcomeFor('withdrawn', '-'))],
     ['an outage shorter', (_, newer) => (newer.result.status = 'aborted')],
     ['only if asked', (_, newer) => (newer.result.status = 'cancelled')],
     ['two releases at once', (_, newer) => (newer.result.stages[0].startedAt = at(0.5))],

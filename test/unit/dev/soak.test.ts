@@ -10,6 +10,15 @@ describe("the soak's plan", () => {
     assert.notDeepEqual(planSoak(7, 60, ['a', 'b']), planSoak(8, 60, ['a', 'b']));
   });
 
+  it('writes the reviewed apps, and only those, through pull requests', () => {
+    const { deploys } = planSoak(7, 300, ['a'], [], ['b']);
+    assert.deepEqual(
+      [...new Set(deploys.map(({ app, pullRequest }) => `${app} ${pullRequest}`))],
+      ['a undefined', 'b merge'],
+    );
+    assert.equal(new Set(deploys.map(({ tag }) => tag)).size, deploys.length);
+  });
+
   it('has every kind of fault in a run of the default length', () => {
     for (let seed = 0; seed < 50; seed++) {
       assert.equal(new Set(planSoak(seed, 300, ['a']).faults.map(({ kind }) => kind)).size, FAULTS.length);
@@ -33,10 +42,12 @@ describe("the soak's invariants", () => {
     ...change,
   });
   const [older, newer] = [rollout('older', 1), rollout('newer', 2)];
+  const pullRequest = { rollout: 'newer', step: 'change', commit: 'of-newer', isLeftOver: false, comments: 1 };
   const clean: SoakRecord = {
     rollouts: [older, newer],
     commits: [commit('older'), commit('newer')],
     readyTags: new Set(['older', 'newer']),
+    pullRequests: [pullRequest],
     lostOutsideCommits: [],
     placesWithSecrets: [],
   };
@@ -66,6 +77,9 @@ describe("the soak's invariants", () => {
       { commits: [commit('older'), commit('newer', { changes: ['2\t1\tapps/shop/deployment.yaml'] })] },
     ],
     ['never writes over a newer', { commits: clean.commits.toReversed() }],
+    ['one pull request for each step', { pullRequests: [pullRequest, pullRequest] }],
+    ['at most one comment', { pullRequests: [{ ...pullRequest, comments: 2 }] }],
+    ['no pull request open', { pullRequests: [{ ...pullRequest, isLeftOver: true }] }],
     ['history stays small', { rollouts: [older, { ...newer, historyEvents: 5000 }] }],
     ['outside commit', { lostOutsideCommits: ['abc'] }],
     ['A secret', { placesWithSecrets: ['worker.log'] }],
