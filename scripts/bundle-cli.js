@@ -31,7 +31,6 @@ async function bundle(outfile, options) {
     minifyWhitespace: true,
     minifySyntax: true,
     legalComments: 'none',
-    define: { SLIPWAY_VERSION: JSON.stringify(version) },
     write: false,
     metafile: true,
     logLevel: 'error',
@@ -42,15 +41,28 @@ async function bundle(outfile, options) {
 
 const plugin = (setup) => ({ name: 'slipway', setup });
 
-/** An `import()` of one of Node's modules would start the ES module loader, which nothing else here needs. */
-const requireBuiltins = plugin((bundler) => {
-  bundler.onResolve({ filter: /^node:/ }, ({ path, kind }) =>
-    kind === 'dynamic-import' ? { path, namespace: 'builtin' } : undefined,
+/** Loads these modules of Node's at their first use. Most commands use few, and together they take longer than Node's start. */
+const lazyBuiltins = plugin((bundler) => {
+  const filter = /^node:(child_process|crypto|fs\/promises|https?|os|stream\/consumers|timers\/promises|zlib)$/;
+  bundler.onResolve({ filter }, ({ path, namespace }) =>
+    namespace === 'lazy' ? { path, external: true } : { path, namespace: 'lazy' },
   );
-  bundler.onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
-    contents: `module.exports = require('${path}');`,
+  // An import of a CommonJS module copies its own properties, and keeps its prototype.
+  bundler.onLoad({ filter, namespace: 'lazy' }, ({ path }) => ({
+    contents: `module.exports = Object.create(new Proxy({}, { get: (_, name) => require('${path}')[name] }));`,
   }));
 });
+
+function bundleExecutable(outfile, entry, plugins) {
+  return bundle(outfile, {
+    entryPoints: [entry],
+    minifyIdentifiers: true,
+    plugins: [lazyBuiltins, ...plugins],
+    // p-retry reads the same clock through `performance`, which would load all of node:perf_hooks.
+    banner: { js: '"use strict"; const uptimeMs = () => process.uptime() * 1000;' },
+    define: { SLIPWAY_VERSION: JSON.stringify(version), 'performance.now': 'uptimeMs' },
+  });
+}
 
 const serverApart = plugin((bundler) =>
   bundler.onResolve({ filter: /^\./ }, ({ path, importer, kind }) =>
@@ -77,11 +89,8 @@ const withoutTemporal = plugin((bundler) =>
 
 export async function bundleCli() {
   await Promise.all([
-    bundle('dist/bin.cjs', { entryPoints: ['dist/bin.js'], plugins: [requireBuiltins, serverApart, temporalSdkApart] }),
-    bundle('dist/slipway.cjs', {
-      entryPoints: ['dist/bin-standalone.js'],
-      plugins: [requireBuiltins, withoutTemporal],
-    }),
+    bundleExecutable('dist/bin.cjs', 'dist/bin.js', [serverApart, temporalSdkApart]),
+    bundleExecutable('dist/slipway.cjs', 'dist/bin-standalone.js', [withoutTemporal]),
     bundle('dist/temporal-sdk.cjs', {
       stdin: {
         contents: TEMPORAL_SDK.map((name) => `exports['${name}'] = require('${name}');`).join('\n'),

@@ -1,4 +1,5 @@
 // What the package's executable and the standalone CLI have in common.
+import { runAction } from './action/main.js';
 import { main } from './cli/main.js';
 import type { Server } from './cli/server-commands.js';
 
@@ -10,6 +11,6 @@ const ACTION_COMMAND = 'github-action';
 
 export function runExecutable(server: Omit<Server, 'version'>): void {
   const [, file = '', ...args] = process.argv;
-  if (args[0] === ACTION_COMMAND) void import('./action/main.js').then(({ runAction }) => runAction(file));
+  if (args[0] === ACTION_COMMAND) void runAction(file);
   else void main(args, { ...server, version: SLIPWAY_VERSION });
 }

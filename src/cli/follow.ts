@@ -1,5 +1,4 @@
 // What `deploy`, `rollback` and `status --follow` do once they know their rollout.
-import { randomBytes } from 'node:crypto';
 import type { Slipway, StartRequest } from '../client.js';
 import { bareName } from '../domain/common/app-id.js';
 import { Outage } from '../domain/common/errors.js';
@@ -75,7 +74,9 @@ export async function follow(slipway: Slipway, started: RolloutResult, flags: Fo
 /** The id names the app or service, since the Temporal UI's list shows little else. A dot breaks up a reserved prefix. */
 export function newId(app: string): string {
   const name = bareName(app).replace(/^(slipway|synthesis)-/, '$1.');
-  return `${name.slice(0, 60)}.${randomBytes(6).toString('hex')}`;
+  // Node seeds `Math.random` from the system in each process, and loading node:crypto would slow every deploy's start.
+  const suffix = Math.floor(Math.random() * 2 ** 48).toString(16);
+  return `${name.slice(0, 60)}.${suffix.padStart(12, '0')}`;
 }
 
 export async function startAndFollow(

@@ -24,7 +24,7 @@ const EXIT_CODE_OF_ERROR: Record<string, number> = {
   Refusal: EXIT_CODES.refused,
 };
 
-function createProgram(server: Server): Command {
+function createProgram(server: Server, commandName?: string): Command {
   const program = new Command('slipway')
     .description('Takes a change to production through git and Argo CD, and tells the truth about what happened.')
     .version(server.version)
@@ -40,12 +40,19 @@ function createProgram(server: Server): Command {
       ]),
     )
     .addHelpText('after', EPILOGUE);
-  addRolloutCommands(program);
-  addReleaseCommands(program);
-  addStatusCommands(program);
-  addFleetCommands(program);
-  addBlockCommands(program);
-  addServerCommands(program, server);
+  const groups = [
+    addRolloutCommands,
+    addReleaseCommands,
+    addStatusCommands,
+    addFleetCommands,
+    addBlockCommands,
+    () => addServerCommands(program, server),
+  ];
+  for (const addCommands of groups) {
+    addCommands(program);
+    // Declaring the other commands would only slow the start.
+    if (program.commands.some((command) => command.name() === commandName)) break;
+  }
   return program;
 }
 
@@ -72,7 +79,7 @@ export async function main(args: string[], server: Server): Promise<never> {
   // A reader such as `head` may close the pipe; the exit code must still tell the outcome.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
   try {
-    await createProgram(server).parseAsync(args, { from: 'user' });
+    await createProgram(server, args[0]).parseAsync(args, { from: 'user' });
   } catch (error) {
     process.exitCode = reportError(error, args.includes('--json'));
   }
