@@ -51,6 +51,28 @@ export function pause(milliseconds: number, signal: AbortSignal): Promise<void> 
   });
 }
 
+/**
+ * Runs `work` with a signal of its own, which fires when one of `signals` does. Whatever listens to it is freed with it.
+ * `AbortSignal.any` leaks twice: each source keeps an entry for it, and Node keeps it for as long as it has a listener.
+ */
+export async function withAnySignal<T>(
+  signals: (AbortSignal | undefined)[],
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const own = new AbortController();
+  function abortIfFired(): void {
+    const fired = signals.find((signal) => signal?.aborted);
+    if (fired) own.abort(fired.reason);
+  }
+  abortIfFired();
+  for (const signal of signals) signal?.addEventListener('abort', abortIfFired);
+  try {
+    return await work(own.signal);
+  } finally {
+    for (const signal of signals) signal?.removeEventListener('abort', abortIfFired);
+  }
+}
+
 /** Tries `work` until it succeeds, with pauses that double and are spread at random. A `TypeError` is a bug, and ends it. */
 export function retry<T>(work: (attempt: number) => Promise<T>, options: Options): Promise<T> {
   return pRetry(work, { retries: Infinity, randomize: true, ...options });

@@ -3,10 +3,12 @@ import { availableParallelism, cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
 import { runScript } from '../rig/lifetime.js';
 import { burst } from './burst.js';
+import { cli } from './cli.js';
 import { deploy } from './deploy.js';
 import { failure } from './failure.js';
 import { firstCrash } from './first-crash.js';
 import { largeRepository } from './large-repository.js';
+import { leaks } from './leaks.js';
 import { ledger } from './ledger.js';
 import type { Benchmark, Figure } from './measure.js';
 import { release, waitingReleases } from './releases.js';
@@ -15,6 +17,7 @@ import { waiting } from './waiting.js';
 
 const BENCHMARKS: Record<string, Benchmark> = {
   deploy,
+  cli,
   failure,
   burst,
   'large-repository': largeRepository,
@@ -23,6 +26,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   'waiting-releases': waitingReleases,
   ledger,
   scheduler,
+  leaks,
   'first-crash': firstCrash,
 };
 

@@ -1,3 +1,4 @@
+import { withAnySignal } from '../async.js';
 import type { Controller } from '../controllers/controller.js';
 import { SECOND } from '../domain/common/duration.js';
 import { withHeartbeat } from './heartbeat.js';
@@ -15,9 +16,10 @@ export function createLeadActivities(controllers: Controller[]): LeadActivities 
       withHeartbeat(async (cancelled) => {
         // One controller's failure stops the others too, so that Temporal's retry never runs any of them twice at once.
         const failed = new AbortController();
-        const signal = AbortSignal.any([cancelled, failed.signal]);
-        await Promise.all(controllers.map((run) => run(signal).catch((error: unknown) => failed.abort(error))));
-        signal.throwIfAborted();
+        await withAnySignal([cancelled, failed.signal], async (signal) => {
+          await Promise.all(controllers.map((run) => run(signal).catch((error: unknown) => failed.abort(error))));
+          signal.throwIfAborted();
+        });
       }, HEARTBEAT_INTERVAL),
   };
 }

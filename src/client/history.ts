@@ -2,6 +2,7 @@
 import type { Client, WorkflowHandle } from '@temporalio/client';
 import { defaultPayloadConverter, type Payload } from '@temporalio/common';
 import { tsToDate } from '@temporalio/common/time';
+import { withAnySignal } from '../async.js';
 import { RESULT_MEMO } from '../domain/common/temporal-names.js';
 import { NO_WORKER, queuedFromInput } from '../domain/rollout/queued.js';
 import { finished, outcomeFor, type RolloutResult } from '../domain/rollout/result.js';
@@ -61,17 +62,9 @@ export abstract class ResultReader<Result extends { status: string }> {
 
   /** Waits for the next events and reads them, unless `signal` fires first. */
   async waitForEvents(signal?: AbortSignal): Promise<void> {
-    // The SDK never removes its listener, so each call gets a signal of its own. One from `AbortSignal.any` would not
-    // do: Node keeps that alive for as long as it has a listener.
-    const thisCall = new AbortController();
-    const abort = (): void => thisCall.abort();
     signal?.throwIfAborted();
-    signal?.addEventListener('abort', abort);
-    try {
-      await this.client.withAbortSignal(thisCall.signal, () => this.readPage({ wait: true }));
-    } finally {
-      signal?.removeEventListener('abort', abort);
-    }
+    // The SDK never removes its listener, so each call gets a signal of its own.
+    await withAnySignal([signal], (own) => this.client.withAbortSignal(own, () => this.readPage({ wait: true })));
   }
 
   /** Reads the next events. With `wait`, the server holds the call until there are some. */

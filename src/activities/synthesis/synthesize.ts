@@ -1,5 +1,6 @@
 import { activityInfo } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
+import { withAnySignal } from '../../async.js';
 import type { Checks } from '../../checks/checks.js';
 import { MINUTE } from '../../domain/common/duration.js';
 import { Refusal } from '../../domain/common/errors.js';
@@ -126,7 +127,7 @@ export function createSynthesisActivities(dependencies: Dependencies): Synthesis
       );
     });
     try {
-      return await work(AbortSignal.any([signal, replaced.signal]));
+      return await withAnySignal([signal, replaced.signal], work);
     } finally {
       unfollow();
     }
