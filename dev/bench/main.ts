@@ -7,12 +7,15 @@ import { cli } from './cli.js';
 import { deploy } from './deploy.js';
 import { failure } from './failure.js';
 import { firstCrash } from './first-crash.js';
+import { largeBurst } from './large-burst.js';
+import { largeFile } from './large-file.js';
 import { largeRepository } from './large-repository.js';
 import { leaks } from './leaks.js';
 import { ledger } from './ledger.js';
 import type { Benchmark, Figure } from './measure.js';
 import { release, waitingReleases } from './releases.js';
 import { scheduler } from './scheduler.js';
+import { unrelatedFiles } from './unrelated-files.js';
 import { waiting } from './waiting.js';
 
 const BENCHMARKS: Record<string, Benchmark> = {
@@ -20,6 +23,9 @@ const BENCHMARKS: Record<string, Benchmark> = {
   cli,
   failure,
   burst,
+  'large-burst': largeBurst,
+  'large-file': largeFile,
+  'unrelated-files': unrelatedFiles,
   'large-repository': largeRepository,
   waiting,
   release,
