@@ -21,7 +21,10 @@ const MAX_DEPTH = Math.max(...SOURCE_FILES.map((parts) => parts.length - 1));
  */
 const MAY_IMPORT = {
   domain: { packages: [] },
-  manifests: { packages: ['yaml', 'diff', 'picomatch', 'node:path', 'node:timers/promises', 'node:util'] },
+  manifests: {
+    rooms: ['threads'],
+    packages: ['yaml', 'diff', 'picomatch', 'node:path', 'node:timers/promises', 'node:util'],
+  },
   workflows: { types: ['activities', 'writeback'], packages: ['@temporalio/workflow', '@temporalio/common'] },
   activities: { rooms: ['api', 'auth', 'writeback', 'manifests', 'observer', ...ADAPTERS], types: ['controllers'] },
   api: { rooms: ['auth', 'observer', ...ADAPTERS] },
@@ -38,7 +41,8 @@ const MAY_IMPORT = {
   kube: { rooms: ['net'] },
   argo: { rooms: ['kube', 'net'] },
   ledger: {},
-  render: {},
+  render: { rooms: ['threads'] },
+  threads: {},
   notify: { rooms: ['net'] },
   // A route gets its data from `api` alone, and so through the permission check.
   http: { rooms: ['api', 'auth'], types: ['ledger'] },

@@ -20,7 +20,7 @@ import type { Forges } from '../forge/types.js';
 import { BranchMovedError } from '../git/branch-target.js';
 import { isVersionRange } from '../git/version-range.js';
 import type { Ledger } from '../ledger/types.js';
-import { unifiedDiff } from '../manifests/index.js';
+import { diffOf } from '../manifests/index.js';
 import { ImagePlanner, type PlannerDependencies } from '../writeback/image-planner.js';
 import { imageUpdate, type ImageUpdate, type ImageWrite } from '../writeback/image-update.js';
 import { AlreadyReplacedError, writeResultOf } from '../writeback/write-result.js';
@@ -94,8 +94,8 @@ export function createGitActivities(dependencies: Dependencies): GitActivities {
 
   /** The edit, which refuses to change anything if no pull request can be opened for it. */
   function requiringForge({ target, edit }: ImageUpdate): ImageUpdate['edit'] {
-    return async (files, open) => {
-      const made = await edit(files, open);
+    return async (...args) => {
+      const made = await edit(...args);
       if (made.changes.length > 0) forges.for(target.repoURL);
       return made;
     };
@@ -167,7 +167,7 @@ export function createGitActivities(dependencies: Dependencies): GitActivities {
           const refusal = !needsForge && (await planner.signatureRefusal(target));
           if (refusal) throw refusal;
         }
-        return { diff: unifiedDiff(changes, images), previousImages, warnings, rendered, whyNotRendered, workloads };
+        return { diff: await diffOf(changes, images), previousImages, warnings, rendered, whyNotRendered, workloads };
       }),
 
     updateGit: (write) =>

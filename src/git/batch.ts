@@ -155,9 +155,12 @@ export class Batch {
       slowEdits.delete(pending);
       return earlier.work;
     }
-    const work = pending.update.edit(files, this.options.open);
+    let stepAside!: () => void;
+    const hasSteppedAside = new Promise<void>((resolve) => (stepAside = resolve));
+    const work = pending.update.edit(files, this.options.open, stepAside);
+    const steppedAside = hasSteppedAside.then(() => Promise.reject(new SlowCallbackError(work)));
     try {
-      return await withCallbackTimeout(pending, FIRST_EDIT_TIMEOUT, work);
+      return await Promise.race([withCallbackTimeout(pending, FIRST_EDIT_TIMEOUT, work), steppedAside]);
     } catch (error) {
       if (error instanceof SlowCallbackError) slowEdits.set(pending, { tree, work });
       throw error;

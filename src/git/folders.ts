@@ -95,7 +95,7 @@ export async function writeObject({ path }: Folder, id: string, object: GitObjec
   const temporary = join(shard, `tmp_obj_${randomBytes(6).toString('hex')}`);
   // It may exist already. If it cannot be made, the write says why.
   await mkdir(shard).catch(() => undefined);
-  await writeFile(temporary, encodeLooseObject(object));
+  await writeFile(temporary, await encodeLooseObject(object));
   await rename(temporary, join(shard, id.slice(2)));
 }
 

@@ -1,6 +1,7 @@
 // Git's object formats. Making objects here lets any number of commits reach the mirror without starting a process.
 import { createHash } from 'node:crypto';
-import { deflateSync } from 'node:zlib';
+import { promisify } from 'node:util';
+import { deflate } from 'node:zlib';
 import { CorruptMirrorError } from './failure.js';
 
 export const MODES = {
@@ -119,6 +120,6 @@ export function objectId(object: GitObject): string {
 }
 
 /** The content of the file that holds an object outside a pack. */
-export function encodeLooseObject(object: GitObject): Buffer {
-  return deflateSync(Buffer.concat([headerOf(object), object.content]), { level: 1 });
+export function encodeLooseObject(object: GitObject): Promise<Buffer> {
+  return promisify(deflate)(Buffer.concat([headerOf(object), object.content]), { level: 1 });
 }

@@ -52,8 +52,9 @@ export interface Update<E extends Edit> {
   /**
    * Runs again for each new head, and on the parent of a commit that an earlier try made. What it throws fails this update alone.
    * `open` gives any other repository or revision, fetched once for all the updates of a push.
+   * An edit that is about to take long calls `stepAside`. It goes on while the others are pushed, and joins a later push.
    */
-  edit(files: Files, open: OpenFiles): Promise<E>;
+  edit(files: Files, open: OpenFiles, stepAside?: () => void): Promise<E>;
   /** Whether a commit made since this rollout started takes precedence over it. */
   yieldsTo(other: CommitTrailers): boolean;
   /** Asked just before each push. If it throws, it is asked again later. */

@@ -24,6 +24,8 @@ export interface AppContext {
   registryProxy?: string;
   commitOf?: Scope['commitOf'];
   mergesValueDocuments?: Scope['mergesValueDocuments'];
+  /** Called before the work moves to a thread, where it may take long. What it throws ends the work. */
+  onSlow?: () => void;
 }
 
 /** Opens each repository once, and keeps the edits made to it. */

@@ -1,6 +1,7 @@
 // An override file holds a copy of all the Application's Helm parameters, secrets among them, which no diff may show.
 import { isMap, isNode, isScalar, isSeq, parseDocument } from 'yaml';
 import { splitImage } from '../domain/common/image.js';
+import { beforeParsing } from '../threads/budget.js';
 import { PARAMETERS } from './override-file.js';
 
 const OVERRIDE_FILE = /(^|\/)\.argocd-source[^/]*\.yaml$/;
@@ -14,6 +15,7 @@ interface Parameter {
 }
 
 function parametersIn(text: string): Parameter[] {
+  beforeParsing(text.length);
   const list = parseDocument(text, { schema: 'failsafe' }).getIn(PARAMETERS, true);
   return (isSeq(list) ? list.items : []).filter(isMap).flatMap((item) => {
     const node: unknown = item.get('value', true);

@@ -11,8 +11,8 @@ import { parseYaml, type YamlFile } from './yaml/file.js';
 
 const MAX_FILES = 10_000;
 const MAX_TOTAL_BYTES = 10 * MAX_FILE_BYTES;
-/** Parsing holds up the whole process, heartbeats and watches included, so it pauses after this much. */
-const BYTES_PER_TURN = 128 * 1024;
+/** Pausing after this much keeps an app with many small files within the main thread's budget. */
+const BYTES_PER_TURN = 48 * 1024;
 
 export const cannotWrite = (message: string): Refusal => new Refusal('cannot-write', message);
 

@@ -1,7 +1,9 @@
 // The generated file: the same manifests always give the same bytes, and Argo CD reads back the same values.
+import { serialize } from 'node:v8';
 import { Document, type Pair, type Scalar, visit } from 'yaml';
 import { MAX_FILE_BYTES } from '../domain/common/files.js';
 import { RenderError } from '../domain/synthesis/resources.js';
+import { beforeParsing } from '../threads/budget.js';
 import { imagesOf, type Manifest, manifestsOf } from './manifests.js';
 import { parseOutput } from './parse.js';
 
@@ -37,6 +39,7 @@ function toYaml(manifest: Manifest): string {
 }
 
 export function generatedFile(composition: string, manifests: Manifest[]): Buffer {
+  beforeParsing(serialize(manifests).length);
   const header = `# Rendered by slipway for Composition ${composition}. The next render overwrites any edit.\n`;
   const file = Buffer.from(header + manifests.map(toYaml).join('---\n'));
   if (file.length > MAX_FILE_BYTES)

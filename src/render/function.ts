@@ -4,7 +4,7 @@ import { join, sep } from 'node:path';
 import { quoted } from '../domain/common/errors.js';
 import { type Composition, type FunctionResult, RenderError } from '../domain/synthesis/resources.js';
 import { identityOf, isRecord, type Manifest, manifestsOf } from './manifests.js';
-import { parseOutput } from './parse.js';
+import { parseOutput } from './off-thread.js';
 import { inScratchDirectory, type Limits, run } from './process.js';
 
 const INPUT_KEY = 'slipway/input-key';
@@ -45,8 +45,8 @@ function inputResourceList({ composition, inputs }: FunctionCall): string {
   return JSON.stringify({ apiVersion: 'config.kubernetes.io/v1', kind: 'ResourceList', items, functionConfig });
 }
 
-function parseResourceList(stdout: Buffer): { items: unknown[]; results: FunctionResult[] } {
-  const [list, ...more] = parseOutput(stdout, 'function');
+async function parseResourceList(stdout: Buffer): Promise<{ items: unknown[]; results: FunctionResult[] }> {
+  const [list, ...more] = await parseOutput(stdout, 'function');
   if (list === undefined) return { items: [], results: [] };
   const isOneResourceList = more.length === 0 && isRecord(list) && list.kind === 'ResourceList';
   const [items, results] = isOneResourceList ? [list.items ?? [], list.results ?? []] : [];
@@ -71,9 +71,9 @@ function resultOf(result: unknown): FunctionResult {
 }
 
 /** A function that fails may still have said why in its results. */
-function resultsDespiteFailure(stdout: Buffer): FunctionResult[] {
+async function resultsDespiteFailure(stdout: Buffer): Promise<FunctionResult[]> {
   try {
-    return parseResourceList(stdout).results;
+    return (await parseResourceList(stdout)).results;
   } catch {
     return [];
   }
@@ -89,8 +89,8 @@ export async function runFunction(
     run({ label, program, args: call.args ?? [], directory, input: inputResourceList(call) }, limits),
   );
   const { items, results } = failure
-    ? { items: [], results: resultsDespiteFailure(stdout) }
-    : parseResourceList(stdout);
+    ? { items: [], results: await resultsDespiteFailure(stdout) }
+    : await parseResourceList(stdout);
   const error = results.find(({ severity }) => severity === 'error');
   if (error) throw new RenderError(`${label} reported an error: ${error.message}`);
   if (failure) throw new RenderError(failure);

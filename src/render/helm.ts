@@ -5,7 +5,7 @@ import { quoted } from '../domain/common/errors.js';
 import type { Files } from '../domain/common/files.js';
 import { RenderError } from '../domain/synthesis/resources.js';
 import { type Manifest, manifestsOf } from './manifests.js';
-import { parseOutput } from './parse.js';
+import { parseOutput } from './off-thread.js';
 import { inScratchDirectory, type Limits, run } from './process.js';
 
 const MAX_CHART_ENTRIES = 5000;
@@ -72,5 +72,5 @@ export async function runHelm(
     );
   });
   if (failure) throw new RenderError(failure);
-  return manifestsOf(parseOutput(stdout, 'helm'));
+  return manifestsOf(await parseOutput(stdout, 'helm'));
 }

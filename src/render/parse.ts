@@ -2,6 +2,7 @@ import { parseAllDocuments, type ScalarTag } from 'yaml';
 import { messageOf } from '../domain/common/errors.js';
 import { MAX_FILE_BYTES } from '../domain/common/files.js';
 import { RenderError } from '../domain/synthesis/resources.js';
+import { beforeParsing } from '../threads/budget.js';
 
 const scalarTag = (tag: string, test: RegExp, resolve: (text: string) => unknown): ScalarTag => ({
   tag: `tag:yaml.org,2002:${tag}`,
@@ -21,8 +22,9 @@ const YAML_1_1_BOOLEANS = [
 type Dialect = 'function' | 'helm';
 
 function parseYaml(text: string, dialect: Dialect): unknown[] {
-  // Parsing YAML holds up the worker, and this much could not be committed anyway.
+  // This much could not be committed anyway.
   if (text.length > MAX_FILE_BYTES) throw new Error('it is too large, since the limit on YAML is 5 MB');
+  beforeParsing(text.length);
   const documents = parseAllDocuments(text, {
     schema: 'core',
     customTags: (tags) => [OCTAL, ...(dialect === 'helm' ? YAML_1_1_BOOLEANS : []), ...tags],

@@ -1,6 +1,8 @@
 import { findApp } from '../argo/find-app.js';
+import { within } from '../async.js';
 import { argoNamespaceOf } from '../domain/common/app-id.js';
 import type { Application } from '../domain/common/application.js';
+import { SECOND } from '../domain/common/duration.js';
 import { Outage, Refusal } from '../domain/common/errors.js';
 import { type OpenFiles, type Target, withoutCredentials } from '../domain/common/files.js';
 import { notWritten, type WriteResult, type Written } from '../domain/rollout/write-result.js';
@@ -9,7 +11,7 @@ import { checkAccepts } from '../domain/synthesis/tenancy.js';
 import { openFiles } from '../git/open-files.js';
 import type { CommitTrailers } from '../git/types.js';
 import { generatedTargets, locateGenerated } from '../manifests/index.js';
-import { imagesInFile } from '../render/file.js';
+import { imagesInFile } from '../render/off-thread.js';
 import { checkUsable, type Head, openAtHead, type PlannerDependencies } from './image-planner.js';
 import { type OtherApplications, otherApplications } from './other-apps.js';
 import { signatureRefusal } from './signed-commits.js';
@@ -59,7 +61,14 @@ export class GeneratedFile {
   async writtenAt(commit: string, committed: boolean): Promise<Written> {
     const { target, path, content } = await this.readAt(commit);
     const change = { repoURL: withoutCredentials(target.repoURL), branch: target.branch, commit, committed };
-    return { kind: 'written', change, file: path, images: imagesInFile(content), previousImages: [], warnings: [] };
+    return {
+      kind: 'written',
+      change,
+      file: path,
+      images: await imagesInFile(content),
+      previousImages: [],
+      warnings: [],
+    };
   }
 
   /**
@@ -107,7 +116,7 @@ export class GeneratedFile {
     if (expectedContent && !before?.equals(expectedContent)) throw new AlreadyReplacedError();
     const changes = [{ path, before, after: content }];
     const { warnings } = await this.otherApps();
-    return { changes, message, details: { ...details, warnings, previousImages: imagesInFile(before) } };
+    return { changes, message, details: { ...details, warnings, previousImages: await imagesInFile(before) } };
   }
 
   private async readAt(commit: string): Promise<{ target: Target; path: string; content: Buffer }> {
@@ -126,8 +135,9 @@ export class GeneratedFile {
     // The group commit waits for this answer, with the updates of every other Argo CD's apps.
     const known = await argo.knownApplications(0);
     if (known.kind === 'last-seen') throw new Outage('argo-unreachable', known.why);
+    const late = new Outage('argo-unreachable', 'Argo CD did not answer in time.');
     try {
-      checkAccepts(await findApp(argo, this.app), this.composition);
+      checkAccepts(await within(SECOND, findApp(argo, this.app), late), this.composition);
       return undefined;
     } catch (error) {
       if (error instanceof Refusal) return error;

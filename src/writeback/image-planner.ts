@@ -40,6 +40,8 @@ export interface Head {
   files: Files;
   /** Opens every other source. The updates of one push share it. */
   open: OpenFiles;
+  /** Lets the other updates of the push go ahead. */
+  stepAside?: () => void;
 }
 
 /** Gives the pure code in `manifests` an Application, the other Applications and git. Without a `Head`, a method fetches. */
@@ -59,6 +61,11 @@ export class ImagePlanner {
     const [app, others] = await Promise.all([findApp(argo.for(id), id), otherApplications(argo, id)]);
     const togetherIds = together.map((other) => qualify(other, argoNamespaces));
     return new ImagePlanner(dependencies, app, others, togetherIds);
+  }
+
+  /** Asks Argo CD for what a plan may need, so that an Argo CD that hangs holds up no group commit. */
+  async prepare(): Promise<void> {
+    await (this.hasHelm4 ??= hasHelm4(this.dependencies.argo, this.app));
   }
 
   /** The branch that these images are written to. Reads git only if the spec leaves a choice. */
@@ -90,7 +97,7 @@ export class ImagePlanner {
 
   async plan(images: string[], head?: Head, { isRollback = false } = {}): Promise<CheckedPlan> {
     this.usableTargets(images);
-    const plan = await this.planWith(this.opener(head), images, isRollback);
+    const plan = await this.planWith(this.opener(head), images, { isRollback, onSlow: head?.stepAside });
     if (head && !isTarget(head.target, plan.target.repoURL, plan.target.branch)) {
       throw new Refusal(
         'cannot-write',
@@ -139,20 +146,27 @@ export class ImagePlanner {
         );
       }),
     );
+    const onSlow = (): never => {
+      throw new Error('Slow work is not worth doing twice.');
+    };
     // The plan at the head reports whatever is wrong.
-    if (settingsOf(this.app).checkRender) this.planWith(open, images).catch(() => undefined);
+    if (settingsOf(this.app).checkRender) this.planWith(open, images, { onSlow }).catch(() => undefined);
   }
 
   /** The images that git sets for the app. */
   current(head?: Head): Promise<string[]> {
-    return imagesRenderedOrSetBy({ ...this.contextWith(this.opener(head)), render: renderCached });
+    return imagesRenderedOrSetBy({ ...this.contextWith(this.opener(head), head?.stepAside), render: renderCached });
   }
 
-  private async planWith(open: OpenFiles, images: string[], isRollback = false): Promise<CheckedPlan> {
+  private async planWith(
+    open: OpenFiles,
+    images: string[],
+    { isRollback = false, onSlow }: { isRollback?: boolean; onSlow?: () => void } = {},
+  ): Promise<CheckedPlan> {
     const defaultBranch = (url: string): Promise<string | undefined> =>
       this.dependencies.repositories.defaultBranch(url);
     const context = {
-      ...this.contextWith(open),
+      ...this.contextWith(open, onSlow),
       others: this.others.apps.filter((other) => !this.together.includes(appId(other))),
       argoNamespaces: this.dependencies.argoNamespaces,
       defaultBranch,
@@ -163,7 +177,7 @@ export class ImagePlanner {
     return plan.changes.length > 0 ? { ...plan, warnings: [...plan.warnings, ...this.others.warnings] } : plan;
   }
 
-  private contextWith(open: OpenFiles): AppContext {
+  private contextWith(open: OpenFiles, onSlow?: () => void): AppContext {
     const { argo, argoNamespaces, registryProxy } = this.dependencies;
     const mergesValueDocuments = (): Promise<boolean> => (this.hasHelm4 ??= hasHelm4(argo, this.app));
     return {
@@ -172,6 +186,7 @@ export class ImagePlanner {
       argoNamespace: argoNamespaceOf(this.app, argoNamespaces),
       registryProxy,
       mergesValueDocuments,
+      onSlow,
     };
   }
 

@@ -51,15 +51,18 @@ export async function imageUpdate(dependencies: PlannerDependencies, write: Imag
 
   const isRollback = isRollbackWrite(write);
   // A person's merge of a branch may be signed.
-  const signatureRefusal = branch ? undefined : await planner.signatureRefusal(target);
+  const [signatureRefusal] = await Promise.all([
+    branch ? undefined : planner.signatureRefusal(target),
+    planner.prepare(),
+  ]);
 
   async function holdsRolloutImages(head: Head): Promise<boolean> {
     const current = await planner.current(head);
     return rollout.images.every((wanted) => current.some((image) => satisfies(image, wanted, registryProxy)));
   }
 
-  async function edit(files: Files, open: OpenFiles): Promise<DescribedEdit> {
-    const head = { target, files, open };
+  async function edit(files: Files, open: OpenFiles, stepAside?: () => void): Promise<DescribedEdit> {
+    const head = { target, files, open, stepAside };
     const { changes, previousImages, warnings, unwritten, rendered, whyNotRendered } = await planner.plan(
       images,
       head,

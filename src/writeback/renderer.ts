@@ -16,7 +16,8 @@ const MAX_CACHED_CHARACTERS = 32 * 1024 * 1024;
 const REMEMBER_CUT_OFF_FOR = 5 * MINUTE;
 
 const cache = new LRUCache<string, Rendering>({
-  max: 2000,
+  // Before and after, for each app of a burst.
+  max: 10_000,
   maxSize: MAX_CACHED_CHARACTERS,
   sizeCalculation: (rendering) =>
     rendering.kind === 'rendered' ? rendering.documents.reduce((size, { length }) => size + length, 1) : 1,

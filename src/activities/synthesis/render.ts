@@ -16,10 +16,10 @@ import {
 import { mayWrite, statusWithProgress } from '../../domain/synthesis/status.js';
 import type { Repositories } from '../../git/types.js';
 import type { Store, WholeObject } from '../../kube/synthesis/store.js';
-import { generatedFile } from '../../render/file.js';
 import { runFunction } from '../../render/function.js';
 import { runHelm } from '../../render/helm.js';
 import { imagesOf, type Manifest } from '../../render/manifests.js';
+import { generatedFile } from '../../render/off-thread.js';
 import type { RenderSlots } from '../../render/slots.js';
 
 const DEFAULT_RENDER_TIMEOUT = 30 * SECOND;
@@ -134,7 +134,7 @@ export async function render(dependencies: RenderDependencies, job: RenderJob, s
   const { manifests, results = [] } = await dependencies.slots.run(signal, () =>
     runSynthesizer(dependencies, job, synthesizer, inputs, signal),
   );
-  const rendered = { content: generatedFile(id, manifests), images: imagesOf(manifests) };
+  const rendered = { content: await generatedFile(id, manifests), images: imagesOf(manifests) };
   await recordProgress({ synthesized: new Date().toISOString(), results: results.length > 0 ? results : undefined });
   return {
     ...rendered,

@@ -25,7 +25,7 @@ import { mayWrite, statusAfterCommit, statusAfterOutcome, statusAfterRollback } 
 import type { CommitTrailers } from '../../git/types.js';
 import type { FleetCache } from '../../kube/synthesis/fleet.js';
 import type { Ledger } from '../../ledger/types.js';
-import { imagesInFile } from '../../render/file.js';
+import { imagesInFile } from '../../render/off-thread.js';
 import { GeneratedFile } from '../../writeback/generated-file.js';
 import type { PlannerDependencies } from '../../writeback/image-planner.js';
 import { attemptWrite } from '../write-attempt.js';
@@ -213,12 +213,13 @@ export function createSynthesisActivities(dependencies: Dependencies): Synthesis
     if (expectedContent.equals(content))
       throw new Refusal('invalid-request', `This is the last deployed output of ${composition}: nothing to roll back.`);
 
-    await refuseBlocked(imagesInFile(content));
+    const images = await imagesInFile(content);
+    await refuseBlocked(images);
     let waitedFor: string | undefined;
     const result = await file.write({
       content,
       expectedContent,
-      trailers: trailersOf(write, 'rollback', imagesInFile(content)),
+      trailers: trailersOf(write, 'rollback', images),
       message: `Roll ${app} back to the last deployed output of ${composition}\n\nAs in commit ${lastDeployed}`,
       deadline,
       signal,

@@ -1,6 +1,7 @@
 // The images in a render of a whole Application.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { FileChange, Files, Target } from '../../domain/common/files.js';
+import { beforeScanning } from '../../threads/budget.js';
 import { imageFieldsOf, mayMentionImage } from '../containers.js';
 import type { AppContext } from '../find-places.js';
 import { resourcesOf } from '../render/resources.js';
@@ -86,7 +87,7 @@ export class AppRenderer {
       return files && recordingReads(files, (path) => inputs.set(`${targetKey(target)} ${path}`, { target, path }));
     };
     const sources = await prepareSources({ ...context, open });
-    const renderings = await Promise.all(sources.map(this.render));
+    const renderings = await Promise.all(sources.map((source) => this.render(source)));
 
     // Of a resource that several sources have, Argo CD applies the last.
     const byResource = new Map<string, RenderedImage[]>();
@@ -107,6 +108,7 @@ export class AppRenderer {
 
   /** Undefined if a document cannot be parsed. */
   private async imagesIn(documents: string[]): Promise<ResourceImages[] | undefined> {
+    beforeScanning(documents.reduce((size, { length }) => size + length, 0));
     const relevant = documents.filter(mayMentionImage);
     for (const document of relevant.filter((one) => !this.parsed.has(one))) {
       try {

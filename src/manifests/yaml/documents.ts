@@ -1,4 +1,5 @@
 import { Composer, type CST, type Document, Lexer, Parser } from 'yaml';
+import { beforeParsing } from '../../threads/budget.js';
 import { backOverSpace, lineStart, splice } from './text.js';
 
 // The failsafe schema leaves each scalar as text, and Helm lets the last of two equal keys win.
@@ -22,6 +23,7 @@ interface Parsed {
 
 /** Counting is several times quicker than parsing. */
 function refuseTooManyTokens(text: string): void {
+  beforeParsing(text.length);
   const lexemes = new Lexer().lex(text);
   for (let count = 0; !lexemes.next().done; count++)
     if (count >= MAX_TOKENS) throw new YamlError(`has more than ${MAX_TOKENS} YAML tokens`);
@@ -38,6 +40,7 @@ function* tokensOf(text: string): Generator<CST.Token> {
 }
 
 function parse(text: string): Parsed {
+  beforeParsing(text.length);
   const parsed: Parsed = { documents: [] };
   const composer = new Composer(OPTIONS);
   // Its own handler builds an Error for every fault, which for a file of nonsense takes a gigabyte.

@@ -1,3 +1,5 @@
+import { beforeScanning } from '../../threads/budget.js';
+
 export interface Decoded {
   /** Without a BOM. */
   text: string;
@@ -29,6 +31,7 @@ const UNICODE: Encoding[] = [
 ];
 
 export function decode(bytes: Buffer): Decoded {
+  beforeScanning(bytes.length);
   const fits = ({ bom, read, write }: Encoding): boolean => {
     const body = bytes.subarray(bom.length);
     return bytes.subarray(0, bom.length).equals(bom) && write(read(body)).equals(body);

@@ -3,15 +3,15 @@ import { concurrently } from '../../support/index.js';
 import { expectKind, Fixture } from './fixture.js';
 
 /** An update whose edits wait for `gate`, and are counted. */
-function gated(repo: Fixture, gate: () => Promise<unknown>) {
+function gated(repo: Fixture, gate: (stepAside: () => void) => Promise<unknown>) {
   const plain = repo.set('a.yaml', 'v2');
   const update = {
     ...plain,
     edits: 0,
-    async edit(files, open) {
+    async edit(files, open, stepAside) {
       update.edits++;
-      await gate();
-      return plain.edit(files, open);
+      await gate(stepAside);
+      return plain.edit(files, open, stepAside);
     },
   };
   return update;
@@ -33,11 +33,12 @@ describe('a slow edit in the group commit', () =>
     async 'is not made twice on the same files'() {
       const repo = await Fixture.start();
       const worker = await repo.warmWorker();
-      const slow = gated(repo, () => unchanged);
+      const slow = gated(repo, (stepAside) => (stepAside(), unchanged));
       const outcome = worker.update(slow);
       // It has its turn only once the slow one is postponed, and leaves the files as they are.
       const unchanged = worker.update(repo.set('b.yaml', 'v1'));
       expectKind(await outcome, 'pushed');
+      expectKind(await unchanged, 'unchanged');
       assert.equal(slow.edits, 1);
     },
   }));

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { mock } from 'node:test';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type JobResult, TIMEOUT_MS } from '../../../src/render/job.js';
 import { JobQueue, QUICK_TIMEOUT_MS } from '../../../src/render/job-queue.js';
@@ -28,6 +29,10 @@ function controlledQueue() {
 }
 
 describe('the queue of renders', () => {
+  let now = 0;
+  beforeEach(() => void mock.method(performance, 'now', () => now));
+  afterEach(() => mock.restoreAll());
+
   it('keeps a slot for others while one app has many renders', async () => {
     const { run, limitsOf } = controlledQueue();
     void run('slow', 12);
@@ -56,6 +61,11 @@ describe('the queue of renders', () => {
     await end('shop', CUT_OFF);
     await end('shop', CUT_OFF);
     assert.deepEqual(await first, [CUT_OFF]);
+    const slow = run('shop');
+    await limitsOf('shop');
+    now += QUICK_TIMEOUT_MS;
+    await end('shop', PRINTED);
+    await slow;
     const second = run('shop');
     assert.deepEqual(await limitsOf('shop'), [TIMEOUT_MS]);
     await end('shop', PRINTED);
