@@ -1,6 +1,7 @@
 // `slipway doctor`: tries each thing that a worker with these settings depends on. It writes nothing to git or Argo CD.
 import { type Config, readConfig } from './config.js';
 import { configPath } from './config/file.js';
+import { checkAuth } from './doctor/auth.js';
 import { checkChecks } from './doctor/checks.js';
 import { checkDelivery } from './doctor/delivery.js';
 import { checkPipelines } from './doctor/pipelines.js';
@@ -26,6 +27,7 @@ export async function examine(app?: string): Promise<Diagnosis[]> {
     checkNotifications(config),
     checkDelivery(config, app),
     app === undefined ? checkPipelines(config) : [],
+    checkAuth(config),
     checkRegistries(config),
     checkChecks(config),
     config.synthesis ? checkSynthesis(config.synthesis) : [],

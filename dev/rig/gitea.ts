@@ -15,6 +15,8 @@ export interface GiteaUser {
   name: string;
   /** For the API, and the password for git and the container registry. */
   token: string;
+  /** For its pages. */
+  password: string;
 }
 
 export interface GiteaPullRequest {
@@ -43,7 +45,7 @@ async function createToken(url: string, name: string, password: string): Promise
   const login = `Basic ${btoa(`${name}:${password}`)}`;
   const token = { name: 'rig', scopes: ['all'] };
   const { sha1 } = await call<{ sha1: string }>(url, login, 'POST', `/users/${name}/tokens`, token);
-  return { name, token: sha1 };
+  return { name, token: sha1, password };
 }
 
 export class Gitea {

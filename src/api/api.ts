@@ -3,9 +3,11 @@ import type { z } from 'zod';
 import type { Caller } from '../auth/caller.js';
 import { createAnonymousTaskLimit } from './anonymous-tasks.js';
 import { authorizeCall, authorizeCaller } from './authorize.js';
+import { followerOrCaller } from './follow-expired.js';
 import { parseInput } from './input.js';
 import type { Operation } from './operation.js';
 import { OPERATIONS, type Operations } from './operations/index.js';
+import { withProvenAuthor } from './proven-author.js';
 import type { ApiServices } from './types.js';
 
 export interface Api {
@@ -26,11 +28,12 @@ export function createApi(services: ApiServices, operations: Operations = OPERAT
     limitAnonymousTasks: createAnonymousTaskLimit(services.ledger),
   };
 
-  const run: Api['run'] = async (caller, operation, given, signal) => {
-    authorizeCaller(operation, caller);
+  const run: Api['run'] = async (sender, operation, given, signal) => {
+    authorizeCaller(operation, sender);
     const input = parseInput('input', operation.input, given);
+    const caller = await followerOrCaller(operation, input, sender, services);
     await authorizeCall(operation, input, caller, services);
-    return operation.handle(input, { ...services, ...limits, caller, signal });
+    return operation.handle(withProvenAuthor(operation, input, caller), { ...services, ...limits, caller, signal });
   };
 
   return {

@@ -11,6 +11,12 @@ import type { ApiServices, CallContext } from './types.js';
  */
 export type AppScope = string[] | 'all' | 'filtered';
 
+/** When a rollout or release ran, in ISO 8601. */
+export interface Span {
+  startedAt: string;
+  finishedAt?: string;
+}
+
 interface PublicAccess {
   permission: 'public';
 }
@@ -48,6 +54,8 @@ interface OperationBase<Input extends z.ZodObject, Output, Positional> {
   positional?: Positional;
   /** For an operation that must take effect once: a call without this field is given a new id in it, which a retry repeats. */
   generates?: 'id' | 'requestId';
+  /** For the reads by which a client follows: when that which it follows ran. They outlast the caller's token. */
+  follows?(input: z.output<Input>, services: ApiServices): Promise<Span>;
   /** Both transports retry, so it must be safe to run twice. Bad input is a `UsageError`. */
   handle(input: z.output<Input>, context: CallContext): Promise<NoInfer<Output>>;
 }

@@ -1,12 +1,15 @@
 // Who is calling, and what they may do. docs/access.md is the manual.
+import type { IssuerUnavailable } from '../domain/common/errors.js';
 
 export const PERMISSIONS = ['read', 'deploy', 'release', 'approve', 'lock', 'break-glass'] as const;
 export type Permission = (typeof PERMISSIONS)[number];
 
 export interface Grant {
   allow: readonly Permission[];
-  /** The function is given `name` or `namespace/name`. Only `'all'` covers what concerns every app, such as a global lock. */
+  /** The function is given an app's id, or a lock's pattern. Only `'all'` covers what concerns every app, such as a block. */
   apps: 'all' | ((app: string) => boolean);
+  /** What the function matches, for people to read. */
+  patterns?: string[];
 }
 
 interface Rights {
@@ -22,6 +25,10 @@ export interface AnonymousCaller extends Rights {
   rejection?: string;
   /** What this caller is told when an operation needs a credential. */
   denial: string;
+  /** Why the credential that was sent could not be checked. */
+  outage?: IssuerUnavailable;
+  /** If the credential was good until `at`, who its bearer was. `api/follow-expired.ts` says what that allows. */
+  expired?: { at: number; caller: Caller };
 }
 
 export interface AuthenticatedCaller extends Rights {
@@ -37,6 +44,8 @@ export interface OidcCaller extends Rights {
   name?: string;
   /** ISO 8601. */
   expiresAt?: string;
+  /** Whether the person has more groups than a login holds, so that a new grant may need a new login. */
+  isPartial?: boolean;
   /** Only for a caller that came by cookie. Its requests, but for GET, must have it in `CSRF_HEADER`. */
   csrfToken?: string;
 }

@@ -2,6 +2,7 @@
 import type { ArgoNamespaces } from '../domain/common/app-id.js';
 import type { Secret, Secrets } from '../domain/common/secret.js';
 import type { Permission } from './caller.js';
+import type { Providers } from './providers.js';
 
 /** In a grant's `issuer` and in a subject, the name of the provider at which people sign in. */
 export const LOGIN_ISSUER = 'login';
@@ -45,6 +46,9 @@ export interface AuthSettings {
   argoNamespaces: ArgoNamespaces;
   /** As the configuration file has it now. */
   auth(): AuthConfig;
+  /** Of each Argo CD but the default one. */
+  argoNames(): string[];
+  providers: Providers;
 }
 
 export const hasLogin = (settings: AuthSettings): boolean => settings.auth().login !== undefined;

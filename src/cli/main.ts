@@ -4,6 +4,7 @@ import { EXIT_CODES } from '../domain/rollout/result.js';
 import { addBlockCommands } from './block-commands.js';
 import { exampleSection } from './command.js';
 import { addFleetCommands } from './fleet-commands.js';
+import { addLoginCommands } from './login-commands.js';
 import { addReleaseCommands } from './release-commands.js';
 import { addRolloutCommands } from './rollout-commands.js';
 import { addServerCommands, type Server } from './server-commands.js';
@@ -13,7 +14,7 @@ import { oneLine, printJson, printToStderr } from './terminal.js';
 const EPILOGUE = `
 Exit codes: 0 deployed or released, 1 failed, 2 usage error, 3 aborted, 4 cancelled, superseded or rejected, 5 refused.
 An app is NAME or NAMESPACE/NAME, after ARGO: for another Argo CD.
-Commands reach Temporal by TEMPORAL_ADDRESS, or a worker by SLIPWAY_URL and SLIPWAY_TOKEN.`;
+Commands reach Temporal by TEMPORAL_ADDRESS, or a worker by SLIPWAY_URL, with a login or SLIPWAY_TOKEN.`;
 
 /** By name: the server's code is loaded apart from this bundle, and has its own copy of each class. */
 const EXIT_CODE_OF_ERROR: Record<string, number> = {
@@ -46,6 +47,7 @@ function createProgram(server: Server, commandName?: string): Command {
     addStatusCommands,
     addFleetCommands,
     addBlockCommands,
+    addLoginCommands,
     () => addServerCommands(program, server),
   ];
   for (const addCommands of groups) {

@@ -26,6 +26,7 @@ export function settingsAtStart(live: LiveConfig): Config {
     ...live.current(),
     argoNamespaces: (argo) => live.current().argoNamespaces(argo),
     argoUiUrls: (argo) => live.current().argoUiUrls(argo),
+    argoNames: () => live.current().argoNames(),
     auth: () => live.current().auth(),
   };
 }

@@ -117,6 +117,7 @@ export const settingsSchema = z
         ? (otherArgos.find(({ name }) => name === argo)?.namespace ?? DEFAULT_ARGO_NAMESPACE)
         : variables.argo.namespace,
     argoUiUrls: (argo: string): string | undefined => otherArgos.find(({ name }) => name === argo)?.uiUrl,
+    argoNames: (): string[] => otherArgos.map(({ name }) => name),
     auth: (): AuthConfig => file.auth,
     /** Of two equal prefixes the first wins, so the file's entries come before the variables'. */
     repositories: [...file.repositories, ...defaultEntries(variables.git)],

@@ -1,11 +1,12 @@
 import type { FastifyInstance } from 'fastify';
 import { UNIDENTIFIED_CALLER } from '../auth/caller.js';
+import { identify } from '../auth/identify.js';
 import type { HttpContext } from './types.js';
 
 const UP = { status: 'up' };
 
 /** No probe fails for Argo CD: restarting slipway would not bring it back. */
-export function serveProbes(server: FastifyInstance, { api }: HttpContext): void {
+export function serveProbes(server: FastifyInstance, { api, settings }: HttpContext): void {
   server.get('/livez', () => UP);
 
   server.get('/readyz', async (_request, reply) => {
@@ -18,8 +19,8 @@ export function serveProbes(server: FastifyInstance, { api }: HttpContext): void
     return available.ledger ? UP : reply.code(503).send({ status: 'down' });
   });
 
-  server.get('/metrics', async (_request, reply) => {
-    const { contentType, text } = await api.call(UNIDENTIFIED_CALLER, 'metrics');
+  server.get('/metrics', async ({ headers }, reply) => {
+    const { contentType, text } = await api.call(await identify(headers, settings), 'metrics');
     return reply.type(contentType).send(text);
   });
 }

@@ -5,6 +5,8 @@ import { SECOND } from '../domain/common/duration.js';
 import { messageOf, quoted, UsageError } from '../domain/common/errors.js';
 import { serveArgoWatcherApi } from './argo-watcher/routes.js';
 import { serveCli } from './cli.js';
+import { requireCsrfToken } from './login/csrf.js';
+import { serveLogin } from './login/routes.js';
 import { serveNativeApi } from './native/routes.js';
 import { servePage } from './page/routes.js';
 import { serveProbes } from './probes.js';
@@ -68,7 +70,9 @@ export async function startHttp(context: HttpContext): Promise<HttpServer> {
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
   const server = createServer(context, closing.signal);
+  requireCsrfToken(server, context);
   serveProbes(server, context);
+  serveLogin(server, context);
   serveCli(server);
   await serveNativeApi(server, context, closing.signal);
   serveArgoWatcherApi(server, context);

@@ -9,6 +9,8 @@ export interface HttpSettings extends AuthSettings {
   version: string;
   logLevel: string;
   databaseUrl?: Secret;
+  /** Where browsers reach the workers, without a final slash. */
+  publicUrl?: string;
   temporalUiUrl?: string;
   temporalNamespace?: string;
   argo: { namespace: string; api?: { url: string; skipTlsVerify: boolean }; uiUrl?: string };

@@ -3,6 +3,7 @@ import { createApi } from '../api/api.js';
 import { releasesWithBackpressure, withBackpressure } from '../api/backpressure.js';
 import { recordedRollouts } from '../api/release-standing.js';
 import { withUndoneBy } from '../api/undone-by.js';
+import { createProviders } from '../auth/providers.js';
 import { temporalRollouts } from '../client/temporal.js';
 import { temporalReleases } from '../client/temporal-releases.js';
 import type { Config } from '../config.js';
@@ -37,7 +38,7 @@ export async function serveApi(
     recordedRelease: (id) => ledger.getRelease(id),
     rolloutsOf: (_, stage) => recordedRollouts(services, stage.rollouts),
   });
-  const settings = { ...config, version, temporalNamespace: temporal.options.namespace };
+  const settings = { ...config, version, providers: createProviders(), temporalNamespace: temporal.options.namespace };
   const api = createApi({
     publicSettings: () => argoWatcherConfig(settings),
     rollouts: withBackpressure(rollouts, ledger),

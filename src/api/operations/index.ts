@@ -10,6 +10,7 @@ import { releaseRolloutOperations } from './release-rollouts.js';
 import { releaseOperations } from './releases.js';
 import { rolloutOperations } from './rollouts.js';
 import { taskOperations } from './tasks.js';
+import { whoamiOperations } from './whoami.js';
 
 export const OPERATIONS = {
   ...rolloutOperations,
@@ -22,6 +23,7 @@ export const OPERATIONS = {
   ...blockOperations,
   ...taskOperations,
   ...healthOperations,
+  ...whoamiOperations,
 };
 
 const GROUPS = [
@@ -35,6 +37,7 @@ const GROUPS = [
   blockOperations,
   taskOperations,
   healthOperations,
+  whoamiOperations,
 ];
 
 // A later group would silently replace an operation of the same name, and with it its permission.

@@ -1,19 +1,17 @@
 // Starting, reading, deciding on and cancelling one release. A client on Temporal does these itself.
 import { z } from 'zod';
 import { SECOND } from '../../domain/common/duration.js';
-import { UsageError } from '../../domain/common/errors.js';
 import { checkId, checkText } from '../../domain/common/validation.js';
-import { releaseForAttach, rolloutsOfLastStage, whyNotTheSameRelease } from '../../domain/release/attach.js';
 import { parseReleaseRequest, type ReleaseRequest } from '../../domain/release/request.js';
-import type { ReleaseResult } from '../../domain/release/result.js';
 import { longPollRelease } from '../long-poll.js';
 import { defineOperation } from '../operation.js';
 import { readRelease } from '../read-release.js';
 import { redactReleaseFor } from '../redact.js';
 import { release, service } from '../release-schemas.js';
 import { appsOfRelease, appsOfStart } from '../release-scope.js';
+import { attachIfRecorded } from '../release-standing.js';
 import { flag, images, optionalText, sourceInput, waitSeconds } from '../schemas.js';
-import type { CallContext, DecisionOptions } from '../types.js';
+import type { DecisionOptions } from '../types.js';
 
 /** Only the shape: `parseReleaseRequest` checks the values, as it does for a workflow's input. */
 const startInput = z.strictObject({
@@ -34,23 +32,6 @@ const decisionInput = z.strictObject({
   author: z.string().optional(),
   requestId: optionalText("Makes the call safe to repeat: the same call again gets the first one's answer."),
 } satisfies Record<Exclude<keyof DecisionOptions, 'subject'> | 'id', z.ZodType>);
-
-/**
- * Temporal starts a new workflow for an id that is past its retention, but every read of that id answers with the
- * ledger's earlier row. So the start itself must say if that row is another release, or has been undone.
- */
-async function attachIfRecorded(
-  { ledger, rollouts }: CallContext,
-  request: ReleaseRequest,
-  started: ReleaseResult,
-): Promise<ReleaseResult> {
-  const earlier = await ledger.getRelease(started.id).catch(() => undefined);
-  if (earlier?.status !== 'released') return started;
-  const skip = earlier.stages.filter(({ status }) => status === 'skipped').map(({ name }) => name);
-  const mismatch = whyNotTheSameRelease(started.id, request, { ...earlier, skip });
-  if (mismatch) throw new UsageError(mismatch);
-  return releaseForAttach(earlier, await Promise.all(rolloutsOfLastStage(earlier).map((id) => rollouts.status(id))));
-}
 
 export const releaseOperations = {
   startRelease: defineOperation({
@@ -90,7 +71,10 @@ export const releaseOperations = {
     positional: 'id',
     output: release,
     permission: 'read',
+    // Whoever may start it may follow it.
+    orPermission: 'release',
     apps: appsOfRelease,
+    follows: ({ id }, services) => readRelease(services, id),
     async handle({ id, wait, after }, context) {
       const reading = wait
         ? longPollRelease(context, { id, timeoutMs: wait * SECOND, after })

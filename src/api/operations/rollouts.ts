@@ -8,7 +8,8 @@ import { parseRequest, PULL_REQUEST_MODES, type RolloutRequest } from '../../dom
 import type { RolloutResult } from '../../domain/rollout/result.js';
 import { resultForAttach } from '../../domain/rollout/undone.js';
 import { longPoll, progressMark } from '../long-poll.js';
-import { type AppScope, defineOperation } from '../operation.js';
+import { type AppScope, defineOperation, type Span } from '../operation.js';
+import { readRelease } from '../read-release.js';
 import { readRollout } from '../read-rollout.js';
 import { redactFor } from '../redact.js';
 import * as schemas from '../schemas.js';
@@ -49,6 +50,12 @@ const startInput = z.strictObject({
 
 async function appOfRollout({ id }: { id: string }, services: ApiServices): Promise<string[]> {
   return [(await readRollout(services, id)).app];
+}
+
+/** Whoever follows a release also follows its rollouts, which begin later. */
+async function spanOfRollout({ id }: { id: string }, services: ApiServices): Promise<Span> {
+  const rollout = await readRollout(services, id);
+  return rollout.release ? readRelease(services, rollout.release.id) : rollout;
 }
 
 /** A start with the id of an existing rollout attaches to that one, so it also concerns that one's app. */
@@ -129,7 +136,10 @@ export const rolloutOperations = {
     positional: 'id',
     output: schemas.rollout,
     permission: 'read',
+    // Whoever may start it may follow it.
+    orPermission: 'deploy',
     apps: appOfRollout,
+    follows: spanOfRollout,
     async handle({ id, wait, after }, context) {
       const reading = wait ? longPoll(context, { id, timeoutMs: wait * SECOND, after }) : readWithUndoneBy(context, id);
       return redactFor(context.caller, await reading);

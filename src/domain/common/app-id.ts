@@ -117,3 +117,11 @@ export function matchesLockPattern(pattern: string, app: string): boolean {
   const [wanted, actual] = [parseAppId(pattern), parseAppId(app)];
   return matchesWildcards(wanted.argo ?? '*', actual.argo ?? '') && matchesWithinArgo(wanted, actual);
 }
+
+/** What a lock's pattern holds, as one pattern with a namespace for each Argo CD. `argoNames` lacks the default one. */
+export function narrowPatternsOf(lockPattern: string, argoNames: string[]): string[] {
+  const { argo: wanted = '*', namespace, name } = parseAppId(lockPattern);
+  return ['', ...argoNames]
+    .filter((argo) => matchesWildcards(wanted, argo))
+    .map((argo) => formatAppId({ argo, namespace: namespace || '*', name }));
+}

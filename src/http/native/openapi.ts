@@ -19,8 +19,7 @@ const response = (description: string, schema: z.ZodType): object => ({
 });
 
 function securityOf({ permission }: RoutedOperation): FastifySchema['security'] {
-  if (permission === 'public') return [];
-  return permission === 'read' ? [{}, { bearer: [] }] : [{ bearer: [] }];
+  return permission === 'public' || permission === 'read' ? [{}, { bearer: [] }] : [{ bearer: [] }];
 }
 
 export function routeSchemaOf(name: string, operation: RoutedOperation): FastifySchema {
@@ -33,7 +32,7 @@ export function routeSchemaOf(name: string, operation: RoutedOperation): Fastify
     response: {
       [route.status ?? 200]: response(route.status === 202 ? 'Accepted; the result so far.' : 'The answer.', output),
       '4xx': response(
-        'Bad input (400), no right (401), not found (404), a decision that did not count (403, 409), a limit (413, 429).',
+        'Bad input (400), a bad credential (401), no right (403; 401 for a shared secret), not found (404), a decision that did not count (403, 409), a limit (413, 429).',
         problem,
       ),
       '5xx': response('Something that slipway needs did not answer (503).', problem),
@@ -86,7 +85,13 @@ export async function serveOpenApi(
       openapi: '3.1.0',
       info: { title: 'slipway', version },
       components: {
-        securitySchemes: { bearer: { type: 'http', scheme: 'bearer', description: 'A deploy token or a JWT.' } },
+        securitySchemes: {
+          bearer: {
+            type: 'http',
+            scheme: 'bearer',
+            description: 'The ID token of a listed issuer, a deploy token or a JWT.',
+          },
+        },
       },
     },
     transform: createJsonSchemaTransform(CONVERSION),

@@ -4,6 +4,7 @@ import { EventEmitter, once } from 'node:events';
 import { type Api, createApi } from '../../../src/api/api.js';
 import type { FollowOptions, Rollouts, StartRequest } from '../../../src/api/types.js';
 import { TEMPORAL_CALLER } from '../../../src/auth/caller.js';
+import { createProviders } from '../../../src/auth/providers.js';
 import { readConfig } from '../../../src/config.js';
 import { qualify } from '../../../src/domain/common/app-id.js';
 import { UnknownRollout } from '../../../src/domain/common/errors.js';
@@ -66,7 +67,7 @@ export class Served {
     const config = readConfig({ SLIPWAY_LISTEN: '127.0.0.1:0', ...secrets, ...env });
     const { ledger, log } = this;
     const probes = { whyArgoUnavailable: () => this.argoOutage, versionBacklog: () => 0, schedulerQueue: () => 0 };
-    this.settings = { ...config, version: '1.2.3' };
+    this.settings = { ...config, version: '1.2.3', providers: createProviders() };
     this.api = createApi({
       ledger,
       log,
