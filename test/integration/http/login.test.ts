@@ -1,10 +1,10 @@
 // Signing in at real Gitea, in Chromium: for the page and for the CLI.
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { text } from 'node:stream/consumers';
 import { createHash } from 'node:crypto';
+import { once } from 'node:events';
 import { readFileSync, statSync } from 'node:fs';
+import { text } from 'node:stream/consumers';
 import type { Browser, Page } from 'playwright-core';
 import { identify } from '../../../src/auth/identify.js';
 import { loginPath } from '../../../src/client/stored-login.js';
