@@ -6,7 +6,7 @@ import type { Log } from '../domain/common/log.js';
 import { type InputAddress, inputAddresses, inputsWaitFor, revisionOf } from '../domain/synthesis/inputs.js';
 import type { Composition, CompositionStatus, InputKind, InputRevision } from '../domain/synthesis/resources.js';
 import { resourcePath } from '../kube/paths.js';
-import { type FleetCache, slimMeta } from '../kube/synthesis/fleet.js';
+import { type FleetCache, trimMetadata } from '../kube/synthesis/fleet.js';
 import type { Store } from '../kube/synthesis/store.js';
 import { WatchCache } from '../kube/watch.js';
 import { type Controller, repeat } from './controller.js';
@@ -64,7 +64,7 @@ class InputRevisions {
   /** Does nothing unless something has changed since the last call. */
   async update(): Promise<void> {
     const { fleet, store } = this.dependencies;
-    if (fleet.state.is !== 'current') return;
+    if (fleet.state.kind !== 'current') return;
     if (this.upToDateVersion === fleet.version && ![...this.watches.values()].some(needsRediscovery)) return;
     this.upToDateVersion = fleet.version;
     try {
@@ -115,7 +115,7 @@ class InputRevisions {
       log,
       kind: inputKind.kind,
       path: resourcePath(resource),
-      trim: ({ metadata }) => ({ metadata: slimMeta(metadata) }),
+      trim: ({ metadata }) => ({ metadata: trimMetadata(metadata) }),
       onState: () => (this.upToDateVersion = undefined),
       onEvent: ({ object }) => {
         if (this.inputNames.has(object.metadata.name)) this.upToDateVersion = undefined;
@@ -141,8 +141,8 @@ class InputRevisions {
       const waitingFor = `the ref ${address.key} to name its ${address.kind}: a binding cannot leave its namespace`;
       return { kind: 'unreadable', waitingFor };
     }
-    if (cache.state.is === 'loading') return { kind: 'loading' };
-    if (cache.state.is !== 'current') return withoutWatch(cache.state.why);
+    if (cache.state.kind === 'loading') return { kind: 'loading' };
+    if (cache.state.kind !== 'current') return withoutWatch(cache.state.why);
     const object = cache.get(namespaced ? address.namespace : undefined, address.name);
     return object ? { kind: 'present', revision: revisionOf(address.key, object.metadata) } : { kind: 'missing' };
   }

@@ -4,7 +4,7 @@ import type { Config } from '../config.js';
 import type { Diagnosis } from '../domain/common/diagnosis.js';
 import { TASK_QUEUE } from '../domain/common/temporal-names.js';
 import { connectKube } from '../kube/client.js';
-import { checkScheduler } from '../kube/synthesis/checkup.js';
+import { checkScheduler } from '../kube/synthesis/prerequisites.js';
 import { Store } from '../kube/synthesis/store.js';
 import { locateFunction } from '../render/function.js';
 import { buildLedger, buildNotifier } from '../worker/adapters.js';

@@ -20,7 +20,7 @@ export interface WatchEvent<T> {
 }
 
 /** Only while it is `current` does the cache mirror the cluster. An `absent` kind is not installed, and has no objects. */
-export type WatchState = { is: 'current' } | { is: 'loading' | 'down' | 'forbidden' | 'absent'; why: string };
+export type WatchState = { kind: 'current' } | { kind: 'loading' | 'down' | 'forbidden' | 'absent'; why: string };
 
 export interface WatchOptions<T> {
   kube: Kube;
@@ -64,7 +64,7 @@ export class WatchCache<T extends KubeObject> {
   private position?: Position;
 
   constructor(private readonly options: WatchOptions<T>) {
-    this.state = { is: 'loading', why: `The list of ${options.kind} objects is still loading.` };
+    this.state = { kind: 'loading', why: `The list of ${options.kind} objects is still loading.` };
   }
 
   start(): void {
@@ -94,7 +94,7 @@ export class WatchCache<T extends KubeObject> {
     if (isOnFallback && Date.now() - (this.position?.listedAt ?? 0) > FALLBACK_PERIOD_MS) this.position = undefined;
     const position = (this.position ??= await this.list());
     // After a failure a list is not enough to be current again, since the right to list is not the right to watch.
-    if (this.state.is === 'loading') this.setState({ is: 'current' });
+    if (this.state.kind === 'loading') this.setState({ kind: 'current' });
     const { resourceVersion } = position;
     const query = { watch: true, allowWatchBookmarks: true, resourceVersion, timeoutSeconds: renewAfterMs / SECOND };
     let replayTimer: NodeJS.Timeout | undefined;
@@ -103,7 +103,7 @@ export class WatchCache<T extends KubeObject> {
         position.path,
         { query, timeoutMs: renewAfterMs * 1.5, signal: this.stopping.signal },
         (line) => (position.resourceVersion = this.receive(line) ?? position.resourceVersion),
-        () => (replayTimer = setTimeout(() => this.setState({ is: 'current' }), REPLAY_DELAY_MS)),
+        () => (replayTimer = setTimeout(() => this.setState({ kind: 'current' }), REPLAY_DELAY_MS)),
       );
     } finally {
       clearTimeout(replayTimer);
@@ -176,19 +176,19 @@ export class WatchCache<T extends KubeObject> {
     if (hasCode(error, 403, 404, 410, 504)) this.position = undefined;
     if (hasCode(error, 404)) {
       this.replaceAll([]);
-      return this.setState({ is: 'absent', why: `The cluster has no ${kind} resource: its CRD is not installed.` });
+      return this.setState({ kind: 'absent', why: `The cluster has no ${kind} resource: its CRD is not installed.` });
     }
     onRestart?.(kind);
-    this.setState({ is: hasCode(error, 403) ? 'forbidden' : 'down', why: messageOf(error) });
+    this.setState({ kind: hasCode(error, 403) ? 'forbidden' : 'down', why: messageOf(error) });
   }
 
   private setState(state: WatchState): void {
     const { kind, log, onState } = this.options;
     const before = this.state;
     this.state = state;
-    if (state.is === before.is) return;
-    if (state.is === 'current') log[before.is === 'loading' ? 'debug' : 'info']({ kind }, 'watching');
-    else log[state.is === 'absent' ? 'info' : 'warn']({ kind, why: state.why }, 'not watching, and will try again');
+    if (state.kind === before.kind) return;
+    if (state.kind === 'current') log[before.kind === 'loading' ? 'debug' : 'info']({ kind }, 'watching');
+    else log[state.kind === 'absent' ? 'info' : 'warn']({ kind, why: state.why }, 'not watching, and will try again');
     onState?.(state);
   }
 }

@@ -210,7 +210,7 @@ export class HttpClient {
   }
 
   private silence(timeoutMs: number): ConnectionError {
-    const message = `${this.name} has not answered for ${formatDuration(timeoutMs)}.${this.proxyAdvice}`;
+    const message = `${this.name} has not answered within ${formatDuration(timeoutMs)}.${this.proxyAdvice}`;
     return new ConnectionError('silent', message);
   }
 

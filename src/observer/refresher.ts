@@ -18,7 +18,7 @@ interface RefreshRequest {
 /** Lets the rollouts that wait on one Application share its refreshes. */
 export class Refresher {
   private readonly lastRequests = new LRUCache<string, RefreshRequest>({ ttl: REQUEST_TTL_MS, ttlAutopurge: true });
-  private readonly recentlyNudged = new LRUCache<string, true>({ ttl: OVERLOOKED_AFTER, ttlAutopurge: true });
+  private readonly recentlySwitched = new LRUCache<string, true>({ ttl: OVERLOOKED_AFTER, ttlAutopurge: true });
 
   /** `argo.refresh` gets apps of any Argo CD, and must pass each to its own. */
   constructor(
@@ -46,9 +46,9 @@ export class Refresher {
    * Switches the type of a pending refresh that Argo CD has overlooked, which makes it notice.
    * Once for all rollouts of the app, or they would switch it back.
    */
-  async nudge(app: string): Promise<void> {
-    if (this.recentlyNudged.has(app)) return;
-    this.recentlyNudged.set(app, true);
+  async switchPendingType(app: string): Promise<void> {
+    if (this.recentlySwitched.has(app)) return;
+    this.recentlySwitched.set(app, true);
     await this.argo.refresh(app, 'other');
   }
 }

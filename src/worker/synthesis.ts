@@ -18,8 +18,8 @@ import { type CompositionsOverview, overviewOf } from '../domain/synthesis/overv
 import { type Schedule, schedule } from '../domain/synthesis/schedule.js';
 import type { Repositories } from '../git/types.js';
 import type { Kube } from '../kube/client.js';
-import { INSTALL_CRDS } from '../kube/synthesis/checkup.js';
 import { FleetCache } from '../kube/synthesis/fleet.js';
+import { INSTALL_CRDS } from '../kube/synthesis/prerequisites.js';
 import { Store } from '../kube/synthesis/store.js';
 import type { Ledger } from '../ledger/types.js';
 import { RenderSlots } from '../render/slots.js';
@@ -83,10 +83,10 @@ export function createSynthesis(dependencies: Dependencies): SynthesisService {
     ),
 
     async overview() {
-      await fleet.waitUntil(() => fleet.state.is !== 'loading', FIRST_LIST_TIMEOUT);
+      await fleet.waitUntil(() => fleet.state.kind !== 'loading', FIRST_LIST_TIMEOUT);
       const { state } = fleet;
-      if (state.is === 'absent') throw new UsageError(`${state.why} ${INSTALL_CRDS}`);
-      if (state.is !== 'current') throw new Outage('argo-unreachable', state.why);
+      if (state.kind === 'absent') throw new UsageError(`${state.why} ${INSTALL_CRDS}`);
+      if (state.kind !== 'current') throw new Outage('argo-unreachable', state.why);
       return overviewOf(fleet.compositions.values(), scheduleNow(await locks()));
     },
 

@@ -107,9 +107,9 @@ export function createSchedulingActivities({ store, fleet, settings, locks }: De
 
   return {
     async planNext({ last, cooldown }) {
-      await fleet.waitUntil(() => fleet.state.is !== 'loading', CACHE_TIMEOUT);
+      await fleet.waitUntil(() => fleet.state.kind !== 'loading', CACHE_TIMEOUT);
       const { state } = fleet;
-      if (state.is !== 'current') return { sleep: SLEEP_WHILE_WATCH_IS_DOWN, details: describePause(state.why) };
+      if (state.kind !== 'current') return { sleep: SLEEP_WHILE_WATCH_IS_DOWN, details: describePause(state.why) };
       const [inForce] = await Promise.all([locks(), last && waitForCacheToShow(last)]);
       const [compositions, synthesizers] = [fleet.compositions.values(), fleet.synthesizers.values()];
       const now = Date.now();

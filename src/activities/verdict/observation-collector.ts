@@ -141,7 +141,7 @@ export class ObservationCollector {
       case 'refresh':
         return this.refresh(action.hard, action.maxAge);
       case 'nudge':
-        return this.dependencies.refresher.nudge(this.expectation.app);
+        return this.dependencies.refresher.switchPendingType(this.expectation.app);
       case 'read-app':
         return this.readApp();
       case 'read-version':

@@ -62,8 +62,8 @@ export class KubernetesObservation implements Observation {
         kind,
         path: resourcePath(WATCHED_KINDS[kind]),
         trim: (object) => trimWorkload(kind, object),
-        onState: ({ is }) => {
-          if (is === 'current') this.kindsEverWatched.add(kind);
+        onState: (state) => {
+          if (state.kind === 'current') this.kindsEverWatched.add(kind);
           this.followers.invalidate();
         },
         onEvent: (event) => this.workloadEvents.push(keyOf(kind, event.object.metadata), { ...event, kind }),
@@ -84,25 +84,25 @@ export class KubernetesObservation implements Observation {
   }
 
   whyUnavailable(): string | undefined {
-    if (this.apps.state.is !== 'current') return this.apps.state.why;
+    if (this.apps.state.kind !== 'current') return this.apps.state.why;
     return whyLoadingOrDown(
       [...this.workloadWatches].flatMap(([kind, { state }]) => (WATCHED_KINDS[kind].isOptional ? [] : state)),
     );
   }
 
   async applications(): Promise<Application[]> {
-    await this.followers.waitUntil(() => this.apps.state.is === 'current', CACHE_TIMEOUT_MS);
-    if (this.apps.state.is !== 'current') throw new Error(this.apps.state.why);
+    await this.followers.waitUntil(() => this.apps.state.kind === 'current', CACHE_TIMEOUT_MS);
+    if (this.apps.state.kind !== 'current') throw new Error(this.apps.state.why);
     return this.ownApps();
   }
 
   async knownApplications(graceMs: number): Promise<KnownApplications> {
     await this.followers.waitUntil(
-      () => this.apps.state.is !== 'loading',
+      () => this.apps.state.kind !== 'loading',
       this.startedAt + graceMs - performance.now(),
     );
     const { state, hasListed } = this.apps;
-    if (state.is === 'current') return { kind: 'current', apps: this.ownApps() };
+    if (state.kind === 'current') return { kind: 'current', apps: this.ownApps() };
     return hasListed
       ? { kind: 'last-seen', apps: this.ownApps(), why: state.why }
       : { kind: 'unknown', why: state.why };
@@ -111,7 +111,7 @@ export class KubernetesObservation implements Observation {
   async application(app: string): Promise<Application | undefined> {
     const found = await this.kube.get<Application>(APPLICATIONS, parseAppId(app));
     // A cluster without Argo CD answers 404 too.
-    if (!found && this.apps.state.is === 'absent') throw new Error(this.apps.state.why);
+    if (!found && this.apps.state.kind === 'absent') throw new Error(this.apps.state.why);
     return found && this.isOwn(found) ? trimApplication(found, this.settings.name) : undefined;
   }
 
@@ -172,14 +172,14 @@ export class KubernetesObservation implements Observation {
   }
 
   private snapshotOf(app: Application | undefined): AppSnapshot {
-    if (this.apps.state.is !== 'current') return { kind: 'unavailable', why: this.apps.state.why };
+    if (this.apps.state.kind !== 'current') return { kind: 'unavailable', why: this.apps.state.why };
     if (!app) return { kind: 'gone' };
     const why = this.whyWorkloadsUnavailable(app);
     return why ? { kind: 'unavailable', why } : { kind: 'seen', view: this.viewOf(app) };
   }
 
   private viewOf(app: Application): AppView {
-    const isForbidden = this.watchStatesFor(app).some(({ is }) => is === 'forbidden');
+    const isForbidden = this.watchStatesFor(app).some((state) => state.kind === 'forbidden');
     if (!isLocal(app) || isForbidden) return { app };
     this.workloadEvents.drain();
     return { app, workloads: workloadsOf(workloadRefs(app), this.topology) };
@@ -199,9 +199,9 @@ export class KubernetesObservation implements Observation {
   /** A starting API server refuses everyone for a moment. Taken as `forbidden`, that would allow a verdict without pods. */
   private watchStateOf(kind: WatchedKind): WatchState | undefined {
     const state = this.workloadWatches.get(kind)?.state;
-    const hasLostAccess = state?.is === 'forbidden' && this.kindsEverWatched.has(kind);
-    if (hasLostAccess) return { ...state, is: 'down' };
-    return state?.is === 'forbidden' && WATCHED_KINDS[kind].isOptional ? undefined : state;
+    const hasLostAccess = state?.kind === 'forbidden' && this.kindsEverWatched.has(kind);
+    if (hasLostAccess) return { ...state, kind: 'down' };
+    return state?.kind === 'forbidden' && WATCHED_KINDS[kind].isOptional ? undefined : state;
   }
 }
 
@@ -213,5 +213,5 @@ function isLocal({ spec: { destination } }: Application): boolean {
 
 /** Why a watch that should be running is not. One of a forbidden or absent kind is not expected to. */
 function whyLoadingOrDown(states: WatchState[]): string | undefined {
-  return states.flatMap((state) => (state.is === 'loading' || state.is === 'down' ? state.why : []))[0];
+  return states.flatMap((state) => (state.kind === 'loading' || state.kind === 'down' ? state.why : []))[0];
 }

@@ -44,7 +44,7 @@ export interface Observation {
 export type Action =
   /** A refresh that anyone asked for within `maxAge` serves as well. */
   | { kind: 'refresh'; hard: boolean; maxAge: number }
-  /** Change the type of the pending refresh, so that Argo CD notices it. */
+  /** Change the type of the pending refresh, so that Argo CD notices it. `JudgeState.did` has recorded this name. */
   | { kind: 'nudge' }
   /** Ask the server for the app, past the cache. */
   | { kind: 'read-app' }

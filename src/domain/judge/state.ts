@@ -22,6 +22,7 @@ export interface RefreshState {
   answeredHard?: number;
   /** When slipway saw that answer. */
   answerSeenAt?: number;
+  /** The type of a pending refresh has been switched. Histories have recorded this name. */
   nudged?: true;
 }
 

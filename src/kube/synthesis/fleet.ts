@@ -13,7 +13,7 @@ import { WatchCache, type WatchState } from '../watch.js';
 import { COMPOSITIONS, SYNTHESIZERS } from './store.js';
 
 /** Keeps only what identifies an object, and slipway's own annotations. */
-export function slimMeta<T extends Partial<StoredMeta>>(metadata: T): T {
+export function trimMetadata<T extends Partial<StoredMeta>>(metadata: T): T {
   const { name, namespace, uid, resourceVersion, generation, deletionTimestamp } = metadata;
   const own = Object.entries(metadata.annotations ?? {}).filter(([key]) => key.startsWith('slipway/'));
   const annotations = own.length > 0 ? Object.fromEntries(own) : undefined;
@@ -38,7 +38,7 @@ export class FleetCache {
       ...common,
       kind: 'Composition',
       path: resourcePath(COMPOSITIONS),
-      trim: ({ metadata, spec: { values, ...spec }, status }) => ({ metadata: slimMeta(metadata), spec, status }),
+      trim: ({ metadata, spec: { values, ...spec }, status }) => ({ metadata: trimMetadata(metadata), spec, status }),
       onEvent: ({ object }) => {
         onChange();
         this.events.emit(compositionId(object));
@@ -48,7 +48,7 @@ export class FleetCache {
       ...common,
       kind: 'Synthesizer',
       path: resourcePath(SYNTHESIZERS),
-      trim: ({ metadata, spec, status }) => ({ metadata: slimMeta(metadata), spec, status }),
+      trim: ({ metadata, spec, status }) => ({ metadata: trimMetadata(metadata), spec, status }),
       onEvent: onChange,
     });
   }
@@ -63,7 +63,7 @@ export class FleetCache {
   }
 
   get state(): WatchState {
-    return this.compositions.state.is === 'current' ? this.synthesizers.state : this.compositions.state;
+    return this.compositions.state.kind === 'current' ? this.synthesizers.state : this.compositions.state;
   }
 
   composition(id: string): Composition | undefined {

@@ -35,7 +35,7 @@ describe('the Kubernetes API', () => {
           data,
         }),
         onEvent: ({ type, object }) => events.push(`${type} ${object.metadata.name}`),
-        onState: ({ is }) => states.push(is),
+        onState: (state) => states.push(state.kind),
         onRestart: (kind) => restarts.push(kind),
         ...options,
       });
@@ -147,10 +147,13 @@ describe('the Kubernetes API', () => {
         await watching();
         proxy.stall();
         await add('a');
-        await until('the silence', () => cache.state.is === 'down' && /has not answered for 3s/.test(cache.state.why));
+        await until(
+          'the silence',
+          () => cache.state.kind === 'down' && /has not answered within 3s/.test(cache.state.why),
+        );
         proxy.heal();
         await heard('ADDED a');
-        await until('recovery', () => cache.state.is === 'current');
+        await until('recovery', () => cache.state.kind === 'current');
       },
 
       async 'events that cannot be decoded are logged without their text, and skipped'() {
@@ -169,18 +172,18 @@ describe('the Kubernetes API', () => {
         const may = (verb: string) => grant([{ apiGroups: [''], resources: ['configmaps'], verbs: [verb] }], namespace);
         await may('list');
         const cache = watch();
-        await until('the refusal', () => cache.state.is === 'forbidden' && /cannot watch/.test(cache.state.why));
+        await until('the refusal', () => cache.state.kind === 'forbidden' && /cannot watch/.test(cache.state.why));
         await may('watch');
         await add('a');
         await heard('ADDED a');
-        await until('recovery', () => cache.state.is === 'current');
+        await until('recovery', () => cache.state.kind === 'current');
       },
 
       async 'a kind that is not installed is absent until it is'() {
         const { watch, heard, namespace, restarts } = await scene([]);
         const group = `${uniqueName('test')}.example.com`;
         const cache = watch({ kind: 'Widget', path: `/apis/${group}/v1alpha1/widgets` });
-        await until('the absence', () => cache.state.is === 'absent');
+        await until('the absence', () => cache.state.kind === 'absent');
         assert.deepEqual(restarts, []);
         await installKind(rig, group, 'Widget');
         const widget = { apiVersion: `${group}/v1alpha1`, kind: 'Widget', metadata: { name: 'w' } };

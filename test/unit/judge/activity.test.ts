@@ -185,10 +185,10 @@ describe('isAbandonedVersion', () => {
 });
 
 describe('Refresher', () => {
-  it('nudges once for all who wait on an app', async () => {
+  it('switches a pending refresh once for all who wait on an app', async () => {
     const asked: string[] = [];
     const refresher = new Refresher({ refresh: async (app, type) => void asked.push(`${app} ${type}`) });
-    await Promise.all(['a', 'a', 'b'].map((app) => refresher.nudge(app)));
+    await Promise.all(['a', 'a', 'b'].map((app) => refresher.switchPendingType(app)));
     assert.deepEqual(asked, ['a other', 'b other']);
   });
 

@@ -63,7 +63,7 @@ describe('judge: revisions', () => {
       ends: 'timeout',
       says: /to see commit bbbbbbb/,
     },
-    'nudges a refresh that Argo CD has overlooked': {
+    'switches the type of a refresh that Argo CD has overlooked': {
       sees: refreshing('normal'),
       after: { nudge: view() },
       ends: 'deployed',

@@ -56,7 +56,7 @@ export function planRefresh(input: JudgeInput, app: Application | undefined, nee
     if (!app) return { state, actions: [], needs: [] };
     // Argo CD would swallow a request made while it serves another. The annotation's removal wakes the judge.
     const pending = pendingRefreshOf(app);
-    if (pending) return planNudge(input, state, pending);
+    if (pending) return planTypeSwitch(input, state, pending);
   }
 
   const pause = pauseAfter(state.tries, wanted);
@@ -78,8 +78,8 @@ export function planRefresh(input: JudgeInput, app: Application | undefined, nee
 }
 
 /** Argo CD overlooks a request that comes just as it writes the app, until the app changes again. */
-function planNudge(input: JudgeInput, state: RefreshState, pending: string): RefreshPlan {
-  // A nudge makes a hard refresh a normal one, so one that is merely slow would never get to count.
+function planTypeSwitch(input: JudgeInput, state: RefreshState, pending: string): RefreshPlan {
+  // A switch makes a hard refresh a normal one, so one that is merely slow would never get to count.
   if (pending === 'hard' && state.nudged) return { state, actions: [], needs: [] };
   const unserved = timer(input, `pending ${pending}`, OVERLOOKED_AFTER);
   if (!unserved.elapsed) return { state, actions: [], needs: [unserved] };
