@@ -23,7 +23,7 @@ const MAY_IMPORT = {
   domain: { packages: [] },
   manifests: {
     rooms: ['threads'],
-    packages: ['yaml', 'diff', 'picomatch', 'node:path', 'node:timers/promises', 'node:util'],
+    packages: ['yaml', 'diff', 'picomatch', 'lru-cache', 'node:path', 'node:timers/promises', 'node:util'],
   },
   workflows: { types: ['activities', 'writeback'], packages: ['@temporalio/workflow', '@temporalio/common'] },
   activities: { rooms: ['api', 'auth', 'writeback', 'manifests', 'observer', ...ADAPTERS], types: ['controllers'] },

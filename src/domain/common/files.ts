@@ -13,6 +13,15 @@ export interface Files {
   list(directory: string): Promise<{ name: string; isDirectory: boolean }[]>;
   /** The path with every symlink resolved; its last parts need not exist. */
   realPath(path: string): Promise<string>;
+  /** Set only if the files are exactly this tree. Files with an edit laid over them have none. */
+  tree?: GitTree;
+}
+
+/** Git's own record of the files, by which two commits are compared without reading any. */
+export interface GitTree {
+  id: string;
+  /** Of this tree or of one below it. `mode` is git's, in octal and without a leading zero. */
+  entriesOf(id: string): Promise<readonly { name: string; mode: string; id: string }[]>;
 }
 
 /** Opens any repository at any revision. Undefined for a repository that slipway may not use. */
