@@ -1,3 +1,4 @@
+import { SECOND } from '../domain/common/duration.js';
 import { messageOf, Outage } from '../domain/common/errors.js';
 import type { Kube } from '../kube/client.js';
 import type { Env } from '../net/proxy.js';
@@ -9,6 +10,9 @@ import { RestControl } from './rest/control.js';
 import { RestObservation } from './rest/observation.js';
 import type { ApiSettings } from './settings.js';
 import type { ArgoCd, Control, Observation, SigningRules, WatchSettings } from './types.js';
+
+/** A write asks every Argo CD that has an app on its branch, so one that hangs would hold up the others' apps. */
+const FIRST_RULES_TIMEOUT_MS = 3 * SECOND;
 
 export interface ArgoCdOptions extends WatchSettings {
   /** Set to use Argo CD's REST API. */
@@ -34,7 +38,7 @@ export function createArgoCd(options: ArgoCdOptions): ArgoCd {
 /** Puts the two halves of a transport together, and turns each of their failures into an `Outage`. */
 function combine(observation: Observation, control: Control, name: string | undefined): ArgoCd {
   const named = (why: string): string => (name ? `Argo CD ${name}: ${why}` : why);
-  const lastRules = new LastAnswers<SigningRules>(observation);
+  const lastRules = new LastAnswers<SigningRules>(observation, FIRST_RULES_TIMEOUT_MS);
   const lastVersion = new LastAnswers<string | undefined>(observation);
   function throwOutage(error: unknown): never {
     throw new Outage('argo-unreachable', named(messageOf(error)));
@@ -52,6 +56,7 @@ function combine(observation: Observation, control: Control, name: string | unde
       const known = await observation.knownApplications(graceMs);
       return known.kind === 'current' ? known : { ...known, why: named(known.why) };
     },
+    cachedView: (app) => observation.cachedView(app),
     follow: (app, listener) => observation.follow(app, listener),
     onChange: (listener) => observation.onChange(listener),
     applications: () => observation.applications().catch(throwOutage),

@@ -44,6 +44,7 @@ export function createHandle(
     applications: () => current().applications(),
     application: (app) => current().application(app),
     view: (app) => current().view(app),
+    cachedView: (app) => current().cachedView(app),
     refresh: (app, type) => current().refresh(app, type),
     sync: (app) => current().sync(app),
     terminate: (app) => current().terminate(app),
@@ -77,6 +78,7 @@ export function failingConnection(name: string, error: Error): ArgoCd {
       return () => clearImmediate(notification);
     },
     onChange: () => () => undefined,
+    cachedView: () => undefined,
     applications: fail,
     application: fail,
     view: fail,

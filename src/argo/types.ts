@@ -43,6 +43,8 @@ export interface ArgoCd {
   application(app: string): Promise<Application | undefined>;
   /** The Application with its workloads. It is read from the server, which proves that the server answers now. */
   view(app: string): Promise<AppView | undefined>;
+  /** An app of `applications` with its workloads, at no request. Undefined unless the watches show them now. */
+  cachedView(app: Application): AppView | undefined;
   /** Gives `listener` the present snapshot soon, and each later one, coalesced. Followers of an app share its watches. */
   follow(app: string, listener: (snapshot: AppSnapshot) => void): Unsubscribe;
   /** Changes of any app that the shared watches show: through Kubernetes its pods' too, over REST only those of followed apps. */

@@ -15,7 +15,7 @@ import {
 } from '../domain/observer/publish-state.js';
 import type { AppRow } from '../domain/observer/rows.js';
 import type { Change } from '../domain/rollout/notices.js';
-import { observedRow, withVersion } from './app-rows.js';
+import { observedRow, withVersion } from './app-row.js';
 import type { FleetListener } from './fleet.js';
 import type { Versions } from './types.js';
 

@@ -6,7 +6,8 @@ import type { Application } from '../domain/common/application.js';
 import { backoff, MINUTE, SECOND } from '../domain/common/duration.js';
 import { messageOf, Outage } from '../domain/common/errors.js';
 import type { Log } from '../domain/common/log.js';
-import type { Version, Versions } from './types.js';
+import { type ListedLookup, ListedLookups } from './listed-lookups.js';
+import type { ListedVersion, Version, Versions } from './types.js';
 import { type LookupOptions, VersionLookup, type VersionQuery, versionQueryOf } from './version-lookup.js';
 
 const MIN_BACKOFF_MS = SECOND / 2;
@@ -19,9 +20,9 @@ interface Options extends LookupOptions {
   log: Log;
 }
 
-interface Entry {
-  query: VersionQuery;
-  version?: Version;
+interface Entry extends ListedLookup {
+  /** Something waits for the version, and not only a list: a failed look-up is then tried again by itself. */
+  isAwaited?: boolean;
   runningLookup?: Promise<Version | undefined>;
   failures: number;
   /** Not `retry`, since `resolve` must be able to cut the pause short. */
@@ -38,11 +39,18 @@ class VersionCache implements Versions {
   private readonly listeners = new Set<(app: string) => void>();
   private readonly evictionTimers = new Map<ArgoCd, NodeJS.Timeout>();
   private readonly lookup: VersionLookup;
+  private readonly listedLookups: ListedLookups<Entry>;
   private readonly unsubscribe: Unsubscribe;
   private isStopped = false;
 
   constructor(private readonly options: Options) {
     this.lookup = new VersionLookup(options);
+    this.listedLookups = new ListedLookups({
+      isWanted: (entry) => !this.isEvicted(entry),
+      readAhead: (queries) => this.lookup.readAhead(queries),
+      lookUp: (entry) => this.joinOrStartLookup(entry),
+      log: options.log,
+    });
     this.unsubscribe = forEachConnection(options.argo, (argo) =>
       argo.onChange((app) => {
         if (this.entries.has(app)) this.scheduleEviction(argo);
@@ -51,14 +59,24 @@ class VersionCache implements Versions {
   }
 
   current(app: Application): Version | undefined {
-    const entry = this.entryOf(app);
+    const entry = this.awaitedEntryOf(app);
     if (entry && !entry.version && entry.failures === 0) this.lookUpInBackground(entry);
     return entry?.version;
   }
 
   async resolve(app: Application): Promise<Version | undefined> {
-    const entry = this.entryOf(app);
+    const entry = this.awaitedEntryOf(app);
     return entry && (entry.version ?? this.joinOrStartLookup(entry));
+  }
+
+  async ofMany(apps: Application[], timeoutMs: number): Promise<ListedVersion[]> {
+    const entries = apps.map((app) => this.entryOf(app));
+    const unknown = entries.filter((entry) => entry !== undefined).filter((entry) => !entry.version && !awaitsRetry(entry));
+    await this.listedLookups.request(unknown, timeoutMs);
+    return entries.map((entry) => {
+      if (!entry) return { kind: 'none' };
+      return entry.version ? { kind: 'known', version: entry.version } : { kind: 'pending' };
+    });
   }
 
   onChange(listener: (app: string) => void): Unsubscribe {
@@ -95,6 +113,16 @@ class VersionCache implements Versions {
     return this.entries.get(id);
   }
 
+  private awaitedEntryOf(app: Application): Entry | undefined {
+    const entry = this.entryOf(app);
+    if (entry) entry.isAwaited = true;
+    return entry;
+  }
+
+  private isEvicted(entry: Entry): boolean {
+    return this.entries.get(appId(entry.query.app)) !== entry;
+  }
+
   private evict(app: string): void {
     clearTimeout(this.entries.get(app)?.retryTimer);
     this.entries.delete(app);
@@ -112,18 +140,17 @@ class VersionCache implements Versions {
 
   private async lookUp(entry: Entry): Promise<Version | undefined> {
     const app = appId(entry.query.app);
-    const isEvicted = (): boolean => this.entries.get(app) !== entry;
     try {
       entry.version = await this.lookup.versionOf(entry.query);
     } catch (error) {
-      if (!isEvicted()) {
+      if (entry.isAwaited && !this.isEvicted(entry)) {
         const delayMs = backoff(++entry.failures, MIN_BACKOFF_MS, MAX_BACKOFF_MS, Math.random());
         entry.retryTimer = setTimeout(() => this.lookUpInBackground(entry), delayMs).unref();
         this.options.log.warn({ app, error: messageOf(error) }, 'a revision could not be resolved yet');
       }
       if (error instanceof Outage) throw error;
     }
-    if (isEvicted() || !entry.version) return undefined;
+    if (this.isEvicted(entry) || !entry.version) return undefined;
     this.notify(app);
     return entry.version;
   }

@@ -12,7 +12,7 @@ import { pipelineFor } from '../domain/release/pipeline.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 import { argoWatcherConfig } from '../http/argo-watcher/config.js';
 import { startHttp } from '../http/server.js';
-import { appRows } from '../observer/app-rows.js';
+import { createAppRows } from '../observer/app-list.js';
 import { version } from '../version.js';
 import type { Services } from './services.js';
 
@@ -44,7 +44,7 @@ export async function serveApi(
     rollouts: withBackpressure(rollouts, ledger),
     releases: releasesWithBackpressure(releases, ledger),
     pipelineFor: (service) => pipelineFor(services.config.current(), service),
-    appRows: (app) => appRows(services, app),
+    appRows: createAppRows(services),
     scheduler: services.synthesis,
     defaultTimeoutMs: config.rollouts.timeout,
     ledger,

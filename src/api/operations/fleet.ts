@@ -11,7 +11,11 @@ export const fleetOperations = {
   apps: defineOperation({
     summary: 'What runs where',
     route: { method: 'GET', path: '/api/v1/apps', operationId: 'listApps' },
-    input: z.strictObject({ app: schemas.app.optional() }),
+    input: z.strictObject({
+      app: schemas.app.optional(),
+      after: z.string().optional().describe('Only the apps that sort after this id, such as the last one of a page.'),
+      limit: z.coerce.number<number>().int().min(1).optional().describe('The most apps to list. All, by default.'),
+    }),
     positional: 'app',
     output: z.array(schemas.appRow),
     permission: 'read',
@@ -20,7 +24,8 @@ export const fleetOperations = {
       const app = optionalAppId(input.app, argoNamespaces);
       const rows = await appRows(app);
       if (app && rows.length === 0) throw appNotFound(app);
-      return rows.filter((row) => may(caller, 'read', row.app));
+      const { after = '', limit } = input;
+      return rows.filter((row) => row.app > after && may(caller, 'read', row.app)).slice(0, limit);
     },
   }),
 

@@ -10,7 +10,7 @@ import { trimApplication, trimWorkload } from '../fields.js';
 import { CACHE_TIMEOUT_MS, Followers } from '../followers.js';
 import { isOlder } from '../rules.js';
 import type { AppSnapshot, KnownApplications, Observation, Unsubscribe, WatchSettings } from '../types.js';
-import { keyOf, WATCHED_KINDS, type WatchedKind, workloadRefs, workloadsOf } from '../workloads.js';
+import { keyOf, WATCHED_KINDS, type WatchedKind, type WorkloadRef, workloadRefs, workloadsOf } from '../workloads.js';
 import { APPLICATIONS } from './resources.js';
 import { Topology } from './topology.js';
 
@@ -124,6 +124,11 @@ export class KubernetesObservation implements Observation {
     return this.viewOf(app);
   }
 
+  cachedView(app: Application): AppView | undefined {
+    const snapshot = this.snapshotOf(app);
+    return snapshot.kind === 'seen' ? snapshot.view : undefined;
+  }
+
   follow(app: string, listener: (snapshot: AppSnapshot) => void): Unsubscribe {
     return this.followers.follow(app, listener);
   }
@@ -159,7 +164,7 @@ export class KubernetesObservation implements Observation {
   }
 
   private onApplicationEvent({ type, object: app }: WatchEvent<Application>): void {
-    const refs = type !== 'DELETED' && isLocal(app) ? workloadRefs(app) : [];
+    const refs = type === 'DELETED' ? [] : localWorkloadRefs(app);
     for (const { kind } of refs) this.startWatch(kind);
     const keys = refs.map(({ key }) => key);
     this.topology.claim(appId(app), keys);
@@ -182,7 +187,7 @@ export class KubernetesObservation implements Observation {
     const isForbidden = this.watchStatesFor(app).some((state) => state.kind === 'forbidden');
     if (!isLocal(app) || isForbidden) return { app };
     this.workloadEvents.drain();
-    return { app, workloads: workloadsOf(workloadRefs(app), this.topology) };
+    return { app, workloads: workloadsOf(localWorkloadRefs(app), this.topology) };
   }
 
   private whyWorkloadsUnavailable(app: Application): string | undefined {
@@ -191,7 +196,7 @@ export class KubernetesObservation implements Observation {
 
   /** The states of the watches that this app's workloads depend on. */
   private watchStatesFor(app: Application): WatchState[] {
-    const refs = isLocal(app) ? workloadRefs(app) : [];
+    const refs = localWorkloadRefs(app);
     const kinds = new Set(refs.flatMap(({ kind }) => [kind, ...WATCHED_KINDS[kind].needs]));
     return [...kinds].flatMap((kind) => this.watchStateOf(kind) ?? []);
   }
@@ -209,6 +214,15 @@ export class KubernetesObservation implements Observation {
 function isLocal({ spec: { destination } }: Application): boolean {
   if (!destination?.server) return destination?.name === 'in-cluster';
   return /^https:\/\/kubernetes\.default\.svc(\.cluster\.local)?(:443)?\/?$/.test(destination.server);
+}
+
+/** A list of all apps asks several times for each. A changed Application is a new object. */
+const refsByApp = new WeakMap<Application, WorkloadRef[]>();
+
+function localWorkloadRefs(app: Application): WorkloadRef[] {
+  const refs = refsByApp.get(app) ?? (isLocal(app) ? workloadRefs(app) : []);
+  refsByApp.set(app, refs);
+  return refs;
 }
 
 /** Why a watch that should be running is not. One of a forbidden or absent kind is not expected to. */

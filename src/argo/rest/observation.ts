@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { pause } from '../../async.js';
+import { appId } from '../../domain/common/app-id.js';
 import type { Application } from '../../domain/common/application.js';
 import type { AppView } from '../../domain/common/cluster.js';
 import { MINUTE, SECOND } from '../../domain/common/duration.js';
@@ -89,6 +90,12 @@ export class RestObservation implements Observation {
   async view(id: string): Promise<AppView | undefined> {
     const app = await this.application(id);
     return app && this.track(id, this.apps.get(id) ?? app).read();
+  }
+
+  /** Only a followed app has a stream that shows its workloads. */
+  cachedView(app: Application): AppView | undefined {
+    const snapshot = this.snapshotOf(appId(app));
+    return snapshot.kind === 'seen' ? { ...snapshot.view, app } : undefined;
   }
 
   follow(app: string, listener: (snapshot: AppSnapshot) => void): Unsubscribe {

@@ -67,6 +67,7 @@ export function scriptedFleet(transport: ArgoCd['transport'], ...first: AppView[
     },
     application: async (app) => called(`read ${app}`, views.get(app)?.app),
     view: async (app) => called(`view ${app}`, views.get(app)),
+    cachedView: (app) => (transport === 'kubernetes' && !state.isDown ? views.get(appId(app)) : undefined),
     onChange: (listener) => listen(onApp, listener),
     follow(app, listener) {
       state.calls.push(`follow ${app}`);
@@ -77,6 +78,8 @@ export function scriptedFleet(transport: ArgoCd['transport'], ...first: AppView[
   const versions: Partial<Versions> = {
     current: (app) => (state.calls.push(`version ${appId(app)}`), known.get(appId(app))),
     resolve: async (app) => known.get(appId(app)),
+    ofMany: async (apps) =>
+      apps.map((app) => known.get(appId(app))).map((version) => (version ? { kind: 'known', version } : { kind: 'pending' })),
     onChange: (listener) => listen(onVersion, listener),
   };
   return {
