@@ -7,6 +7,7 @@ import { cli } from './cli.js';
 import { deploy } from './deploy.js';
 import { failure } from './failure.js';
 import { firstCrash } from './first-crash.js';
+import { fleet } from './fleet.js';
 import { largeBurst } from './large-burst.js';
 import { largeFile } from './large-file.js';
 import { largeRepository } from './large-repository.js';
@@ -27,6 +28,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   'large-file': largeFile,
   'unrelated-files': unrelatedFiles,
   'large-repository': largeRepository,
+  fleet,
   waiting,
   release,
   'waiting-releases': waitingReleases,

@@ -60,7 +60,12 @@ function newQuery(app: Application): VersionQuery | undefined {
   const isGit = ({ chart, repoURL }: Source): boolean => !chart && !repoURL.startsWith('oci://');
   const gitSources = sources.flatMap((source, i) =>
     isGit(source)
-      ? { repoURL: source.repoURL, branch: branchOf(source.targetRevision), commit: revisions[i] ?? '', path: source.path }
+      ? {
+          repoURL: source.repoURL,
+          branch: branchOf(source.targetRevision),
+          commit: revisions[i] ?? '',
+          path: source.path,
+        }
       : [],
   );
   if (revisions.length === 0 || revisions.length !== sources.length) return undefined;
@@ -107,7 +112,9 @@ export class VersionLookup {
       const likely = (await files.list(path)).filter(({ name }) => READ_AHEAD_NAMES.test(name));
       await Promise.all(likely.map(({ name }) => files.read(`./${path}/${name}`)));
     }
-    const sources = queries.flatMap(({ gitSources }) => gitSources).filter(({ repoURL }) => repositories.allows(repoURL));
+    const sources = queries
+      .flatMap(({ gitSources }) => gitSources)
+      .filter(({ repoURL }) => repositories.allows(repoURL));
     const throwUnlessRefusal = (error: unknown): void => {
       if (!(error instanceof Refusal)) throw error;
     };

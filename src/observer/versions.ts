@@ -71,7 +71,9 @@ class VersionCache implements Versions {
 
   async ofMany(apps: Application[], timeoutMs: number): Promise<ListedVersion[]> {
     const entries = apps.map((app) => this.entryOf(app));
-    const unknown = entries.filter((entry) => entry !== undefined).filter((entry) => !entry.version && !awaitsRetry(entry));
+    const unknown = entries
+      .filter((entry) => entry !== undefined)
+      .filter((entry) => !entry.version && !awaitsRetry(entry));
     await this.listedLookups.request(unknown, timeoutMs);
     return entries.map((entry) => {
       if (!entry) return { kind: 'none' };

@@ -99,6 +99,18 @@ describe('Argo CD', () => {
         await argo.stop();
       }),
 
+      ...forEach('the cached view of a followed app is what the server shows', async (transport) => {
+        const argo = shared[transport];
+        const unfollow = argo.follow(`argocd/${steady}`, () => {});
+        const cached = await until('the view', async () => {
+          const app = (await argo.applications()).find(({ metadata }) => metadata.name === steady);
+          const view = app && argo.cachedView(app);
+          return view?.workloads?.[0]?.pods.length === 2 && view;
+        }).finally(unfollow);
+        const podsOf = ({ workloads }: AppView) => workloads[0].pods.map(({ metadata }) => metadata.name);
+        assert.deepEqual(podsOf(cached), podsOf(await argo.view(`argocd/${steady}`)));
+      }),
+
       ...forEach('a hundred followers share the watches, whose renewal is no outage', async (transport) => {
         const proxy = await FaultyProxy.start(transport === 'api' ? rig.argo.url : rig.kubernetes.url);
         const argo = connect(rig, transport, { url: proxy.url });

@@ -61,6 +61,23 @@ async function setUp() {
 
 describe('versions', () => {
   concurrently({
+    async 'gives a list the versions that git tells, and does not retry a failed look-up for a list alone'() {
+      const { repo, deploy, at, versions } = await setUp();
+      const { rollout, commit } = await deploy('v2');
+      const unknown = at('f'.repeat(40), 'ahead');
+      assert.deepEqual(await versions.ofMany([at(commit), unknown, at('', 'new')], 50_000), [
+        { kind: 'known', version: { revisions: [commit], images: [image('v2')], rollout } },
+        { kind: 'pending' },
+        { kind: 'none' },
+      ]);
+      assert.equal(versions.backlog(), 0);
+      repo.server.requests.length = 0;
+      await versions.ofMany([at(commit), unknown], 50_000);
+      assert.deepEqual(repo.server.requests, []);
+      versions.current(unknown);
+      await until('the retry', () => versions.backlog() === 1);
+    },
+
     async 'tells the images of a revision, and the rollout for as long as they are its own'() {
       const { repo, deploy, at, versions } = await setUp();
       const base = repo.head();

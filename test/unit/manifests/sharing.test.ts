@@ -50,13 +50,7 @@ const appOf = (repoURL: string, name: string, source: object, namespace = 'dev')
   spec: { source: { repoURL, targetRevision: 'main', ...source }, destination: { namespace } },
 });
 
-function readers(
-  repoURL: string,
-  files: Files,
-  others: Application[],
-  path: string,
-  text = '',
-) {
+function readers(repoURL: string, files: Files, others: Application[], path: string, text = '') {
   const doc = new Doc(new Repo({ repoURL, branch: 'main' }, files), path, Buffer.from(text));
   return readersOf(doc, { others, argoNamespace: 'argocd', defaultBranch: async () => 'main' });
 }

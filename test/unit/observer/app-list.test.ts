@@ -23,7 +23,9 @@ describe('the list of apps', () => {
     fleet.resolve('a', { revisions: ['c1'], images: ['shop/a:v2'], rollout: 'r1' });
     fleet.resolve('b', { revisions: ['c1'] });
     assert.deepEqual(
-      (await createAppRows(fleet)()).map(({ app, images, rollout, missing = '' }) => `${app} ${images} ${rollout} ${missing}`),
+      (await createAppRows(fleet)()).map(
+        ({ app, images, rollout, missing = '' }) => `${app} ${images} ${rollout} ${missing}`,
+      ),
       ['argocd/a shop/a:v2 r1 ', 'argocd/b shop/b:live null ', 'argocd/c shop/c:live null version'],
     );
   });

@@ -79,7 +79,9 @@ export function scriptedFleet(transport: ArgoCd['transport'], ...first: AppView[
     current: (app) => (state.calls.push(`version ${appId(app)}`), known.get(appId(app))),
     resolve: async (app) => known.get(appId(app)),
     ofMany: async (apps) =>
-      apps.map((app) => known.get(appId(app))).map((version) => (version ? { kind: 'known', version } : { kind: 'pending' })),
+      apps
+        .map((app) => known.get(appId(app)))
+        .map((version) => (version ? { kind: 'known', version } : { kind: 'pending' })),
     onChange: (listener) => listen(onVersion, listener),
   };
   return {
