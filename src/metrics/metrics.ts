@@ -15,8 +15,6 @@ export interface MetricsSources {
     whyArgoUnavailable(): string | undefined;
     /** For a series of each. */
     argoCds?(): { name?: string; whyUnavailable(): string | undefined }[];
-    /** Never throws, and is bounded in time. */
-    whyStateUnavailable?(): Promise<string | undefined>;
     versionBacklog(): number;
     schedulerQueue(): number;
   };
@@ -98,7 +96,7 @@ export function createMetrics({
   const unconfirmed = counter('unconfirmed_deployment_failures', 'Rollouts that ended before they were admitted.');
   const inProgress = gauge('in_progress_tasks', 'Running rollouts, on all workers.');
   const argoDown = gauge('argocd_unavailable', '1 while any Argo CD does not answer.');
-  const ledgerDown = gauge('state_unavailable', '1 while the ledger does not answer, or the data directory is full.');
+  const ledgerDown = gauge('state_unavailable', '1 while the ledger does not answer.');
 
   const [appLabel, kindLabel] = [boundedLabel(MAX_APP_LABELS), boundedLabel(MAX_KIND_LABELS)];
 
@@ -143,7 +141,7 @@ export function createMetrics({
     async scrape() {
       const running = await orElse(ledger.count({ statuses: ['running'] }), LEDGER_TIMEOUT_MS, undefined);
       if (running !== undefined) inProgress.set(running);
-      ledgerDown.set(Number(running === undefined || (await probes.whyStateUnavailable?.()) !== undefined));
+      ledgerDown.set(Number(running === undefined));
       measureArgoCds();
       backlog.set(probes.versionBacklog());
       queue.set(probes.schedulerQueue());

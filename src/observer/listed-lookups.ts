@@ -27,7 +27,6 @@ export interface ListedLookup {
 interface Dependencies<T> {
   /** False once the app has moved on to another revision. */
   isWanted(lookup: T): boolean;
-  readAhead(queries: VersionQuery[]): Promise<void>;
   /** Sets `version` if it can. Throws if git is unavailable. */
   lookUp(lookup: T): Promise<unknown>;
   log: Log;
@@ -78,11 +77,9 @@ export class ListedLookups<T extends ListedLookup> {
 
   /** One by one, so that a rollout's look-up waits for one at most. Returns how long it took. */
   private async runBatch(batch: T[]): Promise<number> {
-    const { isWanted, readAhead, lookUp } = this.dependencies;
-    const isOpen = (lookup: T): boolean => !lookup.version && isWanted(lookup);
+    const { isWanted, lookUp } = this.dependencies;
     const startedAt = Date.now();
-    await readAhead(batch.filter(isOpen).map(({ query }) => query));
-    for (const lookup of batch) if (isOpen(lookup)) await lookUp(lookup);
+    for (const lookup of batch) if (!lookup.version && isWanted(lookup)) await lookUp(lookup);
     return Date.now() - startedAt;
   }
 }

@@ -6,7 +6,7 @@ import { appId, argoNamespaceOf, type ArgoNamespaces } from '../domain/common/ap
 import { type Application, revisionsOf, type Source, sourcesOf } from '../domain/common/application.js';
 import { SECOND } from '../domain/common/duration.js';
 import { Refusal } from '../domain/common/errors.js';
-import { type Files, isCommitId, repositoryKey, type Target } from '../domain/common/files.js';
+import { isCommitId, repositoryKey, type Target } from '../domain/common/files.js';
 import { satisfies } from '../domain/common/image.js';
 import { openFiles } from '../git/open-files.js';
 import type { CommitTrailers, Repositories } from '../git/types.js';
@@ -16,8 +16,6 @@ import type { Version } from './types.js';
 
 const RECENT_ROLLOUTS = 20;
 const LEDGER_TIMEOUT_MS = SECOND;
-/** The files that a look-up mostly begins with. */
-const READ_AHEAD_NAMES = /^(Chart|values|kustomization)\.ya?ml$/;
 
 export interface LookupOptions {
   repositories: Repositories;
@@ -38,7 +36,7 @@ export interface VersionQuery {
 }
 
 /** A git source, at the commit that Argo CD compared. */
-type PinnedSource = Target & { commit: string; path?: string };
+type PinnedSource = Target & { commit: string };
 
 const branchOf = (revision = ''): string => revision.replace(/^refs\/heads\//, '') || 'HEAD';
 
@@ -60,12 +58,7 @@ function newQuery(app: Application): VersionQuery | undefined {
   const isGit = ({ chart, repoURL }: Source): boolean => !chart && !repoURL.startsWith('oci://');
   const gitSources = sources.flatMap((source, i) =>
     isGit(source)
-      ? {
-          repoURL: source.repoURL,
-          branch: branchOf(source.targetRevision),
-          commit: revisions[i] ?? '',
-          path: source.path,
-        }
+      ? { repoURL: source.repoURL, branch: branchOf(source.targetRevision), commit: revisions[i] ?? '' }
       : [],
   );
   if (revisions.length === 0 || revisions.length !== sources.length) return undefined;
@@ -99,26 +92,6 @@ export class VersionLookup {
     const isRolloutCurrent = newest && (revisions.includes(newest.commit) || newest.images.every(isSet));
     const rollout = isRolloutCurrent ? newest.rollout : images && (await this.mergedRollout(app, isSet));
     return { revisions, ...(images && { images }), ...(rollout && { rollout }) };
-  }
-
-  /** Reads these apps' folders at once, which takes git a few commands for all, where each look-up would take its own. */
-  async readAhead(queries: VersionQuery[]): Promise<void> {
-    const { repositories } = this.options;
-    const snapshots = new Map<string, Promise<Files>>();
-    async function readFolder({ repoURL, branch, commit, path = '' }: PinnedSource): Promise<void> {
-      const snapshot = snapshots.get(commit) ?? repositories.snapshot(repoURL, commit, branch);
-      snapshots.set(commit, snapshot);
-      const files = await snapshot;
-      const likely = (await files.list(path)).filter(({ name }) => READ_AHEAD_NAMES.test(name));
-      await Promise.all(likely.map(({ name }) => files.read(`./${path}/${name}`)));
-    }
-    const sources = queries
-      .flatMap(({ gitSources }) => gitSources)
-      .filter(({ repoURL }) => repositories.allows(repoURL));
-    const throwUnlessRefusal = (error: unknown): void => {
-      if (!(error instanceof Refusal)) throw error;
-    };
-    await Promise.all(sources.map((source) => readFolder(source).catch(throwUnlessRefusal)));
   }
 
   /** A person who squashes a pull request may drop its trailers. The ledger may not know of the merge yet. */

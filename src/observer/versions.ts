@@ -47,7 +47,6 @@ class VersionCache implements Versions {
     this.lookup = new VersionLookup(options);
     this.listedLookups = new ListedLookups({
       isWanted: (entry) => !this.isEvicted(entry),
-      readAhead: (queries) => this.lookup.readAhead(queries),
       lookUp: (entry) => this.joinOrStartLookup(entry),
       log: options.log,
     });

@@ -9,31 +9,31 @@ const settle = () => new Promise(setImmediate);
 
 /** The repository `silent` never answers, and `down` fails. */
 function start() {
-  const batches: string[] = [];
+  const asked: string[] = [];
   const lookups = new ListedLookups<any>({
     isWanted: ({ isOutdated }) => !isOutdated,
-    async readAhead(queries) {
-      const repoURL = queries[0]?.gitSources[0].repoURL;
-      batches.push(`${repoURL} ${queries.length}`);
+    async lookUp(lookup) {
+      const [{ repoURL }] = lookup.query.gitSources;
+      asked.push(repoURL);
       if (repoURL === 'silent') await new Promise(() => {});
       if (repoURL === 'down') throw new Error('git is away');
+      lookup.version = { revisions: [] };
     },
-    lookUp: async (lookup) => (lookup.version = { revisions: [] }),
     log: { warn() {} } as any,
   });
-  return { lookups, batches };
+  return { lookups, asked };
 }
 
 describe('the look-ups for a list', () => {
   beforeEach(() => mock.timers.enable({ apis: ['setTimeout', 'Date'] }));
   afterEach(() => mock.timers.reset());
 
-  it('go in batches by repository, once however many lists ask, and not for a revision that an app has left', async () => {
-    const { lookups, batches } = start();
+  it('are made once, however many lists ask, and not for a revision that an app has left', async () => {
+    const { lookups, asked } = start();
     const all = [...lookupsIn('a', 70), ...lookupsIn('b', 2)];
     all[69].isOutdated = true;
     await Promise.all([lookups.request(all, 2000), lookups.request(all, 2000)]);
-    assert.deepEqual(batches.sort(), ['a 19', 'a 50', 'b 2']);
+    assert.equal(asked.length, 71);
     assert.deepEqual(
       all.filter(({ version }) => !version),
       [all[69]],
@@ -52,20 +52,20 @@ describe('the look-ups for a list', () => {
   });
 
   it('keep no list waiting if they are many', async () => {
-    const { lookups, batches } = start();
+    const { lookups, asked } = start();
     await lookups.request(lookupsIn('silent', 1000), 2000);
     await settle();
-    assert.deepEqual(batches, ['silent 50']);
+    assert.deepEqual(asked, ['silent']);
   });
 
   it('end for a whole repository at an outage, until a list asks again much later', async () => {
-    const { lookups, batches } = start();
+    const { lookups, asked } = start();
     const all = lookupsIn('down', 100);
     await lookups.request(all, 2000);
     await lookups.request(all, 2000);
-    assert.equal(batches.length, 1);
+    assert.equal(asked.length, 1);
     mock.timers.tick(30_000);
     await lookups.request(all, 2000);
-    assert.equal(batches.length, 2);
+    assert.equal(asked.length, 2);
   });
 });
