@@ -41,6 +41,13 @@ const MAX_HANDOVER_TIME = 5 * SECOND;
 /** One refresh changes an app several times, and a thousand rollouts may wait on it. */
 const BURST_TIME = 300;
 
+/**
+ * The timers of idle rollouts, and all heartbeats, fall on multiples of these, so that the process wakes once for many.
+ * Waking for each of a thousand costs more than the work itself.
+ */
+const IDLE_TIMER_STEP = SECOND / 4;
+const HEARTBEAT_STEP = SECOND;
+
 /** A sleep that an interruption cuts short, even one that came before it began. */
 class InterruptibleSleep {
   private isInterrupted = false;
@@ -89,6 +96,20 @@ function heartbeatInterval({ info: { heartbeatTimeoutMs = 0 } }: Context): numbe
   return Math.max(SECOND, Math.min(heartbeatTimeoutMs * 0.75, heartbeatTimeoutMs - 7 * SECOND));
 }
 
+/** Calls `heartbeat` at least once in `interval`. Returns the function that stops it. */
+function startHeartbeats(interval: number, heartbeat: () => void): () => void {
+  let timer: NodeJS.Timeout;
+  function schedule(): void {
+    const pastStep = (Date.now() + interval) % HEARTBEAT_STEP;
+    timer = setTimeout(() => {
+      schedule();
+      heartbeat();
+    }, interval - pastStep);
+  }
+  schedule();
+  return () => clearTimeout(timer);
+}
+
 export function createVerdictActivities({
   registryProxy,
   ...adapters
@@ -120,7 +141,7 @@ export function createVerdictActivities({
       const sleep = new InterruptibleSleep();
       const onChange = (): void => (isIdle(expectation, state) ? sleep.interruptIn(BURST_TIME) : sleep.interrupt());
       const collector = new ObservationCollector({ ...adapters, refresher }, expectation, onChange);
-      const heartbeats = setInterval(heartbeat, heartbeatInterval(context));
+      const stopHeartbeats = startHeartbeats(heartbeatInterval(context), heartbeat);
       context.cancellationSignal.addEventListener('abort', sleep.interrupt);
       try {
         while (!context.cancellationSignal.aborted) {
@@ -141,13 +162,14 @@ export function createVerdictActivities({
             waitingFor = decision.waitingFor;
             heartbeat();
           }
-          await sleep.until(Math.min(decision.wakeAt, until));
+          const step = isIdle(expectation, state) ? IDLE_TIMER_STEP : 1;
+          await sleep.until(Math.min(Math.ceil(decision.wakeAt / step) * step, until));
         }
         // For the worker that takes over, if this one is shutting down.
         heartbeat();
         return await context.cancelled;
       } finally {
-        clearInterval(heartbeats);
+        stopHeartbeats();
         collector.close();
       }
     },

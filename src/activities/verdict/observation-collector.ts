@@ -9,6 +9,7 @@ import { messageOf } from '../../domain/common/errors.js';
 import { repositoryKey } from '../../domain/common/files.js';
 import type { Log } from '../../domain/common/log.js';
 import type { Expectation } from '../../domain/judge/expectation.js';
+import { extend } from '../../domain/judge/extend.js';
 import { type Action, actionKey, type AppSnapshot, type Observation } from '../../domain/judge/observation.js';
 import { operationKey, operationOf } from '../../domain/judge/operation.js';
 import { keyOf } from '../../domain/judge/resources.js';
@@ -92,7 +93,7 @@ export class ObservationCollector {
     // The watch's snapshot has yet to be judged.
     if (freshlyRead && freshlyRead !== this.watched) queueMicrotask(this.onChange);
     const version = snapshot.kind === 'seen' ? this.versionOf(snapshot.view.app) : undefined;
-    return { ...answers, snapshot, fresh: freshlyRead !== undefined, version, schedules: this.schedules() };
+    return extend(answers, { snapshot, fresh: freshlyRead !== undefined, version, schedules: this.schedules() });
   }
 
   /** `view` is the one that the judge saw. A failure is one more thing for it to observe. */

@@ -65,11 +65,12 @@ function refreshAfter(refresh: RefreshState, app: Application, now: number): Ref
   const { open, ...rest } = refresh;
   if (!open) return refresh;
   const pending = pendingRefreshOf(app);
-  if (pending) return { ...rest, open: { ...open, pending: true, hard: open.hard && pending === 'hard' } };
+  if (pending)
+    return extend(rest, { open: extend(open, { pending: true as const, hard: open.hard && pending === 'hard' }) });
 
   const isAnswered = open.pending || (app.status?.reconciledAt ?? '') > (open.reconciledAt ?? '');
   return isAnswered
-    ? { ...rest, answered: open.at, answerSeenAt: now, ...(open.hard && { answeredHard: open.at }) }
+    ? extend(rest, { answered: open.at, answerSeenAt: now, ...(open.hard && { answeredHard: open.at }) })
     : refresh;
 }
 

@@ -1,6 +1,7 @@
 // When to ask Argo CD for a refresh.
 import type { Application } from '../../common/application.js';
 import { backoff, SECOND } from '../../common/duration.js';
+import { extend } from '../extend.js';
 import { pendingRefreshOf } from '../facts/gather.js';
 import type { JudgeInput } from '../facts/types.js';
 import { type Need, repeat, timer, wakeAt } from '../needs.js';
@@ -71,7 +72,7 @@ export function planRefresh(input: JudgeInput, app: Application | undefined, nee
   const tries = wanted.urgent ? state.tries + 1 : state.tries;
   const open = { at: now, hard, reconciledAt: app ? app.status?.reconciledAt : baseline.reconciledAt };
   return {
-    state: { ...state, firstAskedAt: state.firstAskedAt ?? now, open, tries },
+    state: extend(state, { firstAskedAt: state.firstAskedAt ?? now, open, tries }),
     actions: [{ kind: 'refresh', hard, maxAge }],
     needs: [wakeAt(now + pauseAfter(tries, wanted))],
   };
