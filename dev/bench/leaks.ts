@@ -1,8 +1,10 @@
 // Whether the worker's heap stays flat. With SLIPWAY_BENCH_SNAPSHOTS=FOLDER, each reading also saves a heap snapshot.
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { mapBounded } from '../../src/async.js';
+import { OUTPUT_TIMEOUT } from '../../src/git/local-command.js';
 import { sampleApp } from '../rig/apps.js';
 import { startRig } from '../rig/rig.js';
 import { until } from '../rig/wait.js';
@@ -24,13 +26,16 @@ interface Load {
   what: string;
   count: number;
   atOnce: number;
+  /** For how long timers still hold memory of the last ones. */
+  lingersMs?: number;
   once(index: number): Promise<void>;
 }
 
 /** A fifth as many come first and do not count: they fill caches and have the code compiled. */
-async function heapGrowth(world: World, { what, count, atOnce, once }: Load): Promise<Figure> {
+async function heapGrowth(world: World, { what, count, atOnce, lingersMs = 0, once }: Load): Promise<Figure> {
   async function heapAfter(times: number): Promise<number> {
     await mapBounded([...Array(times).keys()], atOnce, once);
+    await sleep(lingersMs);
     return liveHeapBytes(world);
   }
   const warmUp = Math.ceil(count / 5);
@@ -76,7 +81,13 @@ export const leaks: Benchmark = async (sized) => {
     const count = sized(10_000);
     return [
       await heapGrowth(world, { what: 'long polls', count, atOnce: 50, once: (index) => longPoll(world, id, index) }),
-      await heapGrowth(world, { what: 'followed dry runs', count, atOnce: 8, once: () => followedDryRun(world, app) }),
+      await heapGrowth(world, {
+        what: 'followed dry runs',
+        count,
+        atOnce: 8,
+        lingersMs: OUTPUT_TIMEOUT,
+        once: () => followedDryRun(world, app),
+      }),
     ];
   } finally {
     await world.killWorker().then(rig.stop);

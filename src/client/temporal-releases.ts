@@ -21,7 +21,6 @@ interface Sources {
   recordedRelease(id: string): Promise<ReleaseResult | null | undefined>;
   /** The rollouts of a stage, with what has undone them. By default a worker is asked. */
   rolloutsOf?(release: ReleaseResult, stage: StageResult): Promise<RolloutResult[]>;
-  rollouts?: unknown;
 }
 
 export function temporalReleases(client: Client, sources: Sources): Releases {

@@ -140,7 +140,7 @@ export function connectTemporal(env: Env): Slipway {
     { recorded },
     (argo) => (!argo && env.ARGO_NAMESPACE) || DEFAULT_ARGO_NAMESPACE,
   );
-  const releases = withoutSubject(temporalReleases(client, { recordedRelease, rollouts }));
+  const releases = withoutSubject(temporalReleases(client, { recordedRelease }));
   return {
     ...operationMethods((operation, input) => askWorker(client, apiCallOf(operation, input))),
     ...rollouts,

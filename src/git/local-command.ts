@@ -3,6 +3,8 @@ import { type SimpleGit, simpleGit, type SimpleGitOptions } from 'simple-git';
 import { MINUTE } from '../domain/common/duration.js';
 
 export const LOCAL_TIMEOUT = 5 * MINUTE;
+/** For git's output to end, once git has exited. */
+export const OUTPUT_TIMEOUT = MINUTE;
 
 const GIT_CONFIG = {
   'core.hooksPath': '/dev/null',
@@ -39,7 +41,8 @@ export function createGit(
     allowConfig: [...Object.keys(config), 'http.extraHeader'],
     allowEnvironment: Object.keys(env),
     // By default it stops reading 50 ms after git's exit, which under load would cut the output short.
-    completion: { onClose: true, onExit: false },
+    // `onExit: false` would leak: it races a promise that never settles, which keeps each caller's context for ever.
+    completion: { onClose: true, onExit: OUTPUT_TIMEOUT },
     timeout: { block: LOCAL_TIMEOUT },
     errors: failOnExitCode,
     ...options,
