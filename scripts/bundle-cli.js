@@ -43,7 +43,7 @@ const plugin = (setup) => ({ name: 'slipway', setup });
 
 /** Loads these modules of Node's at their first use. Most commands use few, and together they take longer than Node's start. */
 const lazyBuiltins = plugin((bundler) => {
-  const filter = /^node:(child_process|crypto|fs\/promises|https?|os|stream\/consumers|timers\/promises|zlib)$/;
+  const filter = /^node:(child_process|crypto|fs\/promises|https?|os|readline|stream\/consumers|timers\/promises|zlib)$/;
   bundler.onResolve({ filter }, ({ path, namespace }) =>
     namespace === 'lazy' ? { path, external: true } : { path, namespace: 'lazy' },
   );
