@@ -23,6 +23,8 @@ export type {
   StartRequest,
   VerifyRequest,
 };
+export type { Dora, DoraFigures, DoraPoint } from './domain/audit/dora.js';
+export type { AuditEntry } from './domain/audit/entries.js';
 export type { Block } from './domain/rollout/blocks.js';
 export { NotCounted, Outage, Refusal, UnknownRelease, UnknownRollout, UsageError } from './domain/common/errors.js';
 export type { AppRow } from './domain/observer/rows.js';

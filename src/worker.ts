@@ -49,10 +49,7 @@ async function serve(
   async function whyNotReady(): Promise<string | undefined> {
     if (stopping.aborted) return 'shutting down';
     if (!isPolling) return 'not connected to Temporal yet';
-    return ledger.ping().then(
-      () => undefined,
-      () => 'state backend unreachable',
-    );
+    return undefined;
   }
   const api = await serveApi(config, services, whyNotReady);
 

@@ -9,10 +9,14 @@ export interface NotifyActivities {
   channelsFor(types: NoticeType[]): Promise<Channel[]>;
   /** Delivers in order, and fails unless all got through. A retry sends only the rest. */
   deliverNotices(channel: Channel, notices: Notice[]): Promise<void>;
+  /** For the `announce` workflow, under a name that release 0.1.0 lacks. */
+  deliverAction(channel: Channel, notice: Notice): Promise<void>;
 }
 
 export function createNotifyActivities({ notifier }: { notifier: Notifier }): NotifyActivities {
-  return {
+  const activities: NotifyActivities = {
+    deliverAction: (channel, notice) => activities.deliverNotices(channel, [notice]),
+
     channelsFor: async (types) => [...new Set(types.flatMap((type) => notifier.channelsFor(type)))],
 
     async deliverNotices(channel, notices) {
@@ -37,4 +41,5 @@ export function createNotifyActivities({ notifier }: { notifier: Notifier }): No
       throw ApplicationFailure.create({ message: messageOf(failure), type: 'undelivered', category });
     },
   };
+  return activities;
 }

@@ -3,6 +3,8 @@ import { type ArgoNamespaces, qualify } from '../domain/common/app-id.js';
 import { SECOND } from '../domain/common/duration.js';
 import { messageOf } from '../domain/common/errors.js';
 import type { Log } from '../domain/common/log.js';
+import { type AuditEvent, eventsOf } from '../domain/rollout/events.js';
+import { isUnadmittedAnonymousTask } from '../domain/rollout/notices.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 import { findEventsOf } from '../ledger/history.js';
 import type { Ledger } from '../ledger/types.js';
@@ -48,7 +50,13 @@ export function createStatusActivities({
   async function saveStatus(result: RolloutResult): Promise<void> {
     if (await ledger.save(result)) reportSaved(result);
     // Also for a row that was saved already: an earlier attempt may have got no further.
-    if (result.finishedAt) await ledger.addEvents(await findEventsOf(ledger, result));
+    await ledger.addEvents(await eventsToStore(result));
+  }
+
+  /** Breaking glass is announced at once. The other events are stored at the end, when they no longer change. */
+  async function eventsToStore(result: RolloutResult): Promise<AuditEvent[]> {
+    if (result.finishedAt) return findEventsOf(ledger, result);
+    return eventsOf(result).filter(({ action }) => action === 'break-glass');
   }
 
   function reportSaved(result: RolloutResult): void {
@@ -75,7 +83,8 @@ export function createStatusActivities({
     saveStatus,
     async recordStatus(result) {
       const app = qualify(result.app, argoNamespaces);
-      return { saved: await tryWrite(result.id, saveStatus({ ...result, app })), app, searchable, notifies };
+      const saved = await tryWrite(result.id, saveStatus({ ...result, app }));
+      return { saved, app, searchable, notifies: notifies && !isUnadmittedAnonymousTask(result) };
     },
     async markStopping(id) {
       await tryWrite(id, ledger.markStopping(id));

@@ -75,6 +75,8 @@ export interface ApiServices {
   releases: Releases;
   /** As the configuration file has it now, with the qualified ids of this service's apps. */
   pipelineFor(service: string): Pipeline | undefined;
+  /** Whether a stage with `production` releases this app. */
+  isProduction(app: string): boolean;
   /** Makes the releases that wait look at the locks and blocks again. */
   wakeReleases?(): void;
   ledger: Ledger;
@@ -90,6 +92,8 @@ export interface ApiServices {
   metrics: Pick<Metrics, 'scrape'>;
   /** Why the worker cannot take work, if it cannot. */
   whyNotReady(): Promise<string | undefined>;
+  /** Why the ledger or the data directory takes no write, if it does not. It neither throws nor waits long. */
+  whyStateUnavailable(): Promise<string | undefined>;
   /** The worker's settings in argo-watcher's form, without any secret. */
   publicSettings(): object;
   /** For a rollout that names no timeout. */

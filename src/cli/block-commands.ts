@@ -24,14 +24,17 @@ export function addBlockCommands(program: Command): void {
     );
 
   command(program, 'unblock <image>', 'lift the block of a version', ['unblock ghcr.io/acme/checkout:1.4.2'])
+    .option('--reason <text>', 'for the audit trail')
     .option(...AUTHOR_OPTION)
     .action(
-      withClient(async (slipway, image: string, { json, author = defaultAuthor() }: Flags) => {
-        checkImages([image]);
-        printAnswer(await slipway.unblock(image, { author }), json, ({ removed }) =>
-          removed ? 'The block is lifted.' : 'There was no such block: "slipway blocks" lists them.',
-        );
-      }),
+      withClient(
+        async (slipway, image: string, { json, reason, author = defaultAuthor() }: Flags & { reason?: string }) => {
+          checkImages([image]);
+          printAnswer(await slipway.unblock(image, { reason, author }), json, ({ removed }) =>
+            removed ? 'The block is lifted.' : 'There was no such block: "slipway blocks" lists them.',
+          );
+        },
+      ),
     );
 
   command(program, 'blocks', 'show the blocked versions', ['blocks']).action(

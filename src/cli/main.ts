@@ -1,6 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import { messageOf } from '../domain/common/errors.js';
 import { EXIT_CODES } from '../domain/rollout/result.js';
+import { addAuditCommands } from './audit-commands.js';
 import { addBlockCommands } from './block-commands.js';
 import { exampleSection } from './command.js';
 import { addFleetCommands } from './fleet-commands.js';
@@ -48,6 +49,7 @@ function createProgram(server: Server, commandName?: string): Command {
     addFleetCommands,
     addBlockCommands,
     addLoginCommands,
+    addAuditCommands,
     () => addServerCommands(program, server),
   ];
   for (const addCommands of groups) {

@@ -2,6 +2,7 @@
 import type { Command } from 'commander';
 import type { CancelOptions } from '../client.js';
 import { UnknownRelease, UnknownRollout, UsageError } from '../domain/common/errors.js';
+import { checkText } from '../domain/common/validation.js';
 import type { ReleaseResult } from '../domain/release/result.js';
 import { stillShipsWarning } from '../domain/rollout/cancel.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
@@ -79,11 +80,12 @@ export function addStatusCommands(program: Command): void {
     'cancel job-1742 --rollback',
   ])
     .option('--rollback', 'also roll back to the previous images; of a release, in the stage that is running')
+    .option('--reason <text>', 'for the result and the audit trail')
     .option(...AUTHOR_OPTION)
     .action(
       withClient(
-        async (slipway, id: string, { json, rollback, author = defaultAuthor() }: JsonFlag & CancelOptions) => {
-          const options = { rollback, author };
+        async (slipway, id: string, { json, rollback, reason, author = defaultAuthor() }: JsonFlag & CancelOptions) => {
+          const options = { rollback, author, ...(reason !== undefined && { reason: checkText('reason', reason) }) };
           const { kind, result } = await rolloutOrRelease(
             id,
             () => slipway.cancel(id, options),

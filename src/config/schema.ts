@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import type { AuthConfig } from '../auth/settings.js';
+import { checkRetention } from '../domain/audit/period.js';
 import { DEFAULT_ARGO_NAMESPACE } from '../domain/common/app-id.js';
 import { MINUTE, SECOND } from '../domain/common/duration.js';
 import { checkDuration } from '../domain/common/validation.js';
@@ -94,6 +95,8 @@ export const settingsSchema = z
     dataDirectory,
     logLevel: variable.logLevel.default('info'),
     databaseUrl: variable.secret.optional(),
+    /** For how long the ledger keeps what nothing needs. Absent for ever. */
+    retention: variable.parsed(checkRetention).optional(),
     temporalUiUrl: variable.url.optional(),
     /** Where people reach the page. */
     publicUrl: variable.url.optional(),

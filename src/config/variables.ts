@@ -34,6 +34,7 @@ export function readVariables(env: Env): VariableSettings {
     dataDirectory: { path: variable('SLIPWAY_DATA_DIR'), stateHome: variable('XDG_STATE_HOME') },
     logLevel: variable('SLIPWAY_LOG_LEVEL', 'LOG_LEVEL'),
     databaseUrl: secret('SLIPWAY_DATABASE_URL'),
+    retention: variable('SLIPWAY_RETENTION'),
     temporalUiUrl: variable('TEMPORAL_UI_URL'),
     publicUrl: variable('SLIPWAY_PUBLIC_URL'),
     argo: {

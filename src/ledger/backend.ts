@@ -1,4 +1,4 @@
-import type { Dialect } from 'kysely';
+import type { Dialect, RawBuilder } from 'kysely';
 import { SECOND } from '../domain/common/duration.js';
 import type { SqlDifferences } from './migrations.js';
 
@@ -10,5 +10,9 @@ export interface Backend extends SqlDifferences {
   /** For messages; holds no credentials. */
   name: string;
   dialect(): Dialect;
+  /** Whether `column` is one of `values`. Like `rowsOf`, it takes one parameter however many there are. */
+  isIn(column: RawBuilder<unknown>, values: readonly string[]): RawBuilder<boolean>;
+  /** `values` as a table of this name, with the column `value`. */
+  rowsOf(values: readonly string[], name: string): RawBuilder<unknown>;
   redact(message: string): string;
 }

@@ -6,6 +6,7 @@ import type { Log } from '../domain/common/log.js';
 import type { Secret } from '../domain/common/secret.js';
 import { type Backend, STATEMENT_TIMEOUT } from './backend.js';
 import { migrate } from './migrations.js';
+import type { Database } from './newest.js';
 import { postgresBackend } from './postgres.js';
 import type { Tables } from './schema.js';
 import { sqliteBackend } from './sqlite.js';
@@ -35,23 +36,31 @@ function causeOf(error: unknown): string {
 
 /** Opens the database at the first call, and again after a failure or a change of the URL. */
 export class Connection {
+  /** How many calls have failed. */
+  failures = 0;
   private current?: Session;
   private closed = false;
 
   constructor(private readonly options: LedgerOptions) {}
 
+  /** `run`, for SQL that is the same in both databases. */
+  use<T>(query: (db: Kysely<Tables>) => Promise<T>): Promise<T> {
+    return this.run(({ db }) => query(db));
+  }
+
   /** Runs `query` on a migrated database. Every failure becomes an `Outage`. */
-  async use<T>(query: (db: Kysely<Tables>) => Promise<T>): Promise<T> {
+  async run<T>(query: (database: Database) => Promise<T>): Promise<T> {
     let session: Session | undefined;
     try {
       session = this.sessionFor(await this.options.databaseUrl?.());
       session.activeCalls++;
-      const { db, migrated } = session;
+      const { db, backend, migrated } = session;
       return await within(
         CALL_TIMEOUT,
-        migrated.then(() => query(db)),
+        migrated.then(() => query({ db, backend })),
       );
     } catch (error) {
+      this.failures++;
       // A connection that failed may be hung, or hold a statement that never ended.
       if (session === this.current) this.current = undefined;
       const cause = session?.backend.redact(causeOf(error)) ?? causeOf(error);

@@ -73,6 +73,10 @@ const ADDITIONS: Migration[] = [
       primary key (service, stage, mark)
     )`,
   ],
+  ({ keyType }) => [
+    `create table slipway_outbox (id ${keyType} primary key, at bigint not null, event text not null)`,
+    'create table slipway_probe (filler text not null)',
+  ],
 ];
 
 type Counter = 'slipway_format' | 'slipway_additions';

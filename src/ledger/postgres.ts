@@ -1,5 +1,5 @@
 import { unescape } from 'node:querystring';
-import { PostgresDialect } from 'kysely';
+import { PostgresDialect, sql } from 'kysely';
 import pg from 'pg';
 import { SECOND } from '../domain/common/duration.js';
 import { type Backend, STATEMENT_TIMEOUT } from './backend.js';
@@ -44,6 +44,8 @@ export function postgresBackend(url: string): Backend {
     keyType: 'text collate "C"',
     beginExclusive: ['begin isolation level read committed', `select pg_advisory_xact_lock(${MIGRATION_LOCK})`],
     dialect: () => new PostgresDialect({ pool: openPool(url) }),
+    isIn: (column, values) => sql`${column} = any(${values}::text[])`,
+    rowsOf: (values, name) => sql`unnest(${values}::text[]) as ${sql.id(name)} (value)`,
     redact: (message) => passwords.reduce((text, password) => text.replaceAll(password, '***'), message),
   };
 }

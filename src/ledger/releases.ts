@@ -2,7 +2,9 @@ import { type Kysely, sql } from 'kysely';
 import { boardOf, marksOf } from '../domain/release/board.js';
 import type { ReleaseResult } from '../domain/release/result.js';
 import type { Connection } from './connection.js';
+import { type Database, newestOfEach, newestPositions, recordsAt, type Search } from './newest.js';
 import { indexKey, type Tables, toAsciiJson } from './schema.js';
+import { boundsOf } from './search.js';
 import type { ReleaseFilter, ReleaseLedger } from './types.js';
 
 const releaseOf = (row: { result: string }): ReleaseResult => JSON.parse(row.result) as ReleaseResult;
@@ -54,16 +56,22 @@ async function saveMarks(db: Kysely<Tables>, { id, service, stages, startedAt }:
 }
 
 async function listRows(
-  db: Kysely<Tables>,
-  { service, statuses }: ReleaseFilter,
+  database: Database,
+  filter: ReleaseFilter,
   limit: number,
   offset: number,
-): Promise<{ result: string }[]> {
-  if (statuses?.length === 0) return [];
-  let query = db.selectFrom('slipway_releases').select('result');
-  if (service !== undefined) query = query.where('service', '=', indexKey(service));
-  if (statuses) query = query.where('status', 'in', statuses);
-  return query.orderBy('started_at', 'desc').orderBy('id', 'desc').limit(limit).offset(offset).execute();
+): Promise<ReleaseResult[]> {
+  const { service, services, statuses } = filter;
+  const search: Search = {
+    table: 'slipway_releases',
+    owners: (service === undefined ? services : [service])?.map(indexKey),
+    oneOf: statuses && { status: statuses },
+    ...boundsOf(filter),
+  };
+  const positions = await newestPositions(database, search, limit + offset);
+  const releases = await recordsAt<ReleaseResult>(database, 'slipway_releases', positions.slice(offset));
+  // One may have ended between the two reads.
+  return releases.filter(({ status }) => statuses?.includes(status) ?? true);
 }
 
 function boardRows(db: Kysely<Tables>, service: string | undefined): Promise<{ result: string }[]> {
@@ -92,8 +100,21 @@ export function releaseLedger(connection: Connection): ReleaseLedger {
       return row && releaseOf(row);
     },
 
-    async listReleases(filter, limit, offset = 0) {
-      return (await connection.use((db) => listRows(db, filter, limit, offset))).map(releaseOf);
+    listReleases: (filter, limit, offset = 0) =>
+      connection.run((database) => listRows(database, filter, limit, offset)),
+
+    latestReleases: () => connection.run((database) => newestOfEach(database, 'slipway_releases')),
+
+    releasesOnBoard: async () => (await connection.use((db) => boardRows(db, undefined))).map(releaseOf),
+
+    async removeReleases(ids) {
+      await connection.run(({ db, backend }) =>
+        db
+          .deleteFrom('slipway_releases')
+          .where(backend.isIn(sql.ref('id'), ids.map(indexKey)))
+          .where('status', '<>', 'running')
+          .execute(),
+      );
     },
 
     async board(service) {

@@ -42,6 +42,10 @@ export interface Tables {
   slipway_blocks: { image: string; block: string };
   /** `at` is epoch milliseconds. */
   slipway_events: { id: string; at: number; action: string; app: string; event: string };
+  /** The events that are still to be announced. */
+  slipway_outbox: { id: string; at: number; event: string };
+  /** Empty but for the moment in which `ping` tries a write. */
+  slipway_probe: { filler: string };
   slipway_releases: ReleaseRow;
   /** For each stage and mark, the newest release that has earned it, and when that release started. */
   slipway_stages: { service: string; stage: string; mark: StageMark; release_id: string; started_at: number };
@@ -57,3 +61,6 @@ export function toAsciiJson(value: unknown): string {
 export function indexKey(name: string): string {
   return /^[\w./-]{1,400}$/.test(name) ? name : `#${createHash('sha256').update(toAsciiJson(name)).digest('hex')}`;
 }
+
+/** The key of a lock's or an event's app, which is absent for what concerns every app. */
+export const appKey = (app: string | undefined): string => (app === undefined ? '*' : indexKey(app));

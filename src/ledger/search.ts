@@ -1,21 +1,41 @@
 // Queries by filter. Each reads only index entries that match, so its cost grows with the answer and not with the table.
 import { type Kysely, type SelectQueryBuilder, sql } from 'kysely';
-import { KINDS, outcomeFor, type RolloutKind, type Status, STATUSES } from '../domain/rollout/result.js';
+import { isBefore } from '../domain/audit/entries.js';
+import {
+  KINDS,
+  outcomeFor,
+  type RolloutKind,
+  type RolloutResult,
+  type Status,
+  STATUSES,
+} from '../domain/rollout/result.js';
+import { type Database, matchesOf, newestPositions, recordsAt, type Search, startOf } from './newest.js';
 import { indexKey, type Tables } from './schema.js';
-import type { LedgerFilter } from './types.js';
+import type { LedgerFilter, StartFilter } from './types.js';
 
 type Rollouts<Row = object> = SelectQueryBuilder<Tables, 'slipway_rollouts', Row>;
 
-function matchingRollouts(
-  db: Kysely<Tables>,
-  { app, code, exceptCode, startedAfter, startedUntil }: LedgerFilter,
-): Rollouts {
+/** One bound for each side, since SQLite searches an index by only one, and checks another row by row. */
+export function boundsOf({ startedAfter, startedUntil, before }: StartFilter): Pick<Search, 'since' | 'before'> {
+  const ends = [
+    ...(startedUntil === undefined ? [] : [startOf(Date.parse(startedUntil) + 1)]),
+    ...(before ? [{ time: Date.parse(before.startedAt), key: indexKey(before.id) }] : []),
+  ];
+  return {
+    since: startedAfter === undefined ? undefined : Date.parse(startedAfter) + 1,
+    before: ends.sort((one, other) => (isBefore(one, other) ? -1 : 1))[0],
+  };
+}
+
+function matchingRollouts(db: Kysely<Tables>, filter: LedgerFilter): Rollouts {
+  const { app, code, exceptCode } = filter;
+  const { since, before } = boundsOf(filter);
   let query: Rollouts = db.selectFrom('slipway_rollouts');
   if (app !== undefined) query = query.where('app', '=', indexKey(app));
   if (code) query = query.where('code', '=', code);
   if (exceptCode) query = query.where('code', '<>', exceptCode);
-  if (startedAfter !== undefined) query = query.where('started_at', '>', Date.parse(startedAfter));
-  if (startedUntil !== undefined) query = query.where('started_at', '<=', Date.parse(startedUntil));
+  if (since !== undefined) query = query.where('started_at', '>=', since);
+  if (before) query = query.where(sql<boolean>`(started_at, id) < (${before.time}, ${before.key})`);
   return query;
 }
 
@@ -63,16 +83,38 @@ export function pageQuery(
     .orderBy('id', 'desc');
 }
 
-/** Undefined when nothing can match. */
-export function countQuery(
-  db: Kysely<Tables>,
-  filter: LedgerFilter,
-  atMost?: number,
-): SelectQueryBuilder<Tables, never, { total: unknown }> | undefined {
-  let matches = matchingRollouts(db, filter).select(sql.lit(1).as('one'));
+function searchOf(filter: LedgerFilter): Search {
+  const { app, apps, code, exceptCode } = filter;
   const narrowed = statusesAndKinds(filter);
-  if (narrowed?.statuses.length === 0 || narrowed?.kinds.length === 0) return undefined;
-  if (narrowed) matches = matches.where('status', 'in', narrowed.statuses).where('kind', 'in', narrowed.kinds);
-  if (atMost !== undefined) matches = matches.limit(atMost);
-  return db.selectFrom(matches.as('matches')).select(db.fn.countAll().as('total'));
+  return {
+    table: 'slipway_rollouts',
+    owners: (app === undefined ? apps : [app])?.map(indexKey),
+    oneOf: narrowed && { status: narrowed.statuses, kind: narrowed.kinds },
+    conditions: [...(code ? [sql`code = ${code}`] : []), ...(exceptCode ? [sql`code <> ${exceptCode}`] : [])],
+    ...boundsOf(filter),
+  };
+}
+
+export async function listRollouts(
+  database: Database,
+  filter: LedgerFilter,
+  limit: number,
+  offset: number,
+): Promise<RolloutResult[]> {
+  if (filter.apps) {
+    const positions = await newestPositions(database, searchOf(filter), limit + offset);
+    return recordsAt(database, 'slipway_rollouts', positions.slice(offset));
+  }
+  // One statement, so that no row has left its status by the time that it is read.
+  const rows = (await pageQuery(database.db, filter, limit, offset)?.execute()) ?? [];
+  return rows.map(({ result }) => JSON.parse(result) as RolloutResult);
+}
+
+export async function countRollouts(database: Database, filter: LedgerFilter, atMost?: number): Promise<number> {
+  const limit = atMost === undefined ? sql`` : sql`limit ${atMost}`;
+  const matches = sql`select 1 as one from ${matchesOf(database, searchOf(filter))} ${limit}`;
+  const { rows } = await sql<{ total: unknown }>`select count(*) as total from (${matches}) as matches`.execute(
+    database.db,
+  );
+  return Number(rows[0]?.total);
 }

@@ -1,6 +1,6 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type SqliteDatabase, SqliteDialect, type SqliteStatement } from 'kysely';
+import { sql, type SqliteDatabase, SqliteDialect, type SqliteStatement } from 'kysely';
 import Database from 'libsql';
 import { retry } from '../async.js';
 import { SECOND } from '../domain/common/duration.js';
@@ -25,9 +25,9 @@ async function enableWal(database: Database.Database): Promise<void> {
 function withStatementCache(database: Database.Database): SqliteDatabase {
   const statements = new Map<string, SqliteStatement>();
   return {
-    prepare(sql) {
-      const statement = statements.get(sql) ?? database.prepare(sql);
-      statements.set(sql, statement);
+    prepare(text) {
+      const statement = statements.get(text) ?? database.prepare(text);
+      statements.set(text, statement);
       return statement;
     },
     close() {
@@ -52,6 +52,8 @@ export function sqliteBackend(directory: string): Backend {
     keyType: 'text',
     beginExclusive: ['begin immediate'],
     dialect: () => new SqliteDialect({ database: open }),
+    isIn: (column, values) => sql`${column} in (select value from json_each(${JSON.stringify(values)}))`,
+    rowsOf: (values, name) => sql`json_each(${JSON.stringify(values)}) as ${sql.id(name)}`,
     redact: (message) => message,
   };
 }

@@ -15,6 +15,7 @@ export interface MetricsSources {
     whyArgoUnavailable(): string | undefined;
     /** For a series of each. */
     argoCds?(): { name?: string; whyUnavailable(): string | undefined }[];
+    whyStateUnavailable?(): Promise<string | undefined>;
     versionBacklog(): number;
     schedulerQueue(): number;
   };
@@ -96,7 +97,7 @@ export function createMetrics({
   const unconfirmed = counter('unconfirmed_deployment_failures', 'Rollouts that ended before they were admitted.');
   const inProgress = gauge('in_progress_tasks', 'Running rollouts, on all workers.');
   const argoDown = gauge('argocd_unavailable', '1 while any Argo CD does not answer.');
-  const ledgerDown = gauge('state_unavailable', '1 while the ledger does not answer.');
+  const ledgerDown = gauge('state_unavailable', '1 while the ledger does not answer, or the data directory is full.');
 
   const [appLabel, kindLabel] = [boundedLabel(MAX_APP_LABELS), boundedLabel(MAX_KIND_LABELS)];
 
@@ -139,9 +140,12 @@ export function createMetrics({
     },
     watchRestarted: (kind) => restarts.inc({ kind: kindLabel(kind) }),
     async scrape() {
-      const running = await orElse(ledger.count({ statuses: ['running'] }), LEDGER_TIMEOUT_MS, undefined);
+      const [running, whyNoState] = await Promise.all([
+        orElse(ledger.count({ statuses: ['running'] }), LEDGER_TIMEOUT_MS, undefined),
+        probes.whyStateUnavailable?.(),
+      ]);
       if (running !== undefined) inProgress.set(running);
-      ledgerDown.set(Number(running === undefined));
+      ledgerDown.set(Number(running === undefined || whyNoState !== undefined));
       measureArgoCds();
       backlog.set(probes.versionBacklog());
       queue.set(probes.schedulerQueue());

@@ -4,6 +4,7 @@ import type { Log } from '../domain/common/log.js';
 import type { Secret } from '../domain/common/secret.js';
 import type { LinkBases } from '../domain/rollout/links.js';
 import {
+  ACTION_NOTICE_TYPES,
   type Channel,
   CHANNELS,
   type Notice,
@@ -46,7 +47,10 @@ export function createNotifier(settings: NotifierSettings, log: Log): Notifier {
   const { webhookSecret, timeoutMs = 10 * SECOND, env = process.env } = settings;
   const fetch = createFetch(env);
   const urls = { webhook: settings.webhookUrl, slack: settings.slackUrl };
-  const wantedTypes = { webhook: webhookTypes(settings.webhookEvents), slack: WORKFLOW_NOTICE_TYPES };
+  const wantedTypes = {
+    webhook: webhookTypes(settings.webhookEvents),
+    slack: [...WORKFLOW_NOTICE_TYPES, ...ACTION_NOTICE_TYPES],
+  };
   const readKeys = async (): Promise<Buffer[]> => (webhookSecret ? signingKeys(await webhookSecret()) : []);
   const channelsFor = (type: NoticeType): Channel[] =>
     CHANNELS.filter((channel) => urls[channel] && wantedTypes[channel].includes(type));
@@ -63,7 +67,7 @@ export function createNotifier(settings: NotifierSettings, log: Log): Notifier {
     async deliver(channel, notice) {
       const url = urls[channel];
       if (!url || !wantedTypes[channel].includes(notice.type)) return;
-      const rollout = 'id' in notice.data ? notice.data.id : undefined;
+      const rollout = 'startedAt' in notice.data ? notice.data.id : undefined;
       const fields = { channel, event: notice.id, type: notice.type, app: subjectOf(notice), rollout };
       try {
         const message = await messageFor(channel, notice);

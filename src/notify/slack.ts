@@ -1,11 +1,12 @@
-// What Slack is told of rollouts and releases.
+// What Slack is told of rollouts, releases, locks and blocks.
 import { formatDuration } from '../domain/common/duration.js';
 import { approveCommandFor } from '../domain/release/approve-command.js';
 import type { ReleaseResult, ReleaseStatus, StageResult } from '../domain/release/result.js';
 import { describeActor } from '../domain/rollout/actor.js';
+import { type AnnouncedAction, type AnnouncedEvent, isStartedByRelease } from '../domain/rollout/events.js';
 import { KIND_TRAITS } from '../domain/rollout/kinds.js';
-import { type LinkBases, releaseLinks, rolloutLinks } from '../domain/rollout/links.js';
-import { isReleaseEvent, isRolloutEvent, type Notice } from '../domain/rollout/notices.js';
+import { type LinkBases, releaseLinks, rolloutLinks, viewUrl } from '../domain/rollout/links.js';
+import { isActionEvent, isReleaseEvent, isRolloutEvent, type Notice } from '../domain/rollout/notices.js';
 import type { RolloutResult, Status } from '../domain/rollout/result.js';
 import {
   awaitedPullRequest,
@@ -59,6 +60,7 @@ export function slackMessage(result: RolloutResult, bases: LinkBases): Message {
   const lines = [
     rolloutHeadline(result),
     breakGlass && `Break glass: ${breakGlass}`,
+    result.rollbackReason && `Why: ${result.rollbackReason}`,
     reason && `${reason.code}: ${reason.message}`,
     rollback && `Rollback ${rollback.status}${rollback.reason ? `: ${rollback.reason.message}` : ''}`,
     pullRequestLine(result),
@@ -114,10 +116,37 @@ export function slackReleaseMessage(release: ReleaseResult, bases: LinkBases): M
   return formatMessage(lines, releaseLinks(release, bases));
 }
 
+const ACTION_HEADLINES: Record<AnnouncedAction, (subject: string) => string> = {
+  lock: (subject) => `🔒 ${subject}: locked`,
+  unlock: (subject) => `🔓 ${subject}: unlocked`,
+  block: () => '⛔ Version blocked',
+  unblock: () => '🔓 Version unblocked',
+  'break-glass': (subject) => `🚨 ${subject}: glass broken`,
+};
+
+function actionUrl({ release, rollout }: AnnouncedEvent, bases: LinkBases): string | undefined {
+  if (release) return viewUrl(bases, 'release', release);
+  return rollout ? viewUrl(bases, 'rollout', rollout) : bases.publicUrl;
+}
+
+export function slackActionMessage(event: AnnouncedEvent, bases: LinkBases): Message {
+  const { action, app, service, by, reason, until, release, rollout, images = [] } = event;
+  const lines = [
+    `${ACTION_HEADLINES[action](app ?? service ?? 'Every app')} by ${by}`,
+    reason && `Why: ${reason}`,
+    until && `Until: ${until}`,
+    (release ?? rollout) && `Id: ${release ?? rollout}`,
+    ...listLines('Image', images),
+  ];
+  const url = actionUrl(event, bases);
+  return formatMessage(lines, url ? [{ label: 'slipway', url }] : []);
+}
+
 /** Undefined for a notice that Slack is spared. A release speaks for its rollouts, unless one needs a person's review. */
 export function slackMessageFor(notice: Notice, bases: LinkBases): Message | undefined {
   if (isReleaseEvent(notice)) return slackReleaseMessage(notice.data, bases);
+  if (isActionEvent(notice)) return slackActionMessage(notice.data, bases);
   if (!isRolloutEvent(notice)) return undefined;
-  if (notice.data.release && notice.type !== 'rollout.awaiting-merge') return undefined;
+  if (isStartedByRelease(notice.data) && notice.type !== 'rollout.awaiting-merge') return undefined;
   return slackMessage(notice.data, bases);
 }

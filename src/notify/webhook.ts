@@ -4,6 +4,8 @@ import { quoted, UsageError } from '../domain/common/errors.js';
 import { approveCommandFor } from '../domain/release/approve-command.js';
 import { releaseWithoutLogs } from '../domain/release/without-logs.js';
 import {
+  ACTION_NOTICE_TYPES,
+  isActionEvent,
   isReleaseEvent,
   type Notice,
   type NoticeType,
@@ -13,7 +15,7 @@ import {
 import type { Message } from './post.js';
 import { stageReached } from './releases.js';
 
-const DEFAULT_TYPES: NoticeType[] = [...WORKFLOW_NOTICE_TYPES, 'app.status'];
+const DEFAULT_TYPES: NoticeType[] = [...WORKFLOW_NOTICE_TYPES, ...ACTION_NOTICE_TYPES, 'app.status'];
 const ALL_TYPES: NoticeType[] = [...DEFAULT_TYPES, 'instance.changed'];
 const BASE64 = /^[\w+/-]{2,}={0,2}$/;
 
@@ -39,6 +41,8 @@ export function signingKeys(secrets: string): Buffer[] {
 
 /** A release's event also has what a receiver would otherwise have to work out. */
 function dataOf(notice: Notice): object {
+  // A receiver that was written for release 0.1.0 may read `data.app` of any event.
+  if (isActionEvent(notice)) return { ...notice.data, app: subjectOf(notice) };
   if (!isReleaseEvent(notice)) return notice.data;
   const { type, data } = notice;
   const stage = stageReached(data);

@@ -13,6 +13,8 @@ import { createSupersessionActivities } from '../activities/supersede.js';
 import { createGitActivities } from '../activities/write-images.js';
 import { describeRollout } from '../client/describe.js';
 import type { Config } from '../config.js';
+import { actionAnnouncer } from '../controllers/announce-actions.js';
+import { ledgerPruner } from '../controllers/prune-ledger.js';
 import { changePublisher } from '../controllers/publish-changes.js';
 import { ledgerReconciler } from '../controllers/reconcile-ledger.js';
 import { releaseRepairer } from '../controllers/repair-releases.js';
@@ -47,6 +49,8 @@ export function createActivities(
     changePublisher({ ...services, publisher: createPublisher(services) }),
     ledgerReconciler({ ...services, resultInTemporal, saveStatus }),
     releaseRepairer(services),
+    actionAnnouncer(services),
+    ledgerPruner({ ...services, retention: config.retention }),
     ...(synthesis?.controllers ?? []),
   ];
 

@@ -8,7 +8,7 @@ import { temporalRollouts } from '../client/temporal.js';
 import { temporalReleases } from '../client/temporal-releases.js';
 import type { Config } from '../config.js';
 import { releaseWaker } from '../controllers/wake-releases.js';
-import { pipelineFor } from '../domain/release/pipeline.js';
+import { pipelineFor, stageOfApp } from '../domain/release/pipeline.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 import { argoWatcherConfig } from '../http/argo-watcher/config.js';
 import { startHttp } from '../http/server.js';
@@ -45,6 +45,7 @@ export async function serveApi(
     releases: releasesWithBackpressure(releases, ledger),
     pipelineFor: (service) => pipelineFor(services.config.current(), service),
     appRows: createAppRows(services),
+    isProduction: (app) => stageOfApp(services.config.current(), app)?.stage.production ?? false,
     scheduler: services.synthesis,
     defaultTimeoutMs: config.rollouts.timeout,
     ledger,
@@ -55,6 +56,7 @@ export async function serveApi(
     wakeReleases: releaseWaker(services),
     metrics,
     whyNotReady,
+    whyStateUnavailable: services.whyStateUnavailable,
     log,
   });
   const http = await startHttp({ api, settings, log });

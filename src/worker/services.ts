@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import type { Client } from '@temporalio/client';
 import type { ArgoConnections } from '../argo/types.js';
 import { type Checks, createChecks } from '../checks/checks.js';
@@ -17,6 +18,7 @@ import type { Versions } from '../observer/types.js';
 import { createVersions } from '../observer/versions.js';
 import { createRegistries, type Registries } from '../registry/registries.js';
 import { buildArgo, buildLedger, buildNotifier, buildRepositories, lazyKube } from './adapters.js';
+import { createStorageCheck } from './storage.js';
 import { createSynthesis } from './synthesis.js';
 
 /** What the activities and the HTTP server share. */
@@ -34,6 +36,7 @@ export interface Services {
   metrics: Metrics;
   notifier: Notifier;
   locks: () => Promise<Lock[]>;
+  whyStateUnavailable: () => Promise<string | undefined>;
   synthesis?: ReturnType<typeof createSynthesis>;
   argoNamespaces: ArgoNamespaces;
   registryProxy?: string;
@@ -46,11 +49,13 @@ export function startServices(liveConfig: LiveConfig, temporal: Client, log: Log
   const { freeze, rollouts } = config;
   const common = { temporal, log, argoNamespaces: config.argoNamespaces, registryProxy: rollouts.registryProxy };
   const ledger = buildLedger(config, log);
+  const whyStateUnavailable = createStorageCheck(ledger, [config.dataDirectory, join(config.dataDirectory, 'mirrors')]);
   const notifier = buildNotifier(config, temporal.options.namespace, log);
   const metrics: Metrics = createMetrics({
     ...common,
     ledger,
     probes: {
+      whyStateUnavailable,
       whyArgoUnavailable: () =>
         argo
           .all()
@@ -82,6 +87,7 @@ export function startServices(liveConfig: LiveConfig, temporal: Client, log: Log
   return {
     ...shared,
     config: liveConfig,
+    whyStateUnavailable,
     credentials,
     notifier,
     synthesis,

@@ -1,3 +1,4 @@
+export { announce } from './system/announce.js';
 export { notify } from './system/notify.js';
 export { publisher } from './system/publisher.js';
 export { record } from './system/record.js';

@@ -1,12 +1,8 @@
 // The state of the worker, and of what it depends on.
 import { z } from 'zod';
 import type { ArgoConnections } from '../../argo/types.js';
-import { orElse } from '../../async.js';
-import { SECOND } from '../../domain/common/duration.js';
 import { defineInternalOperation } from '../operation.js';
 import * as schemas from '../schemas.js';
-
-const PROBE_TIMEOUT_MS = 3 * SECOND;
 
 /** One reason for each Argo CD that is unavailable. */
 const outagesOf = (argo: ArgoConnections): string[] => argo.all().flatMap((each) => each.whyUnavailable() || []);
@@ -17,19 +13,18 @@ export const healthOperations = {
     input: schemas.noInput,
     output: z.object({ reason: z.string().optional() }),
     permission: 'public',
-    async handle(_input, { whyNotReady }) {
-      return { reason: await orElse(whyNotReady(), PROBE_TIMEOUT_MS, 'state backend unreachable') };
+    async handle(_input, { whyNotReady, whyStateUnavailable }) {
+      return { reason: (await whyNotReady()) ?? (await whyStateUnavailable()) };
     },
   }),
 
   availability: defineInternalOperation({
-    summary: 'Whether the ledger and every Argo CD answer',
+    summary: 'Whether the ledger and the data directory take writes, and every Argo CD answers',
     input: schemas.noInput,
     output: z.object({ ledger: z.boolean(), argo: z.boolean() }),
     permission: 'public',
-    async handle(_input, { ledger, argo }) {
-      const pinged = ledger.ping().then(() => true);
-      return { ledger: await orElse(pinged, PROBE_TIMEOUT_MS, false), argo: outagesOf(argo).length === 0 };
+    async handle(_input, { whyStateUnavailable, argo }) {
+      return { ledger: (await whyStateUnavailable()) === undefined, argo: outagesOf(argo).length === 0 };
     },
   }),
 
@@ -46,7 +41,8 @@ export const healthOperations = {
     summary: "The settings that argo-watcher's clients ask for",
     input: schemas.noInput,
     output: z.custom<object>(),
-    permission: 'public',
+    permission: 'read',
+    apps: () => 'filtered',
     handle: async (_input, { publicSettings }) => publicSettings(),
   }),
 
@@ -54,7 +50,9 @@ export const healthOperations = {
     summary: "The metrics, in Prometheus's text format",
     input: schemas.noInput,
     output: z.object({ contentType: z.string(), text: z.string() }),
-    permission: 'public',
+    permission: 'read',
+    // They name every app.
+    apps: () => 'all',
     handle: (_input, { metrics }) => metrics.scrape(),
   }),
 };

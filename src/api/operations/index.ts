@@ -1,5 +1,6 @@
 // Every operation. Its key is its method in the typed client, and its `ask` in the `request` workflow.
 import assert from 'node:assert/strict';
+import { auditOperations } from './audit.js';
 import { blockOperations } from './blocks.js';
 import { fleetOperations } from './fleet.js';
 import { healthOperations } from './health.js';
@@ -18,6 +19,7 @@ export const OPERATIONS = {
   ...releaseListOperations,
   ...releaseRolloutOperations,
   ...ledgerOperations,
+  ...auditOperations,
   ...fleetOperations,
   ...lockOperations,
   ...blockOperations,
@@ -32,6 +34,7 @@ const GROUPS = [
   releaseListOperations,
   releaseRolloutOperations,
   ledgerOperations,
+  auditOperations,
   fleetOperations,
   lockOperations,
   blockOperations,

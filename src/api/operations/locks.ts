@@ -1,13 +1,21 @@
 import { z } from 'zod';
 import { appNotFound, demandKnownArgo } from '../../argo/find-app.js';
 import type { ArgoCd } from '../../argo/types.js';
-import { may } from '../../auth/caller.js';
-import { type ArgoNamespaces, isAppPattern, matchesLockPattern, parseAppId } from '../../domain/common/app-id.js';
+import { may, mayForAllApps } from '../../auth/caller.js';
+import {
+  type ArgoNamespaces,
+  isAppPattern,
+  matchesLockPattern,
+  parseAppId,
+  qualify,
+} from '../../domain/common/app-id.js';
 import { checkDuration, checkText } from '../../domain/common/validation.js';
-import { appliesTo, type Lock, type LockRequest } from '../../domain/rollout/locks.js';
+import { appliesTo, type Lock, lockOn, type LockRequest } from '../../domain/rollout/locks.js';
+import { actionEvent, isRepeatOf } from '../action-event.js';
 import { optionalAppId } from '../input.js';
-import { type AppScope, defineOperation, namedAppOrAll } from '../operation.js';
-import { callerName, recordAction } from '../record-action.js';
+import { defineInternalOperation, defineOperation, namedAppOrAll } from '../operation.js';
+import { knownApps } from '../readable.js';
+import { callerName } from '../record-action.js';
 import * as schemas from '../schemas.js';
 import type { CallContext } from '../types.js';
 
@@ -17,11 +25,6 @@ const appOrPattern = z
 
 function lockTarget(app: string | undefined, argoNamespaces: ArgoNamespaces): string | undefined {
   return isAppPattern(app) ? app : optionalAppId(app, argoNamespaces);
-}
-
-/** A pattern also matches apps that do not exist yet, so it takes the permission for all. */
-function appsOfLock({ app }: { app?: string }): AppScope {
-  return isAppPattern(app) ? 'all' : namedAppOrAll({ app });
 }
 
 /** Whether `lock` holds for any app that `target` names, as far as their names show. */
@@ -55,6 +58,15 @@ async function isKnownToBeMissing(argo: ArgoCd, app: string): Promise<boolean> {
   );
 }
 
+/** The locks in force that hold for an app that the caller may read. */
+async function readableLocks(context: CallContext): Promise<Lock[]> {
+  const { caller } = context;
+  const locks = await context.locks();
+  if (mayForAllApps(caller, 'read')) return locks;
+  const { apps = [] } = locks.some(({ app }) => isAppPattern(app)) ? await knownApps(context) : {};
+  return locks.filter((lock) => !lock.app || may(caller, 'read', lock.app) || apps.some((app) => appliesTo(lock, app)));
+}
+
 export const lockOperations = {
   locks: defineOperation({
     summary: 'The locks in force, an open freeze window among them',
@@ -63,9 +75,17 @@ export const lockOperations = {
     output: z.array(schemas.lock),
     permission: 'read',
     apps: () => 'filtered',
-    async handle(_input, { caller, locks }) {
-      return (await locks()).filter(({ app }) => !app || app.includes('*') || may(caller, 'read', app));
-    },
+    handle: (_input, context) => readableLocks(context),
+  }),
+
+  lockOn: defineInternalOperation({
+    summary: 'The lock that would refuse a rollout of this app, or null',
+    input: z.strictObject({ app: schemas.app }),
+    output: schemas.lock.nullable(),
+    permission: 'read',
+    orPermission: 'deploy',
+    apps: ({ app }) => [app],
+    handle: async ({ app }, { locks, argoNamespaces }) => lockOn(qualify(app, argoNamespaces), await locks()) ?? null,
   }),
 
   lock: defineOperation({
@@ -79,7 +99,7 @@ export const lockOperations = {
     }),
     output: schemas.lock,
     permission: 'lock',
-    apps: appsOfLock,
+    apps: namedAppOrAll,
     async handle(request, context) {
       const { ledger, argo, scheduler } = context;
       const lock = newLock(request, context);
@@ -88,8 +108,10 @@ export const lockOperations = {
       const argoName = app && parseAppId(app).argo;
       if (argoName && !argoName.includes('*')) demandKnownArgo(argo, argoName);
       if (app && !app.includes('*') && (await isKnownToBeMissing(argo.for(app), app))) throw appNotFound(app);
-      await ledger.setLock(lock);
-      await recordAction(context, { action: 'lock', app, by, reason, until });
+      const repeated = (await ledger.locks()).find((existing) => existing.app === app && isRepeatOf(existing, lock));
+      if (repeated) return repeated;
+      await ledger.setLock(lock, actionEvent(context, { action: 'lock', app, by, reason, until }));
+      context.log.info({ app, by, reason, until }, 'locked');
       // The scheduler and releases may be waiting for the end of a longer lock, which this one has replaced.
       scheduler?.wake();
       context.wakeReleases?.();
@@ -100,23 +122,28 @@ export const lockOperations = {
   unlock: defineOperation({
     summary: 'Lift the lock of one app or pattern; without `app`, the lock on all',
     route: { method: 'DELETE', path: '/api/v1/locks' },
-    input: z.strictObject({ app: appOrPattern.optional(), author: z.string().optional() }),
+    input: z.strictObject({
+      app: appOrPattern.optional(),
+      reason: z.string().optional(),
+      author: z.string().optional(),
+    }),
     positional: 'app',
     output: z.object({
       removed: z.boolean().describe('Whether there was such a lock.'),
       remaining: z.array(schemas.lock).describe('The locks that still hold for the same apps.'),
     }),
     permission: 'lock',
-    apps: appsOfLock,
+    apps: namedAppOrAll,
     async handle(input, context) {
-      const { ledger, locks, argoNamespaces, scheduler } = context;
+      const { ledger, argoNamespaces, scheduler, log } = context;
       const app = lockTarget(input.app, argoNamespaces);
       const by = callerName(context, input.author);
-      const removed = await ledger.removeLock(app);
-      if (removed) await recordAction(context, { action: 'unlock', app, by });
+      const { reason } = input;
+      const removed = await ledger.removeLock(app, actionEvent(context, { action: 'unlock', app, by, reason }));
+      if (removed) log.info({ app, by, reason }, 'unlocked');
       scheduler?.wake();
       context.wakeReleases?.();
-      return { removed, remaining: (await locks()).filter((lock) => overlaps(lock, app)) };
+      return { removed, remaining: (await readableLocks(context)).filter((lock) => overlaps(lock, app)) };
     },
   }),
 };

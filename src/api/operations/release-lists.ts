@@ -1,34 +1,46 @@
 // Reading the releases that the ledger has recorded, and the pipelines that they go through.
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { z } from 'zod';
+import { mayForAllApps } from '../../auth/caller.js';
 import { checkKnownId } from '../../domain/common/validation.js';
 import { checkService } from '../../domain/release/request.js';
 import type { ReleaseResult } from '../../domain/release/result.js';
 import { DEFAULT_LIST_LIMIT, MAX_LIST_LIMIT } from '../../domain/rollout/list-filter.js';
 import type { ReleaseFilter } from '../../ledger/types.js';
 import { defineInternalOperation, defineOperation } from '../operation.js';
+import * as paging from '../paging.js';
 import { redactReleaseFor } from '../redact.js';
 import * as schemas from '../release-schemas.js';
 import { appsIn, appsOf, mayReadAll } from '../release-scope.js';
 import type { CallContext } from '../types.js';
 
-/** How far back a list looks for releases that the caller may read. */
-const MAX_RELEASES_SEARCHED = 10_000;
-
 const checkOptionalService = (service?: string): string | undefined =>
   service === undefined ? undefined : checkService(service);
 
+const mayRead = (context: CallContext, release: ReleaseResult): boolean =>
+  mayReadAll(context.caller, appsOf(release, context));
+
+/** Those whose pipeline, as it is now or as their latest release had it, the caller may read. Undefined for all. */
+async function readableServices(context: CallContext): Promise<string[] | undefined> {
+  if (mayForAllApps(context.caller, 'read')) return undefined;
+  const latest = await context.ledger.latestReleases();
+  return latest
+    .filter((release) => mayRead(context, release) || mayRead(context, { ...release, stages: [] }))
+    .map(({ service }) => service);
+}
+
+/** A release keeps the apps that it started with, so each one is checked too. */
 async function listReadable(context: CallContext, filter: ReleaseFilter, limit: number): Promise<ReleaseResult[]> {
-  // By id, since a release that starts meanwhile moves the others on by one.
-  const found = new Map<string, ReleaseResult>();
-  for (let offset = 0; found.size < limit && offset < MAX_RELEASES_SEARCHED;) {
-    const size = offset === 0 ? limit : MAX_LIST_LIMIT;
-    const page = await context.ledger.listReleases(filter, size, offset);
-    for (const release of page)
-      if (mayReadAll(context.caller, appsOf(release, context))) found.set(release.id, release);
-    if (page.length < size) break;
-    offset += size;
+  const services = filter.service === undefined ? await readableServices(context) : undefined;
+  const found: ReleaseResult[] = [];
+  let { before } = filter;
+  for (let size = limit; ; size = MAX_LIST_LIMIT) {
+    const page = await context.ledger.listReleases({ ...filter, services, before }, size);
+    found.push(...page.filter((release) => mayRead(context, release)));
+    if (page.length < size || found.length >= limit) return found.slice(0, limit);
+    before = page.at(-1);
+    await nextTurn();
   }
-  return [...found.values()].slice(0, limit);
 }
 
 export const releaseListOperations = {
@@ -38,13 +50,20 @@ export const releaseListOperations = {
     input: z.strictObject({
       service: schemas.service.optional(),
       status: schemas.releaseStatus.optional(),
-      limit: z.coerce.number<number>().int().min(1).max(MAX_LIST_LIMIT).default(DEFAULT_LIST_LIMIT),
+      since: paging.since,
+      until: paging.until,
+      limit: paging.limit.default(DEFAULT_LIST_LIMIT),
+      before: paging.beforeId,
     }),
     output: z.array(schemas.release),
     permission: 'read',
     apps: () => 'filtered',
-    async handle({ service, status, limit }, context) {
-      const filter = { service: checkOptionalService(service), statuses: status && [status] };
+    async handle({ service, status, limit, ...page }, context) {
+      const started = await paging.startFilterOf(page, async (id) => {
+        const row = await context.ledger.getRelease(id);
+        return row && mayRead(context, row) ? row : undefined;
+      });
+      const filter = { ...started, service: checkOptionalService(service), statuses: status && [status] };
       return (await listReadable(context, filter, limit)).map((release) => redactReleaseFor(context.caller, release));
     },
   }),

@@ -1,6 +1,7 @@
 // What notifications are made of. A `Notice` is an input of the `notify` workflow, so histories hold its fields.
 import type { AppChange, InstanceChange } from '../observer/rows.js';
 import type { ReleaseResult } from '../release/result.js';
+import { ANNOUNCED_ACTIONS, type AnnouncedAction, type AnnouncedEvent } from './events.js';
 import type { RolloutResult } from './result.js';
 
 export const CHANNELS = ['webhook', 'slack'] as const;
@@ -10,20 +11,23 @@ export type RolloutEventName = 'started' | 'awaiting-merge' | 'finished';
 export type RolloutEvent = { type: `rollout.${RolloutEventName}`; time: string; data: RolloutResult };
 export type ReleaseEventName = 'awaiting-approval' | 'finished';
 export type ReleaseEvent = { type: `release.${ReleaseEventName}`; time: string; data: ReleaseResult };
+export type ActionEvent = { type: `audit.${AnnouncedAction}`; time: string; data: AnnouncedEvent };
 /** What the observer publishes. */
 export type Change =
   | { type: 'app.status'; time: string; data: AppChange }
   | { type: 'instance.changed'; time: string; data: InstanceChange };
 
 /** The id stays the same at every delivery. */
-export type Notice = (RolloutEvent | ReleaseEvent | Change) & { id: string };
+export type Notice = (RolloutEvent | ReleaseEvent | ActionEvent | Change) & { id: string };
 export type NoticeType = Notice['type'];
 
-/** The app or service that a notice is about. */
-export const subjectOf = ({ data }: Notice): string => ('service' in data ? data.service : data.app);
+/** The app or service that a notice is about; `*` for every app. */
+export const subjectOf = ({ data }: { data: { app?: string; service?: string } }): string =>
+  data.app ?? data.service ?? '*';
 
 export const isReleaseEvent = (notice: Notice): notice is Notice & ReleaseEvent => notice.type.startsWith('release.');
 export const isRolloutEvent = (notice: Notice): notice is Notice & RolloutEvent => notice.type.startsWith('rollout.');
+export const isActionEvent = (notice: Notice): notice is Notice & ActionEvent => notice.type.startsWith('audit.');
 
 /** The types that rollouts and releases announce, unlike those of the observer. */
 export const WORKFLOW_NOTICE_TYPES: NoticeType[] = [
@@ -33,6 +37,14 @@ export const WORKFLOW_NOTICE_TYPES: NoticeType[] = [
   'release.awaiting-approval',
   'release.finished',
 ];
+
+export const ACTION_NOTICE_TYPES = ANNOUNCED_ACTIONS.map((action): NoticeType => `audit.${action}`);
+
+/** Anyone who reaches the port can send such a task, with any text and for any name, so nobody is told of it. */
+export function isUnadmittedAnonymousTask({ kind, project, subject, timeline }: RolloutResult): boolean {
+  const isAnonymous = kind === 'watch' && project !== undefined && subject === undefined;
+  return isAnonymous && !timeline.some(({ phase }) => phase === 'verifying');
+}
 
 export function notifyWorkflowId(first: Notice): string {
   return `slipway-notify-${first.id}`;

@@ -3,7 +3,7 @@ import type { HttpSettings } from '../types.js';
 
 /**
  * The answer of `/api/v1/config`. Clients decode it into Go types: a key may be missing, but must not have another type.
- * The route needs no credential, so no secret belongs here.
+ * By default the route needs no credential, so no secret belongs here.
  */
 export function argoWatcherConfig({ argo, rollouts, freeze, databaseUrl, logLevel, notify }: HttpSettings): object {
   const address = argo.api?.url ?? argo.uiUrl;

@@ -37,7 +37,7 @@ export function serveArgoWatcherApi(server: FastifyInstance, context: HttpContex
   const { api, settings } = context;
   serveTasks(server, context);
   serveDeployLock(server, context);
-  server.get('/api/v1/config', () => api.call(UNIDENTIFIED_CALLER, 'config'));
+  server.get('/api/v1/config', async ({ headers }) => api.call(await identify(headers, settings), 'config'));
   server.get('/api/v1/version', (_request, reply) => sendJsonString(reply, settings.version));
 
   server.get('/api/v1/reachability', async () => {

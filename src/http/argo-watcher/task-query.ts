@@ -3,7 +3,7 @@ import { type ArgoNamespaces, qualify } from '../../domain/common/app-id.js';
 import { SECOND } from '../../domain/common/duration.js';
 import { UsageError } from '../../domain/common/errors.js';
 import { kindsWhere } from '../../domain/rollout/kinds.js';
-import { MAX_LIST_LIMIT } from '../../domain/rollout/list-filter.js';
+import { MAX_LIST_LIMIT, MAX_OFFSET } from '../../domain/rollout/list-filter.js';
 import { STATUSES } from '../../domain/rollout/result.js';
 import { TASK_STATUS } from '../../domain/rollout/task-status.js';
 import type { LedgerFilter } from '../../ledger/types.js';
@@ -38,6 +38,11 @@ export function parseTaskQuery(
   argoNamespaces: ArgoNamespaces,
 ): { filter: LedgerFilter; limit: number; offset: number } {
   const [app, limit, offset] = [query.get('app'), Number(query.get('limit')), Number(query.get('offset'))];
+  if (offset > MAX_OFFSET) {
+    throw new UsageError(
+      `"offset" can be at most ${MAX_OFFSET}: to go further back, set "to_timestamp" to the oldest "created" so far.`,
+    );
+  }
   return {
     filter: {
       ...statusFilter(query.get('status') ?? ''),

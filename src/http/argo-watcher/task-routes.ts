@@ -2,9 +2,8 @@
 import type { FastifyInstance } from 'fastify';
 import { parseInput } from '../../api/input.js';
 import { identify } from '../../auth/identify.js';
-import { qualify } from '../../domain/common/app-id.js';
 import { Refusal, Unauthorized } from '../../domain/common/errors.js';
-import { describeLock, lockOn } from '../../domain/rollout/locks.js';
+import { describeLock } from '../../domain/rollout/locks.js';
 import { problemOf, sendProblem } from '../problems.js';
 import { queryOf } from '../query.js';
 import type { HttpContext } from '../types.js';
@@ -18,6 +17,7 @@ const MAX_TOTAL = 10_000;
 const STATUS_TEXT: Record<number, string> = {
   400: 'invalid payload',
   401: 'You are not authorized to perform this action',
+  403: 'You are not authorized to perform this action',
   413: 'invalid payload',
   429: 'rejected',
 };
@@ -31,7 +31,7 @@ function serveSubmit(server: FastifyInstance, { api, settings, log }: HttpContex
       const request = requestOf(task);
 
       const caller = await identify(headers, settings);
-      const lock = lockOn(qualify(request.app, settings.argoNamespaces), await api.call(caller, 'locks'));
+      const lock = await api.call(caller, 'lockOn', { app: request.app });
       if (lock) throw new Refusal('locked', `lockdown is active, deployments are not accepted. ${describeLock(lock)}`);
 
       // Only watching would hide a wrong token until the task timed out.
@@ -62,7 +62,9 @@ export function serveTasks(server: FastifyInstance, context: HttpContext): void 
       const result = await api.call(await identify(headers, settings), 'status', { id });
       return forOldClients(taskOf(result, argoNamespaces));
     } catch (error) {
-      return problemOf(error, log).status < 500
+      const { status } = problemOf(error, log);
+      if (status === 401 || status === 403) throw error;
+      return status < 500
         ? reply.code(404).send({ id, error: 'task not found' })
         : reply.code(500).send({ id, error: 'internal server error' });
     }

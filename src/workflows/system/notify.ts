@@ -1,4 +1,5 @@
 import {
+  type ActivityOptions,
   CancellationScope,
   ChildWorkflowCancellationType,
   log,
@@ -22,20 +23,25 @@ import { type RolloutResult, withoutLogs } from '../../domain/rollout/result.js'
 
 const { channelsFor } = proxyLocalActivities<NotifyActivities>({ startToCloseTimeout: '5s' });
 
-const { deliverNotices } = proxyActivities<NotifyActivities>({
+export const DELIVERY_OPTIONS: ActivityOptions = {
   scheduleToCloseTimeout: '1 day',
   // `deliverNotices` heartbeats after each notice, and a receiver has 10 s for one.
   heartbeatTimeout: '20s',
   retry: { initialInterval: '1s', maximumInterval: '15m' },
-});
+};
+
+const { deliverNotices } = proxyActivities<NotifyActivities>(DELIVERY_OPTIONS);
+
+/** A failure ends the workflow, so it must wait until the other channels are done. */
+export async function allDelivered(deliveries: Promise<void>[]): Promise<void> {
+  await Promise.allSettled(deliveries);
+  await Promise.all(deliveries);
+}
 
 /** Delivers to each channel at least once, for up to a day. A channel that is down holds up no other. */
 export async function notify({ notices }: { notices: Notice[] }): Promise<void> {
   const channels = await channelsFor([...new Set(notices.map(({ type }) => type))]);
-  const deliveries = channels.map((channel) => deliverNotices(channel, notices));
-  // A failure ends the workflow, so it must wait until the other channels are done.
-  await Promise.allSettled(deliveries);
-  await Promise.all(deliveries);
+  await allDelivered(channels.map((channel) => deliverNotices(channel, notices)));
 }
 
 /** Hands a notice to a `notify` workflow, which outlives this one. Never throws, and does not wait for the delivery. */

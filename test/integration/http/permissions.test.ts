@@ -95,11 +95,20 @@ const ROWS: [keyof typeof OPERATIONS, Record<string, unknown>, string[]][] = [
   ['pipeline', { service: 'shop' }, READ_ALL],
   ['recordedRelease', { id: 'checkout.1' }, READ_ALL],
   ['list', { app: 'checkout' }, READ_CHECKOUT],
-  ['list', {}, READ_ALL],
+  ['list', {}, READ_CHECKOUT],
   ['search', { app: 'argocd/checkout', limit: 1 }, READ_CHECKOUT],
-  ['search', { limit: 1 }, READ_ALL],
+  ['search', { limit: 1 }, READ_CHECKOUT],
   ['count', { app: 'argocd/checkout', atMost: 1 }, READ_CHECKOUT],
-  ['count', { atMost: 1 }, READ_ALL],
+  ['count', { atMost: 1 }, READ_CHECKOUT],
+  ['list', { app: 'bank' }, READ_ALL],
+  ['audit', {}, READ_CHECKOUT],
+  ['audit', { app: 'checkout' }, READ_CHECKOUT],
+  ['audit', { app: 'bank' }, READ_ALL],
+  ['dora', {}, READ_CHECKOUT],
+  ['dora', { app: 'checkout' }, READ_CHECKOUT],
+  ['dora', { app: 'bank' }, READ_ALL],
+  ['lockOn', { app: 'checkout' }, [...READ_CHECKOUT, ...DEPLOY_CHECKOUT]],
+  ['lockOn', { app: 'bank' }, READ_ALL],
   ['recorded', { id: 'of-checkout' }, READ_ALL],
   ['apps', {}, READ_CHECKOUT],
   ['apps', { app: 'bank' }, READ_ALL],
@@ -118,12 +127,12 @@ const ROWS: [keyof typeof OPERATIONS, Record<string, unknown>, string[]][] = [
   ['start', { app: 'checkout', revision: 'abcdef0' }, DEPLOY_CHECKOUT],
   ['submitTask', DEPLOY, DEPLOY_CHECKOUT],
   ['submitWatchOnlyTask', DEPLOY, ['anonymous', 'bad token', 'expired JWT']],
-  ['config', {}, EVERYONE],
   ['whoami', {}, EVERYONE],
+  ['config', {}, READ_CHECKOUT],
   ['readiness', {}, EVERYONE],
   ['availability', {}, EVERYONE],
   ['argoOutages', {}, READ_CHECKOUT],
-  ['metrics', {}, EVERYONE],
+  ['metrics', {}, READ_ALL],
 ];
 
 describe('permissions', () => {
@@ -137,7 +146,7 @@ describe('permissions', () => {
     for (const service of ['checkout', 'shop']) await served.releases.put({ id: `${service}.1`, service });
     for (const service of ['checkout', 'stray'])
       await served.releases.put({ id: `${service}.queued`, service, pipeline: null, stages: [] });
-    served.apps = [{ app: 'argocd/checkout' }, { app: 'argocd/bank' }] as any;
+    served.apps = ['argocd/checkout', 'argocd/bank'].map((app) => ({ app, images: [] })) as any;
   });
 
   after(() => served.stop().then(() => served.ledger.close()));
@@ -194,7 +203,7 @@ describe('permissions', () => {
   });
 
   it('leaves out of a filtered list the apps that the caller may not read', async () => {
-    for (const app of [undefined, '*-prod', 'checkout', 'bank']) await served.lock({ app, reason: 'why' });
+    for (const app of [undefined, '*-prod', '*out', 'checkout', 'bank']) await served.lock({ app, reason: 'why' });
     const appsIn = async (name: 'apps' | 'locks') =>
       (await served.api.call(callers['read checkout'], name)).map(({ app }) => app);
     for (const name of ['releases', 'board'] as const) {
@@ -202,6 +211,6 @@ describe('permissions', () => {
       assert.deepEqual([...new Set(services)], ['checkout']);
     }
     assert.deepEqual(await appsIn('apps'), ['argocd/checkout']);
-    assert.deepEqual(await appsIn('locks'), ['*-prod', undefined, 'argocd/checkout']);
+    assert.deepEqual(await appsIn('locks'), ['*out', undefined, 'argocd/checkout']);
   });
 });

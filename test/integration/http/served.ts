@@ -19,6 +19,7 @@ import { type HttpServer, startHttp } from '../../../src/http/server.js';
 import type { HttpSettings } from '../../../src/http/types.js';
 import { openLedger } from '../../../src/ledger/open.js';
 import { createMetrics } from '../../../src/metrics/metrics.js';
+import { createStorageCheck } from '../../../src/worker/storage.js';
 import { DEPLOY_TOKEN, type Env, scratchDir } from '../../support/index.js';
 import { JWT_SECRET } from '../../support/jwt.js';
 import { recordingLog, sampleResult } from '../../support/samples.js';
@@ -26,7 +27,8 @@ import { PIPELINES, PlayedReleases } from './played-releases.js';
 
 export class Served {
   readonly log = recordingLog();
-  readonly ledger = openLedger({ directory: scratchDir('http'), log: this.log });
+  readonly directory = scratchDir('http');
+  readonly ledger = openLedger({ directory: this.directory, log: this.log });
   readonly started: StartRequest[] = [];
   readonly cancelled: { id: string; rollback?: boolean }[] = [];
   readonly rollouts = new Map<string, RolloutResult>();
@@ -66,7 +68,13 @@ export class Served {
     const secrets = { SLIPWAY_DEPLOY_TOKEN: DEPLOY_TOKEN, SLIPWAY_JWT_SECRET: JWT_SECRET };
     const config = readConfig({ SLIPWAY_LISTEN: '127.0.0.1:0', ...secrets, ...env });
     const { ledger, log } = this;
-    const probes = { whyArgoUnavailable: () => this.argoOutage, versionBacklog: () => 0, schedulerQueue: () => 0 };
+    const whyStateUnavailable = createStorageCheck(ledger, [this.directory]);
+    const probes = {
+      whyStateUnavailable,
+      whyArgoUnavailable: () => this.argoOutage,
+      versionBacklog: () => 0,
+      schedulerQueue: () => 0,
+    };
     this.settings = { ...config, version: '1.2.3', providers: createProviders() };
     this.api = createApi({
       ledger,
@@ -81,6 +89,8 @@ export class Served {
       scheduler: { overview: async () => this.scheduler, wake() {} },
       metrics: createMetrics({ ledger, probes }),
       publicSettings: () => argoWatcherConfig(this.settings),
+      whyStateUnavailable,
+      isProduction: (app) => app.endsWith('-prod'),
       whyNotReady: async () => this.notReady,
       defaultTimeoutMs: config.rollouts.timeout,
     });

@@ -56,6 +56,66 @@ for (const engine of ENGINES) {
       assert.deepEqual(await ledger.blocks(), []);
     });
 
+    it('reads and advances the releases of the second addition, and gives it an outbox', async () => {
+      const database = await emptyDatabase(engine);
+      await database.script(['format-1', 'format-1-additions-1', 'format-1-additions-2'].map(fixture).join(''));
+      const ledger = database.open();
+      const [waiting, shipped] = await ledger.listReleases({ service: 'checkout' }, 10);
+      assert.deepEqual([waiting.id, shipped.status, shipped.stages[1].approvals[0].by], ['waiting', 'released', 'Zoë']);
+      const [{ stages }] = await ledger.board();
+      assert.deepEqual(
+        stages.map(({ name, passed, waiting }) => [name, passed.id, waiting.length]),
+        [
+          ['dev', 'waiting', 0],
+          ['prod', 'shipped', 1],
+        ],
+      );
+      const reached = await ledger.reachedStages('checkout');
+      assert.deepEqual(reached.map(({ stage, id }) => `${stage} ${id}`).sort(), ['dev waiting', 'prod shipped']);
+      assert.equal(await ledger.saveRelease({ ...waiting, version: waiting.version + 1 }), true);
+
+      assert.deepEqual(await ledger.outbox(10), []);
+      const event = { id: 'e', at: secondsIn(0), action: 'lock', by: 'ops' };
+      await ledger.addEvents([event]);
+      assert.deepEqual(await ledger.outbox(10), [event]);
+      assert.deepEqual(await database.kysely().selectFrom('slipway_format').selectAll().execute(), [{ version: 1 }]);
+    });
+
+    it('reads the outbox of the third addition', async () => {
+      const database = await emptyDatabase(engine);
+      const additions = [1, 2, 3].map((number) => `format-1-additions-${number}`);
+      await database.script(['format-1', ...additions].map(fixture).join(''));
+      const ledger = database.open();
+      const [{ id, action, app }] = await ledger.outbox(10);
+      await ledger.removeFromOutbox(id);
+      assert.deepEqual([action, app, await ledger.outbox(10)], ['lock', '*-prod', []]);
+    });
+
+    it('has an audit trail and deployments for what release 0.1.0 stored', async () => {
+      const database = await emptyDatabase(engine);
+      await database.script(fixture('format-1'));
+      const ledger = database.open();
+      assert.deepEqual(
+        (await ledger.auditTrail({ since: 0 }, 10)).map(({ action, rollout, status, by }) => [
+          action,
+          rollout,
+          status,
+          by,
+        ]),
+        [
+          ['deploy', 'stopped', 'running', 'an unnamed caller'],
+          ['deploy', 'unserved', 'aborted', 'an unnamed caller'],
+          ['deploy', 'bad', 'failed', 'Zoë 🚀'],
+          ['deploy', 'good', 'deployed', 'an unnamed caller'],
+        ],
+      );
+      const facts = await ledger.rolloutFacts(['argocd/checkout'], 0);
+      assert.deepEqual(
+        facts.filter(({ write }) => write).map(({ id }) => id),
+        ['good'],
+      );
+    });
+
     it('refuses a ledger from a newer slipway, and writes nothing to it', async () => {
       const database = await emptyDatabase(engine);
       await database.open().ping();

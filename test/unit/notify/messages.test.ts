@@ -13,6 +13,7 @@ describe('webhookTypes', () => {
     'rollout.finished',
     'release.awaiting-approval',
     'release.finished',
+    ...['lock', 'unlock', 'block', 'unblock', 'break-glass'].map((action) => `audit.${action}`),
     'app.status',
   ];
   const cases: [string[], string[]][] = [
