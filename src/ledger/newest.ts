@@ -7,7 +7,7 @@ import type { Tables } from './schema.js';
 /** An open database. */
 export interface Database {
   db: Kysely<Tables>;
-  backend: Pick<Backend, 'isIn' | 'rowsOf'>;
+  backend: Pick<Backend, 'isIn' | 'leadsWith' | 'rowsOf'>;
 }
 
 /** Each table is indexed by `time`, and by `owner` and `time`. `json` is the column that holds the whole record. */
@@ -67,11 +67,15 @@ async function earliestNeeded({ db, backend }: Database, search: Search, count: 
   const lists = listsOf(search);
   const time = sql.ref(COLUMNS[search.table].time);
   const combinations = sql.join(lists.map(([column, values]) => backend.rowsOf(values, `each_${column}`)));
-  const ofOneCombination = rowsWhere(
-    search,
-    lists.map(([column]) => sql`${sql.ref(column)} = ${sql.ref(`each_${column}.value`)}`),
-  );
-  const reach = sql`select ${time} from ${ofOneCombination} order by ${time} desc limit 1 offset ${count - 1}`;
+  const columns = lists.map(([column]) => column);
+  const equalities = columns.map((column, index) => {
+    const [own, value] = [sql.ref(column), sql.ref(`each_${column}.value`)];
+    return index === 0 ? backend.leadsWith(own, value) : sql`${own} = ${value}`;
+  });
+  const order = sql.join([...columns.map((column) => sql.ref(column)), time].map((column) => sql`${column} desc`));
+  // With an offset that it cannot see, PostgreSQL reads the index in order, and does not sort all of a busy app.
+  const reach = sql`select ${time} from ${rowsWhere(search, equalities)}
+    order by ${order} limit 1 offset (select cast(${count - 1} as integer))`;
   const { rows } = await sql<{ time: unknown }>`select max((${reach})) as time from ${combinations}`.execute(db);
   const latest = rows[0]?.time ?? undefined;
   return latest === undefined ? search.since : Number(latest);
@@ -149,24 +153,24 @@ export function withOwners(table: Table): RawBuilder<unknown> {
     select (select min(${owner}) from ${from} where ${owner} > owners.owner) from owners where owners.owner is not null)`;
 }
 
-function newestOfOwner(table: Table): RawBuilder<unknown> {
+function newestOfOwner({ backend }: Database, table: Table): RawBuilder<unknown> {
   const { time, owner, json } = COLUMNS[table];
-  return sql`(select ${sql.ref(json)} from ${sql.table(table)} where ${sql.ref(owner)} = owners.owner
+  return sql`(select ${sql.ref(json)} from ${sql.table(table)} where ${backend.leadsWith(sql.ref(owner), sql`owners.owner`)}
     order by ${sql.ref(owner)} desc, ${sql.ref(time)} desc limit 1)`;
 }
 
 /** The newest record of each app or service. */
-export async function newestOfEach<T>({ db }: Database, table: Table): Promise<T[]> {
+export async function newestOfEach<T>(database: Database, table: Table): Promise<T[]> {
   const query = sql<{ json: string }>`${withOwners(table)}
-    select ${newestOfOwner(table)} as json from owners where owner is not null`;
-  return (await query.execute(db)).rows.map(({ json }) => JSON.parse(json) as T);
+    select ${newestOfOwner(database, table)} as json from owners where owner is not null`;
+  return (await query.execute(database.db)).rows.map(({ json }) => JSON.parse(json) as T);
 }
 
 /** Each app that has a row. A key that is a hash is looked up in a record. */
-export async function appsIn({ db }: Database, table: 'slipway_rollouts' | 'slipway_events'): Promise<string[]> {
+export async function appsIn(database: Database, table: 'slipway_rollouts' | 'slipway_events'): Promise<string[]> {
   const query = sql<{ owner: string; json: string | null }>`${withOwners(table)}
-    select owner, case when owner like '#%' then ${newestOfOwner(table)} end as json
+    select owner, case when owner like '#%' then ${newestOfOwner(database, table)} end as json
     from owners where owner is not null and owner <> '*'`;
-  const { rows } = await query.execute(db);
+  const { rows } = await query.execute(database.db);
   return rows.map(({ owner, json }) => (json === null ? owner : (JSON.parse(json) as { app: string }).app));
 }

@@ -45,6 +45,7 @@ export function postgresBackend(url: string): Backend {
     beginExclusive: ['begin isolation level read committed', `select pg_advisory_xact_lock(${MIGRATION_LOCK})`],
     dialect: () => new PostgresDialect({ pool: openPool(url) }),
     isIn: (column, values) => sql`${column} = any(${values}::text[])`,
+    leadsWith: (column, value) => sql`${column} = any(array[${value}])`,
     rowsOf: (values, name) => sql`unnest(${values}::text[]) as ${sql.id(name)} (value)`,
     redact: (message) => passwords.reduce((text, password) => text.replaceAll(password, '***'), message),
   };

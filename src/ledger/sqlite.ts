@@ -53,6 +53,7 @@ export function sqliteBackend(directory: string): Backend {
     beginExclusive: ['begin immediate'],
     dialect: () => new SqliteDialect({ database: open }),
     isIn: (column, values) => sql`${column} in (select value from json_each(${JSON.stringify(values)}))`,
+    leadsWith: (column, value) => sql`${column} = ${value}`,
     rowsOf: (values, name) => sql`json_each(${JSON.stringify(values)}) as ${sql.id(name)}`,
     redact: (message) => message,
   };
