@@ -40,6 +40,14 @@ const list =
   (...args: string[]) =>
   async (world: World): Promise<boolean> =>
     (await world.cli('list', ...args, '--json')).json?.length > 0;
+const audit =
+  (...args: string[]) =>
+  async (world: World): Promise<boolean> =>
+    (await world.cli('audit', ...args, '--json')).json?.length > 0;
+const dora =
+  (...args: string[]) =>
+  async (world: World): Promise<boolean> =>
+    (await world.cli('dora', ...args, '--json')).json?.deployments > 0;
 const page =
   (query: string) =>
   async (world: World): Promise<boolean> =>
@@ -49,6 +57,12 @@ const page =
 const READS = {
   '`slipway list`': list(),
   '`slipway list APP --status failed`': list('app-3', '--status', 'failed'),
+  // Twelve hours give both ledgers the same answer. The rows have no events, as if release 0.1.0 had stored them.
+  '`slipway audit --since 12h`': audit('--since', '12h'),
+  '`slipway audit APP --since 12h`': audit('app-3', '--since', '12h'),
+  'A page of `/api/v1/audit`': async (world: World): Promise<boolean> =>
+    (await world.http('GET', '/api/v1/audit?limit=50')).json?.length > 0,
+  '`slipway dora APP`': dora('app-3'),
   'The status page': page(''),
   'The status page, filtered by app and status,': page('?app=app-3&status=failed'),
 };

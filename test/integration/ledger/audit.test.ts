@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { parseCursor } from '../../../src/domain/audit/entries.js';
 import { eventsOf } from '../../../src/domain/rollout/events.js';
 import { entered, finished, isOlder, outcomeFor } from '../../../src/domain/rollout/result.js';
+import { rowOf } from '../../../src/ledger/save.js';
 import { sampleResult, secondsIn, START } from '../../support/samples.js';
 import { emptyDatabase, ENGINES } from './databases.js';
 
@@ -61,8 +62,10 @@ for (const engine of ENGINES) {
   describe(`a ledger of old and new workers on ${engine}`, () => {
     let ledger;
     before(async () => {
-      ledger = (await emptyDatabase(engine)).open();
-      await Promise.all(PAST.map(({ rollout }) => ledger.save(rollout)));
+      const database = await emptyDatabase(engine);
+      ledger = database.open();
+      await ledger.ping();
+      await database.kysely().insertInto('slipway_rollouts').values(ROLLOUTS.map(rowOf)).execute();
       await ledger.addEvents(PAST.flatMap(({ rollout, isStored }) => (isStored ? eventsOf(rollout) : [])));
     });
 
