@@ -74,6 +74,7 @@ export function treeFiles(objects: ObjectSource, root: string): Files {
   }
 
   return {
+    tree: { id: root, entriesOf: async (id) => (await objects.tree(id)).entries },
     async read(path) {
       const resolved = await resolve(path);
       const entry = resolved.at(-1)?.entry;
