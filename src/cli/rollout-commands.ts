@@ -1,8 +1,7 @@
 import type { Command } from 'commander';
 import type { StartRequest } from '../client.js';
 import { UsageError } from '../domain/common/errors.js';
-import { checkStatus } from '../domain/rollout/list-filter.js';
-import type { Status } from '../domain/rollout/result.js';
+import { checkStatus, type ListFilter } from '../domain/rollout/list-filter.js';
 import { AUTHOR_OPTION, defaultAuthor } from './author.js';
 import { checkOptionalApp, command, type JsonFlag, withClient } from './command.js';
 import { type FollowFlags, startAndFollow } from './follow.js';
@@ -111,11 +110,13 @@ export function addRolloutCommands(program: Command): void {
 
   command(program, 'list [app]', 'list rollouts, newest first', ['list', 'list checkout --status failed --limit 5'])
     .option('--status <status>', 'only those with this status', checkStatus)
+    .option('--since <time>', 'from then on: a duration ago such as 7d, a date or a time')
+    .option('--until <time>', 'before then')
+    .option('--before <id>', 'the next page: those older than this rollout')
     .option('--limit <n>', 'at most this many, up to 1000 (default: 20)', numberOrText)
     .action(
-      withClient(
-        async (slipway, app: string | undefined, { json, ...filter }: JsonFlag & { status?: Status; limit?: number }) =>
-          printAnswer(await slipway.list({ app: checkOptionalApp(app), ...filter }), json, rolloutsTable),
+      withClient(async (slipway, app: string | undefined, { json, ...filter }: JsonFlag & Omit<ListFilter, 'app'>) =>
+        printAnswer(await slipway.list({ app: checkOptionalApp(app), ...filter }), json, rolloutsTable),
       ),
     );
 

@@ -16,6 +16,7 @@ import { describeRollout, describeWorkflow, rolloutIn } from './describe.js';
 import { followRollout } from './follow.js';
 import { HistoryReader } from './history.js';
 import { operationMethods } from './methods.js';
+import { withPagedApps } from './paged-apps.js';
 import { apiCallOf, askWorker } from './request-workflow.js';
 import { startOnce, summarizeImages } from './start-workflow.js';
 import { call, temporalClient, temporalSettings } from './temporal-connection.js';
@@ -142,7 +143,7 @@ export function connectTemporal(env: Env): Slipway {
   );
   const releases = withoutSubject(temporalReleases(client, { recordedRelease }));
   return {
-    ...operationMethods((operation, input) => askWorker(client, apiCallOf(operation, input))),
+    ...operationMethods(withPagedApps((operation, input) => askWorker(client, apiCallOf(operation, input)))),
     ...rollouts,
     ...releases,
     async release(request, options) {
