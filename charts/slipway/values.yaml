@@ -43,7 +43,7 @@ secret:
   # Such as SLIPWAY_GIT_PASSWORD, SLIPWAY_GIT_SSH_KEY, SLIPWAY_GIT_KNOWN_HOSTS, SLIPWAY_DEPLOY_TOKEN, SLIPWAY_DATABASE_URL.
   keys: []
 
-# The configuration file, as YAML: repositories, registries, pipelines and so on. A change needs no restart.
+# The configuration file, as YAML: repositories, registries, pipelines, auth and so on. A change needs no restart.
 config: {}
 # In its place, the name of a ConfigMap of yours that has the file under the key slipway.yaml.
 configMap: ''

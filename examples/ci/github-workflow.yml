@@ -7,12 +7,14 @@ permissions: {}
 jobs:
   deploy:
     runs-on: ubuntu-latest
+    # The worker needs a grant for this repository: see docs/access.md.
+    permissions:
+      id-token: write
     steps:
       # Your copy of slipway's repository, at a tag or commit.
       - uses: acme/slipway@v0.1.0
         with:
           url: https://slipway.example.com
-          token: ${{ secrets.SLIPWAY_TOKEN }}
           app: checkout
           images: ghcr.io/acme/checkout:${{ github.sha }}
           rollback: true

@@ -1,9 +1,11 @@
-# Set SLIPWAY_TOKEN as a masked, protected variable of the project.
+# The worker needs a grant for this project: see docs/access.md.
 deploy:
   stage: deploy
   image:
     name: registry.example.com/platform/slipway:0.1.0 # built from slipway's Dockerfile
     entrypoint: ['']
+  id_tokens:
+    SLIPWAY_TOKEN: { aud: slipway }
   variables:
     GIT_STRATEGY: none
     SLIPWAY_URL: https://slipway.example.com

@@ -78,7 +78,8 @@ export function authorizeCaller(operation: Operation, caller: Caller): void {
   const mayBeFollowing = operation.follows && caller.kind === 'anonymous' && caller.expired;
   if (!mayBeFollowing) requireOneOf(caller, choicesOf(operation), 'filtered');
   if (!operation.anonymousOnly) return;
-  if (caller.kind !== 'anonymous') throw new Unauthorized('This is only for callers without a credential.');
+  const Denial = isOidcCaller(caller) ? Forbidden : Unauthorized;
+  if (caller.kind !== 'anonymous') throw new Denial('This is only for callers without a credential.');
   // Its token may well be good, and then it did not mean only to watch.
   if (caller.outage) throw caller.outage;
 }

@@ -28,7 +28,7 @@ describe('the OpenAPI document', () => {
       lock: { reason: 'why', for: '1h' },
       block: { image: 'web:2', reason: 'why' },
     };
-    const queries = { unblock: '?image=web:2', getPipeline: '?service=shop' };
+    const queries = { unblock: '?image=web:2', getPipeline: '?service=shop', listReleaseRollouts: '?stage=prod' };
     const called: string[] = [];
     for (const [path, methods] of Object.entries<any>(paths)) {
       for (const [method, { operationId, requestBody, responses }] of Object.entries<any>(methods)) {

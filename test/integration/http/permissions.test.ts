@@ -3,14 +3,19 @@ import assert from 'node:assert/strict';
 import { OPERATIONS } from '../../../src/api/operations/index.js';
 import {
   type Caller,
+  isOidcCaller,
   type Permission,
   PERMISSIONS,
   TEMPORAL_CALLER,
   UNIDENTIFIED_CALLER,
 } from '../../../src/auth/caller.js';
 import { identify } from '../../../src/auth/identify.js';
-import { Unauthorized } from '../../../src/domain/common/errors.js';
+import { seal } from '../../../src/auth/seal.js';
+import { CLI_TOKEN_PREFIX, newSession } from '../../../src/auth/session.js';
+import { readConfig } from '../../../src/config.js';
+import { Forbidden, Unauthorized } from '../../../src/domain/common/errors.js';
 import { BEARER } from '../../support/index.js';
+import { configFile, Issuer } from '../../support/issuer.js';
 import { jwt } from '../../support/jwt.js';
 import { Served } from './served.js';
 
@@ -157,7 +162,7 @@ describe('permissions', () => {
     await served.api
       .run(caller, { ...operation, handle: async () => (reached = true) } as any, input)
       .catch((error) => {
-        if (!(error instanceof Unauthorized)) throw error;
+        if (!(error instanceof (isOidcCaller(caller) ? Forbidden : Unauthorized))) throw error;
       });
     return reached;
   }
@@ -173,6 +178,40 @@ describe('permissions', () => {
     return code !== 401;
   }
 
+  /** Under `anonymous: none`: a token, a cookie and a CLI's login for each of `OTHER_CALLERS` that has grants like theirs. */
+  const twins: [like: string, caller: Caller][] = [];
+
+  before(async () => {
+    const issuer = await new Issuer().start();
+    const roles = Object.keys(OTHER_CALLERS).filter((who) => who.endsWith(' checkout'));
+    const grants = ['ci', 'login'].flatMap((name) =>
+      roles.map((role) => ({
+        issuer: name,
+        claims: { role },
+        allow: callers[role].grants[0].allow,
+        apps: ['argocd/checkout'],
+      })),
+    );
+    const issuers = [{ name: 'ci', issuer: issuer.url, audience: 'slipway' }];
+    const login = { issuer: 'https://localhost:1', clientId: 'slipway', clientSecret: { env: 'SECRET' } };
+    const { auth } = readConfig({
+      SECRET: 'secret',
+      ...configFile({ auth: { anonymous: 'none', issuers, login, grants } }),
+    });
+    const closed = { ...served.settings, auth };
+    twins.push(['unidentified', await identify({}, closed)]);
+    for (const role of [...roles, 'unidentified']) {
+      const session = newSession({ sub: 'person', role }, [], Date.now() + 3_600_000);
+      const credentials = [
+        await issuer.bearer({ role }),
+        { cookie: `slipway-session=${await seal(auth().login, 'browser-session', session)}` },
+        { authorization: CLI_TOKEN_PREFIX + (await seal(auth().login, 'cli-session', session)) },
+      ];
+      for (const headers of credentials) twins.push([role, await identify(headers, closed)]);
+    }
+    issuer.stop();
+  });
+
   it('has a row for every operation', () => {
     const withoutRow = Object.keys(OPERATIONS).filter((name) => !ROWS.some(([operation]) => operation === name));
     assert.deepEqual(withoutRow, []);
@@ -183,6 +222,8 @@ describe('permissions', () => {
       const operation = OPERATIONS[name];
       for (const [who, caller] of Object.entries(callers))
         assert.equal(await reachesHandler(caller, operation, input), allowed.includes(who), who);
+      for (const [like, caller] of twins)
+        assert.equal(await reachesHandler(caller, operation, input), allowed.includes(like), `${caller.kind}: ${like}`);
       if (!operation.route) return;
       for (const [who, headers] of Object.entries(HEADERS))
         assert.equal(await passesOverHttp(headers, operation.route, input), allowed.includes(who), `${who}, over HTTP`);
