@@ -8,6 +8,7 @@ import type { Application } from '../domain/common/application.js';
 import type { Diagnosis } from '../domain/common/diagnosis.js';
 import { messageOf } from '../domain/common/errors.js';
 import { settingsOf } from '../domain/rollout/annotations.js';
+import { createAppTokens } from '../forge/app-tokens.js';
 import { createCredentials } from '../git/credentials.js';
 import type { Repositories } from '../git/types.js';
 import { allWriteTargets } from '../manifests/index.js';
@@ -95,7 +96,7 @@ async function checkApps(
   argo: ArgoConnections,
   id?: string,
 ): Promise<Diagnosis[]> {
-  const credentials = createCredentials(() => config.repositories);
+  const credentials = createCredentials(() => config.repositories, createAppTokens());
   const repositories = buildRepositories(config, credentials, silentLog);
   const chosenApps = apps.filter((app) => !id || appId(app) === id);
   const diagnoses = await Promise.all([

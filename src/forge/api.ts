@@ -3,7 +3,7 @@ import { STATUS_CODES } from 'node:http';
 import { z } from 'zod';
 import { Outage } from '../domain/common/errors.js';
 import type { PasswordLogin } from '../git/credentials.js';
-import { parseJson, type Reply } from '../git/forge-reply.js';
+import { parseJson, type Reply } from './reply.js';
 import { retryUnknownToken } from '../git/github-app.js';
 import type { Connection, Request } from './connection.js';
 import { ForgeDenial, ForgeUnavailable, ignoring } from './errors.js';

@@ -1,9 +1,9 @@
-// The requests of one entry of `repositories`. Its repositories share a rate limit, and are down together.
+// Requests that share a rate limit, and are down together: those of one entry of `repositories`, or of one GitHub App.
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import type { Response } from 'undici';
-import { backoff, formatDuration, SECOND } from '../domain/common/duration.js';
-import { MAX_RATE_LIMIT_PAUSE, rateLimitPause, type Reply, retryAfter } from '../git/forge-reply.js';
+import { backoff, formatDuration, HOUR, SECOND } from '../domain/common/duration.js';
+import { rateLimitPause, type Reply, retryAfter } from './reply.js';
 import { type Fetch, fetchFailureOf } from '../net/fetch.js';
 import { ForgeUnavailable } from './errors.js';
 import type { WriteQueue } from './write-queue.js';
@@ -14,6 +14,8 @@ const MAX_REDIRECTS = 3;
 const MAX_ANSWER_MEGABYTES = 32;
 const MAX_CACHED_CHARACTERS = 16 * 2 ** 20;
 const MAX_OUTAGE_PAUSE = 30 * SECOND;
+/** Every forge's limit starts afresh within an hour. */
+const MAX_RATE_LIMIT_PAUSE = HOUR;
 /** A 500 is not among them, since it may concern one route alone. */
 const OUTAGE_CODES = [408, 502, 503, 504];
 
@@ -22,7 +24,7 @@ export interface Request {
   url: URL;
   headers: Record<string, string>;
   body?: string;
-  /** For one that must not wait behind other writes. */
+  /** For one that must not wait behind other requests. */
   skipsQueue?: boolean;
 }
 
@@ -40,16 +42,22 @@ export class Connection {
     /** The root of the API. */
     readonly api: string,
     private readonly fetch: Fetch,
-    private readonly closing: AbortSignal,
+    private readonly closing?: AbortSignal,
     private readonly writes?: WriteQueue,
   ) {}
 
   /** Throws `ForgeUnavailable` for an outage or a rate limit, and from then on at once, until the pause is over. */
   async send(request: Request): Promise<Reply> {
     this.throwIfPaused();
-    if (request.skipsQueue) this.writes?.noteWrite();
-    else if (request.method !== 'GET') await this.writes?.waitForTurn();
-    return this.limit(async () => {
+    if (request.skipsQueue) {
+      this.writes?.noteWrite();
+      return this.sendNow(request);
+    }
+    if (request.method !== 'GET') await this.writes?.waitForTurn();
+    return this.limit(() => this.sendNow(request));
+  }
+
+  private async sendNow(request: Request): Promise<Reply> {
       this.throwIfPaused();
       const reply = await this.sendConditionally(request).catch((error: unknown) => {
         throw error instanceof ForgeUnavailable ? error : this.onOutage(`did not answer (${failureOf(error)})`);
@@ -59,7 +67,6 @@ export class Connection {
       if (OUTAGE_CODES.includes(reply.status)) throw this.onOutage(`answered ${reply.status}`, reply);
       this.outages = 0;
       return reply;
-    });
   }
 
   private throwIfPaused(): void {
@@ -105,7 +112,7 @@ export class Connection {
   private async exchange(request: Request, redirects = 0): Promise<Reply> {
     const { url, method, headers, body } = request;
     const timeout = AbortSignal.timeout(REQUEST_TIMEOUT);
-    const signal = AbortSignal.any([timeout, this.closing]);
+    const signal = this.closing ? AbortSignal.any([timeout, this.closing]) : timeout;
     let reply: Reply;
     try {
       const response = await this.fetch(url, { method, headers, body, signal, redirect: 'manual' });

@@ -13,14 +13,13 @@ import {
   type RepositoryEntry,
 } from '../git/credentials.js';
 import type { ForgeAddress, ForgeType } from '../git/forge-address.js';
-import { GITHUB_HEADERS } from '../git/github-app.js';
 import { basicAuthorization } from '../net/dispatcher.js';
 import { createFetch } from '../net/fetch.js';
 import type { Adapter } from './adapter.js';
 import { Api } from './api.js';
 import { Connection } from './connection.js';
 import { Gitea } from './gitea.js';
-import { GitHub } from './github.js';
+import { GitHub, gitHubHeaders } from './github.js';
 import { GitLab } from './gitlab.js';
 import { Poll } from './poll.js';
 import { RepositoryForge } from './repository-forge.js';
@@ -37,7 +36,7 @@ interface Kind {
 const KINDS: Record<ForgeType, Kind> = {
   github: {
     routeOf: (path) => `/repos/${path.join('/')}`,
-    headersFor: ({ password }) => ({ ...GITHUB_HEADERS, authorization: `Bearer ${password}` }),
+    headersFor: gitHubHeaders,
     createAdapter: (api, path) => new GitHub(api, path),
   },
   gitlab: {

@@ -1,5 +1,6 @@
 // GitHub, with Enterprise Server and ghe.com.
 import { z } from 'zod';
+import type { PasswordLogin } from '../git/credentials.js';
 import { MERGE_METHODS, type MergeMethod } from '../git/forge-address.js';
 import {
   type Adapter,
@@ -18,6 +19,8 @@ import { cannotMerge, type ForgeDenial, hasStatus } from './errors.js';
 import { branchRules, mayPushToBranch, restrictsMerges } from './github-protection.js';
 import type { CommitStatus, PullRequest } from './types.js';
 
+/** Later versions of the API leave out a pull request's `merge_commit_sha`. */
+const API_VERSION = '2022-11-28';
 const FULL_PAGES = { per_page: 100 };
 const MAX_TITLE_LENGTH = 256;
 const MAX_DESCRIPTION_LENGTH = 140;
@@ -81,6 +84,10 @@ function listed({ number, state, updated_at, head }: z.output<typeof listedSchem
 /** Like an auto-merge, a place in the queue would outlive a lock. */
 function hasMergeQueue(base: string): Error {
   return cannotMerge(base, 'it has a merge queue, which slipway does not use', 'turn the queue off');
+}
+
+export function gitHubHeaders({ password }: PasswordLogin): Record<string, string> {
+  return { accept: 'application/vnd.github+json', 'x-github-api-version': API_VERSION, authorization: `Bearer ${password}` };
 }
 
 export class GitHub implements Adapter {

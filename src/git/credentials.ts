@@ -3,7 +3,7 @@ import { messageOf, Outage, quoted, Refusal } from '../domain/common/errors.js';
 import { REPOSITORY_SETTINGS, withoutCredentials } from '../domain/common/files.js';
 import type { Secret, SecretFile } from '../domain/common/secret.js';
 import { type ForgeAddress, forgeAddress, type ForgeSettings } from './forge-address.js';
-import { type AppToken, AppTokens, type GitHubApp } from './github-app.js';
+import type { AppToken, AppTokens, GitHubApp } from './github-app.js';
 import { isUnder, parseRemote, type Remote } from './remote.js';
 
 /** The settings of the repositories under one URL prefix. */
@@ -61,10 +61,8 @@ const VARIABLES = {
   knownHosts: 'SLIPWAY_GIT_KNOWN_HOSTS',
 };
 
-/** `entries` is asked at each use, so that a change of the settings applies at once. */
-export function createCredentials(entries: () => RepositoryEntry[]): Credentials {
-  const appTokens = new AppTokens();
-
+/** `entries` is asked at each use, so that a change of the settings applies at once. Only a `githubApp` needs `appTokens`. */
+export function createCredentials(entries: () => RepositoryEntry[], appTokens?: AppTokens): Credentials {
   function entryFor(url: string): RepositoryEntry | undefined {
     const remote = parseRemote(url.trim());
     const matching = remote ? entries().filter(({ prefix }) => isUnder(remote, prefix)) : [];
@@ -82,6 +80,7 @@ export function createCredentials(entries: () => RepositoryEntry[]): Credentials
 
   async function appLogin(app: GitHubApp, address: ForgeAddress | undefined): Promise<PasswordLogin> {
     if (!address) throw new Error('a GitHub App needs a URL that ends in OWNER/REPOSITORY.');
+    if (!appTokens) throw new TypeError('createCredentials needs appTokens for a GitHub App.');
     const appToken = await appTokens.for(app, address);
     return { kind: 'password', username: 'x-access-token', password: appToken.value, appToken };
   }

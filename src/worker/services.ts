@@ -7,6 +7,7 @@ import type { ArgoNamespaces } from '../domain/common/app-id.js';
 import type { Log } from '../domain/common/log.js';
 import { stageOfApp } from '../domain/release/pipeline.js';
 import { type Lock, locksInForce } from '../domain/rollout/locks.js';
+import { createAppTokens } from '../forge/app-tokens.js';
 import { createForges } from '../forge/forges.js';
 import type { Forges } from '../forge/types.js';
 import { createCredentials, type Credentials } from '../git/credentials.js';
@@ -67,7 +68,7 @@ export function startServices(liveConfig: LiveConfig, temporal: Client, log: Log
     },
   });
   const kube = lazyKube();
-  const credentials = createCredentials(() => liveConfig.current().repositories);
+  const credentials = createCredentials(() => liveConfig.current().repositories, createAppTokens());
   const repositories = buildRepositories(config, credentials, log, metrics);
   const forges = createForges({ credentials, log });
   const registries = createRegistries(() => liveConfig.current().registries, log, {

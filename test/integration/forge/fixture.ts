@@ -1,5 +1,6 @@
 import { parseConfigFile } from '../../../src/config/file.js';
 import { parseSettings } from '../../../src/config/parse.js';
+import { createAppTokens } from '../../../src/forge/app-tokens.js';
 import { createForges } from '../../../src/forge/forges.js';
 import type { Pace } from '../../../src/forge/schedule.js';
 import type { Forge, PullRequest } from '../../../src/forge/types.js';
@@ -47,7 +48,7 @@ export function connect(
   gitHubWriteIntervalMs = 0,
 ) {
   const settings = { entries: entriesOf(repositories, env) };
-  const credentials = createCredentials(() => settings.entries);
+  const credentials = createCredentials(() => settings.entries, createAppTokens());
   const forges = createForges({ credentials, log: createLog('silent'), pace, gitHubWriteIntervalMs });
   return { settings, credentials, forges, close: stoppable(() => forges.close()) };
 }

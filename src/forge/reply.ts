@@ -4,8 +4,6 @@ import { MINUTE, SECOND } from '../domain/common/duration.js';
 
 /** What GitHub asks for when it names no time. */
 const DEFAULT_RATE_LIMIT_PAUSE = MINUTE;
-/** Every forge's limit starts afresh within an hour. */
-export const MAX_RATE_LIMIT_PAUSE = 60 * MINUTE;
 
 export interface Reply {
   status: number;
