@@ -49,7 +49,8 @@ export async function admitRequest(run: Run, input: unknown): Promise<Admission>
   if (isDryRun) {
     const toOwnBranch = request.branch !== undefined;
     const byPullRequest = request.pullRequest !== undefined;
-    status.update(await activitiesUntil(deadline).planUpdate(app, status.result.images, toOwnBranch, byPullRequest));
+    const { images, release } = status.result;
+    status.update(await activitiesUntil(deadline).planUpdate(app, images, toOwnBranch, byPullRequest, release?.apps));
     return ended({ status: 'planned' });
   }
   // Before the write, so that no pipeline can bring the version back in between.

@@ -13,7 +13,9 @@ import { type ImageClaim, supersededBy } from '../../domain/rollout/claims.js';
 import { type Outcome, outcomeFor, type RolloutResult } from '../../domain/rollout/result.js';
 import { outcomeOfFailure } from './failures.js';
 
-const cancelSignal = defineSignal<[(Actor & { rollback?: boolean })?]>('cancel');
+type CancelOptions = Actor & { rollback?: boolean; reason?: string };
+
+const cancelSignal = defineSignal<[CancelOptions?]>('cancel');
 const supersedeUpdate = defineUpdate<void, [ImageClaim]>(SUPERSEDE_UPDATE);
 
 const CANCELLED = outcomeFor('cancelled', 'The rollout was cancelled.');
@@ -28,8 +30,8 @@ function senderOf(options: Actor | undefined): string | undefined {
 export class Interruptions {
   /** Whether a `cancel` signal asked for a rollback. */
   rollbackRequested = false;
-  /** Who first cancelled the rollout, and when. */
-  cancellation?: Pick<RolloutResult, 'cancelledBy' | 'cancelledAt'>;
+  /** Who first cancelled the rollout, when and why. */
+  cancellation?: Pick<RolloutResult, 'cancelledBy' | 'cancelledAt' | 'cancelReason'>;
   private cancelled?: Outcome;
   private superseded?: Outcome;
   private isRollingBack = false;
@@ -38,7 +40,7 @@ export class Interruptions {
 
   /** Must be called in the workflow's root scope. */
   constructor() {
-    setHandler(cancelSignal, (options) => this.cancel(options?.rollback === true, senderOf(options)));
+    setHandler(cancelSignal, (options) => this.cancel(options?.rollback === true, senderOf(options), options?.reason));
     CancellationScope.current().cancelRequested.catch(() => this.cancel(false));
     setHandler(supersedeUpdate, async (by) => {
       this.superseded ??= supersededBy(by);
@@ -75,11 +77,15 @@ export class Interruptions {
     this.cancelled = undefined;
   }
 
-  private cancel(withRollback: boolean, cancelledBy?: string): void {
+  private cancel(withRollback: boolean, cancelledBy?: string, reason?: unknown): void {
     if (withRollback && this.isRollingBack) return;
     this.rollbackRequested ||= withRollback;
     this.cancelled = CANCELLED;
-    this.cancellation ??= { cancelledBy, cancelledAt: new Date().toISOString() };
+    this.cancellation ??= {
+      cancelledBy,
+      cancelledAt: new Date().toISOString(),
+      ...(isText(reason) && { cancelReason: reason }),
+    };
     this.scope?.cancel();
   }
 }

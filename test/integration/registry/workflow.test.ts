@@ -85,7 +85,7 @@ describe("a rollout's registry check", () => {
     },
 
     async 'leaves a dry run its pull request, which needs a forge'() {
-      const planUpdate = (...args) => ({ diff: args.slice(2).join(), previousImages: [], warnings: [] });
+      const planUpdate = (...args) => ({ diff: args.slice(2, 4).join(), previousImages: [], warnings: [] });
       const { diff } = await run({ ...answering([FOUND]), planUpdate }, { dryRun: true, pullRequest: 'merge' });
       assert.equal(diff, 'false,true');
     },
