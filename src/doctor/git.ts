@@ -7,7 +7,7 @@ import { repositoryKey, type Target, withoutCredentials } from '../domain/common
 import { settingsOf } from '../domain/rollout/annotations.js';
 import type { PullRequestMode } from '../domain/rollout/request.js';
 import { createForges } from '../forge/forges.js';
-import type { Forges } from '../forge/types.js';
+import type { Forges, SignatureRule } from '../forge/types.js';
 import { type Credentials, sharesLoginWithApi } from '../git/credentials.js';
 import { PROTECTED_BRANCH_REMEDY } from '../git/decline.js';
 import { checkSigningKey } from '../git/signing.js';
@@ -122,7 +122,29 @@ async function describeAccess({ repoURL, branch, writers }: WrittenBranch, adapt
     await forge.checkAccess(name, { willMerge });
     findings.push(`reaches the forge's API, for pull requests into ${name} of ${url}`);
   }
+  const signing = { hasKey: entry?.signingKey !== undefined, pushes: pushers.length > 0 };
+  findings.push(...signatureFindings(await forge.signatureRule(name), `${name} of ${url}`, signing));
   return findings.join('; ');
+}
+
+/** Throws where an unsigned commit is certain to be refused. A forge may sign a squash itself. */
+function signatureFindings(
+  rule: SignatureRule,
+  branch: string,
+  { hasKey, pushes }: { hasKey: boolean; pushes: boolean },
+): string[] {
+  if (rule === 'none') return [];
+  if (rule === 'unknown')
+    return hasKey ? [] : ["the forge does not tell slipway's account whether it takes unsigned commits"];
+  if (hasKey)
+    return [
+      "it takes only signed commits, so the forge must know the signingKey for SLIPWAY_GIT_COMMIT_EMAIL's account",
+    ];
+  if (!pushes && rule === 'branch')
+    return ['it takes only signed commits, so without a signingKey the forge may refuse the merge'];
+  throw new Error(
+    `${branch} takes only signed commits, and slipway's are unsigned: give the repository a signingKey that the forge knows for SLIPWAY_GIT_COMMIT_EMAIL's account.`,
+  );
 }
 
 async function branchName({ repoURL, branch }: Target, repositories: Repositories): Promise<string> {

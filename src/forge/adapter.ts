@@ -1,7 +1,7 @@
 // What each forge does in its own way. `RepositoryForge` builds the steps that can run twice from these.
 import type { MergeMethod } from '../git/forge-address.js';
 import type { ForgeDenial } from './errors.js';
-import type { CommitStatus, PullRequest } from './types.js';
+import type { CommitStatus, PullRequest, SignatureRule } from './types.js';
 
 export interface Branches {
   branch: string;
@@ -17,6 +17,8 @@ export interface Listed {
 
 export interface Reading extends Listed {
   pullRequest: PullRequest;
+  /** The account that opened it. */
+  author?: string;
   /** Why no merge is to be tried now. */
   obstacle?: string;
   /** What else may decide whether a merge succeeds, such as the checks. */
@@ -29,6 +31,7 @@ export type MergeRefusal = 'head-moved' | 'conflict' | 'blocked' | 'busy' | 'den
 export interface Comment {
   id: number;
   body: string;
+  author?: string;
 }
 
 export interface MergeRequest {
@@ -47,8 +50,10 @@ export interface Adapter {
   recentlyChanged(): Promise<Listed[]>;
   /** Throws if `wanted` is not allowed, or if no merge by slipway is. */
   chooseMergeMethod(base: string, wanted: MergeMethod | undefined): Promise<string>;
-  /** Returns a refusal that it can tell without a try. */
-  merge(pullRequest: PullRequest, request: MergeRequest): Promise<MergeRefusal | undefined>;
+  /** Whether it is behind its base, and `method` cannot merge it so. For a forge whose readings do not show that. */
+  isTooFarBehind?(pullRequest: PullRequest, method: string): Promise<boolean>;
+  /** One request that waits behind no other, since the caller has just read the locks. */
+  merge(pullRequest: PullRequest, request: MergeRequest): Promise<void>;
   classifyMergeRefusal(denial: ForgeDenial): MergeRefusal;
   close(number: number): Promise<void>;
   deleteBranch(branch: string): Promise<void>;
@@ -59,6 +64,7 @@ export interface Adapter {
   /** Does nothing if the commit has this status already. */
   setStatus(commit: string, status: CommitStatus): Promise<void>;
   mayPush(branch: string): Promise<boolean | undefined>;
+  signatureRule(branch: string): Promise<SignatureRule>;
 }
 
 export function fingerprintOf({ pullRequest, revision, obstacle, details }: Reading): string {

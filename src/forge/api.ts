@@ -3,10 +3,10 @@ import { STATUS_CODES } from 'node:http';
 import { z } from 'zod';
 import { Outage } from '../domain/common/errors.js';
 import type { PasswordLogin } from '../git/credentials.js';
-import { parseJson, type Reply } from './reply.js';
 import { retryUnknownToken } from '../git/github-app.js';
 import type { Connection, Request } from './connection.js';
 import { ForgeDenial, ForgeUnavailable, ignoring } from './errors.js';
+import { parseJson, type Reply } from './reply.js';
 
 const MAX_PAGES = 50;
 const MAX_MESSAGE_LENGTH = 500;

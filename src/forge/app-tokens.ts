@@ -97,7 +97,8 @@ async function signAppJwt({ id, privateKey }: GitHubApp): Promise<string> {
 /** Never a `ForgeDenial`, whose status the caller would take for the answer to its own request. */
 function gotNoToken({ id }: GitHubApp, { api, path }: ForgeAddress, error: unknown): unknown {
   const problem = `GitHub App ${id} got no token for ${path.join('/')}`;
-  if (error instanceof ForgeUnavailable) return new ForgeUnavailable(`${problem}: ${error.message}`, error.retryAfterMs);
+  if (error instanceof ForgeUnavailable)
+    return new ForgeUnavailable(`${problem}: ${error.message}`, error.retryAfterMs);
   if (!(error instanceof ForgeDenial)) return error;
   const advice =
     error.status === 401

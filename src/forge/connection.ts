@@ -3,9 +3,9 @@ import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import type { Response } from 'undici';
 import { backoff, formatDuration, HOUR, SECOND } from '../domain/common/duration.js';
-import { rateLimitPause, type Reply, retryAfter } from './reply.js';
 import { type Fetch, fetchFailureOf } from '../net/fetch.js';
 import { ForgeUnavailable } from './errors.js';
+import { rateLimitPause, type Reply, retryAfter } from './reply.js';
 import type { WriteQueue } from './write-queue.js';
 
 const REQUEST_TIMEOUT = 30 * SECOND;
@@ -58,15 +58,15 @@ export class Connection {
   }
 
   private async sendNow(request: Request): Promise<Reply> {
-      this.throwIfPaused();
-      const reply = await this.sendConditionally(request).catch((error: unknown) => {
-        throw error instanceof ForgeUnavailable ? error : this.onOutage(`did not answer (${failureOf(error)})`);
-      });
-      const rateLimitMs = rateLimitPause(reply, Date.now());
-      if (rateLimitMs !== undefined) throw this.pauseFor(rateLimitMs, "has reached slipway's rate limit");
-      if (OUTAGE_CODES.includes(reply.status)) throw this.onOutage(`answered ${reply.status}`, reply);
-      this.outages = 0;
-      return reply;
+    this.throwIfPaused();
+    const reply = await this.sendConditionally(request).catch((error: unknown) => {
+      throw error instanceof ForgeUnavailable ? error : this.onOutage(`did not answer (${failureOf(error)})`);
+    });
+    const rateLimitMs = rateLimitPause(reply, Date.now());
+    if (rateLimitMs !== undefined) throw this.pauseFor(rateLimitMs, "has reached slipway's rate limit");
+    if (OUTAGE_CODES.includes(reply.status)) throw this.onOutage(`answered ${reply.status}`, reply);
+    this.outages = 0;
+    return reply;
   }
 
   private throwIfPaused(): void {

@@ -17,7 +17,7 @@ import {
 } from './adapter.js';
 import { type Api, inRoute } from './api.js';
 import { cannotMerge, type ForgeDenial, ignoring } from './errors.js';
-import type { CommitStatus, PullRequest } from './types.js';
+import type { CommitStatus, PullRequest, SignatureRule } from './types.js';
 
 const FIRST_PAGE = { page: 1, limit: 50 };
 const MAX_TITLE_LENGTH = 255;
@@ -31,6 +31,7 @@ const side = z.object({ label: z.string(), sha: z.string(), repo_id: z.number() 
 const pullSchema = z.object({
   number: z.number(),
   html_url: z.string(),
+  user,
   state: z.enum(['open', 'closed']),
   draft: z.boolean().optional(),
   mergeable: z.boolean(),
@@ -57,7 +58,15 @@ const statusSchema = z.object({
   description: z.string(),
   target_url: z.string(),
 });
-const branchSchema = z.object({ user_can_push: z.boolean(), user_can_merge: z.boolean() });
+const commentSchema = z.object({ id: z.number(), body: z.string(), user });
+const branchSchema = z.object({
+  protected: z.boolean(),
+  /** Empty for all but the repository's admins. */
+  effective_branch_protection_name: z.string().optional(),
+  user_can_push: z.boolean(),
+  user_can_merge: z.boolean(),
+});
+const protectionSchema = z.object({ rule_name: z.string().optional(), require_signed_commits: z.boolean() });
 const repositorySchema = z.object({
   default_merge_style: z.string(),
   allow_merge_commits: z.boolean(),
@@ -132,7 +141,8 @@ export class Gitea implements Adapter {
       }),
     };
     const obstacle = pull.draft ? 'It is marked as work in progress.' : undefined;
-    return { ...listed(pull), pullRequest, obstacle, details: [pull.mergeable, reviews, statuses] };
+    const author = pull.user?.login;
+    return { ...listed(pull), pullRequest, author, obstacle, details: [pull.mergeable, reviews, statuses] };
   }
 
   /** A conflict needs a change to the same file on the base branch, and outlasts the check. */
@@ -180,15 +190,14 @@ export class Gitea implements Adapter {
     throw cannotMerge(base, `the repository allows no ${wanted ?? 'merge'}`, 'change that, or forge.mergeMethod');
   }
 
-  async merge(
-    { number, base }: PullRequest,
-    { head, message, method }: MergeRequest,
-  ): Promise<MergeRefusal | undefined> {
-    if (method === 'fast-forward-only' && (await this.isBehind(head, base))) return 'conflict';
+  async isTooFarBehind({ head, base }: PullRequest, method: string): Promise<boolean> {
+    return method === 'fast-forward-only' && this.isBehind(head, base);
+  }
+
+  merge({ number }: PullRequest, { head, message, method }: MergeRequest): Promise<void> {
     const { title, body } = splitMessage(message);
     const request = { Do: method, head_commit_id: head, MergeTitleField: title, MergeMessageField: body };
-    await this.api.write('POST', `/pulls/${number}/merge`, request);
-    return undefined;
+    return this.api.write('POST', `/pulls/${number}/merge`, request, { skipsQueue: true });
   }
 
   classifyMergeRefusal({ status, words }: ForgeDenial): MergeRefusal {
@@ -210,8 +219,9 @@ export class Gitea implements Adapter {
     return this.api.exists(`/branches/${inRoute(branch)}`);
   }
 
-  comments(number: number): Promise<Comment[]> {
-    return this.api.list(`/issues/${number}/comments`, z.object({ id: z.number(), body: z.string() }));
+  async comments(number: number): Promise<Comment[]> {
+    const comments = await this.api.list(`/issues/${number}/comments`, commentSchema);
+    return comments.map(({ id, body, user }) => ({ id, body, author: user?.login }));
   }
 
   saveComment(number: number, body: string, earlier?: Comment): Promise<void> {
@@ -235,6 +245,16 @@ export class Gitea implements Adapter {
 
   async mayPush(branch: string): Promise<boolean> {
     return (await this.branch(branch)).user_can_push;
+  }
+
+  async signatureRule(name: string): Promise<SignatureRule> {
+    const { protected: isProtected, effective_branch_protection_name: ruleName } = await this.branch(name);
+    if (!isProtected) return 'none';
+    if (!ruleName) return 'unknown';
+    const rules = await this.api.get('/branch_protections', z.array(protectionSchema)).catch(ignoring(403));
+    const rule = rules?.find(({ rule_name }) => rule_name === ruleName);
+    if (!rule) return 'unknown';
+    return rule.require_signed_commits ? 'branch' : 'none';
   }
 
   private branch(name: string): Promise<z.output<typeof branchSchema>> {

@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { type Api, inRoute } from './api.js';
 import { ignoring } from './errors.js';
+import type { SignatureRule } from './types.js';
 
 /** The rules that a new commit, pushed straight to the branch, cannot meet. */
 const RULES_AGAINST_PUSHES = [
@@ -15,7 +16,7 @@ const RULES_AGAINST_PUSHES = [
 const CLASSIC_RULE_QUERY = `query ($owner: String!, $name: String!, $ref: String!) {
   repository(owner: $owner, name: $name) {
     ref(qualifiedName: $ref) {
-      refUpdateRule { viewerCanPush requiredApprovingReviewCount requiredStatusCheckContexts }
+      refUpdateRule { viewerCanPush requiredApprovingReviewCount requiredStatusCheckContexts requiresSignatures }
     }
   }
 }`;
@@ -34,12 +35,14 @@ const classicRuleSchema = z.object({
   viewerCanPush: z.boolean(),
   requiredApprovingReviewCount: z.number().nullable(),
   requiredStatusCheckContexts: z.array(z.unknown()).nullable(),
+  requiresSignatures: z.boolean(),
 });
 const classicReplySchema = z.object({
   data: z.object({ repository: z.object({ ref: z.object({ refUpdateRule: classicRuleSchema }) }) }),
 });
 
 type Rule = z.output<typeof ruleSchema>;
+type ClassicRule = z.output<typeof classicRuleSchema>;
 
 /** None where the plan (403) or the version of Enterprise Server (404) has no rulesets. */
 export async function branchRules(api: Api, branch: string): Promise<Rule[]> {
@@ -48,15 +51,24 @@ export async function branchRules(api: Api, branch: string): Promise<Rule[]> {
 }
 
 export async function mayPushToBranch(api: Api, path: string[], name: string): Promise<boolean | undefined> {
-  const [branch, rules] = await Promise.all([
-    api.get(`/branches/${inRoute(name)}`, branchSchema),
-    branchRules(api, name),
-  ]);
-  const bypasses = await bypassesOf(api, rules, RULES_AGAINST_PUSHES);
-  if (bypasses.includes('never') || bypasses.includes('pull_requests_only')) return false;
-  const hasClassicRule = branch.protection?.enabled ?? branch.protected;
-  if (hasClassicRule) return (await classicRuleStopsPushes(api, path, name)) ? false : undefined;
-  return bypasses.includes(undefined) ? undefined : true;
+  const isStoppedByRuleset = await isBoundBy(api, name, RULES_AGAINST_PUSHES);
+  if (isStoppedByRuleset) return false;
+  if (await hasClassicRule(api, name)) return stopsPushes(await classicRule(api, path, name)) ? false : undefined;
+  return isStoppedByRuleset === undefined ? undefined : true;
+}
+
+export async function signatureRuleOf(api: Api, path: string[], name: string): Promise<SignatureRule> {
+  const byRuleset = await isBoundBy(api, name, ['required_signatures']);
+  const byClassicRule = (await hasClassicRule(api, name)) && (await classicRule(api, path, name))?.requiresSignatures;
+  if (byRuleset || byClassicRule) return 'branch';
+  return byRuleset === undefined || byClassicRule === undefined ? 'unknown' : 'none';
+}
+
+/** Whether a ruleset holds slipway's pushes to a rule of these types. Undefined where GitHub does not tell. */
+async function isBoundBy(api: Api, branch: string, types: string[]): Promise<boolean | undefined> {
+  const bypasses = await bypassesOf(api, await branchRules(api, branch), types);
+  if (bypasses.includes('never') || bypasses.includes('pull_requests_only')) return true;
+  return bypasses.includes(undefined) ? undefined : false;
 }
 
 /** Whether "Restrict updates" keeps slipway from merging. GitHub then calls a pull request blocked for ever. */
@@ -74,13 +86,21 @@ function bypassesOf(api: Api, rules: Rule[], types: string[]): Promise<(string |
   return Promise.all(bypasses);
 }
 
+async function hasClassicRule(api: Api, name: string): Promise<boolean> {
+  const branch = await api.get(`/branches/${inRoute(name)}`, branchSchema);
+  return branch.protection?.enabled ?? branch.protected;
+}
+
 /** The REST API shows a classic rule only to admins. GraphQL shows some of what it demands of the caller. */
-async function classicRuleStopsPushes(api: Api, [owner, name]: string[], branch: string): Promise<boolean> {
+async function classicRule(api: Api, [owner, name]: string[], branch: string): Promise<ClassicRule | undefined> {
   const request = { query: CLASSIC_RULE_QUERY, variables: { owner, name, ref: `refs/heads/${branch}` } };
   const reply = await api
     .post(`${api.root.replace(/\/v3$/, '')}/graphql`, request, z.unknown(), { skipsQueue: true })
     .catch(ignoring(403, 404));
-  const rule = classicReplySchema.safeParse(reply).data?.data.repository.ref.refUpdateRule;
+  return classicReplySchema.safeParse(reply).data?.data.repository.ref.refUpdateRule;
+}
+
+function stopsPushes(rule: ClassicRule | undefined): boolean {
   if (!rule) return false;
   return !rule.viewerCanPush || Boolean(rule.requiredApprovingReviewCount || rule.requiredStatusCheckContexts?.length);
 }

@@ -16,8 +16,8 @@ import {
 } from './adapter.js';
 import { type Api, inRoute } from './api.js';
 import { cannotMerge, type ForgeDenial, hasStatus } from './errors.js';
-import { branchRules, mayPushToBranch, restrictsMerges } from './github-protection.js';
-import type { CommitStatus, PullRequest } from './types.js';
+import { branchRules, mayPushToBranch, restrictsMerges, signatureRuleOf } from './github-protection.js';
+import type { CommitStatus, PullRequest, SignatureRule } from './types.js';
 
 /** Later versions of the API leave out a pull request's `merge_commit_sha`. */
 const API_VERSION = '2022-11-28';
@@ -34,6 +34,7 @@ const listedSchema = z.object({
 });
 const pullSchema = listedSchema.extend({
   html_url: z.string(),
+  user,
   base: z.object({ ref: z.string() }),
   draft: z.boolean().optional(),
   mergeable_state: z.string(),
@@ -43,6 +44,7 @@ const pullSchema = listedSchema.extend({
   merge_commit_sha: z.string().nullish(),
 });
 const reviewSchema = z.object({ user, state: z.string() });
+const commentSchema = z.object({ id: z.number(), body: z.string().default(''), user });
 const statusSchema = z.object({
   context: z.string(),
   state: z.string(),
@@ -87,7 +89,11 @@ function hasMergeQueue(base: string): Error {
 }
 
 export function gitHubHeaders({ password }: PasswordLogin): Record<string, string> {
-  return { accept: 'application/vnd.github+json', 'x-github-api-version': API_VERSION, authorization: `Bearer ${password}` };
+  return {
+    accept: 'application/vnd.github+json',
+    'x-github-api-version': API_VERSION,
+    authorization: `Bearer ${password}`,
+  };
 }
 
 export class GitHub implements Adapter {
@@ -135,7 +141,8 @@ export class GitHub implements Adapter {
         mergedAt: pull.merged_at ?? undefined,
       }),
     };
-    return { ...listed(pull), pullRequest, obstacle: OBSTACLES[mergeability], details: pull.mergeable_state };
+    const author = pull.user?.login;
+    return { ...listed(pull), pullRequest, author, obstacle: OBSTACLES[mergeability], details: pull.mergeable_state };
   }
 
   async recentlyChanged(): Promise<Listed[]> {
@@ -163,15 +170,13 @@ export class GitHub implements Adapter {
     throw cannotMerge(base, `the repository allows no ${wanted ?? 'merge'} there`, 'change that, or forge.mergeMethod');
   }
 
-  async merge({ number, base }: PullRequest, { head, message, method }: MergeRequest): Promise<undefined> {
+  async merge({ number, base }: PullRequest, { head, message, method }: MergeRequest): Promise<void> {
     const { title, body } = splitMessage(message);
     const request = { sha: head, merge_method: method, commit_title: title, commit_message: body };
-    // The caller has just read the locks, and a wait would outdate that.
     await this.api.write('PUT', `/pulls/${number}/merge`, request, { skipsQueue: true }).catch((error: unknown) => {
       const isQueueRequired = hasStatus(error, 405) && MERGE_QUEUE.test(error.words);
       throw isQueueRequired ? hasMergeQueue(base) : error;
     });
-    return undefined;
   }
 
   classifyMergeRefusal({ status, words }: ForgeDenial): MergeRefusal {
@@ -192,9 +197,9 @@ export class GitHub implements Adapter {
     return this.api.exists(`/branches/${inRoute(branch)}`);
   }
 
-  comments(number: number): Promise<Comment[]> {
-    const schema = z.object({ id: z.number(), body: z.string().default('') });
-    return this.api.list(`/issues/${number}/comments`, schema, FULL_PAGES);
+  async comments(number: number): Promise<Comment[]> {
+    const comments = await this.api.list(`/issues/${number}/comments`, commentSchema, FULL_PAGES);
+    return comments.map(({ id, body, user }) => ({ id, body, author: user?.login }));
   }
 
   saveComment(number: number, body: string, earlier?: Comment): Promise<void> {
@@ -215,5 +220,9 @@ export class GitHub implements Adapter {
 
   mayPush(branch: string): Promise<boolean | undefined> {
     return mayPushToBranch(this.api, this.path, branch);
+  }
+
+  signatureRule(branch: string): Promise<SignatureRule> {
+    return signatureRuleOf(this.api, this.path, branch);
   }
 }

@@ -12,8 +12,8 @@ import {
   shortened,
 } from './adapter.js';
 import type { Api } from './api.js';
-import { cannotMerge, type ForgeDenial, ForgeUnavailable, hasStatus } from './errors.js';
-import type { CommitStatus, PullRequest } from './types.js';
+import { cannotMerge, type ForgeDenial, ForgeUnavailable, hasStatus, ignoring } from './errors.js';
+import type { CommitStatus, PullRequest, SignatureRule } from './types.js';
 
 const FULL_PAGES = { per_page: 100 };
 const MAX_TEXT_LENGTH = 255;
@@ -31,6 +31,7 @@ const listedSchema = z.object({
 });
 const mergeRequestSchema = listedSchema.extend({
   web_url: z.string(),
+  author: user.nullish(),
   source_branch: z.string(),
   target_branch: z.string(),
   detailed_merge_status: z.string(),
@@ -41,6 +42,9 @@ const mergeRequestSchema = listedSchema.extend({
   merged_at: z.string().nullish(),
 });
 const approvalsSchema = z.object({ approved_by: z.array(z.object({ user })) });
+const noteSchema = z.object({ id: z.number(), body: z.string(), author: user.nullish() });
+/** A project that never had a push rule answers with no object. */
+const pushRuleSchema = z.object({ reject_unsigned_commits: z.boolean().nullish() }).catch({});
 const statusSchema = z.object({
   id: z.number(),
   status: z.string(),
@@ -117,7 +121,7 @@ export class GitLab implements Adapter {
       }),
     };
     const obstacle = mergeability === 'mergeable' ? undefined : `Its merge status is ${request.detailed_merge_status}.`;
-    return { ...listed(request), pullRequest, obstacle };
+    return { ...listed(request), pullRequest, author: request.author?.username, obstacle };
   }
 
   async recentlyChanged(): Promise<Listed[]> {
@@ -140,14 +144,10 @@ export class GitLab implements Adapter {
     return method;
   }
 
-  async merge({ number }: PullRequest, { head, message, method }: MergeRequest): Promise<undefined> {
+  merge({ number }: PullRequest, { head, message, method }: MergeRequest): Promise<void> {
     const messages = { merge_commit_message: message, squash_commit_message: message };
-    await this.api.write('PUT', `/merge_requests/${number}/merge`, {
-      sha: head,
-      squash: method === 'squash',
-      ...messages,
-    });
-    return undefined;
+    const request = { sha: head, squash: method === 'squash', ...messages };
+    return this.api.write('PUT', `/merge_requests/${number}/merge`, request, { skipsQueue: true });
   }
 
   classifyMergeRefusal({ status }: ForgeDenial): MergeRefusal {
@@ -168,8 +168,9 @@ export class GitLab implements Adapter {
     return this.api.exists(`/repository/branches/${encodeURIComponent(branch)}`);
   }
 
-  comments(number: number): Promise<Comment[]> {
-    return this.api.list(`/merge_requests/${number}/notes`, z.object({ id: z.number(), body: z.string() }), FULL_PAGES);
+  async comments(number: number): Promise<Comment[]> {
+    const notes = await this.api.list(`/merge_requests/${number}/notes`, noteSchema, FULL_PAGES);
+    return notes.map(({ id, body, author }) => ({ id, body, author: author?.username }));
   }
 
   saveComment(number: number, text: string, earlier?: Comment): Promise<void> {
@@ -202,6 +203,17 @@ export class GitLab implements Adapter {
 
   async mayPush(branch: string): Promise<boolean> {
     return (await this.branch(branch)).can_push;
+  }
+
+  /** Only a maintainer may read the push rule (403), and the free edition has none (404). */
+  async signatureRule(): Promise<SignatureRule> {
+    try {
+      const rule = await this.api.get('/push_rule', pushRuleSchema).catch(ignoring(404));
+      return rule?.reject_unsigned_commits ? 'repository' : 'none';
+    } catch (error) {
+      if (hasStatus(error, 403)) return 'unknown';
+      throw error;
+    }
   }
 
   private branch(name: string): Promise<{ can_push: boolean; commit: { id: string } }> {

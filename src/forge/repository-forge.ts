@@ -1,10 +1,10 @@
 // What is the same on every forge: each write looks for its own earlier effect, before it and after a refusal.
 import pLimit from 'p-limit';
 import type { MergeMethod } from '../git/forge-address.js';
-import { type Adapter, type Branches, type MergeRefusal, type Reading, shortened } from './adapter.js';
+import { type Adapter, type Branches, type Comment, type MergeRefusal, type Reading, shortened } from './adapter.js';
 import { cannotMerge, ForgeDenial, ForgeUnavailable, hasStatus } from './errors.js';
 import type { Poll } from './poll.js';
-import type { CommitStatus, Forge, MergeOutcome, PullRequest } from './types.js';
+import type { CommitStatus, Forge, MergeOptions, MergeOutcome, PullRequest, SignatureRule } from './types.js';
 
 /** GitHub refuses a description or a comment of over 65,536 characters. */
 const MAX_TEXT_LENGTH = 65_000;
@@ -15,6 +15,17 @@ function evidentOutcome(pullRequest: PullRequest, head: string): MergeOutcome | 
   if (pullRequest.state === 'closed') return { kind: 'closed' };
   if (pullRequest.head !== head) return { kind: 'head-moved' };
   return pullRequest.mergeability === 'conflict' ? { kind: 'conflict' } : undefined;
+}
+
+/** Undefined if the write succeeded. Throws any other failure. */
+async function denialOf(write: Promise<void>): Promise<ForgeDenial | undefined> {
+  try {
+    await write;
+    return undefined;
+  } catch (error) {
+    if (error instanceof ForgeDenial) return error;
+    throw error;
+  }
 }
 
 export class RepositoryForge implements Forge {
@@ -59,34 +70,31 @@ export class RepositoryForge implements Forge {
     return this.poll.watch(number, listener);
   }
 
-  async merge(number: number, { head, message }: { head: string; message: string }): Promise<MergeOutcome> {
+  async merge(number: number, { head, message, mayMerge }: MergeOptions): Promise<MergeOutcome> {
     const before = await this.adapter.read(number);
     const { pullRequest } = before;
     const evident = evidentOutcome(pullRequest, head);
     if (evident) return evident;
     const method = await this.adapter.chooseMergeMethod(pullRequest.base, this.mergeMethod());
     if (before.obstacle) return this.notYet(before, 'blocked', before.obstacle);
+    if (await this.adapter.isTooFarBehind?.(pullRequest, method)) return { kind: 'conflict' };
+    if (!(await mayMerge())) return { kind: 'withheld' };
 
-    let denial: ForgeDenial | undefined;
-    const refusal = await this.adapter.merge(pullRequest, { head, message, method }).catch((error: unknown) => {
-      if (!(error instanceof ForgeDenial)) throw error;
-      denial = error;
-      return this.adapter.classifyMergeRefusal(error);
-    });
+    const denial = await denialOf(this.adapter.merge(pullRequest, { head, message, method }));
     const after = await this.adapter.read(number);
     const outcome = evidentOutcome(after.pullRequest, head);
     if (outcome) return outcome;
+    if (!denial) throw new ForgeUnavailable(`${pullRequest.url} does not show its merge yet.`);
+    const refusal = this.adapter.classifyMergeRefusal(denial);
     switch (refusal) {
-      case undefined:
-        throw new ForgeUnavailable(`${pullRequest.url} does not show its merge yet.`);
       case 'head-moved':
       case 'conflict':
         return { kind: refusal };
       case 'denied':
-        throw cannotMerge(pullRequest.base, `the forge refuses (${denial?.words})`, "check its account's rights");
+        throw cannotMerge(pullRequest.base, `the forge refuses (${denial.words})`, "check its account's rights");
       case 'blocked':
       case 'busy':
-        return this.notYet(after, refusal, denial?.words ?? '');
+        return this.notYet(after, refusal, denial.words);
     }
   }
 
@@ -99,11 +107,7 @@ export class RepositoryForge implements Forge {
   async close(number: number): Promise<PullRequest> {
     const before = await this.get(number);
     if (before.state !== 'open') return before;
-    let denial: ForgeDenial | undefined;
-    await this.adapter.close(number).catch((error: unknown) => {
-      if (!(error instanceof ForgeDenial)) throw error;
-      denial = error;
-    });
+    const denial = await denialOf(this.adapter.close(number));
     const after = await this.get(number);
     if (after.state !== 'open') return after;
     throw denial ?? new ForgeUnavailable(`${after.url} is still open, and may be in the middle of a merge.`);
@@ -122,9 +126,17 @@ export class RepositoryForge implements Forge {
     const marker = `<!-- slipway:${encodeURIComponent(key)} -->`;
     const body = shortened(`${marker}\n\n${markdown}`.trim(), MAX_TEXT_LENGTH);
     return this.oneCommentAtATime(async () => {
-      const earlier = (await this.adapter.comments(number)).find((comment) => comment.body.startsWith(marker));
-      if (earlier?.body !== body) await this.adapter.saveComment(number, body, earlier);
+      const marked = (await this.adapter.comments(number)).filter((comment) => comment.body.startsWith(marker));
+      if (marked.some((comment) => comment.body === body)) return;
+      await this.adapter.saveComment(number, body, await this.ownAmong(marked, number));
     });
+  }
+
+  /** Anyone can write a marker. slipway knows its account as the pull request's author, since not every token may ask whose it is. */
+  private async ownAmong(comments: Comment[], number: number): Promise<Comment | undefined> {
+    if (comments.length === 0) return undefined;
+    const { author } = await this.adapter.read(number);
+    return author === undefined ? undefined : comments.find((comment) => comment.author === author);
   }
 
   setStatus(commit: string, status: CommitStatus): Promise<void> {
@@ -133,6 +145,10 @@ export class RepositoryForge implements Forge {
 
   mayPush(branch: string): Promise<boolean | undefined> {
     return this.adapter.mayPush(branch);
+  }
+
+  signatureRule(branch: string): Promise<SignatureRule> {
+    return this.adapter.signatureRule(branch);
   }
 
   async checkAccess(base: string, { willMerge }: { willMerge: boolean }): Promise<void> {

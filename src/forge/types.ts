@@ -21,7 +21,19 @@ export type MergeOutcome =
   | { kind: 'merged'; pullRequest: PullRequest }
   /** Reviews, checks or the forge's own checking are outstanding. `message` is the forge's. */
   | { kind: 'not-yet'; message: string }
-  | { kind: 'head-moved' | 'conflict' | 'closed' };
+  /** `withheld`: `mayMerge` said no. */
+  | { kind: 'head-moved' | 'conflict' | 'closed' | 'withheld' };
+
+export interface MergeOptions {
+  head: string;
+  /** For a squash or merge commit. */
+  message: string;
+  /** Asked last: no other request lies between its answer and the merge. */
+  mayMerge(): Promise<boolean>;
+}
+
+/** Where the forge refuses slipway's unsigned commits. `repository` includes the branch of a pull request. */
+export type SignatureRule = 'none' | 'branch' | 'repository' | 'unknown';
 
 export interface CommitStatus {
   /** Such as `slipway/checkout`. */
@@ -47,16 +59,17 @@ export interface Forge {
    * denial, after which the poll goes on. Returns the way to stop.
    */
   watch(number: number, listener: (seen: PullRequest | Error) => void): () => void;
-  /** Merges only `head`, now or not at all, by a method that the repository allows. `message` is for a squash or merge commit. */
-  merge(number: number, options: { head: string; message: string }): Promise<MergeOutcome>;
+  /** Merges only `head`, now or not at all, by a method that the repository allows. */
+  merge(number: number, options: MergeOptions): Promise<MergeOutcome>;
   /** Returns it as it then is: closed, or merged if somebody was quicker. */
   close(number: number): Promise<PullRequest>;
   deleteBranch(branch: string): Promise<void>;
-  /** Adds the one comment that `key` stands for, or replaces its text. */
+  /** Adds the one comment that `key` stands for, or replaces its text. It changes no other account's comment. */
   comment(number: number, key: string, markdown: string): Promise<void>;
   setStatus(commit: string, status: CommitStatus): Promise<void>;
   /** Whether slipway's account may push straight to this branch. Undefined if the forge does not tell. */
   mayPush(branch: string): Promise<boolean | undefined>;
+  signatureRule(branch: string): Promise<SignatureRule>;
   /** Throws what would stop a pull request into `base`, or with `willMerge` its merge, as far as reading can tell. */
   checkAccess(base: string, options: { willMerge: boolean }): Promise<void>;
 }

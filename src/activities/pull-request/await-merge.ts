@@ -9,6 +9,8 @@ import type { KeptBaseline } from '../../domain/rollout/merge-baseline.js';
 import {
   type BaseState,
   type MergeFacts,
+  type MergeGuards,
+  type MergeStep,
   nextMergeStep,
   pauseAfterRefusal,
   type RefusalKind,
@@ -21,7 +23,8 @@ import { withTrailers } from '../../git/message.js';
 import { commitMessageOf, trailersOf } from '../../writeback/image-update.js';
 import { readBaseState } from './base-state.js';
 import { BaselineKeeper } from './baseline-keeper.js';
-import { readGuards } from './guards.js';
+import { readGuards, type SharedGuards } from './guards.js';
+import { mayHaveBeenStopped } from './pending-stop.js';
 import type { ProposedWrite, PullRequestDependencies } from './types.js';
 
 export interface MergeWait {
@@ -42,9 +45,10 @@ interface Heartbeat {
   baseline?: Baseline;
 }
 
-/** How often it heartbeats, which brings a cancel, and reads the ledger's locks, blocks and newer rollouts. */
+/** How often it heartbeats, which brings a cancel, and looks at the shared reading of the ledger. */
 const TICK = 4 * SECOND;
 const LEDGER_TIMEOUT = 10 * SECOND;
+const TEMPORAL_TIMEOUT = 10 * SECOND;
 const BASE_TIMEOUT = 30 * SECOND;
 /** The pauses before a base branch is fetched again that could not be read or edited. */
 const FIRST_BASE_RETRY = 2 * SECOND;
@@ -65,6 +69,7 @@ class MergeWaiter {
   /** When the base branch must be fetched again. */
   private baseDueAt = 0;
   private failedBaseReads = 0;
+  private neighbours?: string;
   private refusal?: { message: string; count: number; retryAt: number };
   /** Whether the forge has reported a change since the last try to merge began. */
   private hasChangedSinceTry = false;
@@ -74,6 +79,7 @@ class MergeWaiter {
 
   constructor(
     private readonly dependencies: PullRequestDependencies,
+    private readonly sharedGuards: SharedGuards,
     private readonly wait: MergeWait,
     private readonly context: Context,
   ) {
@@ -109,14 +115,13 @@ class MergeWaiter {
   }
 
   private async takeStep(): Promise<WaitEnd | undefined> {
-    const { proposed, approvedBy } = this.wait;
+    const { approvedBy } = this.wait;
+    const shared = await this.readSharedGuards();
     const isBaseFresh = await this.readBaseIfDue();
-    // The ledger is read last, so that as little time as possible lies between its answer and a merge.
-    const guards = await orElse(readGuards(this.dependencies, proposed.write), LEDGER_TIMEOUT, undefined);
-    const now = Date.now();
-    const { refusal, hasChangedSinceTry } = this;
-    const mergeRefusal = refusal && !hasChangedSinceTry && now < refusal.retryAt ? refusal.message : undefined;
-    const step = nextMergeStep(proposed, { ...this.forgeFacts, base: this.base, guards, mergeRefusal, now });
+    const likely = this.nextStep(shared);
+    // The shared reading is a little old and leaves things out, so it is good only for going on waiting.
+    const step =
+      likely.kind === 'wait' || likely.kind === 'merged' ? likely : this.nextStep(await this.readOwnGuards());
 
     if (step.kind === 'end') return step;
     if (step.kind === 'merged') return { kind: 'merged' };
@@ -129,6 +134,26 @@ class MergeWaiter {
     else if (step.kind === 'redo') return { kind: 'redo' };
     else await this.tryMerge();
     return undefined;
+  }
+
+  private nextStep(guards: MergeGuards | undefined): MergeStep {
+    const now = Date.now();
+    const { refusal, hasChangedSinceTry } = this;
+    const mergeRefusal = refusal && !hasChangedSinceTry && now < refusal.retryAt ? refusal.message : undefined;
+    return nextMergeStep(this.wait.proposed, { ...this.forgeFacts, base: this.base, guards, mergeRefusal, now });
+  }
+
+  private async readSharedGuards(): Promise<MergeGuards | undefined> {
+    const shared = await orElse(this.sharedGuards.of(this.wait.proposed.write), LEDGER_TIMEOUT, undefined);
+    if (!shared) return undefined;
+    // One of them may have brought the same images, which neither the forge nor Argo CD need show soon.
+    if (shared.neighbours !== this.neighbours) this.baseDueAt = 0;
+    this.neighbours = shared.neighbours;
+    return shared.guards;
+  }
+
+  private readOwnGuards(): Promise<MergeGuards | undefined> {
+    return orElse(readGuards(this.dependencies, this.wait.proposed.write), LEDGER_TIMEOUT, undefined);
   }
 
   private onForge(seen: SeenPullRequest | Error): void {
@@ -185,10 +210,16 @@ class MergeWaiter {
   private async tryMerge(): Promise<void> {
     const { number, head, write, previousImages } = this.wait.proposed;
     const message = withTrailers(commitMessageOf(write, previousImages), trailersOf(write));
-    if (this.context.cancellationSignal.aborted) return;
+    let obstacle: string | undefined;
+    const mayMerge = async (): Promise<boolean> => (obstacle = await this.lastObstacle()) === undefined;
     this.hasChangedSinceTry = false;
     try {
-      const outcome = await this.forge.merge(number, { head, message });
+      const outcome = await this.forge.merge(number, { head, message, mayMerge });
+      if (outcome.kind === 'withheld') {
+        // The forge has not answered the change that led to this try, so no pause of an earlier refusal applies.
+        this.refusal = undefined;
+        return await this.pauseFor(obstacle ?? '');
+      }
       if (outcome.kind === 'merged') {
         this.forgeFacts = { seen: outcome.pullRequest };
         return;
@@ -203,6 +234,19 @@ class MergeWaiter {
     }
   }
 
+  /** What a merge must wait for after all. The forge's readings take seconds, in which a lock or a cancel may come. */
+  private async lastObstacle(): Promise<string | undefined> {
+    const { dependencies, context, forgeFacts, base } = this;
+    const { proposed } = this.wait;
+    const asking = mayHaveBeenStopped(dependencies.temporal, proposed.write.rollout);
+    if (await orElse(asking, TEMPORAL_TIMEOUT, true)) return 'Temporal to show that no cancel is on its way';
+    // The ledger is read last, so that as little time as possible lies between its answer and the merge.
+    const guards = await this.readOwnGuards();
+    const step = nextMergeStep(proposed, { ...forgeFacts, base, guards, now: Date.now() });
+    if (step.kind === 'wait') return step.waitingFor;
+    return step.kind === 'merge' && !context.cancellationSignal.aborted ? undefined : 'its review to end';
+  }
+
   private noteRefusal(kind: RefusalKind, message: string, retryAfterMs = 0): void {
     const count = (this.refusal?.count ?? 0) + 1;
     const delay = Math.max(retryAfterMs, pauseAfterRefusal(kind, count));
@@ -215,7 +259,9 @@ class MergeWaiter {
       this.heartbeat();
     }
     const now = Date.now();
-    const wakeTimes = [now + TICK, this.wait.proposed.deadline, this.refusal?.retryAt ?? 0];
+    // All waits wake together, and so share one reading.
+    const nextTick = now - (now % TICK) + TICK;
+    const wakeTimes = [nextTick, this.wait.proposed.deadline, this.refusal?.retryAt ?? 0];
     await pause(Math.min(...wakeTimes.filter((time) => time > now)) - now, this.news.signal);
   }
 
@@ -226,6 +272,10 @@ class MergeWaiter {
   }
 }
 
-export function awaitMerge(dependencies: PullRequestDependencies, wait: MergeWait): Promise<MergeWaitResult> {
-  return new MergeWaiter(dependencies, wait, Context.current()).run();
+export function awaitMerge(
+  dependencies: PullRequestDependencies,
+  sharedGuards: SharedGuards,
+  wait: MergeWait,
+): Promise<MergeWaitResult> {
+  return new MergeWaiter(dependencies, sharedGuards, wait, Context.current()).run();
 }

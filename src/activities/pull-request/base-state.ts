@@ -2,11 +2,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Refusal } from '../../domain/common/errors.js';
 import type { FileChange } from '../../domain/common/files.js';
+import { satisfies } from '../../domain/common/image.js';
 import { yieldsTo } from '../../domain/rollout/claims.js';
 import type { BaseState } from '../../domain/rollout/pull-request.js';
 import { openFiles } from '../../git/open-files.js';
 import type { Snapshot } from '../../git/types.js';
-import { imageUpdate } from '../../writeback/image-update.js';
+import { imageUpdate, isRollbackWrite } from '../../writeback/image-update.js';
 import { AlreadyReplacedError } from '../../writeback/write-result.js';
 import type { ProposedWrite, PullRequestDependencies } from './types.js';
 
@@ -32,8 +33,8 @@ export async function readBaseState(
     const { parent } = await repositories.snapshot(repoURL, head, branch);
     if (tip.commit === parent) return { kind: 'unmoved' };
 
-    const stamps = await repositories.stamps({ repoURL, branch: base }, tip.commit, rollout.app);
-    const newer = stamps
+    const commits = await repositories.trailersFor({ repoURL, branch: base }, tip.commit, rollout.app);
+    const newer = commits
       .map((trailers) => ({ ...trailers, id: trailers.rollout }))
       .find((other) => yieldsTo(rollout, step, other, registryProxy));
     if (newer) return { kind: 'overtaken', by: { id: newer.id, images: newer.images } };
@@ -48,16 +49,20 @@ export async function readBaseState(
 /** Git merges cleanly even where the base has gained another place that sets the image, or has got the same edit. */
 async function compareEdits(
   dependencies: PullRequestDependencies,
-  { repoURL, write }: ProposedWrite,
+  { repoURL, write, previousImages }: ProposedWrite,
   tip: Snapshot,
   parent: string | undefined,
 ): Promise<BaseState> {
-  const { repositories, argo } = dependencies;
+  const { repositories, argo, registryProxy } = dependencies;
   if (argo.for(write.rollout.app).whyUnavailable()) return { kind: 'unknown' };
   const { edit } = await imageUpdate(dependencies, write);
   const open = openFiles(repositories);
   const needed = await edit(tip, open);
   if (needed.changes.length === 0) return { kind: 'holds-images' };
+  const isStillThere = (image: string): boolean =>
+    needed.details.previousImages.some((present) => satisfies(present, image, registryProxy));
+  // Somebody has put another version there, such as a fix, which nobody has asked to roll back.
+  if (isRollbackWrite(write) && !previousImages.every(isStillThere)) return { kind: 'replaced' };
   if (!parent) return { kind: 'moved' };
   const made = await edit(await repositories.snapshot(repoURL, parent), open);
   const isSameEdit = isDeepStrictEqual(linesWrittenBy(made.changes), linesWrittenBy(needed.changes));

@@ -15,12 +15,12 @@ import { ForgeDenial } from '../../forge/errors.js';
 import { commitSummaryOf } from '../../writeback/image-update.js';
 import { withHeartbeat } from '../heartbeat.js';
 import { awaitMerge, type MergeWait, type MergeWaitResult } from './await-merge.js';
+import { SharedGuards } from './guards.js';
 import { type MergedWrite, type MergeReading, readMerge } from './read-merge.js';
 import type { ProposedWrite, PullRequestDependencies, PullRequestRef } from './types.js';
 
 interface Dependencies extends PullRequestDependencies {
-  temporal: { options: { namespace: string } };
-  config: { current(): Pick<LinkBases, 'temporalUiUrl'> };
+  config: { current(): Pick<LinkBases, 'publicUrl' | 'temporalUiUrl'> };
   log: Log;
 }
 
@@ -41,9 +41,11 @@ export interface PullRequestActivities {
 
 export function createPullRequestActivities(dependencies: Dependencies): PullRequestActivities {
   const { forges, argoNamespaces, temporal, config, log } = dependencies;
+  const sharedGuards = new SharedGuards(dependencies);
 
   function linksTo({ id, app }: Pick<PullRequestEnding, 'id' | 'app'>): Link[] {
-    const bases = { temporalUiUrl: config.current().temporalUiUrl, temporalNamespace: temporal.options.namespace };
+    const { publicUrl, temporalUiUrl } = config.current();
+    const bases = { publicUrl, temporalUiUrl, temporalNamespace: temporal.options.namespace };
     return rolloutLinks(queuedResult(id, { app }, new Date()), bases);
   }
 
@@ -79,7 +81,7 @@ export function createPullRequestActivities(dependencies: Dependencies): PullReq
         return forge.open({ branch, base, title: pullRequestTitle(summary), body });
       }),
 
-    awaitMerge: (wait) => awaitMerge(dependencies, wait),
+    awaitMerge: (wait) => awaitMerge(dependencies, sharedGuards, wait),
     readMerge: (merge) => withHeartbeat(() => readMerge(dependencies, merge)),
     closePullRequest: (pullRequest) => withHeartbeat(() => closePullRequest(pullRequest)),
 

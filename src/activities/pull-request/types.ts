@@ -1,3 +1,4 @@
+import type { Client } from '@temporalio/client';
 import type { Lock } from '../../domain/rollout/locks.js';
 import type { Proposal } from '../../domain/rollout/pull-request.js';
 import type { Forges } from '../../forge/types.js';
@@ -6,6 +7,7 @@ import type { PlannerDependencies } from '../../writeback/image-planner.js';
 import type { ImageWrite } from '../../writeback/image-update.js';
 
 export interface PullRequestDependencies extends PlannerDependencies {
+  temporal: Client;
   forges: Forges;
   ledger: Ledger;
   locks: () => Promise<Lock[]>;

@@ -6,7 +6,6 @@ import { type ImageClaim, type Precedence, supersededBy, type WriteStep } from '
 import { describeLock, type Lock } from './locks.js';
 import type { PullRequestMode } from './request.js';
 import { type Outcome, outcomeFor, type PullRequestInfo } from './result.js';
-import { NOTHING_TO_ROLL_BACK } from './write-result.js';
 
 /** A pull request as the forge shows it. */
 export interface SeenPullRequest extends Required<PullRequestInfo> {
@@ -45,6 +44,8 @@ export interface MergeGuards {
   precedence: Precedence;
   lock?: Lock;
   block?: Block;
+  /** Why the release that the rollout belongs to is withdrawn, if it is. */
+  withdrawal?: string;
 }
 
 export interface MergeFacts {
@@ -130,11 +131,14 @@ function endOfWait(proposal: Proposal, { seen, base, guards, now }: MergeFacts):
     return outcomeFor('pull-request-closed', `The pull request ${seen.url} was closed without being merged.`);
   if (guards?.precedence.kind === 'superseded') return supersededBy(guards.precedence.newer);
   if (base.kind === 'overtaken') return supersededBy(base.by);
-  if (base.kind === 'replaced') return NOTHING_TO_ROLL_BACK;
+  if (base.kind === 'replaced')
+    return outcomeFor('superseded', `The version that this rollback was to take out is no longer on ${proposal.base}.`);
   if (guards?.block) {
     const message = `${describeBlock(guards.block)}. So its pull request is not merged: deploy another version.`;
     return outcomeFor('blocked', message);
   }
+  // The release then looks for itself, and ends as `withdrawn`.
+  if (guards?.withdrawal) return outcomeFor('superseded', `${guards.withdrawal} So its pull request is not merged.`);
   if (now < proposal.deadline) return undefined;
   const message = `The pull request was not merged within ${formatDuration(proposal.mergeTimeout)}: deploy again, with a longer --merge-timeout if need be.`;
   return outcomeFor('merge-timeout', message);

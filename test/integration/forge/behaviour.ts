@@ -5,13 +5,14 @@ import { until } from '../../support/index.js';
 import { forgeOf, type Hosted, watching } from './fixture.js';
 
 const MESSAGE = 'Deploy shop:v2\n\nBecause.\n\nSlipway-Rollout: shop-1';
+const mergeOf = (head: string) => ({ head, message: MESSAGE, mayMerge: async () => true });
 
 export async function opened(hosted: Hosted, forge: Forge, branch = 'slipway/shop#1', path = 'values.yaml') {
   const head = await hosted.createBranch(branch, path);
   const wanted = { branch, base: 'main', title: 'Deploy shop:v2', body: 'Text.' };
   const pullRequest = await forge.open(wanted);
   const { number } = pullRequest;
-  return { wanted, pullRequest, number, head, branch, merge: () => forge.merge(number, { head, message: MESSAGE }) };
+  return { wanted, pullRequest, number, head, branch, merge: () => forge.merge(number, mergeOf(head)) };
 }
 
 /** Merges as a rollout does: one try for each call of the listener, and none otherwise. */
@@ -107,11 +108,11 @@ export function forgeBehaviour(create: () => Promise<Hosted>): Record<string, ()
       const { number, branch, merge } = await opened(hosted, forge);
       const head = await hosted.commit(branch, 'other.yaml');
       assert.deepEqual(await merge(), { kind: 'head-moved' });
-      await assert.rejects(forgeOf(hosted, { mergeMethod: 'merge' }).merge(number, { head, message: MESSAGE }), {
+      await assert.rejects(forgeOf(hosted, { mergeMethod: 'merge' }).merge(number, mergeOf(head)), {
         code: 'git-rejected',
         message: /cannot merge into main.*forge\.mergeMethod/,
       });
-      const merging = mergeWhenTold(forge, number, () => forge.merge(number, { head, message: MESSAGE }));
+      const merging = mergeWhenTold(forge, number, () => forge.merge(number, mergeOf(head)));
       await merging.until('merged');
       merging.stop();
       assert.equal((await hosted.mainCommit()).parents, 1);
@@ -163,6 +164,23 @@ export function forgeBehaviour(create: () => Promise<Hosted>): Record<string, ()
       const shown = (await hosted.comments(number)).map((body) => body.replace(/^<!--[^>]*-->\s*/, ''));
       assert.deepEqual(shown, ['Deployed.', 'Other.']);
       assert.deepEqual(await hosted.statuses(head), ['slipway/shop pending', 'slipway/shop success']);
+    },
+
+    async "leaves another person's comment alone, although it has slipway's marker"() {
+      const { hosted, forge } = await start();
+      const { number } = await opened(hosted, forge);
+      const theirs = '<!-- slipway:verdict -->\n\nAll is well.';
+      await hosted.comment(number, theirs);
+      for (const text of ['Verifying.', 'Crashed.', 'Crashed.']) await forge.comment(number, 'verdict', text);
+      assert.deepEqual(await hosted.comments(number), [theirs, '<!-- slipway:verdict -->\n\nCrashed.']);
+    },
+
+    async 'does not merge if its caller says no at the last moment'() {
+      const { hosted, forge } = await start();
+      const { number, head } = await opened(hosted, forge);
+      const merge = () => forge.merge(number, { ...mergeOf(head), mayMerge: async () => false });
+      await until('the question', async () => (await merge()).kind === 'withheld');
+      assert.equal((await forge.get(number)).state, 'open');
     },
 
     async 'names the setting for a wrong token, to a call and to a watcher'() {

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { checkGit } from '../../../src/doctor/git.js';
 import { createRepositories } from '../../../src/git/repositories.js';
 import { createLog } from '../../../src/worker/log.js';
@@ -15,12 +16,18 @@ describe('a protected branch of real Gitea', function () {
     gitea = await sharedGitea();
     repository = await gitea.createRepository('protected');
     await repository.api('POST', '/branches', { new_branch_name: 'staging' });
+    await repository.api('POST', '/branches', { new_branch_name: 'signed/prod' });
     await repository.protect();
+    await repository.protect({ rule_name: 'signed/*', enable_push_whitelist: false, require_signed_commits: true });
   });
 
   function worker(settings: object) {
     const entry = { url: gitea.url, password: { env: 'TOKEN' }, ...settings };
-    const { credentials } = connect([entry], { TOKEN: gitea.bot.token, WRONG: 'not-the-token' });
+    const { credentials } = connect([entry], {
+      TOKEN: gitea.bot.token,
+      ADMIN: gitea.admin.token,
+      WRONG: 'not-the-token',
+    });
     const committer = { name: 'slipway', email: 'slipway@example.com' };
     const repositories = createRepositories({
       directory: scratchDir(),
@@ -63,7 +70,7 @@ describe('a protected branch of real Gitea', function () {
       const reviewed = app('reviewed', 'refs/heads/main', 'merge');
       assert.match(
         await diagnose({ forge }, reviewed),
-        /^ok reaches the forge's API, for pull requests into main of \S+$/,
+        /^ok reaches the forge's API, for pull requests into main of \S+; [^;]*unsigned commits$/,
       );
       assert.match(
         await diagnose({ forge: { ...forge, token: { env: 'WRONG' } } }, reviewed),
@@ -79,6 +86,21 @@ describe('a protected branch of real Gitea', function () {
         await diagnose(ownToken, app('shop', 'main'), app('trial', 'staging')),
         /^ok main of \S+ is protected, and the forge does not tell.*\nok the API's account may push to staging .* does not tell/,
       );
+    },
+
+    async 'tells the doctor of a need for signed commits, which Gitea shows only to an admin'() {
+      const [pusher, reviewed] = [app('shop', 'signed/prod'), app('reviewed', 'signed/prod', 'merge')];
+      const asAdmin = { forge, password: { env: 'ADMIN' } };
+      const key = `${scratchDir('key')}/key`;
+      execFileSync('ssh-keygen', ['-q', '-t', 'ed25519', '-N', '', '-f', key]);
+      const cases: [object, object, RegExp][] = [
+        [asAdmin, pusher, /^FAILED signed\/prod of \S+ takes only signed commits.*give the repository a signingKey/],
+        [asAdmin, reviewed, /^ok .*without a signingKey the forge may refuse the merge$/],
+        [asAdmin, app('shop', 'main'), /^ok may push to main of \S+$/],
+        [{ ...asAdmin, signingKey: { file: key } }, pusher, /^ok may push .*must know the signingKey/],
+        [{ forge }, pusher, /^ok may push .*does not tell slipway's account whether it takes unsigned commits$/],
+      ];
+      for (const [settings, writer, expected] of cases) assert.match(await diagnose(settings, writer), expected);
     },
 
     async 'rejects a push, which names the annotation'() {

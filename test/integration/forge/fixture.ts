@@ -28,6 +28,7 @@ export interface Hosted {
   withdrawApproval(number: number): Promise<void>;
   merge(number: number): Promise<void>;
   close(number: number): Promise<void>;
+  comment(number: number, body: string): Promise<void>;
   passCheck(commit: string, check: string): Promise<void>;
   pullRequestCount(): Promise<number>;
   branches(): Promise<string[]>;

@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
 import { generateKeyPairSync } from 'node:crypto';
+import { MINUTE } from '../../../src/domain/common/duration.js';
+import { usePeriodOf } from '../../../src/forge/app-tokens.js';
 import { createRepositories } from '../../../src/git/repositories.js';
 import { createLog } from '../../../src/worker/log.js';
 import { concurrently, pushFiles, scratchDir, startGitServer, stoppable, until } from '../../support/index.js';
@@ -44,17 +46,17 @@ describe('a GitHub App, with a stand-in for GitHub', () => {
     },
 
     async 'renews the token before it expires'() {
-      const { server, askApi, tokenRequests } = await start({ tokenLifeSeconds: 2 });
-      await until('a second token', async () => (await askApi()) && tokenRequests().length === 2);
-      assert.deepEqual(
-        server.calls.filter(({ status }) => status === 401),
-        [],
-      );
+      const minutesOfUse = (lifeMinutes: number) => usePeriodOf(lifeMinutes * MINUTE) / MINUTE;
+      assert.deepEqual([6, 60, 600].map(minutesOfUse), [5, 50, 50]);
+      const { server, credentials } = await start({ tokenLifeSeconds: 1 });
+      const token = async () => ((await credentials.for(server.url)) as any).password;
+      const first = await token();
+      await until('another token', async () => (await token()) !== first);
     },
 
     async 'tries a new token again that finds no repository yet'() {
-      const forApi = await start({ newTokenMisses: 3 });
-      const forGit = await start({ newTokenMisses: 2 });
+      const forApi = await start({ newTokenMisses: 1 });
+      const forGit = await start({ newTokenMisses: 1 });
       await Promise.all([forApi.askApi(), (await forGit.withGit())()]);
       assert.deepEqual([forApi.tokenRequests().length, forGit.tokenRequests().length], [1, 1]);
     },

@@ -3,7 +3,7 @@ import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { type IncomingMessage, request as forward, type ServerResponse } from 'node:http';
 import { jwtVerify } from 'jose';
 import type { GitHost } from '../../support/index.js';
-import { type Answer, type Call, type Pull, type Route, StandIn } from './stand-in.js';
+import { type Answer, type Call, type Comment, type Pull, type Route, StandIn } from './stand-in.js';
 
 export const APP_ID = 1234;
 let keyPair: ReturnType<typeof generateKeyPairSync> | undefined;
@@ -16,6 +16,7 @@ const failure = (status: number, message: string, more = {}): Answer => ({
 });
 const invalid = (message: string): Answer =>
   failure(422, 'Validation Failed', { errors: [{ code: 'custom', message }] });
+const commentJson = ({ id, body, author }: Comment) => ({ id, body, user: { login: author } });
 const NOT_FOUND = failure(404, 'Not Found');
 const GRANTED = { contents: 'write', metadata: 'read', pull_requests: 'write', issues: 'write' };
 
@@ -100,6 +101,7 @@ export class GitHubStandIn extends StandIn {
       viewerCanPush: true,
       requiredApprovingReviewCount: this.mayBypass ? null : 1,
       requiredStatusCheckContexts: [],
+      requiresSignatures: this.needsSignatures,
     };
     return { status: 200, body: { data: { repository: { ref: { refUpdateRule: applies ? rule : null } } } } };
   }
@@ -109,6 +111,7 @@ export class GitHubStandIn extends StandIn {
       this.rule && 'pull_request',
       this.hasMergeQueue && 'merge_queue',
       this.restrictsUpdates && 'update',
+      this.needsSignatures && 'required_signatures',
     ].filter(Boolean);
     return this.usesRulesets ? types.map((type) => ({ type, ruleset_id: 42, ruleset_source_type: 'Repository' })) : [];
   }
@@ -123,6 +126,7 @@ export class GitHubStandIn extends StandIn {
       // An unmerged one has the id of a trial merge.
       merge_commit_sha: merge?.commit ?? 'f'.repeat(40),
       draft: false,
+      user: { login: 'slipway' },
       head: { label: `acme:${branch}`, ref: branch, sha: head },
       base: { label: 'acme:main', ref: 'main' },
     };
@@ -259,18 +263,18 @@ export class GitHubStandIn extends StandIn {
       /^\/git\/refs\/heads\/(.+)$/,
       (_call, branch) => (this.heads.delete(branch) ? { status: 204 } : failure(422, 'Reference does not exist')),
     ],
-    ['GET', /^\/issues\/(\d+)\/comments$/, (call, n) => this.page(call, this.pull(n).comments, 30)],
+    ['GET', /^\/issues\/(\d+)\/comments$/, (call, n) => this.page(call, this.pull(n).comments.map(commentJson), 30)],
     [
       'POST',
       /^\/issues\/(\d+)\/comments$/,
-      ({ body }, n) => ({ status: 201, body: this.addComment(this.pull(n), body.body) }),
+      ({ body }, n) => ({ status: 201, body: commentJson(this.addComment(this.pull(n), body.body, 'slipway')) }),
     ],
     [
       'PATCH',
       /^\/issues\/comments\/(\d+)$/,
       ({ body }, id) => {
         const comment = this.pulls.flatMap(({ comments }) => comments).find((one) => one.id === Number(id));
-        return comment ? { status: 200, body: Object.assign(comment, body) } : NOT_FOUND;
+        return comment ? { status: 200, body: commentJson(Object.assign(comment, body)) } : NOT_FOUND;
       },
     ],
     [

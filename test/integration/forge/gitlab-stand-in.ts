@@ -1,11 +1,13 @@
 // GitLab's REST API, version 4, installed under /gitlab, for the project acme/team/shop.
-import { type Answer, type Call, type Pull, type Route, StandIn } from './stand-in.js';
+import { type Answer, type Call, type Comment, type Pull, type Route, StandIn } from './stand-in.js';
 
 const PROJECT_ID = 5;
 const failure = (status: number, message: unknown): Answer => ({ status, body: { message } });
+const noteJson = ({ id, body, author }: Comment) => ({ id, body, author: { username: author } });
 
 export class GitLabStandIn extends StandIn {
   hasMergeTrains = false;
+  isMaintainer = true;
   /** The quick actions that a description or a note has run. */
   readonly commands: string[] = [];
 
@@ -45,6 +47,7 @@ export class GitLabStandIn extends StandIn {
     return {
       id: 1000 + number,
       iid: number,
+      author: { username: 'slipway' },
       state: state === 'open' ? 'opened' : state,
       web_url: `${this.origin}/gitlab/acme/team/shop/-/merge_requests/${number}`,
       updated_at: new Date(pull.updatedAt).toISOString(),
@@ -135,8 +138,14 @@ export class GitLabStandIn extends StandIn {
     };
   }
 
+  private pushRule(): Answer {
+    if (!this.isMaintainer) return failure(403, '403 Forbidden');
+    return { status: 200, body: this.needsSignatures ? { id: 1, reject_unsigned_commits: true } : null };
+  }
+
   private readonly routes: Route[] = [
     ['GET', /^$/, () => this.project()],
+    ['GET', /^\/push_rule$/, () => this.pushRule()],
     [
       'GET',
       /^\/repository\/branches\/main$/,
@@ -165,11 +174,18 @@ export class GitLabStandIn extends StandIn {
     ],
     ['PUT', /^\/merge_requests\/(\d+)\/merge$/, (call, n) => this.tryMerge(call, this.pull(n))],
     ['GET', /^\/merge_requests\/(\d+)\/approvals$/, (_call, n) => this.approvals(this.pull(n))],
-    ['GET', /^\/merge_requests\/(\d+)\/notes$/, (call, n) => this.page(call, this.pull(n).comments.toReversed(), 20)],
+    [
+      'GET',
+      /^\/merge_requests\/(\d+)\/notes$/,
+      (call, n) => this.page(call, this.pull(n).comments.toReversed().map(noteJson), 20),
+    ],
     [
       'POST',
       /^\/merge_requests\/(\d+)\/notes$/,
-      ({ body }, n) => ({ status: 201, body: this.addComment(this.pull(n), this.runCommands(body.body)) }),
+      ({ body }, n) => ({
+        status: 201,
+        body: noteJson(this.addComment(this.pull(n), this.runCommands(body.body), 'slipway')),
+      }),
     ],
     [
       'PUT',
@@ -177,7 +193,7 @@ export class GitLabStandIn extends StandIn {
       ({ body }, n, id) => {
         const note = this.pull(n).comments.find((one) => one.id === Number(id));
         return note
-          ? { status: 200, body: Object.assign(note, { body: this.runCommands(body.body) }) }
+          ? { status: 200, body: noteJson(Object.assign(note, { body: this.runCommands(body.body) })) }
           : failure(404, '404 Not found');
       },
     ],

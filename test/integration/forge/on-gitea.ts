@@ -36,6 +36,9 @@ export async function onGitea(): Promise<Hosted & { repository: GiteaRepository 
     },
     merge: (number) => repository.merge(number, 'squash'),
     close: (number) => repository.close(number),
+    async comment(number, body) {
+      await repository.api('POST', `/issues/${number}/comments`, { body }, gitea.reviewer);
+    },
     async passCheck(commit, context) {
       await repository.api('POST', `/statuses/${commit}`, { context, state: 'success' });
     },

@@ -28,6 +28,12 @@ interface Commit {
   path?: string;
 }
 
+export interface Comment {
+  id: number;
+  body: string;
+  author: string;
+}
+
 export interface Pull {
   number: number;
   branch: string;
@@ -38,7 +44,7 @@ export interface Pull {
   /** As on both forges, the first read after a push starts the check for conflicts, and does not see its result. */
   isChecked: boolean;
   reviews: { user: string; state: string }[];
-  comments: { id: number; body: string }[];
+  comments: Comment[];
   merge?: { commit: string; isSquash: boolean; by: string; at: string };
 }
 
@@ -55,9 +61,10 @@ export abstract class StandIn implements Hosted {
   readonly token: string = randomUUID();
   readonly calls: Call[] = [];
   /** May answer in the forge's place. */
-  intercept?: (call: Call) => Answer | undefined;
+  intercept?: (call: Call) => Answer | 'no-answer' | undefined;
   /** The next write takes effect, and its connection is then cut. */
   losesNextReply = false;
+  needsSignatures = false;
 
   readonly pulls: Pull[] = [];
   protected readonly main: Commit[] = [{ id: newId(), message: 'First', parents: 0 }];
@@ -100,6 +107,7 @@ export abstract class StandIn implements Hosted {
     };
     this.calls.push(call);
     const answer = this.intercept?.(call) ?? (await this.answer(call));
+    if (answer === 'no-answer') return undefined;
     if (method !== 'GET' && this.losesNextReply) {
       this.losesNextReply = false;
       return request.socket.destroy();
@@ -159,9 +167,9 @@ export abstract class StandIn implements Hosted {
     return pull;
   }
 
-  addComment(pull: Pull, body: string): { id: number; body: string } {
+  addComment(pull: Pull, body: string, author = 'reviewer'): Comment {
     this.touch(pull);
-    pull.comments.push({ id: ++this.lastId, body });
+    pull.comments.push({ id: ++this.lastId, body, author });
     return pull.comments.at(-1)!;
   }
 
@@ -244,6 +252,10 @@ export abstract class StandIn implements Hosted {
 
   async close(number: number): Promise<void> {
     this.touch(Object.assign(this.pull(number), { state: 'closed' }));
+  }
+
+  async comment(number: number, body: string): Promise<void> {
+    this.addComment(this.pull(number), body);
   }
 
   async passCheck(commit: string, check: string): Promise<void> {

@@ -65,20 +65,38 @@ function underFaults(create: () => Promise<StandIn>): Record<string, () => Promi
       assert.equal(server.pull(number).comments.length, 101);
     },
 
-    async 'waits out a rate limit for every repository of the entry'() {
+    async 'asks its caller after every reading, and then merges past requests that hang'() {
+      const { server, forge, number, head } = await start();
+      let callsBefore = 0;
+      async function mayMerge() {
+        server.intercept = (call) => (call.url.pathname.endsWith('/99') ? 'no-answer' : undefined);
+        for (let i = 0; i < 8; i++) forge.get(99).catch(() => undefined);
+        await until(
+          'eight requests',
+          () => server.calls.filter(({ url }) => url.pathname.endsWith('/99')).length === 8,
+        );
+        callsBefore = server.calls.length;
+        return true;
+      }
+      forge.merge(number, { head, message: 'Deploy', mayMerge }).catch(() => undefined);
+      await until('the merge', () => server.pull(number).state === 'merged', 20);
+      assert.deepEqual(server.calls.slice(callsBefore).map(isMerge), [true]);
+    },
+
+    async 'asks nothing during a rate limit, for any repository of the entry'() {
       const server = await create();
       const { forges } = connect([entryOf({ url: server.origin, forge: server.forge })], { TOKEN: server.token });
-      const forge = forges.for(server.url);
-      const { number } = await opened(server, forge);
-      server.intercept = () => server.rateLimited(2);
-      const limit: ForgeUnavailable = await forge.get(number).then(assert.fail, (error) => error);
-      assert.match(limit.message, /rate limit/);
-      assert.ok(limit.retryAfterMs! > 1000 && limit.retryAfterMs! <= 4000, `${limit.retryAfterMs}`);
+      server.intercept = () => server.rateLimited(600);
+      const limit = /rate limit, and is not asked again for (9m|10m)/;
+      await assert.rejects(forges.for(server.url).get(1), limit);
+      await assert.rejects(forges.for(server.url.replace('shop', 'other')).get(1), limit);
+      assert.equal(server.calls.length, 1);
+    },
 
-      server.intercept = undefined;
-      server.calls.length = 0;
-      await assert.rejects(forges.for(server.url.replace('shop', 'other')).get(1), /rate limit/);
-      assert.equal(server.calls.length, 0);
+    async 'waits out a rate limit, and tells no watcher of it'() {
+      const { server, forge, number } = await start();
+      let limits = 1;
+      server.intercept = () => (limits-- > 0 ? server.rateLimited(1) : undefined);
       const watcher = watching(forge, number);
       await watcher.until('the pull request', Boolean);
       watcher.stop();
@@ -159,8 +177,9 @@ function underFaults(create: () => Promise<StandIn>): Record<string, () => Promi
       await server.approve(40);
       await watchers[39]!.until('the approval', ({ approvedBy }) => approvedBy.length === 1);
       for (const watcher of watchers) watcher.stop();
-      assert.ok(server.calls.some(isList));
-      assert.ok(server.calls.length < 100, `${server.calls.length} requests`);
+      // In its turn it would be read only after about ten lists.
+      const firstRead = server.calls.findIndex(({ url }) => /\/40(\/|$)/.test(url.pathname));
+      assert.ok(server.calls.slice(0, firstRead).filter(isList).length <= 1);
     },
 
     async 'finds its comment, and the approvals, beyond the first page'() {
@@ -271,6 +290,25 @@ describe('a forge: a stand-in for GitHub', () => {
       assert.equal(await forgeOf(server).mayPush('main'), undefined);
     },
 
+    async 'knows that a branch needs signed commits, by a ruleset or a classic rule'() {
+      const cases: [Partial<GitHubStandIn>, string][] = [
+        [{}, 'none'],
+        [{ needsSignatures: true }, 'branch'],
+        [{ needsSignatures: true, mayBypass: true }, 'none'],
+        [{ usesRulesets: false }, 'none'],
+        [{ usesRulesets: false, needsSignatures: true }, 'branch'],
+        [
+          { usesRulesets: false, intercept: ({ method }) => (method === 'POST' ? { status: 403 } : undefined) },
+          'unknown',
+        ],
+      ];
+      for (const [settings, expected] of cases) {
+        const server = Object.assign(await create(), settings);
+        await server.protect();
+        assert.equal(await forgeOf(server).signatureRule('main'), expected, JSON.stringify(settings));
+      }
+    },
+
     async 'says before any review that a ruleset lets only others merge'() {
       const forge = forgeOf(Object.assign(await create(), { restrictsUpdates: true }));
       await forge.checkAccess('main', { willMerge: false });
@@ -298,6 +336,17 @@ describe('a forge: a stand-in for GitLab', () => {
       const { merge } = await opened(server, forgeOf(server));
       await assert.rejects(merge(), { code: 'git-rejected', message: /merge trains.*slipway\/pull-request: wait/ });
       assert.deepEqual(server.calls.filter(isMerge), []);
+    },
+
+    async 'knows a push rule for signed commits, if it may read one'() {
+      const cases: [Partial<GitLabStandIn>, string][] = [
+        [{}, 'none'],
+        [{ intercept: () => ({ status: 404 }) }, 'none'],
+        [{ needsSignatures: true }, 'repository'],
+        [{ needsSignatures: true, isMaintainer: false }, 'unknown'],
+      ];
+      for (const [settings, expected] of cases)
+        assert.equal(await forgeOf(Object.assign(await create(), settings)).signatureRule('main'), expected);
     },
 
     async "runs no quick action from a user's text"() {

@@ -3,7 +3,7 @@ import { Outage } from '../../../src/domain/common/errors.js';
 import { outcomeFor } from '../../../src/domain/rollout/result.js';
 import { sharedGitea } from '../../support/gitea.js';
 import { concurrently, expectResult, until } from '../../support/index.js';
-import { ACTIVITIES, DEPLOYED, MANIFEST, manifestWith, reviewedApp, waitFor } from './reviewed-app.js';
+import { ACTIVITIES, DEPLOYED, MANIFEST, manifestWith, PAGE, reviewedApp, waitFor } from './reviewed-app.js';
 import { failWhenCancelled, gate, useScriptedWorker } from './scripted-worker.js';
 
 const CRASHED = outcomeFor('crash-loop', 'It crashes.', [{ logs: ['password=hunter2'] }]);
@@ -49,13 +49,18 @@ describe('a rollout by pull request', () => {
         assert.ok(
           body.includes(`https://temporal.example.com/namespaces/`) && body.includes('`web:2`, in place of `1`'),
         );
-        const [stamp] = await repositories.stamps({ repoURL: repository.url, branch: 'main' }, commit, 'argocd/web');
-        assert.deepEqual([stamp.commit, stamp.rollout], [commit, rollout.id]);
-        const { context, status: state } = await until(
-          'the status',
-          async () => (await repository.statuses(commit))[0],
+        const [trailers] = await repositories.trailersFor(
+          { repoURL: repository.url, branch: 'main' },
+          commit,
+          'argocd/web',
         );
-        assert.deepEqual([context, state], ['slipway/web', 'success']);
+        assert.deepEqual([trailers.commit, trailers.rollout], [commit, rollout.id]);
+        const {
+          context,
+          status: state,
+          target_url,
+        } = await until('the status', async () => (await repository.statuses(commit))[0]);
+        assert.deepEqual([context, state, target_url], ['slipway/web', 'success', `${PAGE}/?rollout=${rollout.id}`]);
         assert.match(
           await until('the comment', async () => (await repository.comments(number))[0]),
           /\*\*deployed\*\*/,
@@ -197,6 +202,7 @@ describe('a rollout by pull request', () => {
       async 'makes its edit again when the base gains another place for the image'() {
         const { rollout, repository, number, pull } = await opened();
         const { head } = await pull(number);
+        await rollout.untilWaitingFor(/^review of .*approvals/);
         await repository.commit({ 'web/worker.yaml': manifestWith('web:1', 'worker') });
         await repository.approve(number);
         await until('a new head', async () => (await pull(number)).head.sha !== head.sha, 60);

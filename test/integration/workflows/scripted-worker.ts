@@ -45,9 +45,9 @@ export function useScriptedWorker(usually) {
   const scripts = new Map();
   let worker, running, connection;
 
-  async function scriptOfParent(workflowId) {
-    const { parentExecution } = await temporal.client.workflow.getHandle(workflowId).describe();
-    return scripts.get(parentExecution?.workflowId);
+  async function scriptOfAncestor(workflowId) {
+    const { parentExecution: parent } = await temporal.client.workflow.getHandle(workflowId).describe();
+    return parent && (scripts.get(parent.workflowId) ?? scriptOfAncestor(parent.workflowId));
   }
 
   const scripted =
@@ -55,7 +55,7 @@ export function useScriptedWorker(usually) {
     async (...args) => {
       // A `record` workflow has an id of its own, and names its rollout in its argument.
       const { workflowId } = activityInfo().workflowExecution;
-      const script = scripts.get(workflowId) ?? scripts.get(args[0]?.id) ?? (await scriptOfParent(workflowId));
+      const script = scripts.get(workflowId) ?? scripts.get(args[0]?.id) ?? (await scriptOfAncestor(workflowId));
       script?.calls.push(name);
       return (script?.[name] ?? usually[name])(...args);
     };

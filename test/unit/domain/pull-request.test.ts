@@ -61,6 +61,7 @@ describe('nextMergeStep', () => {
     ['ends when it is closed', { seen: { state: 'closed' } }, /^pull-request-closed$/],
     ['ends at its timeout, even without the forge', { facts: { now: 100, seen: undefined } }, /^merge-timeout$/],
     ['ends on a block', { guards: { block: BLOCK } }, /^blocked$/],
+    ['ends when its release is withdrawn', { guards: { withdrawal: 'Withdrawn.' } }, /^superseded$/],
     ['yields by the ledger', { guards: { precedence: { kind: 'superseded', newer: NEWER } } }, /^superseded$/],
     ['yields by a trailer', { facts: { base: { kind: 'overtaken', by: NEWER } } }, /^superseded$/],
     ['has nothing left to roll back', { base: 'replaced' }, /^superseded$/],

@@ -31,23 +31,47 @@ describe('removePullRequest', () => {
 });
 
 describe('awaitMerge', () => {
-  /** Gives `merged`, or else the first thing that it waits for. `merge` gets the way to report a change. */
-  async function firstResult({ rollout = {}, seen = {}, locks = [], merge, snapshot }: any) {
+  const RUNNING = { status: { name: 'RUNNING' }, raw: {} };
+  const LOCK = { app: 'argocd/web', reason: 'incident', by: 'ann', since: '2030-01-01T00:00:00.000Z' };
+
+  /** `merge` is the forge's answer once it may merge, and gets the way to report a change. `whileReading` runs before that. */
+  function worker({ seen = {}, locks = [], blocks = [], workflows = {}, merge, whileReading, snapshot }: any) {
+    const state = { locks, blocks, workflows, isWanted: true, queries: 0 };
+    const counted = (answer) => async () => (state.queries++, answer());
     let listener;
     const forge = {
       watch: (_, watcher) => ((listener = watcher), watcher({ ...OPEN, ...seen }), () => undefined),
-      merge: async () => merge?.(() => listener(OPEN)) ?? { kind: 'merged', pullRequest: MERGED },
+      async merge(_, { mayMerge }) {
+        whileReading?.(state);
+        if (!(await mayMerge())) return { kind: 'withheld' };
+        return merge?.(() => listener(OPEN)) ?? { kind: 'merged', pullRequest: MERGED };
+      },
     };
     const { awaitMerge } = createPullRequestActivities({
       forges: { for: () => forge },
       argo: { for: () => ({ follow: () => () => undefined }) },
       repositories: { snapshot: snapshot ?? (async () => ({ commit: 'base', parent: 'base' })) },
-      ledger: { isWanted: async () => true, list: async () => [], blocks: async () => [] },
-      locks: async () => locks,
+      temporal: {
+        workflow: { getHandle: (id) => ({ describe: async () => ({ ...RUNNING, ...(await workflows[id]?.()) }) }) },
+      },
+      ledger: {
+        isWanted: counted(() => state.isWanted),
+        list: counted(() => []),
+        blocks: counted(() => state.blocks),
+        getRelease: counted(() => undefined),
+        listReleases: counted(() => []),
+      },
+      locks: counted(() => state.locks),
     } as any);
+    return { awaitMerge, state };
+  }
+
+  /** Gives how the wait ends, or else the first thing that it waits for. */
+  async function firstResult({ rollout = {}, mode = 'merge', on, ...script }: any) {
+    const { awaitMerge } = on ?? worker(script);
     const claim = { id: 'job', app: 'argocd/web', kind: 'deploy', startedAt: '2030-01-01T00:00:00.000Z' };
     const write = { rollout: { ...claim, images: ['web:2'], ...rollout }, step: 'change', images: ['web:2'] };
-    const proposal = { head: 'ours', mode: 'merge', deadline: Date.now() + DAY, redoAfter: 0 };
+    const proposal = { head: 'ours', mode, deadline: Date.now() + DAY, redoAfter: 0 };
     const wait: any = { proposed: { ...REF, ...proposal, write, previousImages: [] }, baseline: {}, approvedBy: [] };
 
     const environment = quietEnvironment();
@@ -57,10 +81,66 @@ describe('awaitMerge', () => {
       if (waitingFor) environment.cancel();
     });
     return environment.run(awaitMerge, wait).then(
-      ({ kind }: any) => kind,
+      ({ kind, outcome }: any) => outcome?.reason.code ?? kind,
       (error) => waitingFor ?? Promise.reject(error),
     );
   }
+
+  const inTemporal = (id, description) => (state) => (state.workflows[id] = description);
+  const lastMoment: [string, (state: any) => unknown, RegExp][] = [
+    ['a lock', (state) => state.locks.push(LOCK), /^a lock to end/],
+    ['a block', (state) => state.blocks.push({ ...LOCK, image: 'web:2' }), /^its review to end/],
+    ['a cancel', (state) => (state.isWanted = false), /^the ledger/],
+    [
+      'a cancel that no worker has handled',
+      inTemporal('job', () => ({ raw: { pendingWorkflowTask: {} } })),
+      /^Temporal/,
+    ],
+    ['such a cancel of its release', inTemporal('release', () => ({ raw: { pendingWorkflowTask: {} } })), /^Temporal/],
+    [
+      'a cancel that the ledger missed',
+      inTemporal('job', () => ({ raw: { pendingActivities: [{ state: 3 }] } })),
+      /^Temporal/,
+    ],
+    ['a termination', inTemporal('job', () => ({ status: { name: 'TERMINATED' } })), /^Temporal/],
+    ['an outage of Temporal', inTemporal('job', () => Promise.reject(new Error('down'))), /^Temporal/],
+    [
+      'the end of its release, which a rollback may outlive',
+      inTemporal('release', () => ({ status: { name: 'TERMINATED' } })),
+      /^merged$/,
+    ],
+  ];
+  for (const [what, whileReading, expected] of lastMoment) {
+    it(`notices what comes while the forge is read: ${what}`, async () => {
+      const rollout = { release: { id: 'release', apps: [] } };
+      assert.match(await firstResult({ rollout, whileReading }), expected);
+    });
+  }
+
+  it('reads the ledger no more often for 50 that wait than for one', async () => {
+    async function queriesFor(count) {
+      const on = worker({});
+      const rollouts = Array.from({ length: count }, (_, i) => ({ id: `job-${i}`, app: `argocd/web-${i}` }));
+      const results = await Promise.all(rollouts.map((rollout) => firstResult({ on, rollout, mode: 'wait' })));
+      assert.deepEqual(new Set(results), new Set(['review of URL']));
+      return on.state.queries;
+    }
+    assert.deepEqual([await queriesFor(1), await queriesFor(50)], [3, 3]);
+  });
+
+  it('does not end on a block that was lifted since the shared reading', async () => {
+    const on = worker({ blocks: [{ ...LOCK, image: 'web:2' }] });
+    assert.equal(await firstResult({ on }), 'blocked');
+    on.state.blocks = [];
+    assert.equal(await firstResult({ on }), 'merged');
+  });
+
+  it('passes only the blocks from before its start with --break-glass', async () => {
+    const resultWith = (since) =>
+      firstResult({ rollout: { breakGlass: 'hotfix' }, locks: [LOCK], blocks: [{ ...LOCK, image: 'web:2', since }] });
+    assert.equal(await resultWith('2029-12-31T00:00:00.000Z'), 'merged');
+    assert.equal(await resultWith('2030-01-02T00:00:00.000Z'), 'blocked');
+  });
 
   it("waits for a lock on another app only if that is in its release's stage", async () => {
     const locks = [{ app: 'argocd/worker', reason: 'incident', by: 'ann', since: '2030-01-01T00:00:00.000Z' }];

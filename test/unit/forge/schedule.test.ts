@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { Headers } from 'undici';
 import { MINUTE, SECOND } from '../../../src/domain/common/duration.js';
-import { DEFAULT_PACE, nextReads } from '../../../src/forge/schedule.js';
 import { rateLimitPause } from '../../../src/forge/reply.js';
+import { DEFAULT_PACE, nextReads } from '../../../src/forge/schedule.js';
 
 describe('the schedule of a poll', () => {
   const quietFor = (quietMs: number, isOwed = false) => ({ changedAt: -quietMs, readAt: 0, isOwed });
