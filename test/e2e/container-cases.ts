@@ -55,12 +55,12 @@ function missingVolume(kind: 'Secret' | 'ConfigMap'): Case {
 }
 
 /** Each pod soon fills its disk. A real kubelet takes up to 25 s to notice. */
-function evictions(tag: string): Case {
+function evictions(tag: string, code: string, timeout: string): Case {
   return async (world, name) => {
     const container = { resources: { limits: { 'ephemeral-storage': '4Mi' } } };
     await sampleApp(world.rig, { name, ...appWith({ container }) });
-    const result = await world.deploy(name, tag, '--soak', '45s', '--timeout', '30s');
-    expectResult(result, 'failed');
+    const result = await world.deploy(name, tag, '--soak', '45s', '--timeout', timeout);
+    expectResult(result, 'failed', code);
     assert.match(JSON.stringify(result.reason), /evict|replaced/i);
   };
 }
@@ -104,8 +104,8 @@ export const quickContainerCases: Cases = {
 
 /** `npm run test:verdicts` plays these too. */
 export const moreContainerCases: Cases = {
-  'evictions during the soak, with exit code 0': evictions('v2-fill3'),
-  'evictions during the soak, with a kill': evictions('v2-hog3'),
+  'evictions during the soak, with exit code 0': evictions('v2-fill3', 'timeout', '60s'),
+  'evictions during the soak, with a kill': evictions('v2-hog3', 'crash-loop', '90s'),
   'a failed pull, and then one that outlasts the grace': ends(
     'deployed',
     // A real kubelet tries again after 10 to 15 s, which the grace has to cover.
