@@ -1,4 +1,4 @@
-// `npm run demo [-- --keep --containers]`
+// `npm run demo [-- --keep --containers --screenshots DIRECTORY]`
 import { writeFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { DEFAULT_SETTLE, imageOf, MANAGED, sampleApp } from '../rig/apps.js';
@@ -25,7 +25,7 @@ function printInstructions({ rig, url, dir }: World): void {
   writeFileSync(`${dir}/env.sh`, `${script.join('\n')}\n`);
   say(`It stays up until you press Ctrl-C.
 
-  Status page   ${url}
+  The page      ${url}
   Temporal UI   ${rig.temporal.uiUrl}
 
 Try these in another terminal:
@@ -46,8 +46,12 @@ A tag can also end in -oom, -probe, -nopull or -unready.`);
 }
 
 await runScript(async () => {
-  const options = { keep: { type: 'boolean' }, containers: { type: 'boolean' } } as const;
-  const { keep, containers } = parseArgs({ options }).values;
+  const options = {
+    keep: { type: 'boolean' },
+    containers: { type: 'boolean' },
+    screenshots: { type: 'string' },
+  } as const;
+  const { keep, containers, screenshots } = parseArgs({ options }).values;
   console.log('Starting Temporal, git, a Kubernetes API server and Argo CD on this machine. All of those are real.');
   console.log(
     containers
@@ -55,6 +59,12 @@ await runScript(async () => {
       : 'Pods are simulated from their image tags. Pass --containers to run real ones.',
   );
   const rig = await startRig(containers ? REAL_NODE : STAND_IN);
+  if (screenshots) {
+    // Only this needs Chromium and Gitea.
+    const { takeScreenshots } = await import('./screenshots.js');
+    await takeScreenshots(rig, screenshots);
+    return true;
+  }
   const env = { TEMPORAL_UI_URL: rig.temporal.uiUrl, ...(await prepareFleet(rig)), ...prepareRelease() };
   const world = await World.create(rig, { namespace: 'default', env });
   const annotations = { ...MANAGED, ...DEFAULT_SETTLE };
@@ -74,6 +84,6 @@ await runScript(async () => {
     // The servers keep this process alive, and a signal ends it.
     await new Promise(() => {});
   }
-  say('Done. `npm run demo -- --keep` leaves it running, with the status page and the Temporal UI.');
+  say('Done. `npm run demo -- --keep` leaves it running, with the page and the Temporal UI.');
   return true;
 });

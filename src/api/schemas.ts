@@ -221,7 +221,7 @@ export const compositionsOverview: z.ZodType<CompositionsOverview> = z.object({
     }),
   ),
   halted: z
-    .array(z.object({ synthesizer: z.string(), generation: z.number().optional(), failed: strings }))
+    .array(z.object({ synthesizer: z.string(), generation: z.number(), failed: strings }))
     .describe('The Synthesizers whose generation goes no further. Absent if there is none.')
     .optional(),
   pending: z.array(z.object({ composition: z.string(), reason: z.string(), waitingFor: z.string().nullable() })),

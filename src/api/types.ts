@@ -13,6 +13,7 @@ import type { RolloutResult } from '../domain/rollout/result.js';
 import type { CompositionsOverview } from '../domain/synthesis/overview.js';
 import type { Ledger } from '../ledger/types.js';
 import type { Metrics } from '../metrics/metrics.js';
+import type { ServiceOutage } from './outage-watch.js';
 
 export interface StartRequest extends RolloutRequest {
   /** The same id again attaches to that rollout. Without one, a UUID. */
@@ -87,6 +88,7 @@ export interface ApiServices {
   appRows(app?: string): Promise<AppRow[]>;
   /** The locks in force now, an open freeze window among them. */
   locks(): Promise<Lock[]>;
+  outages(): Promise<ServiceOutage[]>;
   /** Absent when the scheduler is off. */
   scheduler?: { overview(): Promise<CompositionsOverview>; wake(): void };
   metrics: Pick<Metrics, 'scrape'>;

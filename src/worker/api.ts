@@ -1,13 +1,16 @@
 import { createAnswerActivities } from '../activities/answer.js';
 import { createApi } from '../api/api.js';
 import { releasesWithBackpressure, withBackpressure } from '../api/backpressure.js';
+import { PING_TIMEOUT_MS, watchOutages } from '../api/outage-watch.js';
 import { recordedRollouts } from '../api/release-standing.js';
 import { withUndoneBy } from '../api/undone-by.js';
 import { createProviders } from '../auth/providers.js';
 import { temporalRollouts } from '../client/temporal.js';
+import { call } from '../client/temporal-connection.js';
 import { temporalReleases } from '../client/temporal-releases.js';
 import type { Config } from '../config.js';
 import { releaseWaker } from '../controllers/wake-releases.js';
+import { SECOND } from '../domain/common/duration.js';
 import { pipelineFor, stageOfApp } from '../domain/release/pipeline.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 import { argoWatcherConfig } from '../http/argo-watcher/config.js';
@@ -15,6 +18,9 @@ import { startHttp } from '../http/server.js';
 import { createAppRows } from '../observer/app-list.js';
 import { version } from '../version.js';
 import type { Services } from './services.js';
+
+/** So that an outage's start is known even if nobody has the page open. */
+const OUTAGE_CHECK_INTERVAL_MS = 15 * SECOND;
 
 export interface ServedApi {
   /** For clients that reach only Temporal. */
@@ -39,7 +45,15 @@ export async function serveApi(
     rolloutsOf: (_, stage) => recordedRollouts(services, stage.rollouts),
   });
   const settings = { ...config, version, providers: createProviders(), temporalNamespace: temporal.options.namespace };
+  const describeNamespace = (): Promise<unknown> =>
+    temporal.workflowService.describeNamespace({ namespace: settings.temporalNamespace });
+  const outages = watchOutages({
+    argo,
+    pingLedger: () => ledger.ping(),
+    pingTemporal: () => call(temporal, describeNamespace, PING_TIMEOUT_MS),
+  });
   const api = createApi({
+    outages,
     publicSettings: () => argoWatcherConfig(settings),
     rollouts: withBackpressure(rollouts, ledger),
     releases: releasesWithBackpressure(releases, ledger),
@@ -60,5 +74,12 @@ export async function serveApi(
     log,
   });
   const http = await startHttp({ api, settings, log });
-  return { activities: createAnswerActivities(api), close: () => http.close() };
+  const outageTimer = setInterval(() => void outages(), OUTAGE_CHECK_INTERVAL_MS).unref();
+  return {
+    activities: createAnswerActivities(api),
+    close() {
+      clearInterval(outageTimer);
+      return http.close();
+    },
+  };
 }

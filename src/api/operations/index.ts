@@ -6,6 +6,7 @@ import { fleetOperations } from './fleet.js';
 import { healthOperations } from './health.js';
 import { ledgerOperations } from './ledger.js';
 import { lockOperations } from './locks.js';
+import { pageOperations } from './page.js';
 import { releaseListOperations } from './release-lists.js';
 import { releaseRolloutOperations } from './release-rollouts.js';
 import { releaseOperations } from './releases.js';
@@ -21,6 +22,7 @@ export const OPERATIONS = {
   ...ledgerOperations,
   ...auditOperations,
   ...fleetOperations,
+  ...pageOperations,
   ...lockOperations,
   ...blockOperations,
   ...taskOperations,
@@ -36,6 +38,7 @@ const GROUPS = [
   ledgerOperations,
   auditOperations,
   fleetOperations,
+  pageOperations,
   lockOperations,
   blockOperations,
   taskOperations,

@@ -2,6 +2,9 @@ import { MINUTE } from '../common/duration.js';
 import { quoted, UsageError } from '../common/errors.js';
 import type { Lock } from './locks.js';
 
+/** The `by` of a freeze window's lock. */
+export const FREEZE_AUTHOR = 'SLIPWAY_FREEZE';
+
 /** A weekly window, in minutes from Sunday 00:00. The start is inside it and the end is not. */
 export interface FreezeWindow {
   text: string;
@@ -66,7 +69,7 @@ export function freezeLock(windows: FreezeWindow[], timeZone: string, now: numbe
   }
   return {
     reason: `the weekly freeze ${open.text} (${timeZone})`,
-    by: 'SLIPWAY_FREEZE',
+    by: FREEZE_AUTHOR,
     since: new Date(thisMinute - minutesBetween(open.start, localMinute(thisMinute)) * MINUTE).toISOString(),
     until: new Date(until).toISOString(),
   };

@@ -4,7 +4,7 @@ import type { Schedule } from './schedule.js';
 
 export interface HaltedSynthesizer {
   synthesizer: string;
-  generation?: number;
+  generation: number;
   /** The first few of the Compositions on which that generation failed. */
   failed: string[];
 }
@@ -54,7 +54,7 @@ function haltedIn(gates: Gate[]): HaltedSynthesizer[] {
 /** To follow "Synthesizer NAME is halted:". */
 export function describeHalt({ generation, failed }: HaltedSynthesizer): string {
   const where = failed.length > 0 ? ` on ${failed.join(', ')}` : '';
-  return `${generation ? `generation ${generation}` : 'it'} failed${where}. Fix the Synthesizer: its next generation starts afresh.`;
+  return `generation ${generation} failed${where}. Fix the Synthesizer: its next generation starts afresh.`;
 }
 
 /** The part of `overview` that concerns the apps for which `matches` holds. */

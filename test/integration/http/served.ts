@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
 import { type Api, createApi } from '../../../src/api/api.js';
+import { watchOutages } from '../../../src/api/outage-watch.js';
 import type { FollowOptions, Rollouts, StartRequest } from '../../../src/api/types.js';
 import { TEMPORAL_CALLER } from '../../../src/auth/caller.js';
 import { createProviders } from '../../../src/auth/providers.js';
@@ -38,6 +39,7 @@ export class Served {
   apps: AppRow[] = [];
   scheduler: CompositionsOverview = { compositions: [], pending: [] };
   argoOutage?: string;
+  temporalOutage?: string;
   notReady?: string;
   followers = 0;
   url = '';
@@ -82,6 +84,11 @@ export class Served {
       rollouts: this.temporal,
       releases: this.releases,
       pipelineFor: (service) => pipelineFor({ pipelines: PIPELINES, argoNamespaces: () => 'argocd' }, service),
+      outages: watchOutages({
+        argo: this.connections,
+        pingLedger: () => ledger.ping(),
+        pingTemporal: async () => this.temporalOutage && Promise.reject(new Error(this.temporalOutage)),
+      }),
       argo: this.connections,
       argoNamespaces: () => 'argocd',
       appRows: async (app) => this.apps.filter((row) => !app || row.app === app),

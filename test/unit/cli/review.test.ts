@@ -1,11 +1,12 @@
 import assert from 'node:assert/strict';
+import { UNIDENTIFIED_CALLER } from '../../../src/auth/caller.js';
 import { Progress } from '../../../src/cli/progress.js';
 import { describeResult } from '../../../src/cli/report.js';
 import { appsTable, rolloutsTable } from '../../../src/cli/tables.js';
 import { rolloutLinks } from '../../../src/domain/rollout/links.js';
-import { boardView } from '../../../src/http/page/board-view.js';
 import { html } from '../../../src/http/page/html.js';
-import { rolloutView } from '../../../src/http/page/rollout-view.js';
+import { rolloutTable } from '../../../src/http/page/parts/rollout-table.js';
+import { rolloutContent } from '../../../src/http/page/views/rollout.js';
 import { slackMessage } from '../../../src/notify/slack.js';
 import { sampleResult } from '../../support/samples.js';
 
@@ -26,18 +27,12 @@ function progressOf(...results): string {
   return text.replace(/^\[.*?\] /gm, '');
 }
 
-function boardOf(result): string {
-  const loaded = (value) => ({ kind: 'loaded', value });
-  const board = { filter: {}, argoOutages: [], locks: loaded([]), apps: loaded([]), scheduler: loaded(undefined) };
-  return html`${boardView({ ...board, running: loaded([result]) }, {})}`.markup;
-}
-
 const VIEWS = {
   progress: progressOf,
   report: describeResult,
   list: (result) => rolloutsTable([result]),
-  board: boardOf,
-  page: (result) => html`${rolloutView(result, {})}`.markup,
+  board: (result) => rolloutTable([result], UNIDENTIFIED_CALLER).markup,
+  page: (result) => html`${rolloutContent(result, { caller: UNIDENTIFIED_CALLER, links: {} })}`.markup,
   Slack: (result) => slackMessage(result, {}).body,
 };
 

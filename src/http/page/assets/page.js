@@ -1,85 +1,67 @@
-// Keeps the page current: asks for it again, and replaces the sections that have changed.
-const REFRESH_MS = 3000;
-const UNITS = [
-  ['d', 86400],
-  ['h', 3600],
-  ['m', 60],
-  ['s', 1],
-];
+// Keeps the page current: asks for it again, and changes what differs.
+import { enableActions, warnIfOutdated } from './actions.js';
+import { morph } from './morph.js';
+import { keepingPlace } from './place.js';
+import { showTimes } from './times.js';
 
-const sectionsOf = (root) => [...root.querySelectorAll('section[id]')];
-const sectionIdsOf = (root) =>
-  sectionsOf(root)
-    .map(({ id }) => id)
-    .join();
-/** Each section as the server sent it, before `showTimes` rewrote its times. */
-const receivedMarkup = new Map(sectionsOf(document).map(({ id, outerHTML }) => [id, outerHTML]));
+const TIMEOUT_MS = 10_000;
 
-function elapsed(since, units) {
-  let seconds = Math.max(0, Math.floor((Date.now() - since) / 1000));
-  const first = UNITS.findIndex(([, size]) => seconds >= size || size === 1);
-  const parts = UNITS.slice(first, first + units).map(([unit, size]) => {
-    const count = Math.floor(seconds / size);
-    seconds %= size;
-    return `${count}${unit}`;
-  });
-  return parts.join('');
-}
+let answeredAt = new Date();
+/** Counts the requests, so that a slow answer cannot replace a later one. */
+let lastAsked = 0;
 
-function showTimes() {
-  for (const time of document.querySelectorAll('time')) {
-    const date = new Date(time.dateTime);
-    time.title ||= date.toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
-    const text = { local: time.title, relative: `${elapsed(date, 1)} ago`, elapsed: elapsed(date, 2) }[
-      time.dataset.show
-    ];
-    if (time.textContent !== text) time.textContent = text;
-  }
-}
-
-function update(page) {
-  document.title = page.title;
-  if (sectionIdsOf(page) !== sectionIdsOf(document)) {
-    document.querySelector('main').replaceWith(page.querySelector('main'));
-    return receivedMarkup.clear();
-  }
-  for (const section of sectionsOf(page)) {
-    const old = document.getElementById(section.id);
-    if (receivedMarkup.get(section.id) === section.outerHTML) continue;
-    receivedMarkup.set(section.id, section.outerHTML);
-    const focused = old.contains(document.activeElement) && document.activeElement.href;
-    old.replaceWith(section);
-    [...section.querySelectorAll('a')].find(({ href }) => href === focused)?.focus({ preventScroll: true });
-  }
-}
-
-function showConnection(tone, text) {
+/** In place of the server's own word on how current the page is. The count is apart, or it would be read out each second. */
+function showNotCurrent(tone, text) {
   const live = document.getElementById('live');
   live.className = `badge ${tone}`;
   if (live.textContent !== text) live.textContent = text;
+  const time = Object.assign(document.createElement('time'), { dateTime: answeredAt.toISOString() });
+  time.dataset.show = 'elapsed';
+  document.getElementById('silence').replaceChildren('for ', time);
+  showTimes(document);
 }
 
-async function refresh() {
-  if (!getSelection().isCollapsed) return showConnection('plain', 'Paused while text is selected');
+function update(fresh, holdsRows) {
+  const replace = (selector, held) => morph(document.querySelector(selector), fresh.querySelector(selector), held);
+  document.title = fresh.title;
+  keepingPlace(fresh, holdsRows, (held) => {
+    replace('header');
+    replace('main', held);
+  });
+  warnIfOutdated();
+}
+
+async function refresh({ holdsRows = true } = {}) {
+  const asked = ++lastAsked;
   try {
-    const response = await fetch(location.href, { signal: AbortSignal.timeout(10_000) });
-    const page = new DOMParser().parseFromString(await response.text(), 'text/html');
-    if (response.status >= 500 || !page.getElementById('live')) throw new Error('not the page');
-    update(page);
-    showTimes();
-    showConnection('good', 'Live');
+    const response = await fetch(location.href, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+    const fresh = new DOMParser().parseFromString(await response.text(), 'text/html');
+    if (asked !== lastAsked) return;
+    if (!fresh.getElementById('live')) throw new Error('This is not the page.');
+    showTimes(fresh);
+    if (response.status >= 500) {
+      // What was last shown is of more use than an error in its place.
+      morph(document.getElementById('notices'), fresh.getElementById('notices'));
+      return showNotCurrent('bad', 'Out of date');
+    }
+    // A reader who may no longer see a row does not keep it.
+    update(fresh, holdsRows && response.ok);
+    answeredAt = new Date();
   } catch {
-    showConnection('bad', 'Out of date: no answer');
+    if (asked === lastAsked) showNotCurrent('bad', 'Out of date: no answer');
   }
 }
 
 async function keepCurrent() {
-  if (!document.hidden) await refresh();
-  setTimeout(keepCurrent, REFRESH_MS);
+  if (!getSelection().isCollapsed) showNotCurrent('plain', 'Paused while text is selected');
+  else if (!document.hidden) await refresh();
+  setTimeout(keepCurrent, Number(document.body.dataset.refreshMs));
 }
 
-document.addEventListener('change', ({ target }) => target.matches('select') && target.form.requestSubmit());
-showConnection('good', 'Live');
-showTimes();
-setInterval(showTimes, 1000);
-setTimeout(keepCurrent, REFRESH_MS);
+// A page that the browser kept for "Back" still has the choice that led away from it.
+addEventListener('pageshow', ({ persisted }) => persisted && document.getElementById('filter')?.reset());
+document.addEventListener('visibilitychange', () => document.hidden || refresh());
+enableActions(refresh);
+showTimes(document);
+setInterval(() => showTimes(document), 1000);
+setTimeout(keepCurrent, Number(document.body.dataset.refreshMs));

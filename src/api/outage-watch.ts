@@ -1,0 +1,53 @@
+// Which of the services that slipway depends on are unavailable, and since when.
+import type { ArgoConnections } from '../argo/types.js';
+import { orElse, within } from '../async.js';
+import { SECOND } from '../domain/common/duration.js';
+import { messageOf } from '../domain/common/errors.js';
+
+export interface ServiceOutage {
+  service: 'Temporal' | 'The ledger' | 'Argo CD';
+  reason: string;
+  /** When this worker noticed it. */
+  since: string;
+}
+
+interface Probes {
+  argo: Pick<ArgoConnections, 'all'>;
+  pingLedger(): Promise<unknown>;
+  pingTemporal(): Promise<unknown>;
+}
+
+/** A ping that gives up by itself after this long can say why. One that does not is waited for a little longer. */
+export const PING_TIMEOUT_MS = 2 * SECOND;
+const SILENCE_TIMEOUT_MS = 2.5 * SECOND;
+/** During an outage a check is slow, and a reader is given the last answer sooner. */
+const RECHECK_TIMEOUT_MS = 0.2 * SECOND;
+
+const whyNoAnswer = (ping: Promise<unknown>): Promise<string | undefined> =>
+  within(SILENCE_TIMEOUT_MS, ping).then(() => undefined, messageOf);
+
+/** Each call of the returned function checks again. Calls at the same time share one check. */
+export function watchOutages({ argo, pingLedger, pingTemporal }: Probes): () => Promise<ServiceOutage[]> {
+  let known = new Map<string, ServiceOutage>();
+  let checking: Promise<ServiceOutage[]> | undefined;
+
+  async function check(): Promise<ServiceOutage[]> {
+    const now = new Date().toISOString();
+    const [temporal, ledger] = await Promise.all([whyNoAnswer(pingTemporal()), whyNoAnswer(pingLedger())]);
+    const found = new Map<string, ServiceOutage>();
+    function note(service: ServiceOutage['service'], reason: string | undefined, key: string = service): void {
+      if (reason) found.set(key, { service, reason, since: known.get(key)?.since ?? now });
+    }
+    note('Temporal', temporal);
+    note('The ledger', ledger);
+    for (const each of argo.all()) note('Argo CD', each.whyUnavailable(), `Argo CD ${each.name}`);
+    known = found;
+    return [...known.values()];
+  }
+
+  return () => {
+    checking ??= check().finally(() => (checking = undefined));
+    const isSlow = known.has('Temporal') || known.has('The ledger');
+    return isSlow ? orElse(checking, RECHECK_TIMEOUT_MS, [...known.values()]) : checking;
+  };
+}

@@ -1,0 +1,76 @@
+// Cancelling a rollout, and rolling an app back.
+import type { Caller } from '../../../auth/caller.js';
+import { KIND_TRAITS } from '../../../domain/rollout/kinds.js';
+import type { RolloutResult } from '../../../domain/rollout/result.js';
+import { fullImages } from '../components.js';
+import { type Content, html } from '../html.js';
+import { type Action, actionButton, checkbox } from './form.js';
+import { mayAct } from './rights.js';
+
+const REASON_FIELD = 'restore.reason';
+
+export function cancelButton(caller: Caller, { id, app, kind, status, images, release }: RolloutResult): Content {
+  if (status !== 'running' || !mayAct(caller, 'deploy', [app])) return undefined;
+  const { writes, isRollback } = KIND_TRAITS[kind];
+  const changesGit = writes === 'app-branch';
+  return actionButton({
+    key: `cancel ${id}`,
+    label: 'Cancel',
+    title: `Cancel this ${isRollback ? 'rollback' : 'rollout'} of ${app}?`,
+    body: [
+      fullImages(images),
+      changesGit &&
+        html`<p>A cancel does not stop Argo CD: a version that is in git already still ships, unverified.</p>`,
+      release && html`<p>Its release ${release.id} ends too.</p>`,
+    ],
+    options: changesGit && !isRollback && checkbox('rollback', 'Also roll back, if git was changed'),
+    confirm: 'Cancel the rollout',
+    done: 'The rollout has been asked to stop.',
+    emphasis: 'danger',
+    method: 'POST',
+    path: `rollouts/${encodeURIComponent(id)}/cancel`,
+  });
+}
+
+function rollback(caller: Caller, action: Pick<Action, 'key' | 'label' | 'title' | 'body' | 'fixed'>): Content {
+  // A block holds in every app, and the API asks for both permissions there.
+  const mayBlock = mayAct(caller, 'lock', 'all') && mayAct(caller, 'deploy', 'all');
+  return actionButton({
+    ...action,
+    body: [action.body, html`<p>It passes locks, and ends the releases of the version that it leaves.</p>`],
+    reasonField: REASON_FIELD,
+    options: mayBlock && checkbox('block', 'Also block the version that it leaves, in every app', REASON_FIELD),
+    confirm: 'Roll back',
+    done: 'The rollback has started.',
+    emphasis: 'danger',
+    method: 'POST',
+    path: 'rollouts',
+    generatedField: 'id',
+    opensRollout: true,
+  });
+}
+
+/** `images` are those that the app has now, as far as the view knows. */
+export function rollBackButton(caller: Caller, app: string, images: string[]): Content {
+  if (!mayAct(caller, 'deploy', [app])) return undefined;
+  return rollback(caller, {
+    key: `roll-back ${app}`,
+    label: 'Roll back',
+    title: `Roll back ${app}?`,
+    body: html`<p>This undoes its latest change, and goes back to the version that last ran well. It now has:</p>
+      ${fullImages(images)}`,
+    fixed: { app },
+  });
+}
+
+/** For a version that was deployed, and has been replaced since. */
+export function rollBackToButton(caller: Caller, { id, app, images }: RolloutResult): Content {
+  if (!mayAct(caller, 'deploy', [app])) return undefined;
+  return rollback(caller, {
+    key: `roll-back-to ${id}`,
+    label: 'Roll back to this version',
+    title: `Roll ${app} back to this version?`,
+    body: fullImages(images),
+    fixed: { app, 'restore.to': id },
+  });
+}
