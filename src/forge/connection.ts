@@ -2,6 +2,7 @@
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import type { Response } from 'undici';
+import { withAnySignal } from '../async.js';
 import { backoff, formatDuration, HOUR, SECOND } from '../domain/common/duration.js';
 import { type Fetch, fetchFailureOf } from '../net/fetch.js';
 import { ForgeUnavailable } from './errors.js';
@@ -112,11 +113,12 @@ export class Connection {
   private async exchange(request: Request, redirects = 0): Promise<Reply> {
     const { url, method, headers, body } = request;
     const timeout = AbortSignal.timeout(REQUEST_TIMEOUT);
-    const signal = this.closing ? AbortSignal.any([timeout, this.closing]) : timeout;
     let reply: Reply;
     try {
-      const response = await this.fetch(url, { method, headers, body, signal, redirect: 'manual' });
-      reply = { status: response.status, headers: response.headers, text: await this.readBody(response) };
+      reply = await withAnySignal(this.closing ? [timeout, this.closing] : [timeout], async (signal) => {
+        const response = await this.fetch(url, { method, headers, body, signal, redirect: 'manual' });
+        return { status: response.status, headers: response.headers, text: await this.readBody(response) };
+      });
     } catch (error) {
       throw timeout.aborted ? timeout.reason : error;
     }
