@@ -28,6 +28,7 @@ export async function imageRepository() {
       const argo = {
         application: async () => app,
         signingRules: async () => ({}),
+        version: async () => undefined,
         applications: async () => [app],
         whyUnavailable: () => undefined,
       };

@@ -101,6 +101,7 @@ export async function reviewedApp(temporal, options = {}) {
     applications: async () => applications,
     view: async (id) => viewOf(id),
     signingRules: async () => ({}),
+    version: async () => undefined,
     whyUnavailable: () => undefined,
     follow(id, listener) {
       const tell = () => listener({ kind: 'seen', view: viewOf(id) });
