@@ -5,7 +5,7 @@ import { SECOND } from '../domain/common/duration.js';
 import { messageOf } from '../domain/common/errors.js';
 
 export interface ServiceOutage {
-  service: 'Temporal' | 'The ledger' | 'Argo CD';
+  service: 'Temporal' | 'The ledger' | 'The data directory' | 'Argo CD';
   reason: string;
   /** When this worker noticed it. */
   since: string;
@@ -15,6 +15,7 @@ interface Probes {
   argo: Pick<ArgoConnections, 'all'>;
   pingLedger(): Promise<unknown>;
   pingTemporal(): Promise<unknown>;
+  whyStateUnavailable(): Promise<string | undefined>;
 }
 
 /** A ping that gives up by itself after this long can say why. One that does not is waited for a little longer. */
@@ -26,20 +27,36 @@ const RECHECK_TIMEOUT_MS = 0.2 * SECOND;
 const whyNoAnswer = (ping: Promise<unknown>): Promise<string | undefined> =>
   within(SILENCE_TIMEOUT_MS, ping).then(() => undefined, messageOf);
 
+/** The check of the state also speaks of the ledger, whose own ping gives a better reason. */
+async function whyUnwritable(checking: Promise<string | undefined>): Promise<string | undefined> {
+  const reason = await orElse(checking, SILENCE_TIMEOUT_MS, undefined);
+  return reason?.startsWith('data directory') ? `The ${reason}.` : undefined;
+}
+
 /** Each call of the returned function checks again. Calls at the same time share one check. */
-export function watchOutages({ argo, pingLedger, pingTemporal }: Probes): () => Promise<ServiceOutage[]> {
+export function watchOutages({
+  argo,
+  pingLedger,
+  pingTemporal,
+  whyStateUnavailable,
+}: Probes): () => Promise<ServiceOutage[]> {
   let known = new Map<string, ServiceOutage>();
   let checking: Promise<ServiceOutage[]> | undefined;
 
   async function check(): Promise<ServiceOutage[]> {
     const now = new Date().toISOString();
-    const [temporal, ledger] = await Promise.all([whyNoAnswer(pingTemporal()), whyNoAnswer(pingLedger())]);
+    const [temporal, ledger, directory] = await Promise.all([
+      whyNoAnswer(pingTemporal()),
+      whyNoAnswer(pingLedger()),
+      whyUnwritable(whyStateUnavailable()),
+    ]);
     const found = new Map<string, ServiceOutage>();
     function note(service: ServiceOutage['service'], reason: string | undefined, key: string = service): void {
       if (reason) found.set(key, { service, reason, since: known.get(key)?.since ?? now });
     }
     note('Temporal', temporal);
     note('The ledger', ledger);
+    note('The data directory', directory);
     for (const each of argo.all()) note('Argo CD', each.whyUnavailable(), `Argo CD ${each.name}`);
     known = found;
     return [...known.values()];

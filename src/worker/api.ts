@@ -49,6 +49,7 @@ export async function serveApi(
     temporal.workflowService.describeNamespace({ namespace: settings.temporalNamespace });
   const outages = watchOutages({
     argo,
+    whyStateUnavailable: services.whyStateUnavailable,
     pingLedger: () => ledger.ping(),
     pingTemporal: () => call(temporal, describeNamespace, PING_TIMEOUT_MS),
   });

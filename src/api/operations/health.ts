@@ -1,11 +1,7 @@
 // The state of the worker, and of what it depends on.
 import { z } from 'zod';
-import type { ArgoConnections } from '../../argo/types.js';
 import { defineInternalOperation } from '../operation.js';
 import * as schemas from '../schemas.js';
-
-/** One reason for each Argo CD that is unavailable. */
-const outagesOf = (argo: ArgoConnections): string[] => argo.all().flatMap((each) => each.whyUnavailable() || []);
 
 export const healthOperations = {
   readiness: defineInternalOperation({
@@ -24,17 +20,11 @@ export const healthOperations = {
     output: z.object({ ledger: z.boolean(), argo: z.boolean() }),
     permission: 'public',
     async handle(_input, { whyStateUnavailable, argo }) {
-      return { ledger: (await whyStateUnavailable()) === undefined, argo: outagesOf(argo).length === 0 };
+      return {
+        ledger: (await whyStateUnavailable()) === undefined,
+        argo: !argo.all().some((each) => each.whyUnavailable()),
+      };
     },
-  }),
-
-  argoOutages: defineInternalOperation({
-    summary: 'Why Argo CD is unavailable. Not public, since a reason may name hosts',
-    input: schemas.noInput,
-    output: z.array(z.string()),
-    permission: 'read',
-    apps: () => 'filtered',
-    handle: async (_input, { argo }) => outagesOf(argo),
   }),
 
   config: defineInternalOperation({

@@ -55,6 +55,7 @@ function liveBadge({ caller, outages }: Frame): Html {
 const CONSEQUENCES: Record<ServiceOutage['service'], string> = {
   Temporal: 'No rollout starts, moves on or can be cancelled.',
   'The ledger': 'Rollouts, releases and locks cannot be listed.',
+  'The data directory': 'Rollouts that need the ledger or a mirror there are aborted.',
   'Argo CD': 'What runs there is not known.',
 };
 

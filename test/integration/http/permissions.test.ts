@@ -141,7 +141,6 @@ const ROWS: [keyof typeof OPERATIONS, Record<string, unknown>, string[]][] = [
   ['config', {}, READ_CHECKOUT],
   ['readiness', {}, EVERYONE],
   ['availability', {}, EVERYONE],
-  ['argoOutages', {}, READ_CHECKOUT],
   ['metrics', {}, READ_ALL],
 ];
 

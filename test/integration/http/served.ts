@@ -86,6 +86,7 @@ export class Served {
       pipelineFor: (service) => pipelineFor({ pipelines: PIPELINES, argoNamespaces: () => 'argocd' }, service),
       outages: watchOutages({
         argo: this.connections,
+        whyStateUnavailable,
         pingLedger: () => ledger.ping(),
         pingTemporal: async () => this.temporalOutage && Promise.reject(new Error(this.temporalOutage)),
       }),

@@ -7,7 +7,12 @@ describe('watchOutages', () => {
     let why: string | undefined = 'It refuses connections.';
     let pings = 0;
     const argo = { all: () => [{ name: 'eu', whyUnavailable: () => why }, { whyUnavailable: () => undefined }] };
-    const outages = watchOutages({ argo, pingLedger: async () => {}, pingTemporal: async () => pings++ });
+    const outages = watchOutages({
+      argo,
+      whyStateUnavailable: async () => undefined,
+      pingLedger: async () => {},
+      pingTemporal: async () => pings++,
+    });
     const [[first]] = await Promise.all([outages(), outages()]);
     assert.equal(pings, 1);
 

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { mkdirSync } from 'node:fs';
 import { Outage } from '../../../../src/domain/common/errors.js';
 import { outcomeFor } from '../../../../src/domain/rollout/result.js';
 import { PAGE_SIZE } from '../../../../src/http/page/parts/rollout-sections.js';
@@ -160,6 +161,14 @@ describe("the page's overview, in Chromium", () => {
         assert.equal(await text('#live'), 'Unavailable: Temporal');
         await page.clock.fastForward('02:30:00');
         await page.getByText(/Temporal has been unavailable for 2h/).waitFor();
+      },
+
+      async 'is not "Live" while the data directory takes no writes'() {
+        const { served, page, text } = await visit();
+        mkdirSync(`${served.directory}/.write-probe`);
+        await page.goto('/');
+        assert.equal(await text('#live'), 'Unavailable: The data directory');
+        assert.match(await text('#notices'), /The data directory cannot be written \(EISDIR\)/);
       },
 
       async 'shows what it still can during an outage, and does not claim that nothing needs a person'() {
