@@ -9,6 +9,7 @@ import { isOlder, type RolloutResult } from '../../domain/rollout/result.js';
 import { awaitedPullRequest } from '../../domain/rollout/review.js';
 import { isCountingWatch } from '../../domain/rollout/rollback.js';
 import type { HaltedSynthesizer } from '../../domain/synthesis/overview.js';
+import { nameOf } from './components.js';
 
 /** A failure that has left nothing behind is listed for this long. */
 const RECENT_MS = DAY;
@@ -52,7 +53,11 @@ function stillStands({ kind, images, commit, timeline, rollback }: RolloutResult
   const isUnwell = row !== undefined && row.health !== 'Healthy';
   if (rollback?.commit || KIND_TRAITS[kind].content !== 'images') return isUnwell;
   const wasInGit = commit !== undefined || timeline.some(({ phase }) => phase === 'verifying');
-  return wasInGit && otherVersionsOf({ images }, row?.images ?? []).length < images.length;
+  const present = row?.images ?? [];
+  // A watch may name an image that the app never had.
+  const own =
+    commit || present.length === 0 ? images : images.filter((image) => present.map(nameOf).includes(nameOf(image)));
+  return wasInGit && otherVersionsOf({ images: own }, present).length < own.length;
 }
 
 export const hasRollbackUnderWay = (app: string, running: RolloutResult[]): boolean =>

@@ -80,6 +80,9 @@ export const notice = (tone: Tone, content: Content): Html => html`<p class="not
 export const count = (amount: number, noun: string): string =>
   `${amount.toLocaleString('en')} ${noun}${amount === 1 ? '' : 's'}`;
 
+/** Without its registry and path, which admission may change. */
+export const nameOf = (image: string): string => lastSegmentOf(splitImage(image).name);
+
 export function shortImage(image: string): Html {
   const { name, tag, digest } = splitImage(image);
   const version = formatImage({ name: '', tag, digest: tag ? undefined : digest?.slice(0, 19) });

@@ -5,6 +5,7 @@ import { sampleResult, START } from '../../support/samples.js';
 
 const NOTHING = { services: [], running: [], failures: [], failedReleases: [], apps: new Map(), halted: [], locks: [] };
 const [BAD, GOOD] = ['acme/checkout:2', 'acme/checkout:1'];
+const WATCH = { kind: 'watch', commit: undefined, timeline: [{ phase: 'verifying' }] };
 
 describe('a failed rollout, among what needs a person', () => {
   const rolledBack = (status) => ({ rollback: { status, commit: 'def', images: [GOOD] } });
@@ -18,6 +19,8 @@ describe('a failed rollout, among what needs a person', () => {
     ['whose app came back after a failed rollback', rolledBack('failed'), { images: [GOOD] }, ['recent', undefined]],
     ['that was aborted before git', { status: 'aborted', commit: undefined }, {}, ['recent', undefined]],
     ['of an app that Argo CD does not list', {}, undefined, ['stands', undefined]],
+    ['that watched for an image which the app lacks', WATCH, { images: ['acme/cart:1'] }, ['recent', undefined]],
+    ['that watched the version which the app has', WATCH, {}, ['stands', 'stands']],
     ['that anyone could have started', { kind: 'watch', project: 'p', commit: undefined }, {}, [undefined, undefined]],
   ];
   for (const [what, fields, row, expected] of cases) {

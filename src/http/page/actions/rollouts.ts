@@ -50,15 +50,25 @@ function rollback(caller: Caller, action: Pick<Action, 'key' | 'label' | 'title'
   });
 }
 
-/** `images` are those that the app has now, as far as the view knows. */
-export function rollBackButton(caller: Caller, app: string, images: string[]): Content {
+const versions = (label: string, images: string[]): Content =>
+  images.length > 0 && [html`<p>${label}</p>`, fullImages(images)];
+
+/** What the app had before this rollout. A rollback's is left out, since no later one returns to it. */
+export const imagesBefore = ({ kind, commit, previousImages }: RolloutResult): string[] =>
+  commit && !KIND_TRAITS[kind].isRollback ? previousImages : [];
+
+/** `images` are those that the app has now, as far as the view knows. The rollback itself chooses where it goes. */
+export function rollBackButton(caller: Caller, app: string, images: string[], before: string[] = []): Content {
   if (!mayAct(caller, 'deploy', [app])) return undefined;
   return rollback(caller, {
     key: `roll-back ${app}`,
     label: 'Roll back',
     title: `Roll back ${app}?`,
-    body: html`<p>This undoes its latest change, and goes back to the version that last ran well. It now has:</p>
-      ${fullImages(images)}`,
+    body: [
+      html`<p>This undoes its latest change, and goes back to the last version that ran well and is not blocked.</p>`,
+      versions('It now has:', images),
+      versions('Before that, it had:', before),
+    ],
     fixed: { app },
   });
 }

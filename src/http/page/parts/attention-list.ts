@@ -9,7 +9,7 @@ import { awaitedPullRequest } from '../../../domain/rollout/review.js';
 import { describeHalt } from '../../../domain/synthesis/overview.js';
 import { unlockButton } from '../actions/locks.js';
 import { mayDecide } from '../actions/releases.js';
-import { rollBackButton } from '../actions/rollouts.js';
+import { imagesBefore, rollBackButton } from '../actions/rollouts.js';
 import { pageUrl } from '../address.js';
 import type { Attention, FailedRollout } from '../attention.js';
 import { appLink, appName, badge, link, pullRequestSummary, shortImage, timestamp } from '../components.js';
@@ -72,7 +72,7 @@ function failedRolloutItem({ rollout, stands, isBeingRolledBack }: FailedRollout
       aftermath && html`, <strong>${aftermath}</strong>`,
     ],
     detail: shorten(reason?.message),
-    actions: hasVersion && !isBeingRolledBack && rollBackButton(caller, app, images),
+    actions: hasVersion && !isBeingRolledBack && rollBackButton(caller, app, images, imagesBefore(rollout)),
   };
 }
 

@@ -1,6 +1,5 @@
 // One release. An approver reads what changes, the source and the earlier stages' evidence before the buttons.
 import { type Caller, isOidcCaller } from '../../../auth/caller.js';
-import { lastSegmentOf, splitImage } from '../../../domain/common/image.js';
 import type { AppRow } from '../../../domain/observer/rows.js';
 import { isSamePerson } from '../../../domain/release/approval.js';
 import type { Stage } from '../../../domain/release/pipeline.js';
@@ -19,6 +18,7 @@ import {
   fullImages,
   heading,
   link,
+  nameOf,
   notice,
   remark,
   requester,
@@ -34,8 +34,6 @@ import { type AppRows, rowsByApp } from '../parts/service-board.js';
 import { decisionLine, type Rollouts, stageEvidence, stageState, stageTrack } from '../parts/stages.js';
 import { liveOrRecorded, read, valueOr } from '../read.js';
 import type { View, Visit } from '../types.js';
-
-const nameOf = (image: string): string => lastSegmentOf(splitImage(image).name);
 
 /** What each app of the stage has now, by the cluster. `previousImages` is older, and is the fallback. */
 function changesIn({ images }: ReleaseResult, stage: StageResult, rows: AppRows): Content {

@@ -3,11 +3,12 @@ import type { Caller } from '../../../auth/caller.js';
 import { satisfies } from '../../../domain/common/image.js';
 import { KIND_TRAITS, kindsWhere } from '../../../domain/rollout/kinds.js';
 import { rolloutLinks } from '../../../domain/rollout/links.js';
-import type { RollbackResult, RolloutResult, UndoneBy } from '../../../domain/rollout/result.js';
+import type { RollbackResult, RolloutKind, RolloutResult, UndoneBy } from '../../../domain/rollout/result.js';
 import { awaitedPullRequest, isOpenedBySlipway } from '../../../domain/rollout/review.js';
 import { canBeUndone, describeUndoing } from '../../../domain/rollout/undone.js';
 import { blockButton } from '../actions/locks.js';
-import { cancelButton, rollBackButton, rollBackToButton } from '../actions/rollouts.js';
+import { mayAct } from '../actions/rights.js';
+import { cancelButton, imagesBefore, rollBackButton, rollBackToButton } from '../actions/rollouts.js';
 import {
   appLink,
   badge,
@@ -30,11 +31,18 @@ import {
 } from '../components.js';
 import { type Content, html, type Html } from '../html.js';
 import { evidenceItem, reasonNotice, sourceEntries } from '../parts/evidence.js';
-import { liveOrRecorded, read, valueOr } from '../read.js';
+import { liveOrRecorded, read, type Reading, valueOr } from '../read.js';
 import type { View, Viewer, Visit } from '../types.js';
 
-const MAX_LATER_ROLLBACKS = 100;
+const MAX_LATER_ROLLOUTS = 100;
 const ROLLBACK_KINDS = kindsWhere(({ isRollback }) => isRollback);
+const WRITING_KINDS = kindsWhere(({ content, writes }) => content === 'images' && writes === 'app-branch');
+
+/** What has happened to the app since a rollout started. */
+interface Later {
+  rollback?: Reading<RolloutResult | undefined>;
+  offersRollback?: boolean;
+}
 
 /** `waitingFor` comes first: a pull request may also wait for a lock, or for its forge. */
 function waitingNotice(result: RolloutResult): Content {
@@ -61,24 +69,35 @@ function laterRollbackNotice(rollback: RolloutResult): Html {
   return notice('plain', html`${what}: ${statusBadge(rollback)} ${link({ rollout: id }, 'Show it')}`);
 }
 
-/** What became of the version: the first thing that one asks of a rollout that failed. */
-function aftermath(result: RolloutResult, laterRollback: RolloutResult | undefined): Content {
-  const { status, rollback, undoneBy } = result;
-  const later = laterRollback && laterRollback.id !== undoneBy?.id && laterRollbackNotice(laterRollback);
-  if (rollback ?? undoneBy ?? laterRollback)
-    return [rollback && ownRollbackNotice(rollback), undoneBy && undoneNotice(undoneBy), later];
-  if (status !== 'failed' && !(status === 'aborted' && result.commit)) return undefined;
-  const state = result.commit ? 'slipway has left its commit in git.' : 'This rollout made no commit.';
-  return notice(result.commit ? 'bad' : 'plain', html`<strong>Not rolled back.</strong> ${state}`);
+function notRolledBackNotice({ status, commit }: RolloutResult): Content {
+  if (status !== 'failed' && !(status === 'aborted' && commit)) return undefined;
+  const state = commit ? 'slipway has left its commit in git.' : 'This rollout made no commit.';
+  return notice(commit ? 'bad' : 'plain', html`<strong>Not rolled back.</strong> ${state}`);
 }
 
-function actions(result: RolloutResult, caller: Caller): Content {
+const changesGit = ({ status, commit }: RolloutResult): boolean => status === 'running' || commit !== undefined;
+
+/** What became of the version: the first thing that one asks of a rollout that failed. */
+function aftermath(result: RolloutResult, { rollback: reading }: Later): Content {
+  const { rollback, undoneBy } = result;
+  const known = [rollback && ownRollbackNotice(rollback), undoneBy && undoneNotice(undoneBy)];
+  if (reading?.kind === 'failed')
+    return [known, notice('warn', `slipway cannot tell whether a rollback followed. ${reading.error}`)];
+  const later = reading?.value;
+  const isTold = rollback ?? undoneBy ?? (later && (changesGit(later) || later.status === 'deployed'));
+  return [
+    known,
+    !isTold && notRolledBackNotice(result),
+    later && later.id !== undoneBy?.id && laterRollbackNotice(later),
+  ];
+}
+
+function actions(result: RolloutResult, caller: Caller, { offersRollback }: Later): Content {
   const { app, kind, status, images, undoneBy } = result;
   const { content, isDryRun } = KIND_TRAITS[kind];
-  const canRollBack = canBeUndone(result) && !undoneBy;
   return [
     cancelButton(caller, result),
-    canRollBack && rollBackButton(caller, app, images),
+    offersRollback && rollBackButton(caller, app, images, imagesBefore(result)),
     undoneBy && status === 'deployed' && rollBackToButton(caller, result),
     content === 'images' && !isDryRun && images.length > 0 && blockButton(caller, images),
   ];
@@ -138,17 +157,13 @@ function rollbackDetails({ status, reason, images, commit, pullRequest }: Rollba
   ];
 }
 
-export function rolloutContent(
-  result: RolloutResult,
-  { caller, links }: Viewer,
-  laterRollback?: RolloutResult,
-): Content {
+export function rolloutContent(result: RolloutResult, { caller, links }: Viewer, later: Later = {}): Content {
   const { app, status, reason, rollback, warnings, diff } = result;
   const outsideLinks = rolloutLinks(result, links).map(({ label, url }) => externalLink(label, url));
   return [
-    heading(html`${appLink(app)} ${statusBadge(result)}`, toolbar([outsideLinks, actions(result, caller)])),
+    heading(html`${appLink(app)} ${statusBadge(result)}`, toolbar([outsideLinks, actions(result, caller, later)])),
     html`<section id="outcome">
-      ${waitingNotice(result)} ${reasonNotice(status, reason)} ${aftermath(result, laterRollback)}
+      ${waitingNotice(result)} ${reasonNotice(status, reason)} ${aftermath(result, later)}
       ${warnings.map((warning) => notice('warn', warning))}
     </section>`,
     html`<div class="columns">
@@ -160,16 +175,30 @@ export function rolloutContent(
   ];
 }
 
+async function laterRollouts(
+  { api, caller }: Visit,
+  { id, app, startedAt }: RolloutResult,
+  kinds: RolloutKind[],
+): Promise<RolloutResult[]> {
+  const found = await api.call(caller, 'search', { app, kinds, startedAfter: startedAt, limit: MAX_LATER_ROLLOUTS });
+  return found.filter((other) => other.id !== id);
+}
+
+/** A rollback undoes the app's latest change, so only that change's view may offer it. */
+async function mayOfferRollback(visit: Visit, result: RolloutResult): Promise<boolean> {
+  if (!canBeUndone(result) || result.undoneBy || !mayAct(visit.caller, 'deploy', [result.app])) return false;
+  return !(await laterRollouts(visit, result, WRITING_KINDS)).some(changesGit);
+}
+
 /**
  * The latest `slipway rollback` away from a failed rollout's version, or from the one that its own rollback left.
  * `undoneBy` tells only of one that has committed, and only if the rollout's own version was still in git.
  */
 async function findLaterRollback(visit: Visit, result: RolloutResult): Promise<RolloutResult | undefined> {
-  const { app, status, images, rollback, undoneBy, startedAt } = result;
+  const { status, images, rollback, undoneBy } = result;
   if ((status !== 'failed' && status !== 'aborted') || undoneBy?.how === 'replaced') return undefined;
   const left = rollback?.commit && rollback.status !== 'deployed' ? (rollback.images ?? []) : images;
-  const query = { app, kinds: ROLLBACK_KINDS, startedAfter: startedAt, limit: MAX_LATER_ROLLBACKS };
-  const later = valueOr(await read(visit, visit.api.call(visit.caller, 'search', query)), []);
+  const later = await laterRollouts(visit, result, ROLLBACK_KINDS);
   return later.find(({ previousImages, release, commit }) => {
     const from = [...previousImages, ...(release?.goesBack?.from ?? [])];
     // One that has not got as far as git does not say what it leaves.
@@ -183,6 +212,10 @@ export async function rolloutView(visit: Visit, id: string): Promise<View> {
   const recorded = async (): Promise<RolloutResult | undefined> =>
     (await api.call(caller, 'readableRollouts', { ids: [id] }))[0];
   const result = await liveOrRecorded(api.call(caller, 'status', { id }), recorded);
-  const main = rolloutContent(result, visit, await findLaterRollback(visit, result));
+  const [rollback, offer] = await Promise.all([
+    read(visit, findLaterRollback(visit, result)),
+    read(visit, mayOfferRollback(visit, result)),
+  ]);
+  const main = rolloutContent(result, visit, { rollback, offersRollback: valueOr(offer, false) });
   return { title: `${stateOf(result)}: ${result.app}`, main };
 }

@@ -13,6 +13,7 @@ import { Served } from '../served.js';
 import { appRow, minutesAgo, update } from './visit.js';
 
 const IMAGE = 'ghcr.io/acme/checkout:1.4.2';
+const BEFORE = 'ghcr.io/acme/checkout:1.4.1';
 const GRANTS = [
   { issuer: 'login', claims: { groups: 'acme:platform' }, allow: ['read', 'deploy', 'approve', 'lock'], apps: ['*'] },
   { issuer: 'login', claims: { groups: 'acme:checkout' }, allow: ['read'], apps: ['checkout'] },
@@ -68,7 +69,16 @@ describe('the page, behind a login at Gitea', function () {
     served.scheduler.compositions = [{ name: 'team/bank', state: 'failed', error: 'It broke.', app: 'bank' }];
     const crash = outcomeFor('crash-loop', 'It keeps exiting.');
     for (const name of ['checkout', 'bank'])
-      await served.put({ id: `failed-${name}`, app: `argocd/${name}`, commit: 'abc', startedAt: minutesAgo(9) }, crash);
+      await served.put(
+        {
+          id: `failed-${name}`,
+          app: `argocd/${name}`,
+          commit: 'abc',
+          previousImages: [BEFORE],
+          startedAt: minutesAgo(9),
+        },
+        crash,
+      );
     const waiting = { status: 'awaiting-approval', approvalsNeeded: 1 } as const;
     await served.releases.put({ id: 'shop-2', stages: sampleRelease('shop', { status: 'skipped' }, waiting).stages });
     await served.releases.put({
@@ -197,8 +207,11 @@ describe('the page, behind a login at Gitea', function () {
   });
 
   it('rolls back once, though the first answer is lost, and shows the rollback', async () => {
+    await page.goto('/?rollout=failed-checkout');
+    assert.equal(await page.getByRole('button', { name: 'Roll back…' }).count(), 1);
     await page.goto('/');
     await press('Roll back', '[data-row="failure failed-checkout"]');
+    assert.match(await dialog().innerText(), /now has:\s+\S+1\.4\.2\s+Before that, it had:\s+\S+1\.4\.1/);
     await dialog().getByLabel('Also block').check();
     await page.route('**/api/v1/rollouts', (route) => route.fetch().then(() => route.abort()), { times: 1 });
     await confirm('checkout is down');
@@ -213,6 +226,9 @@ describe('the page, behind a login at Gitea', function () {
     );
     await page.goto('/?app=checkout');
     assert.match(await page.locator('#attention').innerText(), /being rolled back/);
+    assert.equal(await page.getByRole('button', { name: 'Roll back…' }).count(), 0);
+    // A second one would go back a version further.
+    await page.goto('/?rollout=failed-checkout');
     assert.equal(await page.getByRole('button', { name: 'Roll back…' }).count(), 0);
   });
 

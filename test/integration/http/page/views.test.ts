@@ -53,6 +53,17 @@ describe("the page's other views, in Chromium", () => {
         await served.put({ id: 'no-commit', app: 'argocd/d', images: [V2] }, CRASH);
         await restore('argocd/d', V1, V2);
         assert.match(await outcomeOf('no-commit'), /A rollback to \S+shop:1 followed/);
+
+        await served.put({ id: 'stuck', app: 'argocd/e', ...TO_V2 }, CRASH);
+        const refusal = outcomeFor('invalid-request', 'There is no earlier version.');
+        await served.put(
+          { app: 'argocd/e', kind: 'restore', images: [], previousImages: [], startedAt: secondsIn(60) },
+          refusal,
+        );
+        assert.match(await outcomeOf('stuck'), /Not rolled back.*A rollback followed .*refused/);
+
+        served.ledger.list = () => Promise.reject(new Outage('ledger-unreachable', 'The ledger is away.'));
+        assert.match(await outcomeOf('left'), /exiting\. slipway cannot tell whether a rollback followed/);
       },
 
       async "show an approver what changes, the source and the evidence first, at a notification's link"() {
