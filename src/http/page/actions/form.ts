@@ -29,6 +29,8 @@ export interface Action {
   generatedField?: string;
   /** The answer is a new rollout, whose view is opened. */
   opensRollout?: true;
+  /** It does nothing unless the answer's status is `running`. */
+  needsRunning?: true;
 }
 
 export function textInput(name: string, label: string, { value = '', hint = '', isRequired = true } = {}): Html {
@@ -64,6 +66,7 @@ export function actionButton(action: Action): Html {
         data-done="${done}"
         data-generated="${generatedField}"
         ${action.opensRollout && html`data-opens-rollout`}
+        ${action.needsRunning && html`data-needs-running`}
       >
         <h2 id="dialog-title">${title}</h2>
         <div>${body}</div>

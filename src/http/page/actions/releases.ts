@@ -70,6 +70,7 @@ export function cancelReleaseButton(caller: Caller, release: ReleaseResult): Con
     options: stage?.status === 'running' && checkbox('rollback', `Also roll back ${stage.name}`),
     confirm: 'Cancel the release',
     done: 'The release has been asked to stop.',
+    needsRunning: true,
     emphasis: 'danger',
     method: 'POST',
     path: `releases/${encodeURIComponent(id)}/cancel`,

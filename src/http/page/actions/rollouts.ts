@@ -26,6 +26,7 @@ export function cancelButton(caller: Caller, { id, app, kind, status, images, re
     options: changesGit && !isRollback && checkbox('rollback', 'Also roll back, if git was changed'),
     confirm: 'Cancel the rollout',
     done: 'The rollout has been asked to stop.',
+    needsRunning: true,
     emphasis: 'danger',
     method: 'POST',
     path: `rollouts/${encodeURIComponent(id)}/cancel`,

@@ -67,18 +67,36 @@ function showSessionEnded() {
   showProblem('Your session has ended, and nothing was done. ', link, ', then confirm here once more.');
 }
 
+/** A form that was closed before its answer came has only the toast, and the dialog may hold another by then. */
+function showFailure(form, text) {
+  if (form.isConnected) showProblem(text);
+  else showToast(`${form.querySelector('h2').textContent} ${text}`);
+}
+
+function outcomeOf({ dataset }, answer) {
+  if (answer.removed === false) return 'It had been lifted already.';
+  if ('needsRunning' in dataset && answer.status !== 'running')
+    return `It had already ended as ${answer.status}, so this changed nothing.`;
+  return dataset.done;
+}
+
 async function send(form, refresh) {
-  const { method, path, done } = form.dataset;
+  const { method, path } = form.dataset;
+  const fields = fieldsOf(form);
   // Another tab may have signed in since the last update.
   if (open.hasSessionEnded) await refresh();
-  const response = await call(method, path, fieldsOf(form));
+  const response = await call(method, path, fields);
   const answer = await response.json();
-  open.hasSessionEnded = response.status === 401;
-  if (open.hasSessionEnded) return showSessionEnded();
-  if (!response.ok) return showProblem(answer.error);
-  if ('opensRollout' in form.dataset) return location.assign(`?${new URLSearchParams({ rollout: answer.id })}`);
-  dialog.close();
-  showToast(answer.removed === false ? 'It had been lifted already.' : done);
+  if (form.isConnected) {
+    open.hasSessionEnded = response.status === 401;
+    if (open.hasSessionEnded) return showSessionEnded();
+  }
+  if (!response.ok) return showFailure(form, answer.error);
+  if (form.isConnected) {
+    if ('opensRollout' in form.dataset) return location.assign(`?${new URLSearchParams({ rollout: answer.id })}`);
+    dialog.close();
+  }
+  showToast(outcomeOf(form, answer));
   await refresh({ holdsRows: false });
 }
 
@@ -88,7 +106,9 @@ async function submit(form, refresh) {
   try {
     await send(form, refresh);
   } catch {
-    showProblem('slipway did not answer, so it may or may not have done this. It is safe to confirm again.');
+    // Only the same form sends the same id again.
+    const advice = form.isConnected ? 'It is safe to confirm again.' : 'Look before you try again.';
+    showFailure(form, `slipway did not answer, so it may or may not have done this. ${advice}`);
   } finally {
     form.ariaBusy = 'false';
   }

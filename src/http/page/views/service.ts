@@ -25,8 +25,10 @@ const MAX_RELEASES = 50;
 function statusCell(release: ReleaseResult): Content {
   const { status, reason, warnings } = release;
   const stage = currentStage(release);
+  // A release does not say whether its rollouts were verified, so none is green.
+  const outcome = status === 'released' ? badge('plain', status) : badge(status);
   return [
-    stage ? html`${badge(stage.status)} ${stage.name}` : badge(status),
+    stage ? html`${badge(stage.status)} ${stage.name}` : outcome,
     reason && reason.code !== status && html` <span title="${reason.message}">${reason.code}</span>`,
     warnings.length > 0 && small(count(warnings.length, 'warning')),
   ];

@@ -160,7 +160,7 @@ describe('the page, behind a login at Gitea', function () {
     assert.match(await dialog().getByRole('alert').innerText(), /Things have changed/);
     await page.keyboard.type(' is up');
     await page.keyboard.press('Enter');
-    await untilDone('asked to stop');
+    await untilDone('It had already ended as deployed');
     assert.deepEqual(served.cancelled, [
       { id: 'slow', rollback: true, reason: 'error rate is up', subject: ada.subject, author: ada.name },
     ]);
@@ -185,6 +185,21 @@ describe('the page, behind a login at Gitea', function () {
     await confirm('all clear');
     await untilDone('The lock is lifted.');
     assert.deepEqual([await lastEvent(), await served.ledger.locks()], [['unlock', ada.subject, 'all clear'], []]);
+  });
+
+  it('tells of a refusal that comes after its form was closed, and leaves the next form alone', async () => {
+    await page.goto('/');
+    let letThrough = () => {};
+    const held = new Promise<void>((resolve) => (letThrough = resolve));
+    await page.route('**/api/v1/locks', (route) => held.then(() => route.continue()), { times: 1 });
+    await press('Lock');
+    await dialog().getByLabel('App or pattern').fill('nowhere');
+    await confirm('incident 8');
+    await page.keyboard.press('Escape');
+    await press('Block a version');
+    letThrough();
+    await untilDone('has no Application argocd/nowhere');
+    assert.deepEqual([await dialog().isVisible(), await dialog().getByRole('alert').count()], [true, 0]);
   });
 
   it('blocks the version in view, and unblocks it', async () => {
