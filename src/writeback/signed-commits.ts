@@ -27,6 +27,45 @@ export function requiresSignature({ signatureKeys, sourceIntegrity }: SigningRul
   });
 }
 
+interface FollowedBranch {
+  app: Application;
+  repoURL: string;
+  /** The `repositoryKey`. */
+  repository: string;
+  branch: string;
+  /** Equal for the apps to which the same rules apply. */
+  group: string;
+}
+
+/** Each write goes through every app. A changed Application is a new object. */
+const followedByApp = new WeakMap<Application, FollowedBranch[]>();
+
+function branchesFollowedBy(app: Application): FollowedBranch[] {
+  const followed =
+    followedByApp.get(app) ??
+    [...sourcesOf(app.spec), ...editedSources(app)].map(({ repoURL, targetRevision }) => {
+      const branch = branchName(targetRevision);
+      const group = JSON.stringify([app.argo, app.spec.project, repoURL, branch]);
+      return { app, repoURL, repository: repositoryKey(repoURL), branch, group };
+    });
+  followedByApp.set(app, followed);
+  return followed;
+}
+
+/** One app of each group that follows the target, or may do so by way of `HEAD`. */
+function followersOf(target: Target, apps: Application[]): FollowedBranch[] {
+  const [repository, branch] = [repositoryKey(target.repoURL), branchName(target.branch)];
+  const byGroup = new Map<string, FollowedBranch>();
+  for (const app of apps) {
+    for (const followed of branchesFollowedBy(app)) {
+      if (followed.repository !== repository || byGroup.has(followed.group)) continue;
+      if (followed.branch === branch || [branch, followed.branch].includes('HEAD'))
+        byGroup.set(followed.group, followed);
+    }
+  }
+  return [...byGroup.values()];
+}
+
 /** Why nothing may be pushed to `target`, if a project of one of `apps` says so. A project that cannot be read says nothing. */
 export async function signatureRefusal(
   { argo, repositories }: { argo: ArgoConnections; repositories: Repositories },
@@ -34,7 +73,7 @@ export async function signatureRefusal(
   target: Target,
   remedy = 'Set slipway/pull-request on the app, if the forge signs its merges with a GnuPG key that the project lists. Otherwise deploy with --branch and sign the merge yourself',
 ): Promise<Refusal | undefined> {
-  const [key, branch] = [repositoryKey(target.repoURL), branchName(target.branch)];
+  const branch = branchName(target.branch);
   const rulesByProject = new Map<string, Promise<SigningRules>>();
   function rulesOf(app: Application): Promise<SigningRules> {
     const connection = argo.for(appId(app));
@@ -44,19 +83,11 @@ export async function signatureRefusal(
     return rules;
   }
 
-  const followers = apps.flatMap((app) =>
-    [...sourcesOf(app.spec), ...editedSources(app)]
-      .map(({ repoURL, targetRevision }) => ({ app, repoURL, branches: [branch, branchName(targetRevision)] }))
-      .filter(
-        ({ repoURL, branches }) =>
-          repositoryKey(repoURL) === key && (branches[1] === branch || branches.includes('HEAD')),
-      )
-      .map((follower) => ({ ...follower, rules: rulesOf(app) })),
-  );
-  for (const { app, repoURL, branches, rules } of followers) {
+  const followers = followersOf(target, apps).map((follower) => ({ ...follower, rules: rulesOf(follower.app) }));
+  for (const { app, repoURL, branch: followed, rules } of followers) {
     if (!requiresSignature(await rules, repoURL)) continue;
     const isSameBranch =
-      branches[1] === branch || branches.includes((await repositories.defaultBranch(target.repoURL)) ?? '');
+      followed === branch || [branch, followed].includes((await repositories.defaultBranch(target.repoURL)) ?? '');
     if (!isSameBranch) continue;
     return new Refusal(
       'cannot-write',

@@ -35,7 +35,10 @@ describe('a project that requires signed commits', () => {
       metadata: { name: 'shop', namespace: 'argocd' },
       spec: { project, source: { repoURL, targetRevision } },
     };
-    return signatureRefusal(dependencies, [app], { repoURL: REPO, branch: 'main' });
+    return signatureRefusal(dependencies, [{ ...app, spec: { ...app.spec, project: 'open' } }, app], {
+      repoURL: REPO,
+      branch: 'main',
+    });
   }
 
   it('refuses a push to a branch that one of its apps follows', async () => {
