@@ -1,17 +1,10 @@
 import { Refusal } from '../domain/common/errors.js';
 import { nameOfActor } from '../domain/rollout/actor.js';
 import { checkBlocks } from '../domain/rollout/blocks.js';
-import { kindsWhere } from '../domain/rollout/kinds.js';
-import { isOlder, type RolloutResult } from '../domain/rollout/result.js';
-import {
-  isCountingWatch,
-  isSameVersion,
-  previousGoodImages,
-  rollbackImages,
-  showsItsImages,
-} from '../domain/rollout/rollback.js';
-import { listWrites } from '../ledger/history.js';
-import type { Ledger, LedgerFilter } from '../ledger/types.js';
+import type { RolloutResult } from '../domain/rollout/result.js';
+import { isSameVersion, previousGoodImages, rollbackImages, showsItsImages } from '../domain/rollout/rollback.js';
+import { rollbackHistory } from '../ledger/history.js';
+import type { Ledger } from '../ledger/types.js';
 import { ImagePlanner, type PlannerDependencies } from '../writeback/image-planner.js';
 import { withHeartbeat } from './heartbeat.js';
 import { chooseSharedRollback, type SharedRollback } from './release/shared-rollback.js';
@@ -25,14 +18,6 @@ export interface RollbackActivities {
   blockLeftVersions(restore: RolloutResult, reason: string): Promise<string[]>;
 }
 
-/** Anyone may start a watch, and those count for nothing, so many are read to find the ones that count. */
-const MAX_WATCHES_READ = 50_000;
-const WATCHES_PER_QUERY = 2000;
-const ENOUGH_WATCHES = 200;
-const WATCHING_KINDS = kindsWhere(
-  ({ content, writes, isDryRun }) => content === 'images' && writes === 'nothing' && !isDryRun,
-);
-
 function requireImages(app: string, images: string[]): string[] {
   if (images.length > 0) return images;
   throw new Refusal(
@@ -43,23 +28,6 @@ function requireImages(app: string, images: string[]): string[] {
 
 export function createRollbackActivities(dependencies: PlannerDependencies & { ledger: Ledger }): RollbackActivities {
   const { ledger, registryProxy } = dependencies;
-
-  async function countingWatches(app: string): Promise<RolloutResult[]> {
-    const filter: LedgerFilter = { app, kinds: WATCHING_KINDS, statuses: ['deployed', 'failed'] };
-    const found: RolloutResult[] = [];
-    for (let offset = 0; offset < MAX_WATCHES_READ && found.length < ENOUGH_WATCHES; offset += WATCHES_PER_QUERY) {
-      const page = await ledger.list(filter, WATCHES_PER_QUERY, offset);
-      found.push(...page.filter(isCountingWatch));
-      if (page.length < WATCHES_PER_QUERY) break;
-    }
-    return found;
-  }
-
-  async function historyOf(app: string): Promise<RolloutResult[]> {
-    // Two queries, so that many watches cannot crowd the writes out of the history.
-    const lists = await Promise.all([listWrites(ledger, { app }), countingWatches(app)]);
-    return lists.flat().sort((one, other) => (isOlder(one, other) ? 1 : -1));
-  }
 
   /** Refuses a rollout that was not deployed: a rollback passes locks, and must not become a way around them. */
   async function imagesDeployedBy(id: string, app: string): Promise<string[]> {
@@ -90,13 +58,16 @@ export function createRollbackActivities(dependencies: PlannerDependencies & { l
 
   return {
     async chooseUndo(rollout) {
-      const [history, blocks] = await Promise.all([historyOf(rollout.app), ledger.blocks()]);
+      const [history, blocks] = await Promise.all([rollbackHistory(ledger, rollout.app), ledger.blocks()]);
       return requireImages(rollout.app, rollbackImages(rollout, history, registryProxy, blocks));
     },
 
     chooseRestore: (app, to, breakGlass) =>
       withHeartbeat(async () => {
-        const [history, choose] = await Promise.all([historyOf(app), restoreChooser(app, to, breakGlass)]);
+        const [history, choose] = await Promise.all([
+          rollbackHistory(ledger, app),
+          restoreChooser(app, to, breakGlass),
+        ]);
         const shared = await chooseSharedRollback(dependencies, { app, to, breakGlass, history, choose });
         return shared ?? requireImages(app, choose(history));
       }),
