@@ -41,8 +41,8 @@ export function signingKeys(secrets: string): Buffer[] {
 
 /** A release's event also has what a receiver would otherwise have to work out. */
 function dataOf(notice: Notice): object {
-  // A receiver that was written for release 0.1.0 may read `data.app` of any event.
-  if (isActionEvent(notice)) return { ...notice.data, app: subjectOf(notice) };
+  // A receiver that was written for release 0.1.0 may read `data.app` and `data.images` of any event.
+  if (isActionEvent(notice)) return { ...notice.data, app: subjectOf(notice), images: notice.data.images ?? [] };
   if (!isReleaseEvent(notice)) return notice.data;
   const { type, data } = notice;
   const stage = stageReached(data);

@@ -70,6 +70,7 @@ describe('announcing locks, blocks and break-glass', () => {
       events.map(({ isSigned, json }) => [isSigned, json.type, json.subject, json.data.app, json.data.by]),
       [[true, 'dev.slipway.audit.lock', '*', '*', 'Zoë']],
     );
+    assert.deepEqual(events[0].json.data.images, []);
     assert.deepEqual(await served.ledger.outbox(10), []);
   });
 
