@@ -53,6 +53,9 @@ const page =
   async (world: World): Promise<boolean> =>
     (await world.http('GET', `/${query}`)).text.includes('job-');
 
+/** A worker reads the period's rollouts once, so its first answer is a figure of its own. */
+const CACHED_READ = '`slipway dora APP`';
+
 /** Each says whether it got rollouts. */
 const READS = {
   '`slipway list`': list(),
@@ -62,7 +65,7 @@ const READS = {
   '`slipway audit APP --since 12h`': audit('app-3', '--since', '12h'),
   'A page of `/api/v1/audit`': async (world: World): Promise<boolean> =>
     (await world.http('GET', '/api/v1/audit?limit=50')).json?.length > 0,
-  '`slipway dora APP`': dora('app-3'),
+  [CACHED_READ]: dora('app-3'),
   'The status page': page(''),
   'The status page, filtered by app and status,': page('?app=app-3&status=failed'),
 };
@@ -79,11 +82,11 @@ export const ledger: Benchmark = (sized) =>
         timed(async () => {
           if (!(await read(world))) throw new Error(`${work} showed no rollouts.`);
         });
-      await alternate(1, timeIn(large), timeIn(small));
+      const [name, baseline] = [`${work} with ${formatCount(many)} rollouts in the ledger`, `with ${formatCount(few)}`];
+      const first = await alternate(1, timeIn(large), timeIn(small));
+      if (work === CACHED_READ) figures.push(ratio(`${name}, the first time`, ...first, baseline));
       const [seconds, base] = await alternate(sized(21), timeIn(large), timeIn(small));
-      figures.push(
-        ratio(`${work} with ${formatCount(many)} rollouts in the ledger`, seconds, base, `with ${formatCount(few)}`, 2),
-      );
+      figures.push(ratio(name, seconds, base, baseline, 2));
     }
     await small.killWorker();
     return figures;
