@@ -84,19 +84,21 @@ async function viewOf(context: CallContext, app: string | undefined): Promise<Tr
   };
 }
 
+/** Reads on until the page is full, since `shows` may drop entries. */
 async function readPage(
   { ledger }: CallContext,
   filter: TrailFilter & TrailView,
   limit: number,
 ): Promise<AuditEntry[]> {
   const shown: AuditEntry[] = [];
-  for (let { before } = filter; ; await nextTurn()) {
-    const size = shown.length === 0 && before === filter.before ? limit : Math.max(limit, DEFAULT_AUDIT_LIMIT);
+  let { before } = filter;
+  for (let size = limit; ; size = Math.max(limit, DEFAULT_AUDIT_LIMIT)) {
     const entries = await ledger.auditTrail({ ...filter, before }, size);
     shown.push(...entries.filter(filter.shows));
     const last = entries[size - 1];
     if (!last || shown.length >= limit) return shown.slice(0, limit);
     before = parseCursor(last.cursor);
+    await nextTurn();
   }
 }
 
