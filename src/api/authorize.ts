@@ -65,18 +65,18 @@ function requireOneOf(caller: Caller, choices: Permission[], scope: AppScope, na
   throw isOidcCaller(caller) ? forbidden(caller, lack, namedApp) : unauthorized(caller, lack);
 }
 
-function choicesOf({
-  permission,
-  orPermission,
-}: Pick<RestrictedAccess<never>, 'permission' | 'orPermission'>): Permission[] {
-  return orPermission ? [permission, orPermission] : [permission];
-}
+type Choices = Pick<RestrictedAccess<never>, 'permission' | 'orPermission' | 'lookUpPermission'>;
+
+const choicesOf = ({ permission, orPermission = [] }: Choices): Permission[] => [permission, orPermission].flat();
+
+/** A caller with none of these must not even learn whether an id exists. */
+const lookUpChoicesOf = (access: Choices): Permission[] => choicesOf(access).concat(access.lookUpPermission ?? []);
 
 /** Refuses a caller for whom no input could pass, which can be told before the input is read. */
 export function authorizeCaller(operation: Operation, caller: Caller): void {
   if (operation.permission === 'public') return;
   const mayBeFollowing = operation.follows && caller.kind === 'anonymous' && caller.expired;
-  if (!mayBeFollowing) requireOneOf(caller, choicesOf(operation), 'filtered');
+  if (!mayBeFollowing) requireOneOf(caller, lookUpChoicesOf(operation), 'filtered');
   if (!operation.anonymousOnly) return;
   const Denial = isOidcCaller(caller) ? Forbidden : Unauthorized;
   if (caller.kind !== 'anonymous') throw new Denial('This is only for callers without a credential.');
@@ -92,10 +92,11 @@ export async function authorizeCall(
   services: ApiServices,
 ): Promise<void> {
   if (operation.permission === 'public') return;
-  const extras = operation.extraPermissions?.(input) ?? [];
-  const needed = [choicesOf(operation), ...extras.map((permission) => [permission])];
+  const extras = (operation.extraPermissions?.(input) ?? []).map((permission) => [permission]);
   // Before the apps are looked up, which would tell whether an id exists.
-  for (const choices of needed) requireOneOf(caller, choices, 'filtered');
+  for (const choices of [lookUpChoicesOf(operation), ...extras]) requireOneOf(caller, choices, 'filtered');
+  for (const permission of operation.globalPermissions?.(input) ?? []) requireOneOf(caller, [permission], 'all');
+  const needed = [choicesOf(operation), ...extras];
   // Finding the apps can cost a read of the ledger and of Temporal.
   if (needed.every((choices) => choices.some((permission) => mayForAllApps(caller, permission)))) return;
   const scope = await operation.apps(input, services);

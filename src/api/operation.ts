@@ -23,12 +23,16 @@ interface PublicAccess {
 
 export interface RestrictedAccess<Input> {
   permission: Permission;
-  /** Another permission that is enough, in place of `permission`. */
-  orPermission?: Permission;
+  /** Other permissions, each of which is enough in place of `permission`. */
+  orPermission?: Permission | Permission[];
+  /** Not enough for the call, but for being told that its id is unknown, as `apps` finds. */
+  lookUpPermission?: Permission;
   /** For what a caller with a credential does through another operation, under that one's permission. */
   anonymousOnly?: true;
   /** What some inputs need besides, for the same apps. */
   extraPermissions?(input: Input): Permission[];
+  /** What some inputs need besides, for every app there is. */
+  globalPermissions?(input: Input): Permission[];
   /** Not called for a caller who has the permissions for all apps, so the handler must not rely on its checks. */
   apps(input: Input, services: ApiServices): AppScope | Promise<AppScope>;
 }

@@ -3,9 +3,9 @@ import type { ReleaseResult } from '../domain/release/result.js';
 import { releaseWithoutLogs } from '../domain/release/without-logs.js';
 import { type RolloutResult, withoutLogs } from '../domain/rollout/result.js';
 
-/** A pod's logs, and a dry run's diff, are only for those who may deploy the app. */
+/** A pod's logs, and a dry run's diff, are only for those who may deploy the app, or release it if a release did. */
 export function redactFor(caller: Caller, result: RolloutResult): RolloutResult {
-  if (may(caller, 'deploy', result.app)) return result;
+  if (may(caller, 'deploy', result.app) || (result.release && may(caller, 'release', result.app))) return result;
   const { diff, ...rest } = withoutLogs(result);
   return rest;
 }

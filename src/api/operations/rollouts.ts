@@ -1,7 +1,7 @@
 // Starting, reading and cancelling one rollout. A client on Temporal does these itself, so that it needs no worker.
 import { z } from 'zod';
 import { SECOND } from '../../domain/common/duration.js';
-import { Outage, UsageError } from '../../domain/common/errors.js';
+import { Outage, UnknownRollout, UsageError } from '../../domain/common/errors.js';
 import { checkId, checkText } from '../../domain/common/validation.js';
 import { whyNotTheSame } from '../../domain/rollout/queued.js';
 import { parseRequest, PULL_REQUEST_MODES, type RolloutRequest } from '../../domain/rollout/request.js';
@@ -52,17 +52,18 @@ async function appOfRollout({ id }: { id: string }, services: ApiServices): Prom
   return [(await readRollout(services, id)).app];
 }
 
-/** Whoever follows a release also follows its rollouts, which begin later. */
+/** Whoever follows a release also follows its rollouts, which begin later, and first asks for its id as a rollout's. */
 async function spanOfRollout({ id }: { id: string }, services: ApiServices): Promise<Span> {
-  const rollout = await readRollout(services, id);
+  const rollout = await readRollout(services, id).catch((error: unknown) => {
+    if (!(error instanceof UnknownRollout)) throw error;
+  });
+  if (!rollout) return readRelease(services, id);
   return rollout.release ? readRelease(services, rollout.release.id) : rollout;
 }
 
 /** A start with the id of an existing rollout attaches to that one, so it also concerns that one's app. */
 async function appsOfStart({ id, ...fields }: z.output<typeof startInput>, services: ApiServices): Promise<AppScope> {
-  const { app, block } = parseRequest(fields);
-  // A block holds in every app.
-  if (block) return 'all';
+  const { app } = parseRequest(fields);
   if (id === undefined) return [app];
   try {
     return [app, ...(await appOfRollout({ id }, services))];
@@ -105,10 +106,9 @@ export const rolloutOperations = {
     generates: 'id',
     output: schemas.rollout,
     permission: 'deploy',
-    extraPermissions: ({ breakGlass, block }) => [
-      ...(breakGlass === undefined ? [] : ['break-glass' as const]),
-      ...(block === undefined ? [] : ['lock' as const]),
-    ],
+    extraPermissions: ({ breakGlass }) => (breakGlass === undefined ? [] : ['break-glass']),
+    // A block holds in every app.
+    globalPermissions: ({ block }) => (block === undefined ? [] : ['lock']),
     apps: appsOfStart,
     async handle({ id, ...fields }, context) {
       const { caller, rollouts, log } = context;
@@ -136,8 +136,8 @@ export const rolloutOperations = {
     positional: 'id',
     output: schemas.rollout,
     permission: 'read',
-    // Whoever may start it may follow it.
-    orPermission: 'deploy',
+    // Whoever may start it, alone or in a release, may follow it.
+    orPermission: ['deploy', 'release'],
     apps: appOfRollout,
     follows: spanOfRollout,
     async handle({ id, wait, after }, context) {
@@ -158,6 +158,8 @@ export const rolloutOperations = {
     positional: 'id',
     output: schemas.rollout,
     permission: 'deploy',
+    // The CLI cancels a release once it has heard that no rollout has its id.
+    lookUpPermission: 'release',
     apps: appOfRollout,
     async handle({ id, ...options }, { caller, rollouts, log }) {
       const { subject } = caller;

@@ -8,6 +8,8 @@ import { newSession, sessionCaller } from '../../../src/auth/session.js';
 import { connect } from '../../../src/client.js';
 import { readConfig } from '../../../src/config.js';
 import { checkAuth } from '../../../src/doctor/auth.js';
+import { Forbidden, UnknownRollout } from '../../../src/domain/common/errors.js';
+import { outcomeFor } from '../../../src/domain/rollout/result.js';
 import { returnUrlOf } from '../../../src/http/login/address.js';
 import { configFile, Issuer, newKey, secondsFromNow } from '../../support/issuer.js';
 import { jwt } from '../../support/jwt.js';
@@ -91,11 +93,44 @@ describe('issuers and grants', () => {
     await served.put({ id: 'earlier', app, status: 'deployed', startedAt: ago(120), finishedAt: ago(110) });
     await served.put({ id: 'foreign', app: 'argocd/bank', startedAt: ago(90) });
     const expired = await issuer.bearer({ ...JOB, exp: secondsFromNow(-3600) });
-    const expected = { running: 200, later: 401, earlier: 401, unknown: 401, foreign: 403 };
+    await served.releases.put({ id: 'release', service: 'checkout', startedAt: ago(90) });
+    // The 404 sends the CLI on to the release.
+    const expected = { running: 200, release: 404, later: 401, earlier: 401, unknown: 401, foreign: 403 };
     for (const [id, code] of Object.entries(expected))
       assert.equal(await codeOf(expired, `/api/v1/rollouts/${id}`), code, id);
     assert.equal((await served.call('POST', '/api/v1/rollouts/running/cancel', {}, expired)).code, 401);
     assert.doesNotMatch((await served.get('/api/v1/rollouts/foreign', await issuer.bearer(JOB))).text, /bank/);
+  });
+
+  async function callerWith(...grants: object[]) {
+    const config = readConfig(settingsWith({ grants: grants.map((grant) => ({ ...GRANT, ...grant })) }));
+    return identify(await issuer.bearer(JOB), { ...config, providers: served.settings.providers });
+  }
+
+  it('lets `release` cancel a release by its id alone, and read the logs of its rollouts but of no others', async () => {
+    const caller = await callerWith({ allow: ['release'], apps: ['checkout'] });
+    const crash = outcomeFor('crash-loop', 'It crashed.', [{ pod: 'checkout-1', logs: ['a log line'] }]);
+    const release = { id: 'checkout.1', service: 'checkout', stage: 'prod', apps: ['argocd/checkout'] };
+    await served.releases.put({ id: release.id, service: release.service });
+    await served.put({ id: 'child', app: 'argocd/checkout', release }, crash);
+    await served.put({ id: 'plain', app: 'argocd/checkout' }, crash);
+
+    await assert.rejects(served.api.call(caller, 'cancel', { id: release.id }), UnknownRollout);
+    await served.api.call(caller, 'cancelRelease', { id: release.id });
+    await assert.rejects(served.api.call(caller, 'cancel', { id: 'plain' }), Forbidden);
+    const showsLogs = async (id: string) =>
+      JSON.stringify(await served.api.call(caller, 'status', { id })).includes('a log line');
+    assert.deepEqual([await showsLogs('child'), await showsLogs('plain')], [true, false]);
+  });
+
+  it('needs `lock` on every app for a rollback that blocks, but `deploy` only on its own', async () => {
+    const rollBack = async (app: string, lockable: string) => {
+      const caller = await callerWith({ allow: ['deploy'] }, { allow: ['lock'], apps: [lockable] });
+      return served.api.call(caller, 'start', { app, restore: {}, block: 'why' });
+    };
+    assert.equal((await rollBack('shop-web', '*')).status, 'running');
+    await assert.rejects(rollBack('shop-web', 'shop-*'), /"lock" on every app/);
+    await assert.rejects(rollBack('bank', '*'), /"deploy" on "bank"/);
   });
 
   it('lets a grant lock a pattern only if it covers it in every Argo CD', async () => {

@@ -71,7 +71,7 @@ const ROWS: [keyof typeof OPERATIONS, Record<string, unknown>, string[]][] = [
   ['start', { ...DEPLOY, id: 'of-checkout' }, DEPLOY_CHECKOUT],
   ['start', { ...DEPLOY, id: 'of-bank' }, WRITE_ALL],
   ['start', { ...DEPLOY, app: 'team-a/checkout' }, WRITE_ALL],
-  ['status', { id: 'of-checkout' }, [...READ_CHECKOUT, ...DEPLOY_CHECKOUT]],
+  ['status', { id: 'of-checkout' }, [...READ_CHECKOUT, ...DEPLOY_CHECKOUT, ...RELEASE_CHECKOUT]],
   ['status', { id: 'of-bank' }, READ_ALL],
   ['cancel', { id: 'of-checkout' }, DEPLOY_CHECKOUT],
   ['cancel', { id: 'of-bank' }, WRITE_ALL],
