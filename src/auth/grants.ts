@@ -44,8 +44,10 @@ export function subjectOf(issuerName: string, sub: unknown): string {
 }
 
 /** Given a lock's pattern in place of an app, the function says whether the grant covers all that it could lock. */
-function appsOf({ apps: patterns }: GrantConfig, { argoNamespaces, argoNames }: AuthSettings): Grant['apps'] {
-  if (patterns.includes('*')) return 'all';
+function appsOf({ apps }: GrantConfig, { argoNamespaces, argoNames }: AuthSettings): Grant['apps'] {
+  if (apps.includes('*')) return 'all';
+  // As a pattern, a bare name would also match another team's app of that name, in another namespace.
+  const patterns = apps.map((app) => (isAppPattern(app) ? app : qualify(app, argoNamespaces)));
   const covers = (app: string): boolean => patterns.some((pattern) => matchesAppPattern(pattern, app));
   return (app) => {
     if (!isAppPattern(app)) return isApp(app) && covers(qualify(app, argoNamespaces));

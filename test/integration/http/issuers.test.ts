@@ -133,6 +133,15 @@ describe('issuers and grants', () => {
     await assert.rejects(rollBack('bank', '*'), /"deploy" on "bank"/);
   });
 
+  it("takes a grant's bare name to mean the one app that it means to the CLI", async () => {
+    const caller = await callerWith({ apps: ['cart', 'shop-*'] });
+    const asked = ['cart', 'argocd/cart', 'team-b/cart', 'eu:cart', 'team-b/shop-web'];
+    assert.deepEqual(
+      asked.filter((app) => may(caller, 'deploy', app)),
+      ['cart', 'argocd/cart', 'team-b/shop-web'],
+    );
+  });
+
   it('lets a grant lock a pattern only if it covers it in every Argo CD', async () => {
     const argo = [{ name: 'eu', url: 'https://localhost:1', token: { env: 'SECRET' } }];
     async function lockable(apps: string[], file: object) {
