@@ -29,7 +29,7 @@ labels: {{- include "slipway.labels" . | nindent 2 }}
 
 {{/* The ConfigMap that holds the configuration file. Empty if there is no file. */}}
 {{- define "slipway.configMap" -}}
-{{ if .Values.config }}{{ include "slipway.name" . }}{{ else }}{{ .Values.configMap }}{{ end }}
+{{ if .Values.config }}{{ include "slipway.name" . }}{{ else }}{{ default "" .Values.configMap }}{{ end }}
 {{- end }}
 
 {{/* The worker's environment. A secret is given as the path of its file, which is read at each use. */}}

@@ -90,6 +90,11 @@ describe('the Helm chart', () => {
       assert.deepEqual(after, before);
     });
 
+    it('has none under values that lack its keys, as after `helm upgrade --reuse-values`', async () => {
+      const pod = podOf(await render({ config: null, configMap: null, configSecrets: null }));
+      assert.deepEqual(pod, podOf(await render({})));
+    });
+
     it('takes a ConfigMap that exists', async () => {
       const objects = await render({ configMap: 'ours' });
       assert.equal(volumeAt(podOf(objects), configPathOf(podOf(objects))).configMap.name, 'ours');
