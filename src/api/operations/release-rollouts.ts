@@ -15,7 +15,10 @@ export const releaseRolloutOperations = {
     positional: 'id',
     output: z.array(rollout),
     permission: 'read',
+    // Whoever may start it may follow it.
+    orPermission: 'release',
     apps: appsOfRelease,
+    follows: ({ id }, services) => readRelease(services, id),
     async handle({ id, stage }, context) {
       const found = (await readRelease(context, id)).stages.find(({ name }) => name === stage);
       if (!found) throw new UsageError(`Release ${id} has no stage ${quoted(stage)}: see "slipway status ${id}".`);

@@ -92,7 +92,7 @@ const ROWS: [keyof typeof OPERATIONS, Record<string, unknown>, string[]][] = [
   ['reject', { id: 'shop.1', reason: 'why' }, ['Temporal']],
   ['cancelRelease', { id: 'checkout.1' }, [...RELEASE_CHECKOUT, ...DEPLOY_CHECKOUT]],
   ['cancelRelease', { id: 'shop.1' }, WRITE_ALL],
-  ['releaseRollouts', { id: 'checkout.1', stage: 'prod' }, READ_CHECKOUT],
+  ['releaseRollouts', { id: 'checkout.1', stage: 'prod' }, [...READ_CHECKOUT, ...RELEASE_CHECKOUT]],
   ['releaseRollouts', { id: 'shop.1', stage: 'prod' }, READ_ALL],
   ['releases', {}, READ_CHECKOUT],
   ['board', {}, READ_CHECKOUT],
