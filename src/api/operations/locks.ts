@@ -143,7 +143,9 @@ export const lockOperations = {
       if (removed) log.info({ app, by, reason }, 'unlocked');
       scheduler?.wake();
       context.wakeReleases?.();
-      return { removed, remaining: (await readableLocks(context)).filter((lock) => overlaps(lock, app)) };
+      // Whoever may unlock an app must hear of every lock that still holds for it, even without `read`.
+      const inForce = app && !isAppPattern(app) ? await context.locks() : await readableLocks(context);
+      return { removed, remaining: inForce.filter((lock) => overlaps(lock, app)) };
     },
   }),
 };

@@ -88,6 +88,8 @@ export const releaseListOperations = {
     positional: 'service',
     output: schemas.pipeline.nullable(),
     permission: 'read',
+    // `release --until` checks the stage's name here.
+    orPermission: 'release',
     apps({ service }, { pipelineFor }) {
       const pipeline = pipelineFor(checkService(service));
       return pipeline ? appsIn(pipeline) : 'filtered';

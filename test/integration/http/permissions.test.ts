@@ -96,7 +96,7 @@ const ROWS: [keyof typeof OPERATIONS, Record<string, unknown>, string[]][] = [
   ['releaseRollouts', { id: 'shop.1', stage: 'prod' }, READ_ALL],
   ['releases', {}, READ_CHECKOUT],
   ['board', {}, READ_CHECKOUT],
-  ['pipeline', { service: 'checkout' }, READ_CHECKOUT],
+  ['pipeline', { service: 'checkout' }, [...READ_CHECKOUT, ...RELEASE_CHECKOUT]],
   ['pipeline', { service: 'shop' }, READ_ALL],
   ['recordedRelease', { id: 'checkout.1' }, READ_ALL],
   ['list', { app: 'checkout' }, READ_CHECKOUT],
