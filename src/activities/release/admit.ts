@@ -14,7 +14,7 @@ import { checkBlocks } from '../../domain/rollout/blocks.js';
 import { describeLock, type Lock, lockOn } from '../../domain/rollout/locks.js';
 import type { Forges } from '../../forge/types.js';
 import type { Ledger } from '../../ledger/types.js';
-import { unifiedDiff } from '../../manifests/index.js';
+import { diffOf } from '../../manifests/index.js';
 import { ImagePlanner, type PlannerDependencies } from '../../writeback/image-planner.js';
 import { withHeartbeat } from '../heartbeat.js';
 
@@ -86,7 +86,7 @@ export function createReleaseAdmissionActivities(
     if (changes.length > 0 && options.pullRequest) forges.for(target.repoURL);
     const refusal = changes.length > 0 && !options.pullRequest && (await planner.signatureRefusal(target));
     if (refusal) throw refusal;
-    return { app, diff: unifiedDiff(changes, images), previousImages, warnings };
+    return { app, diff: await diffOf(changes, images), previousImages, warnings };
   }
 
   function planStage(request: ReleaseRequest, stage: Stage, images: string[]): Promise<AppPlan[]> {
