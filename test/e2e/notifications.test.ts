@@ -59,6 +59,10 @@ async function tellsOfARollout(via: Transport): Promise<void> {
   const [row] = (await world.cli('apps', name, '--json')).json;
   assert.deepEqual([row.images, row.rollout, row.revision], [[image], result.id, result.commit]);
 
+  await world.cli('lock', name, '--reason', 'stocktaking');
+  const locked = await until('the lock', () => events<{ reason: string }>('audit.lock')[0]);
+  assert.equal(locked.data.reason, 'stocktaking');
+
   await world.rig.kube.remove(`${appsPath()}/${name}`);
   const summaries = () => events<AppChange>('app.status');
   const last = await until('the deletion', () => summaries().find(({ data }) => data.deleted));
@@ -76,7 +80,7 @@ async function tellsOfARollout(via: Transport): Promise<void> {
 
 describe('notifications', () => {
   concurrently({
-    'tell of a rollout, its pods and its app through Kubernetes': () => tellsOfARollout('kubernetes'),
+    'tell of a rollout, its pods, a lock and its app through Kubernetes': () => tellsOfARollout('kubernetes'),
     "tell the same through Argo CD's API": () => tellsOfARollout('api'),
   });
 });
