@@ -101,8 +101,6 @@ class MirroredRepositories implements Repositories {
     return fetched ? matching(fetched.time) : [];
   }
 
-  readonly stamps = this.trailersFor.bind(this);
-
   async trailersFor(
     { repoURL, branch }: Target,
     revision: string,

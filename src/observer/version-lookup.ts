@@ -108,7 +108,7 @@ export class VersionLookup {
     gitSources: PinnedSource[],
   ): Promise<(CommitTrailers & { commit: string })[]> {
     const all = await Promise.all(
-      gitSources.map((source) => this.options.repositories.stamps(source, source.commit, appId(app))),
+      gitSources.map((source) => this.options.repositories.trailersFor(source, source.commit, appId(app))),
     );
     return all.flatMap((newestFirst) => newestFirst[0] ?? []);
   }

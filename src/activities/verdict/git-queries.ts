@@ -62,7 +62,7 @@ export async function isAbandonedVersion(
   const merged = revision && recent.find(({ commit, rollback }) => [commit, rollback?.commit].includes(revision));
   if (merged) return merged.commit === revision ? isAbandoned(merged) : GIVEN_UP.includes(merged.rollback?.status);
 
-  const [trailers] = change && revision ? await repositories.stamps(change, revision, app) : [];
+  const [trailers] = change && revision ? await repositories.trailersFor(change, revision, app) : [];
   // The revision is a chart's, or the commit lies beyond the mirror: only the images tell whose sync it is.
   if (!trailers || !change || !revision) return ofTheseImages[0] !== undefined && hasGivenUp(ofTheseImages[0]);
 

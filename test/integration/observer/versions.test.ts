@@ -194,8 +194,8 @@ describe('the backlog of versions', () => {
   it('waits longer after each failure, but never over five minutes', async () => {
     mock.timers.enable({ apis: ['setTimeout'] });
     let tries = 0;
-    const stamps = () => (tries++, Promise.reject(new Outage('git-unreachable', 'Down.')));
-    const { versions } = versionsOver({ allows: () => true, stamps } as unknown as Repositories);
+    const trailersFor = () => (tries++, Promise.reject(new Outage('git-unreachable', 'Down.')));
+    const { versions } = versionsOver({ allows: () => true, trailersFor } as unknown as Repositories);
     const app = application({ repoURL: '/srv/git/shop.git' }, 'a'.repeat(40));
     const pauses: number[] = [];
     for (versions.current(app); pauses.length < 14;) {

@@ -171,7 +171,7 @@ describe('isAbandonedVersion', () => {
     it(`says ${expected} of ${title}`, async () => {
       const world: any = {
         repositories: {
-          stamps: async () => (newest ? [newest] : []),
+          trailersFor: async () => (newest ? [newest] : []),
           contains: async (_target, _revision, commit) => commit === 'below',
         },
         ledger: { get: async () => row, list: async () => (row ? [row] : []), isWanted: async () => true },
