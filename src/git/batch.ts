@@ -18,6 +18,8 @@ import type { Committer, Edit, UpdateOutcome } from './types.js';
 const FIRST_EDIT_TIMEOUT = 2 * SECOND;
 const FIRST_STILL_WANTED_TIMEOUT = 5 * SECOND;
 const MAX_CALLBACK_TIMEOUT = 80 * SECOND;
+/** After that an edit is waited for. Otherwise one whose files keep changing meanwhile would never be pushed. */
+const MAX_STEPS_ASIDE = 2;
 
 /** The edit that each update was last postponed for. It goes on outside the queue, and serves if the tree is still the same. */
 const slowEdits = new WeakMap<PendingUpdate, { tree: string; work: Promise<Edit> }>();
@@ -156,9 +158,11 @@ export class Batch {
       return earlier.work;
     }
     let stepAside!: () => void;
-    const hasSteppedAside = new Promise<void>((resolve) => (stepAside = resolve));
+    const askedToStepAside = new Promise<void>((resolve) => (stepAside = resolve));
     const work = pending.update.edit(files, this.options.open, stepAside);
-    const steppedAside = hasSteppedAside.then(() => Promise.reject(new SlowCallbackError(work)));
+    const steppedAside = askedToStepAside.then(() =>
+      ++pending.stepsAside > MAX_STEPS_ASIDE ? work : Promise.reject(new SlowCallbackError(work)),
+    );
     try {
       return await Promise.race([withCallbackTimeout(pending, FIRST_EDIT_TIMEOUT, work), steppedAside]);
     } catch (error) {

@@ -24,6 +24,8 @@ export class PendingUpdate {
   lastProblem: string;
   /** How often its `edit` or `stillWanted` has been too slow or has met an outage. */
   postponements = 0;
+  /** How many of its edits have asked to go on outside the queue. */
+  stepsAside = 0;
   /** A push whose reply was lost. It can still land for as long as the branch stays at `expectedTip`. */
   private unconfirmedPush?: { expectedTip: string | undefined };
   private runningPush?: Push;

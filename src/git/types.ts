@@ -53,6 +53,7 @@ export interface Update<E extends Edit> {
    * Runs again for each new head, and on the parent of a commit that an earlier try made. What it throws fails this update alone.
    * `open` gives any other repository or revision, fetched once for all the updates of a push.
    * An edit that is about to take long calls `stepAside`. It goes on while the others are pushed, and joins a later push.
+   * After a few times the call does nothing.
    */
   edit(files: Files, open: OpenFiles, stepAside?: () => void): Promise<E>;
   /** Whether a commit made since this rollout started takes precedence over it. */
@@ -102,8 +103,6 @@ export interface Repositories {
   commitsMatching(target: Target, id: string): Promise<{ id: string; time: number }[]>;
   /** The trailers of slipway's commits for `app` at or before `revision`, newest first, as far back as the mirror reaches. */
   trailersFor(target: Target, revision: string, app: string): Promise<(CommitTrailers & { commit: string })[]>;
-  /** @deprecated The former name of `trailersFor`. */
-  stamps: Repositories['trailersFor'];
   /** Joins the next push to the target, and keeps trying through outages and lost races until the deadline. */
   update<E extends Edit>(update: Update<E>): Promise<UpdateOutcome<E>>;
   /** The commit that an earlier `update` made, as of a fresh fetch. */

@@ -41,4 +41,20 @@ describe('a slow edit in the group commit', () =>
       expectKind(await unchanged, 'unchanged');
       assert.equal(slow.edits, 1);
     },
+
+    async 'is waited for in the end, if the files change each time that it steps aside'() {
+      const repo = await Fixture.start();
+      const worker = await repo.warmWorker();
+      const others: Promise<unknown>[] = [];
+      const slow = gated(repo, async (stepAside) => {
+        stepAside();
+        if (slow.edits > 10) throw new Error('It is never pushed.');
+        others.push(worker.update(repo.set('b.yaml', `v${slow.edits + 1}`)));
+        // The other update can be pushed only while this one is out of the queue.
+        if (slow.edits <= 2) await others.at(-1);
+      });
+      expectKind(await worker.update(slow), 'pushed');
+      await Promise.all(others);
+      assert.equal(slow.edits, 3);
+    },
   }));
