@@ -24,7 +24,7 @@ export interface AppContext {
   registryProxy?: string;
   commitOf?: Scope['commitOf'];
   mergesValueDocuments?: Scope['mergesValueDocuments'];
-  /** Called before the work moves to a thread, where it may take long. What it throws ends the work. */
+  /** Called before the work may take long, as when it moves to a thread. What it throws ends the work. */
   onSlow?: () => void;
 }
 

@@ -1,7 +1,9 @@
 import { findApp } from '../argo/find-app.js';
 import type { ArgoConnections } from '../argo/types.js';
+import { within } from '../async.js';
 import { appId, argoNamespaceOf, type ArgoNamespaces, qualify } from '../domain/common/app-id.js';
 import { type Application, revisionsOf, sourcesOf } from '../domain/common/application.js';
+import { SECOND } from '../domain/common/duration.js';
 import { Refusal } from '../domain/common/errors.js';
 import {
   type Files,
@@ -26,6 +28,8 @@ import {
 import { type OtherApplications, otherApplications } from './other-apps.js';
 import { renderCached } from './renderer.js';
 import { signatureRefusal } from './signed-commits.js';
+
+const SLOW_VERSION_MS = SECOND / 4;
 
 export interface PlannerDependencies {
   argo: ArgoConnections;
@@ -61,11 +65,6 @@ export class ImagePlanner {
     const [app, others] = await Promise.all([findApp(argo.for(id), id), otherApplications(argo, id)]);
     const togetherIds = together.map((other) => qualify(other, argoNamespaces));
     return new ImagePlanner(dependencies, app, others, togetherIds);
-  }
-
-  /** Asks Argo CD for what a plan may need, so that an Argo CD that hangs holds up no group commit. */
-  async prepare(): Promise<void> {
-    await (this.hasHelm4 ??= hasHelm4(this.dependencies.argo, this.app));
   }
 
   /** The branch that these images are written to. Reads git only if the spec leaves a choice. */
@@ -178,16 +177,22 @@ export class ImagePlanner {
   }
 
   private contextWith(open: OpenFiles, onSlow?: () => void): AppContext {
-    const { argo, argoNamespaces, registryProxy } = this.dependencies;
-    const mergesValueDocuments = (): Promise<boolean> => (this.hasHelm4 ??= hasHelm4(argo, this.app));
+    const { argoNamespaces, registryProxy } = this.dependencies;
     return {
       app: this.app,
       open,
       argoNamespace: argoNamespaceOf(this.app, argoNamespaces),
       registryProxy,
-      mergesValueDocuments,
+      mergesValueDocuments: () => this.mergesValueDocuments(onSlow),
       onSlow,
     };
+  }
+
+  /** Asked only for a value file of several documents. An Argo CD that hangs must not hold up the group commit. */
+  private async mergesValueDocuments(onSlow?: () => void): Promise<boolean> {
+    this.hasHelm4 ??= hasHelm4(this.dependencies.argo, this.app);
+    await within(SLOW_VERSION_MS, this.hasHelm4).catch(() => onSlow?.());
+    return this.hasHelm4;
   }
 
   private opener(head?: Head): OpenFiles {

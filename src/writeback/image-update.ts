@@ -51,10 +51,7 @@ export async function imageUpdate(dependencies: PlannerDependencies, write: Imag
 
   const isRollback = isRollbackWrite(write);
   // A person's merge of a branch may be signed.
-  const [signatureRefusal] = await Promise.all([
-    branch ? undefined : planner.signatureRefusal(target),
-    planner.prepare(),
-  ]);
+  const signatureRefusal = branch ? undefined : await planner.signatureRefusal(target);
 
   async function holdsRolloutImages(head: Head): Promise<boolean> {
     const current = await planner.current(head);
