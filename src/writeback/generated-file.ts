@@ -32,6 +32,8 @@ interface FileWrite {
 /** The file in git that holds one Composition's rendered manifests. */
 export class GeneratedFile {
   private others?: OtherApplications;
+  /** Doubles each time that it passes, or an Argo CD that is always slower would let nothing be written. */
+  private argoTimeoutMs = SECOND;
 
   private constructor(
     private readonly dependencies: PlannerDependencies,
@@ -137,10 +139,11 @@ export class GeneratedFile {
     if (known.kind === 'last-seen') throw new Outage('argo-unreachable', known.why);
     const late = new Outage('argo-unreachable', 'Argo CD did not answer in time.');
     try {
-      checkAccepts(await within(SECOND, findApp(argo, this.app), late), this.composition);
+      checkAccepts(await within(this.argoTimeoutMs, findApp(argo, this.app), late), this.composition);
       return undefined;
     } catch (error) {
       if (error instanceof Refusal) return error;
+      if (error === late) this.argoTimeoutMs *= 2;
       throw error;
     }
   }
