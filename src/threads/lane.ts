@@ -87,6 +87,7 @@ export class Lane {
       };
       const onError = (error: NodeJS.ErrnoException): void =>
         error.code === 'ERR_WORKER_OUT_OF_MEMORY' ? resolve(pastLimit(`${megabytes} MB of memory`)) : reject(error);
+      const onExit = (): void => abandon(new Error('The thread ended before its task did.'));
       const watch = setInterval(
         () => {
           if (busySoFar() - busyBefore <= busyMs) return;
@@ -97,9 +98,9 @@ export class Lane {
       );
       cleanUp = () => {
         clearInterval(watch);
-        thread.off('message', onMessage).off('error', onError).unref();
+        thread.off('message', onMessage).off('error', onError).off('exit', onExit).unref();
       };
-      thread.on('message', onMessage).on('error', onError);
+      thread.on('message', onMessage).on('error', onError).on('exit', onExit);
       thread.postMessage(encode({ kind: 'start', ...task, args: host.args }));
     }).finally(() => cleanUp?.());
   }

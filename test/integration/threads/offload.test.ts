@@ -58,6 +58,13 @@ describe('a thread', () => {
     assert.equal(await second, 'thread');
   });
 
+  it('that ends by itself fails its task, and is replaced for the next', async () => {
+    const lane = new Lane({ megabytes: 96, busyMs: 10 * MINUTE, idleMs: 0 });
+    const [first, second] = [run(lane, 'exit'), run(lane, 'whereParsed', [])];
+    await assert.rejects(first, /ended before its task/);
+    assert.equal(await second, 'thread');
+  });
+
   it('is stopped at its limit of time', () =>
     assert.rejects(run(new Lane({ megabytes: 96, busyMs: 1000, idleMs: 0 }), 'spin'), {
       name: 'Refusal',

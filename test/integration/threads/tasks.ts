@@ -28,3 +28,7 @@ export function spin(): never {
 export function fillMemory(): never {
   for (const kept = []; ;) kept.push(new Array(100_000).fill(kept.length));
 }
+
+export function exit(): never {
+  process.exit();
+}
