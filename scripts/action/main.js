@@ -93,6 +93,12 @@ const cli = await findCli({
   checksums: parseChecksums(checksums),
 });
 
+// The CLI always sets an exit code. A file that ends without one, as an empty one does, has deployed nothing.
+process.on('beforeExit', () => {
+  if (process.exitCode === undefined)
+    fail(EXIT_CODES.aborted, 'The CLI ended without a result. If a proxy changes its download, set build to true.');
+});
+
 // In this process, so that the runner's signals reach it.
 env.SLIPWAY_ACTION_INPUTS = JSON.stringify(inputs);
 process.argv = [process.execPath, cli, 'github-action'];

@@ -152,6 +152,13 @@ describe("the Action's step", () => {
     assert.match(summary, /could not build.*download failed \(DEPTH_ZERO_SELF_SIGNED_CERT\)/);
   });
 
+  it('does not pass if the served file does nothing', async () => {
+    const url = await serve((_request, response) => response.writeHead(200, AS_WORKER).end());
+    const { code, summary } = await runSteps(actionCheckout(), { ...DEPLOY, url });
+    assert.equal(code, 3);
+    assert.match(summary, /ended without a result/);
+  });
+
   it("keeps a container's text from commanding the runner", async () => {
     const reason = { code: 'crash-loop', message: 'It said:\n::add-mask::x' };
     const { url } = await workerThatEnds({ status: 'failed', reason });
