@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
-import { getEventListeners } from 'node:events';
+import { getEventListeners, once } from 'node:events';
 import type { RequestListener } from 'node:http';
+import { createServer } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { requestJson } from '../../../src/client/http-request.js';
 import { serve } from '../kube/servers.js';
@@ -36,6 +37,14 @@ describe("the client's HTTP request", () => {
       await assert.rejects(ask(answerThenAbort, { signal: stop.signal }), /aborted/);
     });
   }
+
+  it('gives up early on a connection that is never made', async () => {
+    const silent = createServer((socket) => socket.on('error', () => {}).resume());
+    await once(silent.listen(0, '127.0.0.1'), 'listening');
+    const url = new URL(`https://127.0.0.1:${silent.address().port}`);
+    const asking = requestJson(url, { timeoutMs: 3_600_000, connectTimeoutMs: 50 });
+    await assert.rejects(asking, /no answer in time/).finally(() => silent.close());
+  });
 
   it('does not take an answer that was cut off for a whole one', () =>
     assert.rejects(
