@@ -1,6 +1,6 @@
 // The registries of the configuration file. No other is ever asked.
 import { once } from 'node:events';
-import { within } from '../async.js';
+import { withAnySignal, within } from '../async.js';
 import { formatDuration, SECOND } from '../domain/common/duration.js';
 import { messageOf } from '../domain/common/errors.js';
 import { parseImage, repositoryOf, splitImage } from '../domain/common/image.js';
@@ -39,14 +39,15 @@ async function bounded<T>(
 ): Promise<T> {
   outer?.throwIfAborted();
   const done = new AbortController();
-  const signal = AbortSignal.any([done.signal, ...(outer ? [outer] : [])]);
-  const aborted = once(signal, 'abort').then(() => Promise.reject(signal.reason));
   const silence = new RegistryError('unavailable', `it did not answer within ${formatDuration(timeoutMs)}`);
-  try {
-    return await within(timeoutMs, Promise.race([work(signal), aborted]), silence);
-  } finally {
-    done.abort();
-  }
+  return withAnySignal([done.signal, outer], async (signal) => {
+    const aborted = once(signal, 'abort').then(() => Promise.reject(signal.reason));
+    try {
+      return await within(timeoutMs, Promise.race([work(signal), aborted]), silence);
+    } finally {
+      done.abort();
+    }
+  });
 }
 
 export function createRegistries(entries: () => RegistryEntry[], log: Log, options: Options = {}): Registries {
