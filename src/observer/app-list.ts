@@ -1,4 +1,5 @@
 // What runs where. A list of all apps comes from the watches, so its cost to Argo CD grows with neither apps nor readers.
+import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import type { ArgoCd, ArgoConnections } from '../argo/types.js';
@@ -63,6 +64,9 @@ class AppList {
   /** By an app's id and resourceVersion. Undefined for a read that failed. */
   private readonly reads = new LRUCache<string, Promise<AppView | undefined>>({ ttl: READ_TTL_MS, ttlAutopurge: true });
 
+  /** Most apps do not change between two lists, and a changed Application or view is a new object. */
+  private readonly lastRows = new WeakMap<Application, { view?: AppView; listed?: ListedVersion; row: AppRow }>();
+
   constructor(private readonly dependencies: Dependencies) {}
 
   async rows(): Promise<AppRow[]> {
@@ -105,7 +109,16 @@ class AppList {
       this.viewsOf(argo, apps),
       this.dependencies.versions.ofMany(apps, LIST_TIMEOUT_MS),
     ]);
-    return apps.map((app, index) => listedRow(app, views[index], versions[index]));
+    return apps.map((app, index) => this.rowOf(app, views[index], versions[index]));
+  }
+
+  private rowOf(app: Application, view: AppView | undefined, listed: ListedVersion | undefined): AppRow {
+    const last = this.lastRows.get(app);
+    const isUnchanged = last && last.view === view && isDeepStrictEqual(last.listed, listed);
+    if (isUnchanged) return last.row;
+    const row = listedRow(app, view, listed);
+    this.lastRows.set(app, { view, listed, row });
+    return row;
   }
 
   /** In the order of `apps`. Undefined for an app whose workloads are not known. */

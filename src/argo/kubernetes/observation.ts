@@ -29,9 +29,14 @@ export class KubernetesObservation implements Observation {
   private readonly workloadWatches = new Map<WatchedKind, WatchCache<WorkloadObject>>();
   /** The kinds whose watch has worked at some time. */
   private readonly kindsEverWatched = new Set<WatchedKind>();
+  /** For lists, by app. An entry goes at each change that the app's followers would be told of. */
+  private readonly cachedViews = new Map<string, AppView>();
   private startedAt = -Infinity;
   private readonly workloadEvents = new CoalescingQueue<WorkloadEvent>(({ kind, type, object }) => {
-    for (const app of this.topology.apply(kind, object, type !== 'DELETED')) this.followers.appChanged(app);
+    for (const app of this.topology.apply(kind, object, type !== 'DELETED')) {
+      this.cachedViews.delete(app);
+      this.followers.appChanged(app);
+    }
   });
 
   constructor(
@@ -53,7 +58,7 @@ export class KubernetesObservation implements Observation {
       path: resourcePath(APPLICATIONS),
       fallbackPath: resourcePath(APPLICATIONS, namespace),
       trim: (app) => trimApplication(app, name),
-      onState: () => this.followers.invalidate(),
+      onState: () => this.onWatchState(),
       onEvent: (event) => this.onApplicationEvent(event),
     });
     for (const kind of Object.keys(WATCHED_KINDS) as WatchedKind[]) {
@@ -64,7 +69,7 @@ export class KubernetesObservation implements Observation {
         trim: (object) => trimWorkload(kind, object),
         onState: (state) => {
           if (state.kind === 'current') this.kindsEverWatched.add(kind);
-          this.followers.invalidate();
+          this.onWatchState();
         },
         onEvent: (event) => this.workloadEvents.push(keyOf(kind, event.object.metadata), { ...event, kind }),
       });
@@ -125,8 +130,14 @@ export class KubernetesObservation implements Observation {
   }
 
   cachedView(app: Application): AppView | undefined {
+    this.workloadEvents.drain();
+    const id = appId(app);
+    const cached = this.cachedViews.get(id);
+    if (cached?.app === app) return cached;
     const snapshot = this.snapshotOf(app);
-    return snapshot.kind === 'seen' ? snapshot.view : undefined;
+    if (snapshot.kind !== 'seen') return undefined;
+    this.cachedViews.set(id, snapshot.view);
+    return snapshot.view;
   }
 
   follow(app: string, listener: (snapshot: AppSnapshot) => void): Unsubscribe {
@@ -163,7 +174,13 @@ export class KubernetesObservation implements Observation {
     return controller === namespace || !isArgoNamespace?.(controller);
   }
 
+  private onWatchState(): void {
+    this.cachedViews.clear();
+    this.followers.invalidate();
+  }
+
   private onApplicationEvent({ type, object: app }: WatchEvent<Application>): void {
+    this.cachedViews.delete(appId(app));
     const refs = type === 'DELETED' ? [] : localWorkloadRefs(app);
     for (const { kind } of refs) this.startWatch(kind);
     const keys = refs.map(({ key }) => key);

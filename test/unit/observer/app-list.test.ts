@@ -60,6 +60,11 @@ describe('the list of apps', () => {
     await appRows();
     fleet.change('a', viewOf('a', { ready: false }));
     assert.equal((await after(250, appRows()))[0].health, 'Progressing');
+    const { app } = (await fleet.connection.view('argocd/a'))!;
+    fleet.change('a', { app, workloads: [] });
+    assert.deepEqual((await after(250, appRows()))[0].workloads, []);
+    fleet.resolve('a', { revisions: ['c1'], rollout: 'r1' });
+    assert.equal((await after(250, appRows()))[0].rollout, 'r1');
     fleet.connection.application = away;
     await assert.rejects(after(250, appRows()), /no route/);
   });
