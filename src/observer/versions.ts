@@ -8,7 +8,7 @@ import { messageOf, Outage } from '../domain/common/errors.js';
 import type { Log } from '../domain/common/log.js';
 import { type ListedLookup, ListedLookups } from './listed-lookups.js';
 import type { ListedVersion, Version, Versions } from './types.js';
-import { type LookupOptions, VersionLookup, type VersionQuery, versionQueryOf } from './version-lookup.js';
+import { type LookupOptions, VersionLookup, versionQueryOf } from './version-lookup.js';
 
 const MIN_BACKOFF_MS = SECOND / 2;
 const MAX_BACKOFF_MS = 5 * MINUTE;

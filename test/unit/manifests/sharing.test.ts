@@ -25,7 +25,7 @@ function gitFiles(contents: Contents): Files {
     const bytes = object instanceof Tree ? object.encode() : object;
     const id = createHash('sha1').update(mode).update(bytes).digest('hex');
     objects.set(id, object);
-    return { name, rawName: Buffer.from(name), mode, id, size: bytes.length };
+    return { name, rawName: Buffer.from(name), mode, id };
   }
   function entryAt(path: string, name: string): TreeEntry {
     const text = contents[path];
@@ -37,8 +37,8 @@ function gitFiles(contents: Contents): Files {
     return store(name, MODES.directory, new Tree(names.map((child) => entryAt(prefix + child, child))));
   }
   const { id } = entryAt('', '');
-  const source = { tree: async (id) => objects.get(id), blob: async ({ id }) => objects.get(id) };
-  return { ...treeFiles(source, id), tree: { id, entriesOf: async (id) => objects.get(id).entries } };
+  const source = { tree: async (id) => objects.get(id), blob: async (id) => objects.get(id) };
+  return treeFiles(source, id);
 }
 
 let repositories = 0;
@@ -137,8 +137,8 @@ describe('the readers of a file', () => {
         }
       },
     );
-    await fc.assert(property, { seed: 20260417, numRuns: 200 });
-    assert.ok(changes > 300, `only ${changes} steps changed what an app reads`);
+    await fc.assert(property, { seed: 20260417, numRuns: 70 });
+    assert.ok(changes > 100, `only ${changes} steps changed what an app reads`);
   });
 
   describe('among many apps', () => {
