@@ -41,7 +41,9 @@ describe("git: the worker's environment", () => {
       const { createCredentials, defaultEntries } = await import('${new URL('../../../src/git/credentials.ts', import.meta.url)}');
       const { URL: repoURL, DIRECTORY: directory, PASSWORD } = process.env;
       const login = { allowedUrls: [repoURL], username: '${username}', password: async () => PASSWORD };
-      await createRepositories({ directory, credentials: createCredentials(() => defaultEntries(login)) }).checkPush({ repoURL, branch: 'HEAD' });`;
+      await createRepositories({ directory, credentials: createCredentials(() => defaultEntries(login)) }).checkPush({ repoURL, branch: 'HEAD' });
+      // Each git command leaves a timer of OUTPUT_TIMEOUT.
+      process.stderr.write('', () => process.exit());`;
     const env = {
       DEBUG: '*',
       PATH: process.env.PATH,
