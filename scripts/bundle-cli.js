@@ -43,7 +43,8 @@ const plugin = (setup) => ({ name: 'slipway', setup });
 
 /** Loads these modules of Node's at their first use. Most commands use few, and together they take longer than Node's start. */
 const lazyBuiltins = plugin((bundler) => {
-  const filter = /^node:(child_process|crypto|fs\/promises|https?|os|readline|stream\/consumers|timers\/promises|zlib)$/;
+  const filter =
+    /^node:(child_process|crypto|fs\/promises|https?|os|readline|stream\/consumers|timers\/promises|zlib)$/;
   bundler.onResolve({ filter }, ({ path, namespace }) =>
     namespace === 'lazy' ? { path, external: true } : { path, namespace: 'lazy' },
   );
@@ -53,11 +54,19 @@ const lazyBuiltins = plugin((bundler) => {
   }));
 });
 
+/** Bundles another module of the client in place of `name`. */
+const clientModule = (name, replacement) =>
+  plugin((bundler) =>
+    bundler.onResolve({ filter: new RegExp(`^\\./${name}\\.js$`) }, ({ resolveDir }) =>
+      resolveDir === resolve('dist/client') ? { path: resolve(`dist/client/${replacement}.js`) } : undefined,
+    ),
+  );
+
 function bundleExecutable(outfile, entry, plugins) {
   return bundle(outfile, {
     entryPoints: [entry],
     minifyIdentifiers: true,
-    plugins: [lazyBuiltins, ...plugins],
+    plugins: [lazyBuiltins, clientModule('fetch-request', 'node-http-request'), ...plugins],
     // p-retry reads the same clock through `performance`, which would load all of node:perf_hooks.
     banner: { js: '"use strict"; const uptimeMs = () => process.uptime() * 1000;' },
     define: { SLIPWAY_VERSION: JSON.stringify(version), 'performance.now': 'uptimeMs' },
@@ -81,16 +90,10 @@ const temporalSdkApart = plugin((bundler) => {
   }));
 });
 
-const withoutTemporal = plugin((bundler) =>
-  bundler.onResolve({ filter: /^\.\/temporal\.js$/ }, ({ resolveDir }) =>
-    resolveDir === resolve('dist/client') ? { path: resolve('dist/client/without-temporal.js') } : undefined,
-  ),
-);
-
 export async function bundleCli() {
   await Promise.all([
     bundleExecutable('dist/bin.cjs', 'dist/bin.js', [serverApart, temporalSdkApart]),
-    bundleExecutable('dist/slipway.cjs', 'dist/bin-standalone.js', [withoutTemporal]),
+    bundleExecutable('dist/slipway.cjs', 'dist/bin-standalone.js', [clientModule('temporal', 'without-temporal')]),
     bundle('dist/temporal-sdk.cjs', {
       stdin: {
         contents: TEMPORAL_SDK.map((name) => `exports['${name}'] = require('${name}');`).join('\n'),

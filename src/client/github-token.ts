@@ -2,7 +2,7 @@
 import { SECOND } from '../domain/common/duration.js';
 import { Outage, UsageError } from '../domain/common/errors.js';
 import type { Secret } from '../domain/common/secret.js';
-import { requestJson } from './http-request.js';
+import { requestJson } from './fetch-request.js';
 
 export interface TokenRequest {
   url: string;

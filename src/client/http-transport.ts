@@ -13,7 +13,8 @@ import {
 import { checkKnownId } from '../domain/common/validation.js';
 import { ABORTED_CODES, REFUSED_CODES } from '../domain/rollout/result.js';
 import type { Credential } from './credentials.js';
-import { type HttpAnswer, requestJson } from './http-request.js';
+import { requestJson } from './fetch-request.js';
+import type { HttpAnswer } from './http-message.js';
 import type { Input } from './methods.js';
 import type { ClientOperation } from './types.js';
 

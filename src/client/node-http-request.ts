@@ -1,39 +1,14 @@
-// One HTTP request, by `node:http`. Loading `fetch` would take longer than all the rest of the CLI's start.
+// What the CLI's bundles have in place of fetch-request.ts: loading `fetch` would take longer than all the rest of their start.
 import { once } from 'node:events';
-import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
+import type { IncomingMessage } from 'node:http';
 import { SECOND } from '../domain/common/duration.js';
+import { type HttpAnswer, type HttpRequest, parseJson } from './http-message.js';
 
 /** Short, so that an address that drops packets leaves time for another try. */
 const CONNECT_TIMEOUT_MS = 10 * SECOND;
 
-export interface HttpRequest {
-  method?: string;
-  headers?: Record<string, string>;
-  body?: string;
-  /** For the whole exchange, to the answer's last byte. */
-  timeoutMs: number;
-  /** For a new connection, with its TLS handshake. */
-  connectTimeoutMs?: number;
-  signal?: AbortSignal;
-}
-
-export interface HttpAnswer {
-  /** Undefined if it is not JSON. */
-  body: unknown;
-  status: number;
-  headers: IncomingHttpHeaders;
-}
-
-function parseJson(bytes: Buffer): unknown {
-  try {
-    return JSON.parse(bytes.toString());
-  } catch {
-    return undefined;
-  }
-}
-
-/** Follows no redirect, which would turn a POST into a GET or drop the token. It rejects only if no whole answer came. */
-export async function requestJson(url: URL, options: HttpRequest): Promise<HttpAnswer> {
+/** Like `requestJson` of fetch-request.ts. `connectTimeoutMs` is for a new connection, with its TLS handshake. */
+export async function requestJson(url: URL, options: HttpRequest & { connectTimeoutMs?: number }): Promise<HttpAnswer> {
   const { method, headers, body, timeoutMs, connectTimeoutMs = CONNECT_TIMEOUT_MS, signal } = options;
   const client = await (url.protocol === 'https:' ? import('node:https') : import('node:http'));
   signal?.throwIfAborted();
@@ -57,7 +32,11 @@ export async function requestJson(url: URL, options: HttpRequest): Promise<HttpA
     const chunks: Buffer[] = [];
     response.on('data', (chunk: Buffer) => chunks.push(chunk));
     await once(response, 'end');
-    return { status: response.statusCode ?? 0, headers: response.headers, body: parseJson(Buffer.concat(chunks)) };
+    return {
+      status: response.statusCode ?? 0,
+      headers: response.headers,
+      body: parseJson(Buffer.concat(chunks).toString()),
+    };
   } catch (error) {
     if (isLate) throw new Error('no answer in time', { cause: error });
     // The error for a host with several addresses has no message of its own.
