@@ -42,7 +42,7 @@ const MAX_HANDOVER_TIME = 5 * SECOND;
 const BURST_TIME = 300;
 
 /**
- * The timers of idle rollouts, and all heartbeats, fall on multiples of these, so that the process wakes once for many.
+ * The refreshes of idle rollouts, and all heartbeats, fall on multiples of these, so that the process wakes once for many.
  * Waking for each of a thousand costs more than the work itself.
  */
 const IDLE_TIMER_STEP = SECOND / 4;
@@ -80,6 +80,13 @@ class InterruptibleSleep {
  */
 function isIdle({ change }: Expectation, { reached, refresh }: JudgeState): boolean {
   return !change && !reached.arrived && refresh.answered !== undefined && refresh.tries === 0;
+}
+
+/** `wakeAt`, or the next common step if no verdict can be due then: the deadline and the judge's timers are exact. */
+export function sharedWakeTime(expectation: Expectation, state: JudgeState, wakeAt: number): number {
+  const hasTimers = Object.keys(state.since).length > 0;
+  if (!isIdle(expectation, state) || hasTimers || wakeAt >= expectation.deadline) return wakeAt;
+  return Math.min(Math.ceil(wakeAt / IDLE_TIMER_STEP) * IDLE_TIMER_STEP, expectation.deadline);
 }
 
 function resumedState({ info }: Context, { expectation, handover }: Watch): Heartbeat {
@@ -162,8 +169,7 @@ export function createVerdictActivities({
             waitingFor = decision.waitingFor;
             heartbeat();
           }
-          const step = isIdle(expectation, state) ? IDLE_TIMER_STEP : 1;
-          await sleep.until(Math.min(Math.ceil(decision.wakeAt / step) * step, until));
+          await sleep.until(Math.min(sharedWakeTime(expectation, state, decision.wakeAt), until));
         }
         // For the worker that takes over, if this one is shutting down.
         heartbeat();

@@ -2,7 +2,11 @@
 import assert from 'node:assert/strict';
 import { CancelledFailure } from '@temporalio/common';
 import { MockActivityEnvironment } from '@temporalio/testing';
-import { createVerdictActivities, type VerdictActivities } from '../../../src/activities/await-verdict.js';
+import {
+  createVerdictActivities,
+  sharedWakeTime,
+  type VerdictActivities,
+} from '../../../src/activities/await-verdict.js';
 import { isAbandonedVersion } from '../../../src/activities/verdict/git-queries.js';
 import type { AppView } from '../../../src/domain/common/cluster.js';
 import { takeBaseline } from '../../../src/domain/judge/baseline.js';
@@ -49,6 +53,22 @@ function start(
   const cancel = (): Promise<void> => (environment.cancel(), assert.rejects(answer, CancelledFailure));
   return { calls, beats, answer, cancel };
 }
+
+describe('when a waiting rollout wakes', () => {
+  const idle = { ...INITIAL_STATE, refresh: { tries: 0, answered: 0 } };
+  for (const [what, expectation, state, wakeAt, expected] of [
+    ['an idle one, at the next common step', WATCHING, idle, 10_010, 10_250],
+    ['but not after its deadline', WATCHING, idle, 60_010, 60_100],
+    ['at its deadline', WATCHING, idle, 60_100, 60_100],
+    ['past its deadline', WATCHING, idle, 70_010, 70_010],
+    ['while a timer runs', WATCHING, { ...idle, since: { failing: 10 } }, 10_010, 10_010],
+    ['one with its own commit', {}, idle, 10_010, 10_010],
+  ] as const) {
+    it(what, () => {
+      assert.equal(sharedWakeTime({ ...expectationOf({ expectation }), deadline: 60_100 }, state, wakeAt), expected);
+    });
+  }
+});
 
 describe('awaitVerdict', () => {
   it('asks for a refresh first, says what it waits for, and lets go when cancelled', async () => {
