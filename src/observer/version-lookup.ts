@@ -72,8 +72,22 @@ function newQuery(app: Application): VersionQuery | undefined {
   return { key, app: { ...app, spec }, revisions, gitSources };
 }
 
+/** `otherSources` is what was read beyond the app's own sources, such as a parent's repository. */
+interface ImagesInGit {
+  images?: string[];
+  otherSources: PinnedSource[];
+}
+
+class SlowReadError extends Error {}
+
+function refuseSlowRead(): never {
+  throw new SlowReadError();
+}
+
 export class VersionLookup {
   private readonly limitByRepositories = new Map<string, LimitFunction>();
+  /** One at a time, since writes need the same threads. */
+  private readonly slowReads = pLimit(1);
 
   constructor(private readonly options: LookupOptions) {}
 
@@ -83,7 +97,7 @@ export class VersionLookup {
     const gitSources = query.gitSources.filter(({ repoURL }) => this.options.repositories.allows(repoURL));
     // This also brings the commits into the mirrors, by their branches.
     const trailers = await this.newestTrailers(app, gitSources);
-    const { images, otherSources } = await this.oneAtATime(gitSources, () => this.readImages(query));
+    const { images, otherSources } = await this.readInTurn(query, gitSources);
     trailers.push(...(await this.newestTrailers(app, otherSources)));
 
     const newest = trailers.sort((one, other) => other.startedAt.localeCompare(one.startedAt))[0];
@@ -113,11 +127,17 @@ export class VersionLookup {
     return all.flatMap((newestFirst) => newestFirst[0] ?? []);
   }
 
-  /** `otherSources` is what was read beyond the app's own sources, such as a parent's repository. */
-  private async readImages({
-    app,
-    gitSources,
-  }: VersionQuery): Promise<{ images?: string[]; otherSources: PinnedSource[] }> {
+  /** An app whose files take seconds to parse moves to a queue of its own kind, or others' verdicts would wait for it. */
+  private async readInTurn(query: VersionQuery, gitSources: PinnedSource[]): Promise<ImagesInGit> {
+    try {
+      return await this.oneAtATime(gitSources, () => this.readImages(query, refuseSlowRead));
+    } catch (error) {
+      if (!(error instanceof SlowReadError)) throw error;
+      return this.slowReads(() => this.readImages(query));
+    }
+  }
+
+  private async readImages({ app, gitSources }: VersionQuery, onSlow?: () => void): Promise<ImagesInGit> {
     const { repositories, argoNamespaces, registryProxy } = this.options;
     const pinnedCommit = (repoURL: string, revision: string): string | undefined =>
       gitSources.find(
@@ -137,6 +157,7 @@ export class VersionLookup {
         open,
         argoNamespace: argoNamespaceOf(app, argoNamespaces),
         registryProxy,
+        onSlow,
       });
       return { images: images.length > 0 ? images : undefined, otherSources };
     } catch (error) {

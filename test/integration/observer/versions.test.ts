@@ -188,6 +188,32 @@ describe('versions', () => {
   });
 });
 
+describe('the version of an app with a large file', () => {
+  it('holds up no other app of its repository', async () => {
+    const padding = Array.from({ length: 1000 }, (_, index) => `key${index}: ${'x'.repeat(70)}\n`).join('');
+    const repo = await Fixture.start({ ...appFiles('shop'), [VALUES]: values('v1') + padding, ...appFiles('small') });
+    const worker = repo.worker({ allowedUrls: [repo.server.git.url] });
+    let [reads, smallVersion] = [0, undefined];
+    const small = application({ repoURL: repo.url, path: 'apps/small' }, repo.head(), 'small');
+    const { versions } = versionsOver({
+      allows: () => true,
+      trailersFor: async () => [],
+      async snapshot(...args) {
+        const files = await worker.snapshot(...args);
+        // The first read finds the file too large. The second waits for the other app.
+        async function read(path: string) {
+          if (path === VALUES && ++reads === 2) smallVersion = await versions.resolve(small);
+          return files.read(path);
+        }
+        return { ...files, read };
+      },
+    } as unknown as Repositories);
+
+    const large = await versions.resolve(application({ repoURL: repo.url }, repo.head()));
+    assert.deepEqual([large?.images, smallVersion?.images], [[image('v1')], [`${imageOf('small')}:v1`]]);
+  });
+});
+
 describe('the backlog of versions', () => {
   afterEach(() => mock.timers.reset());
 
