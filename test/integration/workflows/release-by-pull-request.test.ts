@@ -72,7 +72,12 @@ describe('a release whose apps go by pull requests', () => {
           [result.warnings, await imageInGit(), await states()],
           [[], 'web:1', ['closed', 'closed', 'merged', 'merged']],
         );
-        assert.deepEqual([...judged].sort(), ['argocd/eu web:1', 'argocd/eu web:2', 'argocd/us web:1', 'argocd/us web:2']);
+        assert.deepEqual([...judged].sort(), [
+          'argocd/eu web:1',
+          'argocd/eu web:2',
+          'argocd/us web:1',
+          'argocd/us web:2',
+        ]);
       },
 
       async 'merges nothing more once its version is rolled back in an earlier stage'() {
