@@ -27,6 +27,8 @@ const hasOnDisk = (repo: Fixture, worker: Worker, path: string) =>
   git(worker.folders()[0]!, 'cat-file', '--batch-all-objects', '--batch-check').includes(
     repo.git('rev-parse', `main:${path}`),
   );
+/** A write that was using the replaced mirror may log its retry too. */
+const replacements = ({ logged }: Worker) => logged.filter((line) => line.startsWith('replacing a mirror'));
 
 async function assertWrites(repo: Fixture, worker: Worker, text = 'v2', path = VALUES): Promise<void> {
   expectKind(await worker.update(repo.set(path, text)), 'pushed');
@@ -110,7 +112,7 @@ describe('git: a partial mirror', () =>
       const worker = repo.worker();
       await assertWrites(repo, worker);
       await assertWrites(repo, worker, 'v3', 'other/data.yaml');
-      assert.equal(worker.logged.length, 1);
+      assert.equal(replacements(worker).length, 1);
     },
 
     async 'fetches everything from a server that filters, but serves no blob by its id'() {
@@ -121,7 +123,7 @@ describe('git: a partial mirror', () =>
       });
       const worker = repo.worker();
       await assertWrites(repo, worker);
-      assert.match(worker.logged.join('\n'), /^replacing a mirror.*refused a partial fetch.*$/);
+      assert.match(replacements(worker).join('\n'), /^replacing a mirror.*refused a partial fetch.*$/);
     },
 
     async 'goes on from a mirror that has everything'() {
