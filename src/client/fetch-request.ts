@@ -1,5 +1,6 @@
 // One HTTP request of the typed client. It uses `fetch`, so that a program's global dispatcher can set a proxy or a CA.
-import { type HttpAnswer, type HttpRequest, parseJson } from './http-message.js';
+import { parseJson } from '../domain/common/json.js';
+import type { HttpAnswer, HttpRequest } from './http-message.js';
 
 /** Follows no redirect, which would turn a POST into a GET or drop the token. It rejects only if no whole answer came. */
 export async function requestJson(url: URL, { timeoutMs, signal, ...init }: HttpRequest): Promise<HttpAnswer> {

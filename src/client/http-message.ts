@@ -15,11 +15,3 @@ export interface HttpAnswer {
   status: number;
   headers: IncomingHttpHeaders;
 }
-
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}

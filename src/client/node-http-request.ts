@@ -2,7 +2,8 @@
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { SECOND } from '../domain/common/duration.js';
-import { type HttpAnswer, type HttpRequest, parseJson } from './http-message.js';
+import { parseJson } from '../domain/common/json.js';
+import type { HttpAnswer, HttpRequest } from './http-message.js';
 
 /** Short, so that an address that drops packets leaves time for another try. */
 const CONNECT_TIMEOUT_MS = 10 * SECOND;

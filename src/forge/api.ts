@@ -2,11 +2,12 @@
 import { STATUS_CODES } from 'node:http';
 import { z } from 'zod';
 import { Outage } from '../domain/common/errors.js';
+import { parseJson } from '../domain/common/json.js';
 import type { PasswordLogin } from '../git/credentials.js';
 import { retryUnknownToken } from '../git/github-app.js';
 import type { Connection, Request } from './connection.js';
 import { ForgeDenial, ForgeUnavailable, ignoring } from './errors.js';
-import { parseJson, type Reply } from './reply.js';
+import type { Reply } from './reply.js';
 
 const MAX_PAGES = 50;
 const MAX_MESSAGE_LENGTH = 500;
