@@ -13,7 +13,7 @@ import { editedSources } from './source.js';
 type Context = places.AppContext & Partial<OtherApps>;
 
 /** A context for a thread. Its methods are asynchronous there, so the answers of the others travel as data. */
-interface PortableContext extends Omit<Context, 'argoNamespaces' | 'commitOf'> {
+interface PortableContext extends Omit<Context, 'argoNamespaces' | 'commitOf' | 'onSlow'> {
   namespaceByArgo?: Map<string | undefined, string>;
   /** For each of the app's `editedSources`. */
   commits: (string | undefined)[];
@@ -34,7 +34,7 @@ function withoutState({ argo, metadata, spec }: Application): Application {
   return { argo, metadata: { name, namespace, labels, annotations, ownerReferences }, spec };
 }
 
-function portable({ argoNamespaces, commitOf, ...context }: Context): PortableContext {
+function portable({ argoNamespaces, commitOf, onSlow, ...context }: Context): PortableContext {
   const { app, others } = context;
   const argos = new Set([app, ...(others ?? [])].map(({ argo }) => argo));
   const { summary, resources, sourceType, sourceTypes } = app.status ?? {};
@@ -59,6 +59,11 @@ export function runTask(name: keyof Tasks, given: PortableContext, ...args: unkn
   return (TASKS[name] as (...all: unknown[]) => Promise<unknown>)(context, ...args);
 }
 
+/** A job that did not render may have met a busy machine, or a missing program. */
+function isLastingRendering(rendering: unknown, [source]: unknown[]): boolean {
+  return (source as sources.PreparedSource).kind !== 'job' || (rendering as sources.Rendering).kind !== 'unrenderable';
+}
+
 function offloaded<Name extends keyof Tasks>(name: Name): Tasks[Name] {
   const task = TASKS[name] as (context: Context, ...args: unknown[]) => Promise<unknown>;
   return ((context: Context, ...args: unknown[]) =>
@@ -66,7 +71,7 @@ function offloaded<Name extends keyof Tasks>(name: Name): Tasks[Name] {
       here: () => task(context, ...args),
       task: { moduleUrl: import.meta.url, name: runTask.name },
       args: () => [name, portable(context), ...args],
-      pureMethods: ['render'],
+      unrecorded: { render: isLastingRendering },
       onSlow: context.onSlow,
     })) as Tasks[Name];
 }

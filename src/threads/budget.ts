@@ -1,5 +1,6 @@
 // How much YAML one piece of work may handle on the main thread, where it holds up heartbeats, probes and watches.
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 
 const KB = 1024;
 /** The parser takes about a millisecond for each KB of dense YAML. */
@@ -40,6 +41,15 @@ export function beforeParsing(size: number): void {
 /** Like `beforeParsing`, for a text that may only be searched. */
 export function beforeScanning(size: number): void {
   if (size > HUGE) beforeParsing(size);
+}
+
+let admittedInThisTurn = 0;
+
+/** Spreads many small pieces of work, each with a budget of its own, over turns of the event loop. Await it before parsing. */
+export async function untilRoomToParse(size: number): Promise<void> {
+  while (admittedInThisTurn >= MAX_PARSED.atOnce) await nextTurn();
+  if (admittedInThisTurn === 0) setImmediate(() => (admittedInThisTurn = 0));
+  admittedInThisTurn += size;
 }
 
 /** Throws an `OverBudgetError` if `work` came to too much YAML, even if `work` caught that error and went on. */

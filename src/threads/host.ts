@@ -5,6 +5,9 @@ import { type Call, type Outcome, type Packed, threw } from './messages.js';
 
 type Method = (...args: unknown[]) => unknown;
 
+/** Whether an answer depends only on its call's arguments, or on a passing state too. */
+export type IsLasting = (answer: unknown, args: unknown[]) => boolean;
+
 export interface RecordedCall {
   method: number;
   args: unknown[];
@@ -23,12 +26,14 @@ export class Host {
   /** In the order in which they ended, so each comes after the call that gave its method. */
   readonly calls: RecordedCall[] = [];
   readonly args: Packed[];
+  /** False once the task got an answer that is not recorded, and may differ the next time. */
+  isRepeatable = true;
   private readonly methods: { name: string; call: Method }[] = [];
 
   constructor(
     args: unknown[],
-    /** The methods whose answer depends only on their arguments, and so needs no record. */
-    private readonly pureMethods: string[] = [],
+    /** The methods whose calls are too large to record, by name. */
+    private readonly unrecorded: Record<string, IsLasting> = {},
   ) {
     this.args = args.map((arg) => this.pack(arg));
   }
@@ -43,7 +48,9 @@ export class Host {
     } catch (error) {
       outcome = threw(error);
     }
-    if (!this.pureMethods.includes(name ?? '')) this.calls.push({ method, args, ...summaryOf(outcome) });
+    const isLasting = this.unrecorded[name ?? ''];
+    if (isLasting) this.isRepeatable &&= outcome.kind === 'returned' && isLasting(outcome.value.data, args);
+    else this.calls.push({ method, args, ...summaryOf(outcome) });
     return outcome;
   }
 

@@ -1,8 +1,9 @@
 // Runs work on the main thread, and starts it again in another thread if it comes to much YAML.
+import { isMainThread } from 'node:worker_threads';
 import { LRUCache } from 'lru-cache';
 import { MINUTE, SECOND } from '../domain/common/duration.js';
 import { HUGE, OverBudgetError, withinBudget } from './budget.js';
-import { digestOf, Host, type RecordedCall } from './host.js';
+import { digestOf, Host, type IsLasting, type RecordedCall } from './host.js';
 import { Lane, type Task } from './lane.js';
 import { decode, encode, type Outcome, valueOf } from './messages.js';
 
@@ -25,13 +26,14 @@ export interface Offload<Result> {
   task: Task;
   /** Its arguments: data, or objects of data and asynchronous methods. */
   args(): unknown[];
-  /** The names of methods whose answer depends only on their arguments. */
-  pureMethods?: string[];
+  /** The methods whose calls are too large to record, by name. A result is remembered only if their answers last. */
+  unrecorded?: Record<string, IsLasting>;
   /** Called before the work waits for a thread. If it throws, so does `offload`. */
   onSlow?: (() => void) | undefined;
 }
 
 export async function offload<Result>(work: Offload<Result>): Promise<Result> {
+  if (!isMainThread) return work.here();
   try {
     return await withinBudget(work.here);
   } catch (error) {
@@ -40,17 +42,17 @@ export async function offload<Result>(work: Offload<Result>): Promise<Result> {
   }
 }
 
-async function inThread({ task, args, pureMethods, onSlow }: Offload<unknown>, lane: Lane): Promise<Outcome> {
+async function inThread({ task, args, unrecorded, onSlow }: Offload<unknown>, lane: Lane): Promise<Outcome> {
   const given = args();
-  const host = new Host(given, pureMethods);
+  const host = new Host(given, unrecorded);
   const key = digestOf([task, host.args]);
   const earlier = remembered.get(key);
-  if (earlier && (await new Host(given, pureMethods).answersAlike(earlier.calls))) return decode(earlier.outcome);
+  if (earlier && (await new Host(given, unrecorded).answersAlike(earlier.calls))) return decode(earlier.outcome);
 
   onSlow?.();
   const outcome = await lane.run(task, host);
   const wouldRecur = outcome.kind === 'returned' || outcome.name === 'Refusal';
-  if (wouldRecur) remembered.set(key, { calls: [...host.calls], outcome: encode(outcome) });
+  if (wouldRecur && host.isRepeatable) remembered.set(key, { calls: [...host.calls], outcome: encode(outcome) });
   return outcome;
 }
 

@@ -6,6 +6,8 @@ import { appId } from '../../domain/common/app-id.js';
 import type { Application } from '../../domain/common/application.js';
 import { HOUR } from '../../domain/common/duration.js';
 import { type Files, type GitTree, repositoryKey, type Target } from '../../domain/common/files.js';
+import { untilRoomToParse } from '../../threads/budget.js';
+import { offloadedFunction } from '../../threads/offload.js';
 import { targetKey } from '../revisions.js';
 import { appReads, type Sibling, type SourceReads } from './app-reads.js';
 import { changedPaths } from './changed-paths.js';
@@ -37,6 +39,9 @@ const latestByBranch = new LRUCache<string, { tree: GitTree; answers: TreeAnswer
   ttl: 8 * HOUR,
   ttlAutopurge: true,
 });
+
+/** Each app has its own budget of YAML. Counted together, many small apps would move the plan to a thread, which has no cache. */
+const appReadsAlone = offloadedFunction(new URL('./app-reads.js', import.meta.url).href, appReads);
 
 const keyOf = ({ app, revision, isForManifest }: Sibling): string => `${appId(app)} ${revision} ${isForManifest}`;
 
@@ -72,14 +77,16 @@ async function findReads(
     realPath,
     async read(path) {
       inputs.add(await realPath(path));
-      return files.read(path).catch(recordFailure);
+      const content = await files.read(path).catch(recordFailure);
+      if (content) await untilRoomToParse(content.length);
+      return content;
     },
     async list(directory) {
       inputs.add(await realPath(directory));
       return files.list(directory).catch(recordFailure);
     },
   };
-  const reads = await appReads(sibling, target, recordingFiles);
+  const reads = await appReadsAlone(sibling, target, recordingFiles);
   return hasFailed ? { reads } : { reads, inputs: [...inputs] };
 }
 

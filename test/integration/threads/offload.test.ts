@@ -36,6 +36,18 @@ describe('work with much YAML', () => {
     assert.deepEqual(counts, [1, 1, 2]);
   });
 
+  it('runs again after an unrecorded answer that may not last', async () => {
+    const answers = ['busy', 'done', 'never asked for'];
+    const context = { open: async () => ({ read: async () => answers.shift() }), id: 'unrecorded' };
+    const work = {
+      here: () => readThrough(context),
+      task: { moduleUrl, name: 'readThrough' },
+      args: () => [context],
+      unrecorded: { read: (answer) => answer !== 'busy' },
+    };
+    assert.deepEqual([await offload(work), await offload(work), await offload(work)], ['busy', 'done', 'done']);
+  });
+
   it('keeps a refusal a refusal and an outage an outage, and remembers no outage', async () => {
     assert.equal(await reading(() => Promise.reject(new Refusal('cannot-write', 'No.'))), 'Refusal cannot-write');
     runs = 0;

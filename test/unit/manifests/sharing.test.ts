@@ -12,6 +12,7 @@ import { Doc, Repo } from '../../../src/manifests/repo.js';
 import { readersOf } from '../../../src/manifests/sharing.js';
 import { appReads } from '../../../src/manifests/sharing/app-reads.js';
 import { readsOfSiblings } from '../../../src/manifests/sharing/reads-cache.js';
+import { withinBudget } from '../../../src/threads/budget.js';
 
 const MANIFEST = 'apiVersion: v1\nkind: Pod\n';
 
@@ -171,6 +172,18 @@ describe('the readers of a file', () => {
         ['argocd/app299'],
         ['app7', 'app299', 'app0'],
       ]);
+    });
+
+    it("are found without moving to a thread, however long the apps' files are together", async () => {
+      const comment = `\n# ${'x'.repeat(10_000)}`;
+      const long = Object.entries({ ...start, [LAST]: READS_OWN }).map(([path, text]) => [path, text + comment]);
+      const files = gitFiles(Object.fromEntries(long));
+      assert.deepEqual(await withinBudget(() => monorepo().readersIn(files)), ['argocd/app299']);
+    });
+
+    it('include an app whose own file is long enough for a thread', async () => {
+      const files = gitFiles({ ...start, [LAST]: `${READS_OWN}\n# ${'x'.repeat(100_000)}` });
+      assert.deepEqual(await withinBudget(() => monorepo().readersIn(files)), ['argocd/app299']);
     });
 
     it('are not taken from a check of a file that was no manifest', async () => {
