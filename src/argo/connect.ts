@@ -1,6 +1,8 @@
+import type { Application } from '../domain/common/application.js';
 import { SECOND } from '../domain/common/duration.js';
 import { messageOf, Outage } from '../domain/common/errors.js';
 import type { Kube } from '../kube/client.js';
+import { hasCode } from '../net/errors.js';
 import type { Env } from '../net/proxy.js';
 import { KubernetesControl } from './kubernetes/control.js';
 import { KubernetesObservation } from './kubernetes/observation.js';
@@ -43,6 +45,9 @@ function combine(observation: Observation, control: Control, name: string | unde
   function throwOutage(error: unknown): never {
     throw new Outage('argo-unreachable', named(messageOf(error)));
   }
+  /** The right to read projects is optional. */
+  const readableRules = (app: Application): Promise<SigningRules> =>
+    control.signingRules(app).catch((error: unknown) => (hasCode(error, 403, 404) ? {} : Promise.reject(error)));
   return {
     name,
     transport: observation.transport,
@@ -67,7 +72,7 @@ function combine(observation: Observation, control: Control, name: string | unde
     terminate: (app) => control.terminate(app).catch(throwOutage),
     closedWindow: (app, kind) => control.closedWindow(app, kind).catch(throwOutage),
     hasRollingSync: (app, name) => control.hasRollingSync(app, name).catch(throwOutage),
-    signingRules: (app) => lastRules.get(app.spec.project ?? '', () => control.signingRules(app)).catch(throwOutage),
+    signingRules: (app) => lastRules.get(app.spec.project ?? '', () => readableRules(app)).catch(throwOutage),
     imagesIn: (app, resource) => control.imagesIn(app, resource).catch(throwOutage),
     version: () => lastVersion.get('', () => control.version()).catch(throwOutage),
     podEvents: (app, pod) => control.podEvents(app, pod).catch(throwOutage),

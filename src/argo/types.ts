@@ -60,7 +60,7 @@ export interface ArgoCd {
   closedWindow(app: Application, kind: 'auto' | 'manual'): Promise<string | undefined>;
   /** Whether the ApplicationSet of this name, beside the app, syncs its apps in steps. */
   hasRollingSync(app: Application, applicationSet: string): Promise<boolean>;
-  /** What the app's project asks of a commit's signature. */
+  /** What the app's project asks of a commit's signature. Nothing, if slipway may not read the project. */
   signingRules(app: Application): Promise<SigningRules>;
   /** The images that one of the app's custom resources names. */
   imagesIn(app: Application, resource: ResourceRef): Promise<string[]>;

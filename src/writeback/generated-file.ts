@@ -81,9 +81,8 @@ export class GeneratedFile {
     const { trailers, deadline, signal } = write;
     const target = await this.target();
     const others = await this.otherApps();
-    const apps = [this.application, ...others.apps];
     const remedy = 'Give the Application a branch and a project that need no signatures';
-    const unsigned = await signatureRefusal(this.dependencies, apps, target, remedy);
+    const unsigned = await signatureRefusal(this.dependencies, [this.application, ...others.apps], target, remedy);
     let refusal: Refusal | undefined;
     // The group commit asks again if `stillWanted` throws, so a refusal withdraws the write and is thrown afterwards.
     const stillWanted = async (): Promise<boolean> => {

@@ -2,16 +2,12 @@
 // It trusts only the GnuPG keys that the project lists, so the SSH signature of a `signingKey` does not help.
 import picomatch from 'picomatch';
 import type { ArgoConnections, SigningRules } from '../argo/types.js';
-import { orElse } from '../async.js';
 import { appId } from '../domain/common/app-id.js';
 import { type Application, sourcesOf } from '../domain/common/application.js';
-import { SECOND } from '../domain/common/duration.js';
 import { Refusal } from '../domain/common/errors.js';
 import { repositoryKey, type Target, withoutCredentials } from '../domain/common/files.js';
 import type { Repositories } from '../git/types.js';
 import { editedSources } from '../manifests/index.js';
-
-const TIMEOUT_MS = 3 * SECOND;
 
 const branchName = (revision = ''): string => revision.replace(/^refs\/heads\//, '') || 'HEAD';
 
@@ -66,26 +62,34 @@ function followersOf(target: Target, apps: Application[]): FollowedBranch[] {
   return [...byGroup.values()];
 }
 
-/** Why nothing may be pushed to `target`, if a project of one of `apps` says so. A project that cannot be read says nothing. */
+/**
+ * Why nothing may be pushed to `target`, if a project of one of `apps` says so. The first of them is the one that is written.
+ * Throws an `Outage` only for that app's Argo CD, since one that is unavailable must hold up only its own apps.
+ */
 export async function signatureRefusal(
   { argo, repositories }: { argo: ArgoConnections; repositories: Repositories },
-  apps: Application[],
+  apps: [Application, ...Application[]],
   target: Target,
   remedy = 'Set slipway/pull-request on the app, if the forge signs its merges with a GnuPG key that the project lists. Otherwise deploy with --branch and sign the merge yourself',
 ): Promise<Refusal | undefined> {
   const branch = branchName(target.branch);
+  const own = argo.for(appId(apps[0]));
   const rulesByProject = new Map<string, Promise<SigningRules>>();
   function rulesOf(app: Application): Promise<SigningRules> {
     const connection = argo.for(appId(app));
     const project = `${argo.all().indexOf(connection)} ${app.spec.project}`;
-    const rules = rulesByProject.get(project) ?? orElse(connection.signingRules(app), TIMEOUT_MS, {});
+    const rules =
+      rulesByProject.get(project) ??
+      connection.signingRules(app).catch((error: unknown) => (connection === own ? Promise.reject(error) : {}));
     rulesByProject.set(project, rules);
     return rules;
   }
 
-  const followers = followersOf(target, apps).map((follower) => ({ ...follower, rules: rulesOf(follower.app) }));
+  const followers = await Promise.all(
+    followersOf(target, apps).map(async (follower) => ({ ...follower, rules: await rulesOf(follower.app) })),
+  );
   for (const { app, repoURL, branch: followed, rules } of followers) {
-    if (!requiresSignature(await rules, repoURL)) continue;
+    if (!requiresSignature(rules, repoURL)) continue;
     const isSameBranch =
       followed === branch || [branch, followed].includes((await repositories.defaultBranch(target.repoURL)) ?? '');
     if (!isSameBranch) continue;

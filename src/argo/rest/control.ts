@@ -110,23 +110,26 @@ export class RestControl implements Control {
     const visible = (items ?? []).filter((app) => !id || appId({ ...app, argo: this.settings.name }) === id);
     // Rights are mostly granted by project, so one app stands for each.
     const appByProject = new Map(visible.map((app) => [app.spec.project || 'default', app]));
-    const checks = [...appByProject].map(([project, { metadata }]) => {
+    const checks = [...appByProject].flatMap(([project, { metadata }]) => {
       const scope = metadata.namespace === this.settings.namespace ? project : `${project}/${metadata.namespace}`;
-      return this.adviceIfMissing('sync', `${scope}/${metadata.name}`);
+      return [
+        this.adviceIfMissing('start and end syncs', 'applications', 'sync', `${scope}/${metadata.name}`),
+        this.adviceIfMissing("check a project's signature rules", 'projects', 'get', project),
+      ];
     });
     // An app that the token may not read looks like a missing one.
-    if (!visible.length) checks.push(this.adviceIfMissing('get', '*/*'));
+    if (!visible.length)
+      checks.push(this.adviceIfMissing('read and refresh Applications', 'applications', 'get', '*/*'));
     return (await Promise.all(checks)).flat();
   }
 
-  private async adviceIfMissing(action: 'get' | 'sync', object: string): Promise<string[]> {
+  private async adviceIfMissing(purpose: string, resource: string, action: string, object: string): Promise<string[]> {
     const { value } = await this.api.call<{ value: string }>({
-      path: `/account/can-i/applications/${action}/${object}`,
+      path: `/account/can-i/${resource}/${action}/${object}`,
     });
     if (value === 'yes') return [];
-    const purpose = action === 'get' ? 'read and refresh Applications' : 'start and end syncs';
     return [
-      `To ${purpose}, add "p, ROLE, applications, ${action}, ${object}, allow" to argocd-rbac-cm, for the role of ${tokenSetting(this.settings.name)}.`,
+      `To ${purpose}, add "p, ROLE, ${resource}, ${action}, ${object}, allow" to argocd-rbac-cm, for the role of ${tokenSetting(this.settings.name)}.`,
     ];
   }
 }

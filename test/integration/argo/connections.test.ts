@@ -12,7 +12,7 @@ import { buildArgo } from '../../../src/worker/adapters.js';
 import { ImagePlanner } from '../../../src/writeback/image-planner.js';
 import { scratchDir, until } from '../../support/index.js';
 import { Fixture } from '../git/fixture.js';
-import { certificate, kubeconfigFile, listen } from '../kube/servers.js';
+import { certificate, kubeconfigFile, listen, serve } from '../kube/servers.js';
 import { application, LocalArgo } from './local-argo.js';
 
 const log = { debug() {}, info() {}, warn() {}, error() {} };
@@ -52,6 +52,21 @@ describe('several Argo CDs', () => {
     const expected = ['argocd/shop', 'eu:argocd/shop', 'us:argocd/shop'];
     assert.deepEqual(await ids(), expected);
     for (const id of expected) assert.equal(appId((await argo.for(id).view(id)).app), id);
+  });
+
+  it('has no signing rules for a project that it may not read, and an outage for one that fails', async () => {
+    const home = await withShop();
+    const url = await serve((request, response) => {
+      const code = /projects\/code-(\d+)/.exec(request.url)?.[1];
+      return code ? void response.writeHead(Number(code)).end('{}') : home.answer(request, response);
+    });
+    const { argo } = connect(home, overRest('eu', { url }), overKubernetes('us', { url }));
+    for (const app of ['eu:argocd/shop', 'us:argocd/shop']) {
+      const rulesOf = (project: string) =>
+        argo.for(app).signingRules(application('shop', 'argocd', { spec: { project } }));
+      assert.deepEqual([await rulesOf('code-403'), await rulesOf('code-404')], [{}, {}]);
+      await assert.rejects(rulesOf('code-500'), { code: 'argo-unreachable' });
+    }
   });
 
   it('gives each app of a cluster with two Argo CDs one id', async () => {

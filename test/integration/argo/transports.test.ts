@@ -406,6 +406,9 @@ describe('Argo CD', () => {
         assert.match((await argo.missingPermissions()).join(), /applications, get, \*\/\*, allow/);
 
         access.token = rig.argo.token;
+        proxy.intercept = ({ url, response }) =>
+          url.pathname.includes('/can-i/projects/') && response.end('{"value":"no"}');
+        assert.match((await argo.missingPermissions(`argocd/${steady}`)).join(), /projects, get, default, allow/);
         assert.equal(await argo.application('argocd/no-such-app'), undefined);
         proxy.intercept = (exchange) =>
           exchange.url.pathname.endsWith(steady) && refuse(exchange, 403, 'permission denied');

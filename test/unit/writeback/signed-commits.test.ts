@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { Outage } from '../../../src/domain/common/errors.js';
 import { requiresSignature, signatureRefusal } from '../../../src/writeback/signed-commits.js';
 
 const REPO = 'https://git.example.com/acme/deploy.git';
@@ -20,25 +21,35 @@ describe('a project that requires signed commits', () => {
   for (const [name, given, expected] of rules)
     it(`is ${expected ? '' : 'not '}one with ${name}`, () => assert.equal(requiresSignature(given, REPO), expected));
 
-  function refusalWith(project: string, targetRevision: string, repoURL = REPO) {
-    const connection = {
-      async signingRules({ spec }) {
-        if (spec.project === 'hidden') throw new Error('403');
-        return spec.project === 'signed' ? KEYS : {};
-      },
-    };
+  const newConnection = () => ({
+    async signingRules({ spec }) {
+      if (spec.project === 'silent') throw new Outage('argo-unreachable', 'No answer.');
+      return spec.project === 'signed' ? KEYS : {};
+    },
+  });
+
+  /** The app that is written is of an open project, and its neighbour of `project`. */
+  function refusalWith(project: string, targetRevision: string, repoURL = REPO, argo?: string) {
+    const [own, other] = [newConnection(), newConnection()];
     const dependencies: any = {
-      argo: { for: () => connection, all: () => [connection] },
+      argo: { for: (id) => (id.startsWith('eu:') ? other : own), all: () => [own, other] },
       repositories: { defaultBranch: async () => 'main' },
     };
     const app = {
       metadata: { name: 'shop', namespace: 'argocd' },
       spec: { project, source: { repoURL, targetRevision } },
     };
-    return signatureRefusal(dependencies, [{ ...app, spec: { ...app.spec, project: 'open' } }, app], {
-      repoURL: REPO,
-      branch: 'main',
-    });
+    return signatureRefusal(
+      dependencies,
+      [
+        { ...app, spec: { ...app.spec, project: 'open' } },
+        { ...app, argo },
+      ],
+      {
+        repoURL: REPO,
+        branch: 'main',
+      },
+    );
   }
 
   it('refuses a push to a branch that one of its apps follows', async () => {
@@ -46,12 +57,15 @@ describe('a project that requires signed commits', () => {
       assert.match(String(await refusalWith('signed', revision)), /project signed of argocd\/shop.*--branch/);
   });
 
-  it('refuses no other push, nor any if it cannot be read', async () => {
+  it('refuses no other push, nor any for another Argo CD that is unavailable', async () => {
     const answers = [
       refusalWith('signed', 'dev'),
       refusalWith('signed', 'main', `${REPO}2`),
-      refusalWith('hidden', 'main'),
+      refusalWith('silent', 'main', REPO, 'eu'),
     ];
     assert.deepEqual(await Promise.all(answers), [undefined, undefined, undefined]);
   });
+
+  it("lets no push pass while the app's own Argo CD does not answer", () =>
+    assert.rejects(refusalWith('silent', 'main'), { code: 'argo-unreachable' }));
 });
