@@ -1,4 +1,5 @@
 import { Refusal } from '../domain/common/errors.js';
+import { otherVersionsOf } from '../domain/observer/rows.js';
 import { nameOfActor } from '../domain/rollout/actor.js';
 import { checkBlocks } from '../domain/rollout/blocks.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
@@ -13,7 +14,7 @@ export interface RollbackActivities {
   /** The images that a rollout's own rollback goes back to. */
   chooseUndo(rollout: RolloutResult): Promise<string[]>;
   /** The images for `slipway rollback`, or what its result needs to take other apps back with it. */
-  chooseRestore(app: string, to?: string, breakGlass?: string): Promise<string[] | SharedRollback>;
+  chooseRestore(app: string, to?: string, breakGlass?: string, from?: string): Promise<string[] | SharedRollback>;
   /** Blocks the versions that this `slipway rollback` is about to take out of git, and returns them. */
   blockLeftVersions(restore: RolloutResult, reason: string): Promise<string[]>;
 }
@@ -40,11 +41,23 @@ export function createRollbackActivities(dependencies: PlannerDependencies & { l
     return rollout.images;
   }
 
+  async function demandStillInGit(id: string, app: string, current: string[]): Promise<void> {
+    const rollout = await ledger.get(id);
+    if (rollout?.app !== app)
+      throw new Refusal('invalid-request', `${id} is not a rollout of ${app}: "slipway list ${app}" shows those.`);
+    if (otherVersionsOf(rollout, current).length > 0)
+      throw new Refusal(
+        'invalid-request',
+        `Git no longer has the version of rollout ${id} for ${app}, but ${current.join(', ')}. Roll back again only to leave that too.`,
+      );
+  }
+
   /** Returns the function that gives the images to go back to after a history. */
   async function restoreChooser(
     app: string,
     to?: string,
     breakGlass?: string,
+    from?: string,
   ): Promise<(history: RolloutResult[]) => string[]> {
     const blocks = await ledger.blocks();
     if (to) {
@@ -53,6 +66,7 @@ export function createRollbackActivities(dependencies: PlannerDependencies & { l
       return () => images;
     }
     const current = await (await ImagePlanner.of(dependencies, app)).current();
+    if (from) await demandStillInGit(from, app, current);
     return (history) => previousGoodImages(current, history, registryProxy, blocks);
   }
 
@@ -62,12 +76,11 @@ export function createRollbackActivities(dependencies: PlannerDependencies & { l
       return requireImages(rollout.app, rollbackImages(rollout, history, registryProxy, blocks));
     },
 
-    chooseRestore: (app, to, breakGlass) =>
+    chooseRestore: (app, to, breakGlass, from) =>
       withHeartbeat(async () => {
-        const [history, choose] = await Promise.all([
-          rollbackHistory(ledger, app),
-          restoreChooser(app, to, breakGlass),
-        ]);
+        // In this order, so that git is not older than the history.
+        const history = await rollbackHistory(ledger, app);
+        const choose = await restoreChooser(app, to, breakGlass, from);
         const shared = await chooseSharedRollback(dependencies, { app, to, breakGlass, history, choose });
         return shared ?? requireImages(app, choose(history));
       }),

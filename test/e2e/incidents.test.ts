@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import {
+  BEARER,
   concurrently,
   expectResult,
   fileAt,
@@ -8,6 +9,7 @@ import {
   sampleApp,
   sharedWorld,
   uniqueName,
+  until,
   untilInGit,
 } from '../support/index.js';
 
@@ -32,11 +34,30 @@ describe('an incident', () => {
       assert.deepEqual([rollback.status, rollback.blocked], ['deployed', first.images]);
 
       expectResult(await deploy(name, 'v2', '--id', id), 'superseded');
-      const { status, undoneBy } = await world.result('status', id);
+      const { status, undoneBy } = await until('what undid it', async () => {
+        const result = await world.result('status', id);
+        return result.undoneBy && result;
+      });
       assert.deepEqual([status, undoneBy.id], ['deployed', rollback.id]);
       expectResult(await deploy(name, 'v2'), 'refused', 'blocked');
       await world.cli('unblock', first.images[0]);
       expectResult(await deploy(name, 'v2'), 'deployed');
+    },
+
+    async 'two rollbacks from the same rollout go back one version'() {
+      const name = await plainApp();
+      await deploy(name, 'v2');
+      const { id } = await deploy(name, 'v3');
+      async function rollBack() {
+        const request = { app: name, restore: { from: id, reason: 'INC-43' } };
+        const { json } = await world.http('POST', '/api/v1/rollouts', request, BEARER);
+        return world.result('status', json.id, '--follow');
+      }
+      const first = await rollBack();
+      assert.deepEqual([first.status, first.images], ['deployed', [`${imageOf(name)}:v2`]]);
+      const second = await rollBack();
+      expectResult(second, 'refused', 'invalid-request');
+      assert.match(second.reason.message, /no longer has the version of rollout .*:v2\./);
     },
 
     async 'a cancel after the push names who cancelled, and says that the version ships'() {

@@ -23,7 +23,11 @@ const startInput = z.strictObject({
   app: schemas.app,
   images: schemas.images.optional(),
   restore: z
-    .strictObject({ to: z.string().nullish(), reason: z.string().nullish() })
+    .strictObject({
+      to: z.string().nullish(),
+      from: optionalText("Refuse unless git still has this rollout's images.").nullable(),
+      reason: z.string().nullish(),
+    })
     .describe('In place of `images`: roll back to the previous good images, or to those of rollout `to`.')
     .optional(),
   block: optionalText('With `restore`: block the versions that it leaves, for this reason.'),

@@ -19,8 +19,11 @@ export interface RolloutRequest {
   /** `name` or `namespace/name`. */
   app: string;
   images?: string[];
-  /** In place of `images`: the previous good images, or those of rollout `to`. `reason` goes into the audit trail. */
-  restore?: { to?: string; reason?: string };
+  /**
+   * In place of `images`: the previous good images, or those of rollout `to`. `reason` goes into the audit trail.
+   * With `from`, it is refused unless git still has that rollout's images, so that two callers do not go back twice.
+   */
+  restore?: { to?: string; from?: string; reason?: string };
   /** With `restore`: block the versions that it leaves, for this reason. */
   block?: string;
   /** In place of `images`: a commit of the app's branch, to be verified. Nothing is written. */
@@ -43,7 +46,7 @@ export interface RolloutRequest {
   /** Why this rollout may pass a lock or a block. */
   breakGlass?: string;
   author?: string;
-  /** The `sub` of the JWT that asked. */
+  /** Who asked, as their credential proved. */
   subject?: string;
   /** argo-watcher's label for a task. */
   project?: string;
@@ -119,9 +122,9 @@ export const FIELD_PARSERS: { [Name in keyof RolloutRequest]-?: (value: unknown)
   app: checkApp,
   images: checkImages,
   restore(value) {
-    const fields = fieldsOf('restore', value, ['to', 'reason']);
+    const fields = fieldsOf('restore', value, ['to', 'from', 'reason']);
     return Object.fromEntries(
-      fields.map(([name, given]) => [name, name === 'to' ? checkKnownId(given) : checkText('reason', given)]),
+      fields.map(([name, given]) => [name, name === 'reason' ? checkText(name, given) : checkKnownId(given)]),
     );
   },
   block: (value) => checkText('reason', value),
@@ -180,6 +183,7 @@ export function parseRequest(input: unknown): RolloutRequest {
     !block || Boolean(restore),
     () => 'Only a rollback takes block: to block a version by itself, use "slipway block".',
   );
+  demand(!(restore?.to && restore.from), () => 'A rollback takes to or from, not both.');
   if (revision) {
     const extra = NOT_WITH_REVISION.find((name) => request[name]);
     demand(

@@ -32,10 +32,10 @@ export async function admitRequest(run: Run, input: unknown): Promise<Admission>
   if (request.revision)
     return { kind: 'admitted', change: await existingCommit(run, request.revision, deadline), options, deadline };
   if (request.restore) {
-    const { to } = request.restore;
+    const { to, from } = request.restore;
     const chosen =
       status.result.release?.goesBack?.to ??
-      (await activitiesUntil(deadline).chooseRestore(app, to, request.breakGlass));
+      (await activitiesUntil(deadline).chooseRestore(app, to, request.breakGlass, from));
     status.update(Array.isArray(chosen) ? { images: chosen } : chosen);
   }
 

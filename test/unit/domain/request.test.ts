@@ -33,6 +33,7 @@ describe('parseRequest', () => {
     [{ branch: '--force' }, /cannot be a branch/],
     [{ branch: 'a..b' }, /cannot be a branch/],
     [{ restore: {} }, /not both/],
+    [{ images: undefined, restore: { to: 'a', from: 'b' } }, /to or from/],
     [{ write: false, dryRun: false, branch: 'x' }, /does not write/],
   ];
   for (const [change, message] of faults) {

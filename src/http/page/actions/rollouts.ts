@@ -34,8 +34,8 @@ export function cancelButton(caller: Caller, { id, app, kind, status, images, re
 }
 
 function rollback(caller: Caller, action: Pick<Action, 'key' | 'label' | 'title' | 'body' | 'fixed'>): Content {
-  // A block holds in every app, and the API asks for both permissions there.
-  const mayBlock = mayAct(caller, 'lock', 'all') && mayAct(caller, 'deploy', 'all');
+  // A block holds in every app.
+  const mayBlock = mayAct(caller, 'lock', 'all');
   return actionButton({
     ...action,
     body: [action.body, html`<p>It passes locks, and ends the releases of the version that it leaves.</p>`],
@@ -58,8 +58,15 @@ const versions = (label: string, images: string[]): Content =>
 export const imagesBefore = ({ kind, commit, previousImages }: RolloutResult): string[] =>
   commit && !KIND_TRAITS[kind].isRollback ? previousImages : [];
 
-/** `images` are those that the app has now, as far as the view knows. The rollback itself chooses where it goes. */
-export function rollBackButton(caller: Caller, app: string, images: string[], before: string[] = []): Content {
+/** What an app has now, as far as the view knows, and the id of the rollout that brought it. */
+interface ShownVersion {
+  app: string;
+  images: string[];
+  id?: string;
+}
+
+/** The rollback itself chooses where it goes. It is refused if git has left the version that was shown. */
+export function rollBackButton(caller: Caller, { app, images, id }: ShownVersion, before: string[] = []): Content {
   if (!mayAct(caller, 'deploy', [app])) return undefined;
   return rollback(caller, {
     key: `roll-back ${app}`,
@@ -70,7 +77,7 @@ export function rollBackButton(caller: Caller, app: string, images: string[], be
       versions('It now has:', images),
       versions('Before that, it had:', before),
     ],
-    fixed: { app },
+    fixed: { app, 'restore.from': id },
   });
 }
 

@@ -58,7 +58,7 @@ function reviewItem(rollout: RolloutResult): Item {
 }
 
 function failedRolloutItem({ rollout, stands, isBeingRolledBack }: FailedRollout, caller: Caller): Item {
-  const { id, app, kind, status, reason, images, rollback } = rollout;
+  const { id, app, kind, status, reason, rollback } = rollout;
   const { content, isRollback } = KIND_TRAITS[kind];
   const hasVersion = stands && content === 'images' && !rollback?.commit;
   const rolledBack = describeRollback(rollout) ?? (hasVersion ? 'not rolled back' : undefined);
@@ -72,7 +72,7 @@ function failedRolloutItem({ rollout, stands, isBeingRolledBack }: FailedRollout
       aftermath && html`, <strong>${aftermath}</strong>`,
     ],
     detail: shorten(reason?.message),
-    actions: hasVersion && !isBeingRolledBack && rollBackButton(caller, app, images, imagesBefore(rollout)),
+    actions: hasVersion && !isBeingRolledBack && rollBackButton(caller, rollout, imagesBefore(rollout)),
   };
 }
 

@@ -122,11 +122,13 @@ async function appView(visit: Visit, filter: Filter, app: string, apps: Fleet['a
     loadFleet(visit, Promise.resolve(apps), app),
     loadRollouts(visit, filter, app),
   ]);
-  const images = valueOr(apps, [])[0]?.images ?? [];
+  const { images = [], rollout } = valueOr(apps, [])[0] ?? {};
+  // A commit may name a rollout that the ledger does not have.
+  const id = rollouts.past && valueOr(rollouts.past, []).find((past) => past.id === rollout)?.id;
   const main = [
     overviewHeading(appName(app), filter),
     actionBar([
-      !hasRollbackUnderWay(app, valueOr(fleet.running, [])) && rollBackButton(caller, app, images),
+      !hasRollbackUnderWay(app, valueOr(fleet.running, [])) && rollBackButton(caller, { app, images, id }),
       lockButton(caller, app),
       blockButton(caller, images),
       link({ view: 'dora', app }, 'Its DORA figures'),

@@ -97,7 +97,7 @@ function actions(result: RolloutResult, caller: Caller, { offersRollback }: Late
   const { content, isDryRun } = KIND_TRAITS[kind];
   return [
     cancelButton(caller, result),
-    offersRollback && rollBackButton(caller, app, images, imagesBefore(result)),
+    offersRollback && rollBackButton(caller, result, imagesBefore(result)),
     undoneBy && status === 'deployed' && rollBackToButton(caller, result),
     content === 'images' && !isDryRun && images.length > 0 && blockButton(caller, images),
   ];

@@ -237,7 +237,7 @@ describe('the page, behind a login at Gitea', function () {
     const [first, second] = served.started;
     assert.deepEqual(
       [first.app, first.restore, first.block, second],
-      ['argocd/checkout', { reason: 'checkout is down' }, 'checkout is down', first],
+      ['argocd/checkout', { from: 'failed-checkout', reason: 'checkout is down' }, 'checkout is down', first],
     );
     await page.goto('/?app=checkout');
     assert.match(await page.locator('#attention').innerText(), /being rolled back/);
