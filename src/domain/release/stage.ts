@@ -46,7 +46,9 @@ const CAUSES_FIRST = ['failed', 'refused', 'cancelled', 'superseded', 'aborted']
 export function stageVerdict(stage: Stage, rollouts: RolloutResult[]): StageVerdict {
   const decided = rollouts.filter((rollout) => !mustRunAgain(rollout));
   for (const status of CAUSES_FIRST) {
-    const { app, reason } = decided.find((rollout) => rollout.status === status) ?? {};
+    const ofStatus = decided.filter((rollout) => rollout.status === status);
+    // The plain code is also that of the others, which the release cancelled itself.
+    const { app, reason } = ofStatus.find((rollout) => rollout.reason?.code !== 'cancelled') ?? ofStatus[0] ?? {};
     if (!reason) continue;
     const message = `${app} in ${stage.name}: ${reason.message}`;
     return {

@@ -108,7 +108,7 @@ describe('a release whose apps go by pull requests', () => {
       async 'is cancelled with all its pull requests when a person closes one'() {
         const options = { apps: { eu: 'eu', us: 'us' }, stages: [stageOf('prod', 'eu', 'us')] };
         const { release, repository, opened, states } = await released(options);
-        const [{ number }] = await Promise.all([opened('eu', 'web:2'), opened('us', 'web:2')]);
+        const [, { number }] = await Promise.all([opened('eu', 'web:2'), opened('us', 'web:2')]);
         await repository.close(number);
         const result = await release.result();
         expectResult(result, 'cancelled');

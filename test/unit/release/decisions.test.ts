@@ -152,6 +152,8 @@ describe("a stage's verdict", () => {
     'ok blocked': 'cancelled withdrawn back',
     'ok check-inconclusive': 'aborted check-inconclusive',
     'ok pull-request-closed': 'cancelled pull-request-closed',
+    'cancelled pull-request-closed': 'cancelled pull-request-closed',
+    'cancelled cancelled': 'cancelled cancelled',
     'superseded locked': 'superseded superseded',
   };
   const rolloutsOf = (codes) =>
