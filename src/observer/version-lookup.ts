@@ -85,9 +85,7 @@ function refuseSlowRead(): never {
 }
 
 export class VersionLookup {
-  private readonly limitByRepositories = new Map<string, LimitFunction>();
-  /** One at a time, since writes need the same threads. */
-  private readonly slowReads = pLimit(1);
+  private readonly queues = new Map<string, LimitFunction>();
 
   constructor(private readonly options: LookupOptions) {}
 
@@ -130,10 +128,10 @@ export class VersionLookup {
   /** An app whose files take seconds to parse moves to a queue of its own kind, or others' verdicts would wait for it. */
   private async readInTurn(query: VersionQuery, gitSources: PinnedSource[]): Promise<ImagesInGit> {
     try {
-      return await this.oneAtATime(gitSources, () => this.readImages(query, refuseSlowRead));
+      return await this.oneAtATime('quick', gitSources, () => this.readImages(query, refuseSlowRead));
     } catch (error) {
       if (!(error instanceof SlowReadError)) throw error;
-      return this.slowReads(() => this.readImages(query));
+      return this.oneAtATime('slow', gitSources, () => this.readImages(query));
     }
   }
 
@@ -167,11 +165,11 @@ export class VersionLookup {
   }
 
   /** A commit to a monorepo moves all its apps at once. They are read one by one, so that the worker stays responsive. */
-  private oneAtATime<T>(gitSources: PinnedSource[], work: () => Promise<T>): Promise<T> {
+  private oneAtATime<T>(queue: 'quick' | 'slow', gitSources: PinnedSource[], work: () => Promise<T>): Promise<T> {
     if (gitSources.length === 0) return work();
-    const key = repositoriesKey(gitSources);
-    const limit = this.limitByRepositories.get(key) ?? pLimit(1);
-    this.limitByRepositories.set(key, limit);
+    const key = `${queue} ${repositoriesKey(gitSources)}`;
+    const limit = this.queues.get(key) ?? pLimit(1);
+    this.queues.set(key, limit);
     return limit(() => nextTurn().then(work));
   }
 }
