@@ -56,7 +56,7 @@ export const release: z.ZodType<ReleaseResult> = z
     reason: reason.nullable(),
     stages: z.array(stage),
     author: z.string().optional(),
-    subject: optionalText('The `sub` of the JWT that started it.'),
+    subject: optionalText('Who started it, as their credential proved.'),
     source: source.optional(),
     breakGlass: z.string().optional(),
     skip: strings.describe('The stages that it was asked to leave out.').optional(),

@@ -87,7 +87,7 @@ export const rollout: z.ZodType<RolloutResult> = z
     status,
     phase,
     author: z.string().optional(),
-    subject: z.string().describe('The `sub` of the JWT that started it.').optional(),
+    subject: z.string().describe('Who started it, as their credential proved.').optional(),
     project: z.string().optional(),
     images: strings,
     previousImages: strings,

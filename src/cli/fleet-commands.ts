@@ -50,11 +50,16 @@ export function addFleetCommands(program: Command): void {
     `unlock '*-prod'`,
     'unlock',
   ])
+    .option('--reason <text>', 'for the audit trail')
     .option(...AUTHOR_OPTION)
     .action(
       withClient(
-        async (slipway, app: OptionalApp, { json, author = defaultAuthor() }: JsonFlag & { author?: string }) =>
-          printAnswer(await slipway.unlock(checkLockTarget(app), { author }), json, ({ removed, remaining }) =>
+        async (
+          slipway,
+          app: OptionalApp,
+          { json, reason, author = defaultAuthor() }: JsonFlag & { reason?: string; author?: string },
+        ) =>
+          printAnswer(await slipway.unlock(checkLockTarget(app), { reason, author }), json, ({ removed, remaining }) =>
             [
               removed ? 'The lock is lifted.' : 'There was no such lock.',
               ...remaining.map((lock) => `Still: ${describeLock(lock)}`),

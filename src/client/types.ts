@@ -15,7 +15,9 @@ import type { RolloutResult } from '../domain/rollout/result.js';
 
 export type { CancelOptions, DecisionOptions, FollowOptions, Releases, Rollouts, StartReleaseRequest, StartRequest };
 
-export type VerifyRequest = Pick<StartRequest, 'id' | 'app' | 'timeout' | 'soak' | 'author'> & { revision: string };
+export type VerifyRequest = Pick<StartRequest, 'id' | 'app' | 'timeout' | 'soak' | 'checks' | 'author'> & {
+  revision: string;
+};
 
 export type Env = Record<string, string | undefined>;
 

@@ -166,7 +166,7 @@ export interface RolloutResult {
   status: Status;
   phase: Phase;
   author?: string;
-  /** The `sub` of the JWT that started the rollout. */
+  /** Who started the rollout, as their credential proved. */
   subject?: string;
   /** argo-watcher's label for a task. */
   project?: string;
