@@ -55,14 +55,6 @@ export function eventLedger(connection: Connection): EventLedger {
       );
     },
 
-    async events({ app }, limit) {
-      const rows = await connection.use((db) => {
-        const newest = db.selectFrom('slipway_events').select('event').orderBy('at', 'desc').orderBy('id', 'desc');
-        return (app === undefined ? newest : newest.where('app', '=', appKey(app))).limit(limit).execute();
-      });
-      return rows.map(({ event }) => JSON.parse(event) as AuditEvent);
-    },
-
     auditTrail: (filter, limit) => connection.run((database) => readTrail(database, filter, limit)),
 
     appsOfEvents: () => connection.run((database) => appsIn(database, 'slipway_events')),

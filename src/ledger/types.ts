@@ -71,8 +71,6 @@ export interface ReleaseLedger {
 export interface EventLedger {
   /** Events are never changed. Those that `announcementsOf` picks also go into the outbox. */
   addEvents(events: AuditEvent[]): Promise<void>;
-  /** The stored ones, newest first. */
-  events(filter: { app?: string }, limit: number): Promise<AuditEvent[]>;
   /** The stored events and those of rollouts that have none, newest first. */
   auditTrail(filter: TrailFilter, limit: number): Promise<AuditEntry[]>;
   /** Each app and lock pattern that a stored event names. */

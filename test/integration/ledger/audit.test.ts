@@ -174,7 +174,7 @@ for (const engine of ENGINES) {
       await database.script('drop table slipway_outbox');
       const event = { id: 'e', at: secondsIn(0), action: 'lock', by: 'ops' };
       await assert.rejects(ledger.setLock({ reason: 'why', by: 'ops', since: secondsIn(0) }, event), /slipway_outbox/);
-      assert.deepEqual([await ledger.locks(), await ledger.events({}, 1)], [[], []]);
+      assert.deepEqual([await ledger.locks(), await ledger.auditTrail({ since: 0 }, 1)], [[], []]);
     });
   });
 }

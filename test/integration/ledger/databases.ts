@@ -52,3 +52,9 @@ export async function emptyDatabase(engine: Engine): Promise<EmptyDatabase> {
     },
   };
 }
+
+/** Newest first, without the entries that the trail derives from rollouts, whose keys start with `~`. */
+export async function storedEvents(ledger: Ledger) {
+  const entries = await ledger.auditTrail({ since: 0 }, 1000);
+  return entries.flatMap(({ cursor, ...event }) => (cursor.includes('_~') ? [] : event));
+}

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { finished, outcomeFor } from '../../../src/domain/rollout/result.js';
 import { run } from '../../support/index.js';
 import { sampleResult, secondsIn, START } from '../../support/samples.js';
-import { emptyDatabase, ENGINES } from './databases.js';
+import { emptyDatabase, ENGINES, storedEvents } from './databases.js';
 
 for (const engine of ENGINES) {
   describe(`ledger formats on ${engine}`, () => {
@@ -40,7 +40,7 @@ for (const engine of ENGINES) {
       const event = { id: 'e', at: secondsIn(0), action: 'lock', by: 'Zoë' };
       await ledger.addEvents([event]);
       await ledger.addEvents([{ ...event, by: 'a retry' }]);
-      assert.deepEqual([await ledger.blocks(), await ledger.events({}, 10)], [[block], [event]]);
+      assert.deepEqual([await ledger.blocks(), await storedEvents(ledger)], [[block], [event]]);
       assert.deepEqual(await database.kysely().selectFrom('slipway_format').selectAll().execute(), [{ version: 1 }]);
     });
 
@@ -49,7 +49,7 @@ for (const engine of ENGINES) {
       await database.script(fixture('format-1') + fixture('format-1-additions-1'));
       await database.script('insert into slipway_additions values (999)');
       const ledger = database.open();
-      const [{ by, undoes }] = await ledger.events({ app: 'argocd/checkout' }, 10);
+      const [{ by, undoes }] = await storedEvents(ledger);
       const [{ image, reason }] = await ledger.blocks();
       assert.deepEqual([by, undoes, reason], ['ci:shop (Zoë)', ['good'], 'INC-42']);
       await ledger.removeBlock(image);
@@ -96,12 +96,7 @@ for (const engine of ENGINES) {
       await database.script(fixture('format-1'));
       const ledger = database.open();
       assert.deepEqual(
-        (await ledger.auditTrail({ since: 0 }, 10)).map(({ action, rollout, status, by }) => [
-          action,
-          rollout,
-          status,
-          by,
-        ]),
+        (await storedEvents(ledger)).map(({ action, rollout, status, by }) => [action, rollout, status, by]),
         [
           ['deploy', 'stopped', 'running', 'an unnamed caller'],
           ['deploy', 'unserved', 'aborted', 'an unnamed caller'],

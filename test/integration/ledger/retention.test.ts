@@ -6,7 +6,7 @@ import { removeOlderThan, removeUnknownAppTasks } from '../../../src/ledger/rete
 import { rowOf } from '../../../src/ledger/save.js';
 import { sampleResult, secondsIn, START } from '../../support/samples.js';
 import { sampleRelease } from '../../unit/release/samples.js';
-import { emptyDatabase, ENGINES } from './databases.js';
+import { emptyDatabase, ENGINES, storedEvents } from './databases.js';
 
 const { signal } = new AbortController();
 const ended = (id, seconds, fields, outcome = { status: 'deployed' }) =>
@@ -62,7 +62,7 @@ for (const engine of ENGINES) {
       assert.deepEqual(await idsIn(ledger, { app: 'argocd/quiet' }), ['seen', 'quiet']);
       assert.equal((await ledger.get('d7')).id, 'd7');
       assert.deepEqual(
-        (await ledger.events({}, 10)).map(({ id }) => id),
+        (await storedEvents(ledger)).map(({ id }) => id),
         ['e0'],
       );
     });

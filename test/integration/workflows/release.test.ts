@@ -61,7 +61,7 @@ describe('the release workflow', () => {
     assert.equal(summary(result), 'released  passed passed');
     assert.deepEqual([await release.memo(), await world.ledger.getRelease('shop-2')], [result, result]);
     assert.equal((await world.ledger.get(result.stages[1].rollouts[0])).release.stage, 'prod');
-    const events = await world.ledger.events({ app: 'argocd/shop-prod' }, 10);
+    const events = await world.ledger.auditTrail({ apps: ['argocd/shop-prod'], since: 0 }, 10);
     assert.deepEqual(
       events.map(({ action, by, release }) => `${action} ${by} ${release}`),
       ['deploy ci shop-2', 'approve ann shop-2'],
@@ -143,7 +143,7 @@ describe('the release workflow', () => {
     await ends(older, 'superseded superseded passed pending');
     await hotfix.decide('approve', { author: 'ann' });
     await ends(hotfix, 'released  skipped passed');
-    const events = await world.ledger.events({ app: 'argocd/hot-dev' }, 10);
+    const events = await world.ledger.auditTrail({ apps: ['argocd/hot-dev'], since: 0 }, 10);
     assert.equal(events.find(({ action }) => action === 'break-glass').reason, 'outage');
   });
 
@@ -299,7 +299,7 @@ describe('the release workflow', () => {
     const release = await awaitingApproval('stop', '2');
     await release.handle.cancel();
     await ends(release, 'cancelled cancelled passed pending');
-    assert.equal((await world.ledger.events({ app: 'argocd/stop-prod' }, 1))[0].action, 'cancel');
+    assert.equal((await world.ledger.auditTrail({ apps: ['argocd/stop-prod'], since: 0 }, 1))[0].action, 'cancel');
   });
 
   it('frees the stage of a release that was terminated, once its rollouts have ended', async () => {
