@@ -23,13 +23,13 @@ export function commitsOf(rig: Rig, repo: string): Commit[] {
   });
 }
 
-/** Returns a set that, from now on, gains each tag that a pod is ready with. */
+/** Returns a set that, from now on, gains `APP TAG` for each tag that a pod of an app is ready with. */
 export function recordReadyTags({ kube }: Rig): Set<string> {
   const tags = new Set<string>();
   async function watch(): Promise<void> {
     for await (const { object } of kube.watch<V1Pod>('/api/v1/namespaces/default/pods?resourceVersion=0')) {
       for (const { ready, image } of object.status?.containerStatuses ?? [])
-        if (ready) tags.add(image.replace(/.*:/, ''));
+        if (ready) tags.add(`${object.metadata?.labels?.app} ${image.replace(/.*:/, '')}`);
     }
   }
   void (async () => {

@@ -53,7 +53,7 @@ const ROLLOUT_INVARIANTS: Record<string, (rollout: Rollout, record: SoakRecord) 
     inLedger.commit === result.commit &&
     inLedger.rollback?.status === result.rollback?.status,
   'no false green': ({ planned, result }, { readyTags }) =>
-    result.status !== 'deployed' || (planned.isGood && readyTags.has(planned.tag)),
+    result.status !== 'deployed' || (planned.isGood && readyTags.has(`${planned.app} ${planned.tag}`)),
   'no false red': ({ planned, result }) =>
     result.rollback?.status !== 'failed' && (result.status !== 'failed' || !planned.isGood),
   'a bad version fails on evidence': ({ result }) => result.reason?.code !== 'timeout',

@@ -37,7 +37,9 @@ function inNewerReleases({ releases }: ReleasesRecord, result: ReleaseResult, { 
 /** Whether a person asked for a rollback of one of its apps after it had started. */
 function metRollback({ rollbacks }: ReleasesRecord, result: ReleaseResult): boolean {
   const apps = result.stages.flatMap((stage) => stage.apps);
-  return rollbacks.some((rollback) => apps.includes(rollback.app) && isOlder(result, rollback));
+  return rollbacks.some(
+    (rollback) => rollback.status !== 'refused' && apps.includes(rollback.app) && isOlder(result, rollback),
+  );
 }
 
 function overlap(one: StageResult, other: StageResult): boolean {
@@ -53,7 +55,9 @@ const RELEASE_INVARIANTS: Record<string, (release: RecordedRelease, record: Rele
   'no false green': (release, record) =>
     release.result.status !== 'released' ||
     (release.planned.isGood &&
-      record.readyTags.has(release.planned.tag) &&
+      release.result.stages.every(({ name }) =>
+        record.readyTags.has(`${release.result.service}-${name} ${release.planned.tag}`),
+      ) &&
       writtenStages(release, record).length === release.result.stages.length),
   'no false red': ({ planned, result }) => result.status !== 'failed' || !planned.isGood,
   'an outage shorter than its timeout does not end it': ({ result }) =>
@@ -94,9 +98,13 @@ const RELEASE_INVARIANTS: Record<string, (release: RecordedRelease, record: Rele
 
 /** One line for each thing that went wrong. */
 export function releaseViolations(record: ReleasesRecord): string[] {
-  return record.releases.flatMap((release) =>
+  const ofRollbacks = record.rollbacks
+    .filter(({ status }) => ['running', 'aborted', 'failed'].includes(status))
+    .map((rollback) => `The rollback ${rollback.id} ended badly: ${JSON.stringify(rollback)}`);
+  const ofReleases = record.releases.flatMap((release) =>
     Object.entries(RELEASE_INVARIANTS)
       .filter(([, holds]) => !holds(release, record))
       .map(([invariant]) => `${release.planned.id} breaks "${invariant}": ${JSON.stringify(release.result)}`),
   );
+  return [...ofReleases, ...ofRollbacks];
 }

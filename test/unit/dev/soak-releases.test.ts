@@ -43,7 +43,7 @@ describe("the soak's releases", () => {
     releases: [release('older', 0), release('newer', 1)],
     commits: ['older', 'newer'].flatMap(commitsOf),
     rollbacks: [],
-    readyTags: new Set(['older', 'newer']),
+    readyTags: new Set(['shop-dev older', 'shop-prod older', 'shop-dev newer', 'shop-prod newer']),
   });
 
   it('break no invariant in a clean run', () => assert.deepEqual(releaseViolations(clean()), []));
@@ -52,6 +52,8 @@ describe("the soak's releases", () => {
     ['it ends', (_, newer) => (newer.result.status = 'running')],
     ['the same outcome', (_, newer) => (newer.inLedger = undefined)],
     ['no false green', ({ commits }) => commits.pop()],
+    ['false green', ({ readyTags }) => readyTags.delete('shop-prod newer')],
+    ['ended badly', ({ rollbacks }) => rollbacks.push({ id: 'back', app: 'other', status: 'aborted' })],
     ['no false red', ({ releases }) => (releases[0].result.status = 'failed')],
     ['taken out of git', (_, newer) => ((newer.result.status = 'failed'), (newer.planned.isGood = false))],
     ['superseded only by', (_, newer) => (newer.result.status = 'superseded')],

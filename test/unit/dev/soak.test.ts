@@ -46,7 +46,7 @@ describe("the soak's invariants", () => {
   const clean: SoakRecord = {
     rollouts: [older, newer],
     commits: [commit('older'), commit('newer')],
-    readyTags: new Set(['older', 'newer']),
+    readyTags: new Set(['shop older', 'shop newer']),
     pullRequests: [pullRequest],
     lostOutsideCommits: [],
     placesWithSecrets: [],
@@ -60,7 +60,7 @@ describe("the soak's invariants", () => {
   const cases: [string, Partial<SoakRecord>][] = [
     ['it ends', newerAs({ status: 'running' })],
     ['the ledger has the same verdict', { rollouts: [older, { ...newer, inLedger: undefined }] }],
-    ['no false green', { readyTags: new Set(['older']) }],
+    ['no false green', { readyTags: new Set(['shop older', 'other newer']) }],
     ['no false red', { rollouts: [rollout('older', 1, { status: 'failed' }), newer] }],
     ['an outage shorter', newerAs({ status: 'aborted' })],
     ['cancelled only if asked', newerAs({ status: 'cancelled' })],
