@@ -8,7 +8,17 @@ import { type Env, output } from '../rig/processes.js';
 import { BIN, DEPLOY_TOKEN, PROJECT_ROOT } from '../rig/world.js';
 import { alternate, type Benchmark, type Figure, ratio } from './measure.js';
 
-const CLIS = { 'the standalone CLI': `${PROJECT_ROOT}dist/slipway.cjs`, "the package's CLI": BIN };
+const STANDALONE = `${PROJECT_ROOT}dist/slipway.cjs`;
+const DEPLOY = ['deploy', 'shop', '--image', 'web:1'];
+const BARE_REQUEST = "require('http').get(process.env.SLIPWAY_URL, (answer) => answer.resume())";
+
+/** Node's arguments, and the target. */
+const RUNS: Record<string, [args: string[], limit?: number]> = {
+  'a deploy by the standalone CLI, over HTTP': [[STANDALONE, ...DEPLOY], 2],
+  "a deploy by the package's CLI, over HTTP": [[BIN, ...DEPLOY], 2],
+  "the standalone CLI's `--version`": [[STANDALONE, '--version']],
+  'one `http.get`, without slipway': [['-e', BARE_REQUEST]],
+};
 
 /** Of all threads, in user and kernel mode, to the millisecond. */
 async function processorSeconds(args: string[], env: Env): Promise<number> {
@@ -28,13 +38,13 @@ export const cli: Benchmark = async (sized) => {
   };
   const figures: Figure[] = [];
   try {
-    for (const [name, file] of Object.entries(CLIS)) {
+    for (const [name, [args, limit]] of Object.entries(RUNS)) {
       const [seconds, bare] = await alternate(
         sized(51),
-        () => processorSeconds([file, 'deploy', 'shop', '--image', 'web:1'], env),
+        () => processorSeconds(args, env),
         () => processorSeconds(['-e', '0'], env),
       );
-      figures.push(ratio(`Processor time of a deploy by ${name}, over HTTP`, seconds, bare, 'for `node -e 0`', 2));
+      figures.push(ratio(`Processor time of ${name}`, seconds, bare, 'for `node -e 0`', limit));
     }
   } finally {
     worker.close();

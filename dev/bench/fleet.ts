@@ -1,13 +1,12 @@
-// A fleet of 2,000 Applications with 4,000 pods. It lives in a namespace that Argo CD does not reconcile, so its status
-// is filled in here. Only two apps are real: one beside 1,000 others of its repository, and one beside 10.
+// A fleet of 2,000 Applications with 4,000 pods. Only two apps are real: one beside 1,000 others of its repository,
+// and one beside 10.
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { mapBounded } from '../../src/async.js';
-import { appFiles, appsPath, imageOf, MANAGED, sampleApp } from '../rig/apps.js';
-import { bareRepo, git, pushFiles, repoUrl } from '../rig/repos.js';
-import type { Rig } from '../rig/rig.js';
+import { appFiles, sampleApp } from '../rig/apps.js';
+import { bareRepo, pushFiles } from '../rig/repos.js';
 import { until } from '../rig/wait.js';
 import type { World } from '../rig/world.js';
+import { createInertApps, NAMESPACE, namesIn } from './inert-apps.js';
 import {
   atMost,
   type Benchmark,
@@ -24,51 +23,9 @@ import {
 } from './measure.js';
 import { workerLoad } from './waiting.js';
 
-const NAMESPACE = 'fleet';
 const OPEN_PAGES = 10;
 const PAGE_POLL_MS = 3000;
 const READS_OF_APPLICATIONS = /^apiserver_request_total\{.*resource="applications".*verb="(?:GET|LIST)".* (\S+)$/gm;
-
-const namesIn = (repo: string, count: number): string[] => Array.from({ length: count }, (_, i) => `${repo}-${i}`);
-
-async function createInertApp(rig: Rig, repo: string, name: string, revision: string): Promise<void> {
-  const image = `${imageOf(name)}:v1`;
-  const pods = namesIn(name, 2);
-  for (const pod of pods) {
-    const spec = { containers: [{ name: 'app', image }] };
-    await rig.kube.create(`/api/v1/namespaces/${NAMESPACE}/pods`, { metadata: { name: pod }, spec });
-  }
-  const comparedTo = {
-    source: { repoURL: repoUrl(rig, repo), path: `apps/${name}`, targetRevision: 'main' },
-    destination: { server: 'https://kubernetes.default.svc', namespace: NAMESPACE },
-  };
-  await rig.kube.create(appsPath(NAMESPACE), {
-    apiVersion: 'argoproj.io/v1alpha1',
-    kind: 'Application',
-    metadata: { name, annotations: MANAGED },
-    spec: { project: 'default', ...comparedTo },
-    status: {
-      health: { status: 'Healthy' },
-      sync: { status: 'Synced', revision, comparedTo },
-      summary: { images: [image] },
-      resources: pods.map((pod) => ({ version: 'v1', kind: 'Pod', namespace: NAMESPACE, name: pod })),
-    },
-  });
-}
-
-async function createFleet(rig: Rig, sizes: Record<string, number>): Promise<void> {
-  await rig.kube.create('/api/v1/namespaces', { metadata: { name: NAMESPACE } });
-  for (const [repo, count] of Object.entries(sizes)) {
-    const revision = git(bareRepo(rig, repo), 'rev-parse', 'main').trim();
-    await mapBounded(namesIn(repo, count), 16, (name) => createInertApp(rig, repo, name, revision));
-  }
-  const pendingPods = `/api/v1/namespaces/${NAMESPACE}/pods?fieldSelector=status.phase%3DPending&limit=1`;
-  await until(
-    'the pods to run',
-    async () => (await sleep(1000, true)) && !(await rig.kube.get(pendingPods)).items[0],
-    300,
-  );
-}
 
 /** Until the worker can show an app with its pods. */
 async function restartWorker(world: World): Promise<{ seconds: number; megabytes: number }> {
@@ -142,14 +99,20 @@ async function pagesFigure(world: World, rounds: number): Promise<Figure> {
     median(await series(rounds, async (round) => (await commitCost(world, 'roomy', `${prefix}${round}`)).seconds));
   const alone = await timeCommits('a');
   let areOpen = true;
+  let pagesWithoutApps = 0;
   const pages = Array.from({ length: OPEN_PAGES }, async (_, index) => {
     // Pages that ask at the same moment share their work, which people's would not.
     await sleep((index * PAGE_POLL_MS) / OPEN_PAGES);
-    while (areOpen) await world.http('GET', '/').then(() => sleep(PAGE_POLL_MS));
+    while (areOpen) {
+      const { text } = await world.http('GET', '/');
+      if (!text.includes(`${NAMESPACE}/crowded-0`)) pagesWithoutApps++;
+      await sleep(PAGE_POLL_MS);
+    }
   });
   await sleep(PAGE_POLL_MS);
   const beside = await timeCommits('b').finally(() => (areOpen = false));
   await Promise.all(pages);
+  if (pagesWithoutApps > 0) throw new Error(`${pagesWithoutApps} pages did not show the apps.`);
   return ratio(`A deploy beside ${OPEN_PAGES} open pages, to its commit`, beside, alone, 'with none', 2);
 }
 
@@ -162,7 +125,7 @@ export const fleet: Benchmark = (sized) =>
       pushFiles(rig, repo, Object.assign({}, ...namesIn(repo, count).map((name) => appFiles(name))));
     await Promise.all(['crowded', 'roomy'].map((name) => sampleApp(rig, { name })));
     const empty = await restartWorker(world);
-    await createFleet(rig, sizes);
+    await createInertApps(rig, sizes, 2);
     const full = await restartWorker(world);
 
     const siblings = await siblingFigures(world, sizes.crowded, sized(5));

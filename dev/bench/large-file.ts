@@ -1,6 +1,6 @@
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { appFiles } from '../rig/apps.js';
-import { atMost, type Benchmark, coolDown, duration, median, ratio, series, timed } from './measure.js';
+import { atMost, type Benchmark, coolDown, duration, ratio, series, timed } from './measure.js';
 import { createRepository, withGitServer, withWriter } from './write-path.js';
 
 const MEGABYTE = 1024 * 1024;
@@ -55,7 +55,13 @@ export const largeFile: Benchmark = (sized) =>
           baseline: `${duration(stallAlone)} with a small one`,
           target: atMost(250, stall * 1000, ' ms'),
         },
-        ratio('A write to another app of that branch meanwhile', median(beside), median(alone), 'alone', 3),
+        ratio(
+          'The slowest write to another app of that branch meanwhile',
+          Math.max(...beside),
+          Math.max(...alone),
+          'alone',
+          3,
+        ),
       ];
     });
   });

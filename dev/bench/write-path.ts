@@ -14,8 +14,6 @@ import { bareRepo, git, head, repoUrl } from '../rig/repos.js';
 import { pathWithTools } from '../rig/tools.js';
 
 export interface Writer {
-  /** The number of commits in each push. */
-  pushes: number[];
   /** The git step of a rollout, with the render that its admission starts. */
   write(app: string, tag: string): Promise<void>;
 }
@@ -61,7 +59,6 @@ export async function withWriter<T>(
     const source = { repoURL, path: `apps/${name}`, targetRevision: 'main' };
     return { metadata: { name, namespace: 'argocd' }, spec: { source }, status } as Application;
   });
-  const pushes: number[] = [];
   const ignore = (): void => undefined;
   const repositories = createRepositories({
     directory: scratchDir('mirrors'),
@@ -70,7 +67,6 @@ export async function withWriter<T>(
     password: async () => server.git.password,
     committer: { name: 'slipway', email: 'slipway@example.com' },
     log: { debug: ignore, info: ignore, warn: console.error, error: console.error },
-    onPush: (updates) => pushes.push(updates),
   });
   const dependencies = { argo: listing(apps), repositories, argoNamespaces: () => 'argocd' };
 
@@ -84,5 +80,5 @@ export async function withWriter<T>(
     if (kind !== 'pushed') throw new Error(`The write to ${name} ended as ${kind}.`);
   }
 
-  return work({ pushes, write }).finally(() => repositories.close());
+  return work({ write }).finally(() => repositories.close());
 }
