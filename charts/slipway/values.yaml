@@ -67,7 +67,8 @@ service:
 
 resources:
   requests: { cpu: 200m, memory: 512Mi }
-  limits: { memory: 1Gi }
+  # Values files of megabytes are parsed in threads, which need about half of this.
+  limits: { memory: 2Gi }
 
 podSecurityContext:
   runAsNonRoot: true
