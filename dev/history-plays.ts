@@ -34,16 +34,16 @@ export async function playRollouts(world: World): Promise<void> {
     await deploy(id, tag, '--detach');
     await untilInGit(world.rig, app, tag);
   }
-  await deploy('planned', 'v2', '--dry-run');
-  await deploy('soaked', 'v2', '--soak', '2s');
-  await deploy('watched', 'v2', '--no-write');
-  await deploy('rolled-back', 'v3-crash', '--rollback');
+  expectResult(await deploy('planned', 'v2', '--dry-run'), 'planned');
+  expectResult(await deploy('soaked', 'v2', '--soak', '2s'), 'deployed');
+  expectResult(await deploy('watched', 'v2', '--no-write'), 'deployed');
+  expectResult(await deploy('rolled-back', 'v3-crash', '--rollback'), 'failed');
   await startAndAwaitCommit('superseded', 'v4-slow60');
-  await deploy('superseding', 'v5');
+  expectResult(await deploy('superseding', 'v5'), 'deployed');
   await startAndAwaitCommit('cancelled', 'v6-slow60');
   await world.cli('cancel', 'cancelled', '--rollback');
-  await world.result('status', 'cancelled', '--follow');
-  await world.result('rollback', app, '--id', 'restored', '--author', 'ci');
+  expectResult(await world.result('status', 'cancelled', '--follow'), 'cancelled');
+  expectResult(await world.result('rollback', app, '--id', 'restored', '--author', 'ci'), 'deployed');
   await world.result('deploy', 'nowhere', '--image', `${imageOf(app)}:v2`, '--id', 'refused', '--author', 'ci');
   await deploy('waiting-for-merge', 'v7', '--branch', 'deploy/v7', '--detach', '--timeout', '15m');
   // Only a ledger outage starts one of these; saving a finished rollout again changes nothing.
@@ -137,7 +137,10 @@ export async function playPinned(world: World, gitea: Gitea): Promise<void> {
 export async function playPullRequests(world: World, gitea: Gitea): Promise<void> {
   const app = 'reviewed';
   await appsInGitea(world.rig, gitea, [app]);
-  await world.deploy(app, 'v2', '--id', 'merged', '--author', 'ci', '--pull-request', 'merge');
+  expectResult(
+    await world.deploy(app, 'v2', '--id', 'merged', '--author', 'ci', '--pull-request', 'merge'),
+    'deployed',
+  );
   await world.deploy(app, 'v3', '--id', 'awaiting-merge', '--author', 'ci', '--pull-request', 'wait', '--detach');
   await until('the pull request', async () => (await world.result('status', 'awaiting-merge')).pullRequest?.number);
 }

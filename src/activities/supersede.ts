@@ -31,7 +31,7 @@ export interface SupersessionActivities {
 }
 
 const MAX_CONCURRENT_ROLLOUTS = 1000;
-const SUPERSEDING_KINDS = kindsWhere(({ supersedes }) => supersedes);
+export const SUPERSEDING_KINDS = kindsWhere(({ supersedes }) => supersedes);
 
 /** Whether this `step` of a rollout may push now, by the ledger's rows of the newer rollouts. */
 export async function readPrecedence(

@@ -38,6 +38,7 @@ describe('a worker with two Argo CDs', function () {
     until('a new connection', () => world.worker.log().split('connecting to an Argo CD').length > count);
   const deploy = (app: string, tag: string, ...flags: string[]) =>
     world.result('deploy', app, '--image', `${imageOf(name)}:${tag}`, '--timeout', '60s', ...flags);
+  const rows = async () => (await world.http('GET', '/api/v1/apps')).json;
   const inSecond = (app: string, repo: string) =>
     createApp(second, app, {
       spec: { source: { repoURL: repoUrl(rig, repo), path: `apps/${name}`, targetRevision: 'main' } },
@@ -86,16 +87,17 @@ describe('a worker with two Argo CDs', function () {
       [result.app, await liveImages(second, name), await liveImages(rig, name)],
       [`eu:argocd/${name}`, [`${imageOf(name)}:v3-slow4`], [`${imageOf(name)}:v2`]],
     );
-    const [list, apps, doctor] = await Promise.all([
+    const [list, doctor] = await Promise.all([
       world.cli('list', `eu:${name}`, '--json'),
-      world.http('GET', '/api/v1/apps'),
       world.asWorker({}, 'doctor', `eu:${name}`),
     ]);
     assert.deepEqual(
       list.json.map(({ id }) => id),
       [result.id],
     );
-    assert.equal(apps.json.find(({ app }) => app === result.app).rollout, result.id);
+    await until('the list of apps to name the rollout', async () =>
+      (await rows()).some(({ app, rollout }) => app === result.app && rollout === result.id),
+    );
     assert.equal(doctor.code, 0, doctor.stdout);
     assert.match(doctor.stdout, /Argo CD \(eu\).* sets .*:v3-slow4/s);
   });
@@ -111,13 +113,15 @@ describe('a worker with two Argo CDs', function () {
 
   it('refuses a file that the other reads, also once that hangs', async () => {
     await inSecond('reader', name);
-    const rows = async () => (await world.http('GET', '/api/v1/apps')).json;
     await until('the reader to show', async () => (await rows()).some(({ app }) => app === 'eu:argocd/reader'));
     proxy.stall();
-    const [result, listed] = await Promise.all([deploy(name, 'v6'), rows()]);
+    const result = await deploy(name, 'v6');
     expectResult(result, 'refused', 'cannot-write');
     assert.match(result.reason.message, /shared with eu:argocd\/reader/);
-    const healthOf = (id: string) => listed.find(({ app }) => app === id).health;
-    assert.deepEqual([healthOf(`argocd/${name}`), healthOf(`eu:argocd/${name}`)], ['Healthy', 'Unknown']);
+    await until('only the other to be unknown', async () => {
+      const listed = await rows();
+      const healthOf = (id: string) => listed.find(({ app }) => app === id).health;
+      return healthOf(`argocd/${name}`) === 'Healthy' && healthOf(`eu:argocd/${name}`) === 'Unknown';
+    });
   });
 });

@@ -51,6 +51,7 @@ describe('a rollout whose worker goes away', () => {
       const second = await startWorld({ env, namespace: first.namespace });
       assert.equal(await first.killWorker('SIGTERM'), 0);
       expectResult(await second.deploy(name, 'v3'), 'deployed');
+      expectResult(await second.result('status', id, '--follow'), 'superseded');
       assert.deepEqual(
         (await second.cli('list', name, '--json')).json.map((row) => [row.id === id, row.status]),
         [

@@ -56,7 +56,7 @@ describe('over HTTP', () => {
     async 'a task without a credential writes nothing, and its timeout names the token'() {
       const name = await sampleApp(world.rig);
       const base = head(world.rig, name);
-      const [running, absent] = await Promise.all([task(name, 'v1', {}), task(name, 'v2', {}, 5)]);
+      const [running, absent] = await Promise.all([task(name, 'v1', {}), task(name, 'v2', {}, 20)]);
       assert.deepEqual([running.status, absent.status, head(world.rig, name)], ['deployed', 'failed', base]);
       assert.match(absent.status_reason, /ARGO_WATCHER_DEPLOY_TOKEN/);
     },

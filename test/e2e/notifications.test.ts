@@ -37,6 +37,7 @@ async function notifyingWorld(via: Transport) {
 
 async function tellsOfARollout(via: Transport): Promise<void> {
   const { world, name, slack, events } = await notifyingWorld(via);
+  await until('the publisher to know the app', () => events('app.status')[0]);
   const result = await world.deploy(name, 'v2-hiccup');
   expectResult(result, 'deployed');
 

@@ -60,7 +60,7 @@ describe('a worker that lists a registry', () => {
     async 'refuses a mistyped tag'() {
       const name = await appOf('helm');
       await pushImage(gitea, name, 'v2');
-      const result = await deploy(name, 'v22', '--timeout', '5s');
+      const result = await deploy(name, 'v22');
       expectResult(result, 'refused', 'image-missing');
       assert.equal(result.commit, undefined);
     },

@@ -115,6 +115,9 @@ describe('a rollout', () => {
       assert.match(rejected.reason.message, /reviews only/);
       const source = { repoURL: repoUrl(rig, name), path: `apps/${name}`, targetRevision: 'production' };
       await createApp(rig, `${name}-prod`, { spec: { source, syncPolicy: {} } });
+      await until('the app to be seen', async () =>
+        (await world.http('GET', '/api/v1/apps')).text.includes(`${name}-prod`),
+      );
       for (const followed of ['main', 'production'])
         expectResult(await world.deploy(name, 'v2', '--branch', followed), 'refused', 'invalid-request');
       const { id } = await world.deploy(name, 'v2', '--branch', 'deploy/v2', '--detach');

@@ -18,6 +18,7 @@ import {
   sampleApp,
   sharedWorld,
   uniqueName,
+  until,
   untilHealthy,
 } from '../support/index.js';
 
@@ -89,6 +90,10 @@ describe('write-back', () => {
       await createApp(rig, `${name}-twin`, {
         spec: { source: source(name, { targetRevision: 'HEAD' }), syncPolicy: {} },
       });
+      await until(
+        'the twin to be seen',
+        async () => (await world.deploy(name, 'v2', '--dry-run')).status === 'refused',
+      );
       const shared = await world.deploy(name, 'v2');
       expectResult(shared, 'refused', 'cannot-write');
       assert.match(shared.reason.message, new RegExp(`shared with argocd/${name}-twin`));

@@ -6,13 +6,12 @@ import type { ReleaseResult } from '../../domain/release/result.js';
 import { type Objections, withdrawalOf } from '../../domain/release/withdrawal.js';
 import { type Block, covers } from '../../domain/rollout/blocks.js';
 import { precedenceOf, type Writer } from '../../domain/rollout/claims.js';
-import { kindsWhere } from '../../domain/rollout/kinds.js';
 import { type Lock, lockOn } from '../../domain/rollout/locks.js';
 import type { MergeGuards } from '../../domain/rollout/pull-request.js';
 import type { RolloutResult } from '../../domain/rollout/result.js';
 import { factsOfAll, factsOfRelease, runningReleases } from '../../ledger/gate-facts.js';
 import { type ImageWrite, isRollbackWrite } from '../../writeback/image-update.js';
-import { readPrecedence } from '../supersede.js';
+import { readPrecedence, SUPERSEDING_KINDS } from '../supersede.js';
 import type { PullRequestDependencies } from './types.js';
 
 type Dependencies = Pick<PullRequestDependencies, 'ledger' | 'locks' | 'registryProxy'>;
@@ -26,7 +25,6 @@ const MAX_READING_AGE = 2 * SECOND;
 /** Finding the withdrawn releases reads every rollback since the oldest one began. */
 const MAX_WITHDRAWALS_AGE = 10 * SECOND;
 const MAX_RUNNING_ROLLOUTS = 10_000;
-const SUPERSEDING_KINDS = kindsWhere(({ supersedes }) => supersedes);
 
 const writerOf = ({ rollout }: ImageWrite): Writer => ({ ...rollout, byPullRequest: true });
 

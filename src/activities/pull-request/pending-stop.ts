@@ -3,7 +3,7 @@ import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError }
 import type { RolloutResult } from '../../domain/rollout/result.js';
 
 /** `PENDING_ACTIVITY_STATE_CANCEL_REQUESTED` in Temporal's API. */
-const CANCEL_REQUESTED = 3;
+export const CANCEL_REQUESTED = 3;
 
 async function describe(temporal: Client, id: string): Promise<WorkflowExecutionDescription | undefined> {
   try {

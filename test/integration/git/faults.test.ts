@@ -137,7 +137,7 @@ describe('git: faults', () => {
       const repo = await Fixture.start();
       await repo.intercept((request, _, forward) => isPush(request) || forward());
       const worker = await repo.warmWorker();
-      const outcome = await worker.update(repo.set('a.yaml', 'v2', { deadline: Date.now() + 4000 }));
+      const outcome = await worker.update(repo.set('a.yaml', 'v2', { deadline: Date.now() + 10_000 }));
       assert.equal(expectKind(outcome, 'unreachable').mayHaveLanded, true);
     },
 

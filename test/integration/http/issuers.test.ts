@@ -184,6 +184,40 @@ describe('issuers and grants', () => {
     assert.deepEqual([groups[1999], groups[200], 'another'].map(mayDeploy), [true, true, false]);
   });
 
+  it('signs in with groups that only userinfo has, and sets Secure cookies behind an HTTPS proxy', async () => {
+    const provider = await new Issuer().start();
+    const grants = [{ ...GRANT, issuer: 'login', claims: { groups: 'on-call' } }];
+    const worker = await new Served(settingsWith({ login: { ...LOGIN, issuer: provider.url }, grants })).start();
+    const visit = (path: string, headers = {}) =>
+      fetch(worker.url + path, { redirect: 'manual', headers: { 'x-forwarded-proto': 'https', ...headers } });
+    const cookieOf = (setCookie: string) => setCookie.split(';')[0];
+    try {
+      provider.routes['/.well-known/openid-configuration'] = () => ({
+        issuer: provider.url,
+        jwks_uri: `${provider.url}/keys`,
+        authorization_endpoint: `${provider.url}/authorize`,
+        token_endpoint: `${provider.url}/token`,
+        userinfo_endpoint: `${provider.url}/userinfo`,
+        id_token_signing_alg_values_supported: ['ES256'],
+      });
+      const begun = await visit('/auth/login');
+      const { state, nonce } = Object.fromEntries(new URL(begun.headers.get('location')).searchParams);
+      const id_token = await provider.token({ sub: 'ann', nonce, iat: secondsFromNow(0) });
+      provider.routes['/token'] = () => ({ access_token: 'access', token_type: 'bearer', id_token });
+      provider.routes['/userinfo'] = () => ({ sub: 'ann', groups: ['on-call'] });
+
+      const [attempt] = begun.headers.getSetCookie();
+      const finished = await visit(`/auth/callback?code=code&state=${state}`, { cookie: cookieOf(attempt) });
+      const session = finished.headers.getSetCookie().find((one) => one.startsWith('slipway-session='));
+      for (const setCookie of [attempt, session]) assert.match(setCookie, /; Secure/);
+      const { json } = await worker.get('/api/v1/whoami', { cookie: cookieOf(session) });
+      assert.deepEqual([json.subject, json.grants], ['login/ann', [{ allow: GRANT.allow, apps: GRANT.apps }]]);
+    } finally {
+      provider.stop();
+      await worker.stop().then(() => worker.ledger.close());
+    }
+  });
+
   it('returns from a login only to a path of its own', () => {
     const base = 'https://example.com/slipway';
     for (const path of [

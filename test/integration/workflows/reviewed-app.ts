@@ -172,7 +172,6 @@ export async function reviewedApp(temporal, options = {}) {
     ledger,
     real,
     forge: () => forges.for(repository.url),
-    following,
     deploy: (image, request = {}, script = {}) => startRollout({ images: [image], ...request }, script),
     rollBack: (app = 'web') => startRollout({ app, restore: {} }),
     release: (image, script = {}) => start('release', { service, images: [image], author: 'ci' }, script),

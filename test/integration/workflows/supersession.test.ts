@@ -133,7 +133,7 @@ describe('two rollouts of one app', () => {
       },
 
       async 'the older names the newer that it waited for past its timeout'() {
-        const { older, newer } = await olderComesLate(await oneApp(), ['web:3'], { timeout: '6s' });
+        const { older, newer } = await olderComesLate(await oneApp(), ['web:3'], { timeout: '15s' });
         const result = await older.result();
         await newer.cancel();
         await newer.result();

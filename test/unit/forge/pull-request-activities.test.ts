@@ -5,6 +5,7 @@ import { createPullRequestActivities } from '../../../src/activities/pull-reques
 import { DAY } from '../../../src/domain/common/duration.js';
 import { Outage } from '../../../src/domain/common/errors.js';
 import { mergeWarnings, pauseAfterRefusal } from '../../../src/domain/rollout/pull-request.js';
+import { CANCEL_REQUESTED } from '../../../src/activities/pull-request/pending-stop.js';
 import { ForgeDenial, ForgeUnavailable } from '../../../src/forge/errors.js';
 import { recordingLog } from '../../support/samples.js';
 
@@ -99,7 +100,7 @@ describe('awaitMerge', () => {
     ['such a cancel of its release', inTemporal('release', () => ({ raw: { pendingWorkflowTask: {} } })), /^Temporal/],
     [
       'a cancel that the ledger missed',
-      inTemporal('job', () => ({ raw: { pendingActivities: [{ state: 3 }] } })),
+      inTemporal('job', () => ({ raw: { pendingActivities: [{ state: CANCEL_REQUESTED }] } })),
       /^Temporal/,
     ],
     ['a termination', inTemporal('job', () => ({ status: { name: 'TERMINATED' } })), /^Temporal/],
