@@ -12,7 +12,7 @@ jobs:
       id-token: write
     steps:
       # Your copy of slipway's repository, at a tag or commit.
-      - uses: acme/slipway@v0.1.0
+      - uses: acme/slipway@v0.2.0
         with:
           url: https://slipway.example.com
           app: checkout

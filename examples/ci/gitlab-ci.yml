@@ -2,7 +2,7 @@
 deploy:
   stage: deploy
   image:
-    name: registry.example.com/platform/slipway:0.1.0 # built from slipway's Dockerfile
+    name: registry.example.com/platform/slipway:0.2.0 # built from slipway's Dockerfile
     entrypoint: ['']
   id_tokens:
     SLIPWAY_TOKEN: { aud: slipway }
