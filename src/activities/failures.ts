@@ -2,7 +2,7 @@ import { activityInfo, ApplicationFailure } from '@temporalio/activity';
 import { messageOf, Outage, Refusal, UsageError } from '../domain/common/errors.js';
 import type { Log } from '../domain/common/log.js';
 
-type Activity = (...args: never[]) => Promise<unknown>;
+export type Activity = (...args: never[]) => Promise<unknown>;
 
 const MAX_ATTEMPTS_AFTER_BUG = 5;
 

@@ -1,5 +1,5 @@
 // A start answers once a worker has recorded what it started, or after a few seconds. Temporal accepts workflows faster
-// than workers begin them, and a caller that is not slowed down builds a backlog whose tail ends as `no-worker`.
+// than workers begin them, and a caller that is not slowed down builds a backlog that others' rollouts wait behind.
 import { retry } from '../async.js';
 import { SECOND } from '../domain/common/duration.js';
 import type { Ledger } from '../ledger/types.js';

@@ -161,7 +161,7 @@ async function waitForAdmission(slipway: Slipway, started: ReleaseResult): Promi
   const release = await slipway.followRelease(started.id, { signal: admitted.signal, onProgress }).catch(() => started);
   clearTimeout(timer);
   if (release.version === 0)
-    printToStderr('No worker has admitted the release yet. Unless one takes it within 60s, it ends as no-worker.');
+    printToStderr('No worker has admitted the release yet. Unless one runs within 60s, it ends as no-worker.');
   return release;
 }
 

@@ -47,7 +47,7 @@ async function waitForAdmission(slipway: Slipway, started: RolloutResult): Promi
   const result = await slipway.follow(started.id, { signal: admitted.signal, onProgress }).catch(() => started);
   clearTimeout(timer);
   if (result.phase === 'queued')
-    printToStderr('No worker has taken the rollout yet. Unless one does within 60s, it ends as no-worker.');
+    printToStderr('No worker has taken the rollout yet. Unless one runs within 60s, it ends as no-worker.');
   return result;
 }
 

@@ -10,6 +10,7 @@ import { createPullRequestActivities } from '../activities/pull-request/index.js
 import { createStatusActivities } from '../activities/record-status.js';
 import { createReleaseActivities } from '../activities/release/index.js';
 import { createSupersessionActivities } from '../activities/supersede.js';
+import { withWorkingTime } from '../activities/working-time.js';
 import { createGitActivities } from '../activities/write-images.js';
 import { describeRollout } from '../client/describe.js';
 import type { Config } from '../config.js';
@@ -55,7 +56,7 @@ export function createActivities(
   ];
 
   return withTemporalFailures(
-    {
+    withWorkingTime({
       ...status,
       ...createAdmissionActivities({ ...services, defaults: config.rollouts }),
       ...createSupersessionActivities({ ...services, saveStatus }),
@@ -70,7 +71,7 @@ export function createActivities(
       ...apiActivities,
       ...createLeadActivities(controllers),
       ...synthesis?.activities,
-    },
+    }),
     log,
   );
 }

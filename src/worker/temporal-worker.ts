@@ -27,7 +27,7 @@ export async function createTemporalWorker(
     workflowBundle: { codePath: fileURLToPath(new URL('../workflows.bundle.js', import.meta.url)) },
     maxConcurrentActivityTaskExecutions: ACTIVITY_SLOTS,
     maxCachedWorkflows: CACHED_WORKFLOWS,
-    // In a burst, starting the new rollouts comes first: one that waits for a minute ends as `no-worker`.
+    // In a burst, starting the new rollouts comes first, so that many share each push.
     workflowTaskPollerBehavior: { type: 'simple-maximum', maximum: 16 },
     nonStickyToStickyPollRatio: 0.75,
     // A heartbeat reports what a rollout waits for, and its reply brings a cancel. The activities limit their own rate.

@@ -5,7 +5,7 @@ import { sameRepository, satisfies } from '../common/image.js';
 import { kindOf, parseRequest, type RolloutRequest } from './request.js';
 import { finished, outcomeFor, type RolloutResult } from './result.js';
 
-/** A rollout that no worker has taken this long after its start never runs. */
+/** A rollout for which no worker has run by this long after its start never runs. One behind other work waits on. */
 export const LATEST_START = MINUTE;
 
 /** The result of a rollout that no worker has looked at yet. */

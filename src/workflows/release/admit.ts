@@ -7,7 +7,7 @@ import { endWith, type ReleaseEnd } from '../../domain/release/gate.js';
 import type { Stage } from '../../domain/release/pipeline.js';
 import { NO_WORKER_FOR_RELEASE } from '../../domain/release/queued.js';
 import { parseReleaseRequest, type ReleaseRequest } from '../../domain/release/request.js';
-import { LATEST_START } from '../../domain/rollout/queued.js';
+import { isLate, waitedBehindOthers } from '../rollout/late-start.js';
 import { heartbeating, localThenRemote } from './activities.js';
 import type { ReleaseRun } from './run.js';
 
@@ -29,7 +29,8 @@ export async function admit(run: ReleaseRun, input: unknown): Promise<Admitted |
   const { status, interruptions } = run;
   checkId(status.result.id);
   const request = parseReleaseRequest(input);
-  if (Date.now() - Date.parse(status.result.startedAt) > LATEST_START) return endWith(NO_WORKER_FOR_RELEASE);
+  const { startedAt } = status.result;
+  if (isLate(startedAt) && !(await waitedBehindOthers(startedAt))) return endWith(NO_WORKER_FOR_RELEASE);
 
   const admission = await localThenRemote((activities) => activities.admitRelease(request, status.result));
   if (admission.kind !== 'admitted') return admission;

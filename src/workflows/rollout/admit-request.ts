@@ -1,11 +1,13 @@
 import { parseDuration } from '../../domain/common/duration.js';
 import { checkId } from '../../domain/common/validation.js';
 import { KIND_TRAITS } from '../../domain/rollout/kinds.js';
-import { LATEST_START, NO_WORKER } from '../../domain/rollout/queued.js';
+import { NO_WORKER } from '../../domain/rollout/queued.js';
 import { DEFAULT_TIMEOUT, parseRequest } from '../../domain/rollout/request.js';
 import { activitiesUntil, localThenRemote } from './activities.js';
 import { type Admission, type Change, ended } from './change.js';
 import { imageChange } from './image-change.js';
+import { isLate, waitedBehindOthers } from './late-start.js';
+import { startsLateBehindOthers } from './patches.js';
 import { readAdmission } from './recorded-results.js';
 import { afterRegistryCheck, startRegistryCheck } from './registry-check.js';
 import type { Run } from './run.js';
@@ -16,7 +18,9 @@ export async function admitRequest(run: Run, input: unknown): Promise<Admission>
   const takenAt = Date.now();
   checkId(status.result.id);
   const request = parseRequest(input);
-  if (takenAt - Date.parse(status.result.startedAt) > LATEST_START) return ended(NO_WORKER);
+  const { startedAt } = status.result;
+  if (isLate(startedAt) && !(startsLateBehindOthers() && (await waitedBehindOthers(startedAt))))
+    return ended(NO_WORKER);
 
   await status.enterPhase('admitting');
   // The worker's default timeout is known only once `admit` has answered.

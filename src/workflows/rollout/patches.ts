@@ -27,3 +27,8 @@ export function synthesisFindsLostCommit(): boolean {
 export function synthesisRollbackMarksStopping(): boolean {
   return patched('synthesis-rollback-marks-stopping');
 }
+
+/** Before, a rollout that had waited a minute for a worker ended, even if it had only waited behind others. */
+export function startsLateBehindOthers(): boolean {
+  return patched('start-late-behind-others');
+}

@@ -64,10 +64,15 @@ export function useScriptedWorker(usually) {
     client: undefined as Client,
 
     /** Starts a workflow whose activities answer as `script` says. */
-    async start(type, workflowId, input, script = {}) {
+    async start(type, workflowId, input, script = {}, options = {}) {
       const calls = [];
       scripts.set(workflowId, { ...script, calls });
-      const handle = await temporal.client.workflow.start(type, { workflowId, taskQueue: 'slipway', args: [input] });
+      const handle = await temporal.client.workflow.start(type, {
+        workflowId,
+        taskQueue: 'slipway',
+        args: [input],
+        ...options,
+      });
       return {
         id: workflowId,
         calls,
