@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import Database from 'libsql';
 import { queuedResult } from '../../src/domain/rollout/queued.js';
 import { entered, finished, outcomeFor, type RolloutResult } from '../../src/domain/rollout/result.js';
@@ -56,6 +57,9 @@ const page =
 /** A worker reads the period's rollouts once, so its first answer is a figure of its own. */
 const CACHED_READ = '`slipway dora APP`';
 
+/** A worker lists its apps at most four times a second, and a page that comes sooner waits for that. */
+const PAUSE_BETWEEN_PAGES_MS = 300;
+
 /** Each says whether it got rollouts. */
 const READS = {
   '`slipway list`': list(),
@@ -78,10 +82,12 @@ export const ledger: Benchmark = (sized) =>
     await fill(large, many);
     const figures: Figure[] = [];
     for (const [work, read] of Object.entries(READS)) {
-      const timeIn = (world: World) => (): Promise<number> =>
-        timed(async () => {
+      const timeIn = (world: World) => async (): Promise<number> => {
+        if (work.includes('status page')) await sleep(PAUSE_BETWEEN_PAGES_MS);
+        return timed(async () => {
           if (!(await read(world))) throw new Error(`${work} showed no rollouts.`);
         });
+      };
       const [name, baseline] = [`${work} with ${formatCount(many)} rollouts in the ledger`, `with ${formatCount(few)}`];
       const first = await alternate(1, timeIn(large), timeIn(small));
       if (work === CACHED_READ) figures.push(ratio(`${name}, the first time`, ...first, baseline));
