@@ -96,7 +96,12 @@ for (const engine of ENGINES) {
       await database.script(fixture('format-1'));
       const ledger = database.open();
       assert.deepEqual(
-        (await storedEvents(ledger)).map(({ action, rollout, status, by }) => [action, rollout, status, by]),
+        (await ledger.auditTrail({ since: 0 }, 10)).map(({ action, rollout, status, by }) => [
+          action,
+          rollout,
+          status,
+          by,
+        ]),
         [
           ['deploy', 'stopped', 'running', 'an unnamed caller'],
           ['deploy', 'unserved', 'aborted', 'an unnamed caller'],
