@@ -1,9 +1,9 @@
 import { Refusal } from '../domain/common/errors.js';
-import { otherVersionsOf } from '../domain/observer/rows.js';
 import { nameOfActor } from '../domain/rollout/actor.js';
 import { checkBlocks } from '../domain/rollout/blocks.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 import { isSameVersion, previousGoodImages, rollbackImages, showsItsImages } from '../domain/rollout/rollback.js';
+import { hasLeftVersion } from '../domain/rollout/undone.js';
 import { rollbackHistory } from '../ledger/history.js';
 import type { Ledger } from '../ledger/types.js';
 import { ImagePlanner, type PlannerDependencies } from '../writeback/image-planner.js';
@@ -45,7 +45,7 @@ export function createRollbackActivities(dependencies: PlannerDependencies & { l
     const rollout = await ledger.get(id);
     if (rollout?.app !== app)
       throw new Refusal('invalid-request', `${id} is not a rollout of ${app}: "slipway list ${app}" shows those.`);
-    if (otherVersionsOf(rollout, current).length > 0)
+    if (hasLeftVersion(rollout, current, registryProxy))
       throw new Refusal(
         'invalid-request',
         `Git no longer has the version of rollout ${id} for ${app}, but ${current.join(', ')}. Roll back again only to leave that too.`,

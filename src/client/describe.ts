@@ -20,7 +20,9 @@ function queuedMsOf({ raw }: WorkflowExecutionDescription): number {
   const [activity] = raw.pendingActivities ?? [];
   const activityQueuedSince =
     activity?.state === ACTIVITY_SCHEDULED ? (activity.nextAttemptScheduleTime ?? activity.scheduledTime) : undefined;
-  const queuedSince = optionalTsToDate(raw.pendingWorkflowTask?.scheduledTime ?? activityQueuedSince);
+  // A task that a worker has begun, however long it was queued before, counts from then.
+  const task = raw.pendingWorkflowTask;
+  const queuedSince = optionalTsToDate(task?.startedTime ?? task?.scheduledTime ?? activityQueuedSince);
   return queuedSince ? Date.now() - queuedSince.getTime() : 0;
 }
 
@@ -73,7 +75,7 @@ export async function rolloutIn(
 
   const queuedMs = queuedMsOf(workflow);
   const waitingFor = isWaitingForWorker(workflow)
-    ? 'a worker, but no worker has taken it: is "slipway worker" running?'
+    ? 'a worker, but no worker has taken it: all are busy, or no "slipway worker" runs'
     : activityWaitingFor(workflow);
   return { result: waitingFor ? { ...result, waitingFor } : result, queuedMs };
 }

@@ -6,7 +6,6 @@ import { withAnySignal } from '../async.js';
 import { RESULT_MEMO } from '../domain/common/temporal-names.js';
 import { NO_WORKER, queuedFromInput } from '../domain/rollout/queued.js';
 import { finished, outcomeFor, type RolloutResult } from '../domain/rollout/result.js';
-import { areWorkersPolling } from './pollers.js';
 import { call } from './temporal-connection.js';
 
 type HistoryEvent = NonNullable<Awaited<ReturnType<WorkflowHandle['fetchHistory']>>['events']>[number];
@@ -95,9 +94,8 @@ export abstract class ResultReader<Result extends { status: string }> {
     return this.result;
   }
 
-  /** For a workflow that no worker took in time. This shows every reader its end, and frees the id. Busy workers get longer. */
+  /** For a workflow that no worker took in time. This shows every reader its end, and frees the id. */
   async terminateUntaken(): Promise<void> {
-    if (await areWorkersPolling(this.client).catch(() => false)) return;
     const handle = this.client.workflow.getHandle(this.id);
     await call(this.client, () => handle.terminate(NO_WORKER_REASON)).catch(() => undefined);
   }
@@ -130,8 +128,9 @@ export class HistoryReader extends ResultReader<RolloutResult> {
   }
 
   protected closedEarly(result: RolloutResult, cause: string, at: number): RolloutResult {
+    // A worker may have begun it just before a follower ended it.
     const outcome =
-      cause === NO_WORKER_REASON
+      cause === NO_WORKER_REASON && result.phase === 'queued'
         ? NO_WORKER
         : outcomeFor(
             'terminated',

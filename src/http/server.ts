@@ -20,6 +20,8 @@ export interface HttpServer {
   close(): Promise<void>;
 }
 
+/** A busy worker accepts connections slowly. Past Node's default of 511, a burst of callers could not connect. */
+const CONNECTION_BACKLOG = 4096;
 const DRAIN_TIMEOUT_MS = 2 * SECOND;
 
 const SECURITY_HEADERS = {
@@ -80,7 +82,7 @@ export async function startHttp(context: HttpContext): Promise<HttpServer> {
 
   const { host, port } = context.settings.http;
   await server.ready();
-  await server.listen({ host, port }).catch((error: unknown) => {
+  await server.listen({ host, port, backlog: CONNECTION_BACKLOG }).catch((error: unknown) => {
     throw new UsageError(
       `Cannot listen on ${host}:${port} (${messageOf(error)}): set SLIPWAY_LISTEN to a free address.`,
     );

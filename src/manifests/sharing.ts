@@ -55,11 +55,11 @@ function siblingsOf(doc: Doc, context: OtherApps): Sibling[] {
 }
 
 /** The ids of the other Applications that read `doc`. Looks only at the files that are open already. */
-export async function readersOf(doc: Doc, context: OtherApps): Promise<string[]> {
+export async function readersOf(doc: Doc, context: OtherApps & { onSlow?: () => void }): Promise<string[]> {
   const { target, files } = doc.repo;
   const siblings = siblingsOf(doc, context);
   if (siblings.length === 0) return [];
-  const reads = await readsOfSiblings(siblings, target, files);
+  const reads = await readsOfSiblings(siblings, target, files, context.onSlow);
   const readers = siblings.filter((_, i) => reads[i]?.some((source) => readsFile(source, doc.path)));
 
   const ownBranch = shortBranch(target.branch);

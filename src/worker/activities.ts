@@ -56,22 +56,25 @@ export function createActivities(
   ];
 
   return withTemporalFailures(
-    withWorkingTime({
-      ...status,
-      ...createAdmissionActivities({ ...services, defaults: config.rollouts }),
-      ...createSupersessionActivities({ ...services, saveStatus }),
-      ...createGitActivities(services),
-      ...createPullRequestActivities(services),
-      ...createRegistryActivities(services),
-      ...createVerdictActivities(services),
-      ...createRollbackActivities(services),
-      ...createRevisionActivities(services),
-      ...createReleaseActivities({ ...reporting, defaults: config.rollouts, wakeReleases }),
-      ...createNotifyActivities({ notifier }),
-      ...apiActivities,
-      ...createLeadActivities(controllers),
-      ...synthesis?.activities,
-    }),
+    withWorkingTime(
+      {
+        ...status,
+        ...createAdmissionActivities({ ...services, defaults: config.rollouts }),
+        ...createSupersessionActivities({ ...services, saveStatus }),
+        ...createGitActivities(services),
+        ...createPullRequestActivities(services),
+        ...createRegistryActivities(services),
+        ...createVerdictActivities(services),
+        ...createRollbackActivities(services),
+        ...createRevisionActivities(services),
+        ...createReleaseActivities({ ...reporting, defaults: config.rollouts, wakeReleases }),
+        ...createNotifyActivities({ notifier }),
+        ...apiActivities,
+        ...createLeadActivities(controllers),
+        ...synthesis?.activities,
+      },
+      services.ledger,
+    ),
     log,
   );
 }

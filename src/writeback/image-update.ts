@@ -42,7 +42,11 @@ export function trailersOf({ rollout, step, images }: ImageWrite): CommitTrailer
   return { rollout: rollout.id, startedAt: rollout.startedAt, app: rollout.app, step, images };
 }
 
-export async function imageUpdate(dependencies: PlannerDependencies, write: ImageWrite): Promise<ImageUpdate> {
+export async function imageUpdate(
+  dependencies: PlannerDependencies,
+  write: ImageWrite,
+  { mayPush = true } = {},
+): Promise<ImageUpdate> {
   const { rollout, step, images, branch, pullRequest, deadline } = write;
   const { registryProxy } = dependencies;
   const planner = await ImagePlanner.of(dependencies, rollout.app, rollout.release?.apps);
@@ -51,7 +55,7 @@ export async function imageUpdate(dependencies: PlannerDependencies, write: Imag
 
   const isRollback = isRollbackWrite(write);
   // A person's merge of a branch may be signed.
-  const signatureRefusal = branch ? undefined : await planner.signatureRefusal(target);
+  const signatureRefusal = branch || !mayPush ? undefined : await planner.signatureRefusal(target);
 
   async function holdsRolloutImages(head: Head): Promise<boolean> {
     const current = await planner.current(head);

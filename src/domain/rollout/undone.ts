@@ -10,6 +10,15 @@ export function canBeUndone({ kind, status, commit, rollback }: RolloutResult): 
   return status === 'deployed' || (writes === 'app-branch' && commit !== undefined);
 }
 
+/** Whether `inGit` has another version of an image that the rollout changed. Of one that changed none, all count. */
+export function hasLeftVersion({ images, previousImages }: RolloutResult, inGit: string[], proxy?: string): boolean {
+  const isAtOtherVersionIn = (others: string[], image: string): boolean =>
+    others.some((other) => sameRepository(other, image, proxy)) &&
+    !others.some((other) => satisfies(other, image, proxy));
+  const changed = images.filter((image) => previousImages.some((old) => isAtOtherVersionIn([old], image)));
+  return (changed.length > 0 ? changed : images).some((image) => isAtOtherVersionIn(inGit, image));
+}
+
 /** What a rollout put on the app's branch, in order. */
 function changesBy({ id, kind, status, commit, images, rollback, startedAt: at }: RolloutResult): UndoneBy[] {
   const { writes, isRollback } = KIND_TRAITS[kind];

@@ -7,7 +7,7 @@ import type { Application } from '../../domain/common/application.js';
 import { HOUR } from '../../domain/common/duration.js';
 import { type Files, type GitTree, repositoryKey, type Target } from '../../domain/common/files.js';
 import { untilRoomToParse } from '../../threads/budget.js';
-import { offloadedFunction } from '../../threads/offload.js';
+import { offload } from '../../threads/offload.js';
 import { targetKey } from '../revisions.js';
 import { appReads, type Sibling, type SourceReads } from './app-reads.js';
 import { changedPaths } from './changed-paths.js';
@@ -16,6 +16,7 @@ import { changedPaths } from './changed-paths.js';
 const APPS_AT_ONCE = 250;
 const MAX_TREES = 100;
 const MAX_BRANCHES = 50;
+const APP_READS_MODULE = new URL('./app-reads.js', import.meta.url).href;
 
 interface Answer {
   sibling: Sibling;
@@ -41,7 +42,10 @@ const latestByBranch = new LRUCache<string, { tree: GitTree; answers: TreeAnswer
 });
 
 /** Each app has its own budget of YAML. Counted together, many small apps would move the plan to a thread, which has no cache. */
-const appReadsAlone = offloadedFunction(new URL('./app-reads.js', import.meta.url).href, appReads);
+function appReadsAlone(args: Parameters<typeof appReads>, onSlow?: () => void): Promise<SourceReads[]> {
+  const task = { moduleUrl: APP_READS_MODULE, name: appReads.name };
+  return offload({ here: () => appReads(...args), task, args: () => args, onSlow });
+}
 
 const keyOf = ({ app, revision, isForManifest }: Sibling): string => `${appId(app)} ${revision} ${isForManifest}`;
 
@@ -60,6 +64,7 @@ async function findReads(
   sibling: Sibling,
   target: Target,
   files: Files,
+  onSlow?: () => void,
 ): Promise<{ reads: SourceReads[]; inputs?: string[] }> {
   const inputs = new Set<string>();
   const realPaths = new Map<string, Promise<string>>();
@@ -86,7 +91,7 @@ async function findReads(
       return files.list(directory).catch(recordFailure);
     },
   };
-  const reads = await appReadsAlone(sibling, target, recordingFiles);
+  const reads = await appReadsAlone([sibling, target, recordingFiles], onSlow);
   return hasFailed ? { reads } : { reads, inputs: [...inputs] };
 }
 
@@ -122,6 +127,7 @@ async function lookUp(
   siblings: Sibling[],
   target: Target,
   files: Files,
+  onSlow?: () => void,
 ): Promise<SourceReads[][]> {
   const reads: SourceReads[][] = [];
   const unanswered: [index: number, Sibling][] = [];
@@ -138,7 +144,7 @@ async function lookUp(
     answer.sibling = sibling;
   }
   await inGroups(unanswered, async ([index, sibling]) => {
-    const found = await findReads(sibling, target, files);
+    const found = await findReads(sibling, target, files, onSlow);
     reads[index] = found.reads;
     if (found.inputs) answers.set(keyOf(sibling), { sibling, reads: found.reads, inputs: found.inputs });
   });
@@ -146,10 +152,17 @@ async function lookUp(
 }
 
 /** What `appReads` gives for each sibling, in their order. Nothing is kept for files that are not a git tree. */
-export function readsOfSiblings(siblings: Sibling[], target: Target, files: Files): Promise<SourceReads[][]> {
-  if (!files.tree) return lookUp(new Map(), siblings, target, files);
+export function readsOfSiblings(
+  siblings: Sibling[],
+  target: Target,
+  files: Files,
+  onSlow?: () => void,
+): Promise<SourceReads[][]> {
+  if (!files.tree) return lookUp(new Map(), siblings, target, files, onSlow);
   const answers = answersFor(target, files.tree);
-  const turn = answers.lastTurn.then(() => nextTurn()).then(() => lookUp(answers.bySibling, siblings, target, files));
+  const turn = answers.lastTurn
+    .then(() => nextTurn())
+    .then(() => lookUp(answers.bySibling, siblings, target, files, onSlow));
   answers.lastTurn = turn.then(
     () => undefined,
     () => undefined,

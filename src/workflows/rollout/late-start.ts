@@ -3,7 +3,7 @@ import { CancellationScope, proxyLocalActivities } from '@temporalio/workflow';
 import type { WorkingTimeActivities } from '../../activities/working-time.js';
 import { LATEST_START } from '../../domain/rollout/queued.js';
 
-/** Local, since the question is about the worker that has taken this workflow. */
+/** Local, since an ordinary activity would wait in the same backlog. */
 const { hasWorkedSince } = proxyLocalActivities<WorkingTimeActivities>({ startToCloseTimeout: '20s' });
 
 const latestStartOf = (startedAt: string): number => Date.parse(startedAt) + LATEST_START;

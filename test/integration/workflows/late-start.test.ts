@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
-import { HistoryReader } from '../../../src/client/history.js';
+import { setMaxListeners } from 'node:events';
+import { areWorkersPolling } from '../../../src/client/pollers.js';
 import { temporalClient } from '../../../src/client/temporal-connection.js';
 import { Refusal } from '../../../src/domain/common/errors.js';
 import { concurrently, expectResult, temporalNamespace, until } from '../../support/index.js';
@@ -40,30 +41,20 @@ describe('a workflow that a worker takes after more than a minute', () => {
 });
 
 describe('a follower of a workflow that nobody has taken', () => {
-  for (const [isPolled, status] of [
-    [false, 'TERMINATED'],
-    [true, 'RUNNING'],
-  ] as const) {
-    it(`leaves it ${status} if ${isPolled ? 'a' : 'no'} worker asks for tasks`, async () => {
-      const { address, namespace } = await temporalNamespace();
-      const client = temporalClient({ namespace, connection: { address } });
-      const options = { workflowId: 'r', taskQueue: 'nobody', args: [INPUTS.rollout] };
-      const workflow = await client.workflow.start('rollout', options);
-      const request = { namespace, identity: 'busy', taskQueue: { name: 'slipway' } };
-      const polling = new AbortController();
-      const poll = () =>
-        client
-          .withDeadline(Date.now() + 60_000, () => client.workflowService.pollWorkflowTaskQueue(request))
-          .catch(() => undefined);
-      if (isPolled) {
-        // Several, since each reaches one partition of the queue.
-        for (let count = 0; count < 8; count++) void client.withAbortSignal(polling.signal, poll);
-        await until('a poller', async () => (await client.workflowService.describeTaskQueue(request)).pollers.length);
-      }
-      await new HistoryReader(client, 'r').terminateUntaken();
-      assert.equal((await workflow.describe()).status.name, status);
-      polling.abort();
-      await client.connection.close();
-    });
-  }
+  it('learns from Temporal whether a worker asks for tasks', async () => {
+    const { address, namespace } = await temporalNamespace();
+    const client = temporalClient({ namespace, connection: { address } });
+    assert.equal(await areWorkersPolling(client), false);
+
+    const request = { namespace, identity: 'busy', taskQueue: { name: 'slipway' } };
+    const polling = new AbortController();
+    setMaxListeners(0, polling.signal);
+    const poll = () =>
+      client.withDeadline(Date.now() + 60_000, () => client.workflowService.pollWorkflowTaskQueue(request));
+    // Several, since each reaches one partition of the queue.
+    for (let count = 0; count < 40; count++) client.withAbortSignal(polling.signal, poll).catch(() => undefined);
+    await until('the poller to show', () => areWorkersPolling(client));
+    polling.abort();
+    await client.connection.close();
+  });
 });

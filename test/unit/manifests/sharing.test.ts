@@ -51,9 +51,9 @@ const appOf = (repoURL: string, name: string, source: object, namespace = 'dev')
   spec: { source: { repoURL, targetRevision: 'main', ...source }, destination: { namespace } },
 });
 
-function readers(repoURL: string, files: Files, others: Application[], path: string, text = '') {
+function readers(repoURL: string, files: Files, others: Application[], path: string, text = '', onSlow?) {
   const doc = new Doc(new Repo({ repoURL, branch: 'main' }, files), path, Buffer.from(text));
-  return readersOf(doc, { others, argoNamespace: 'argocd', defaultBranch: async () => 'main' });
+  return readersOf(doc, { others, argoNamespace: 'argocd', defaultBranch: async () => 'main', onSlow });
 }
 
 describe('the readers of a file', () => {
@@ -152,7 +152,7 @@ describe('the readers of a file', () => {
       const repoURL = newRepository();
       const apps = () => names.slice(1).map((name) => appOf(repoURL, name, { path: `apps/${name}` }));
       return {
-        readersIn: (files: Files, text?: string) => readers(repoURL, files, apps(), OWN, text),
+        readersIn: (files: Files, text?: string, onSlow?) => readers(repoURL, files, apps(), OWN, text, onSlow),
         /** The readers, and the apps whose folders were looked at. */
         async at(changes: Contents): Promise<string[][]> {
           const files = gitFiles({ ...start, ...changes });
@@ -183,7 +183,9 @@ describe('the readers of a file', () => {
 
     it('include an app whose own file is long enough for a thread', async () => {
       const files = gitFiles({ ...start, [LAST]: `${READS_OWN}\n# ${'x'.repeat(100_000)}` });
-      assert.deepEqual(await withinBudget(() => monorepo().readersIn(files)), ['argocd/app299']);
+      let timesSlow = 0;
+      const found = await withinBudget(() => monorepo().readersIn(files, '', () => timesSlow++));
+      assert.deepEqual([found, timesSlow], [['argocd/app299'], 1]);
     });
 
     it('are not taken from a check of a file that was no manifest', async () => {

@@ -93,7 +93,7 @@ function aftermath(result: RolloutResult, { rollback: reading }: Later): Content
 }
 
 function actions(result: RolloutResult, caller: Caller, { offersRollback }: Later): Content {
-  const { app, kind, status, images, undoneBy } = result;
+  const { kind, status, images, undoneBy } = result;
   const { content, isDryRun } = KIND_TRAITS[kind];
   return [
     cancelButton(caller, result),
