@@ -1,7 +1,7 @@
 import { SECOND } from '../domain/common/duration.js';
 
 const DELAY_STEP = SECOND / 2;
-const MAX_DELAY = 2 * SECOND;
+const MAX_DELAY = 5 * SECOND;
 /** A burst is over once nothing has arrived for this long after a push. */
 const BURST_GAP = SECOND;
 

@@ -81,10 +81,10 @@ describe('the pace of pushes', () => {
     it(`takes 50 updates over ${seconds} s in at most 10 pushes`, async () =>
       assert.ok((await pushesFor(evenly(50, seconds * 20))).length <= 10));
 
-  it('waits half a second longer for each push of a burst, up to two', async () => {
-    const pushes = await pushesFor(evenly(90, 100));
-    const waits = pushes.slice(1, 6).map(({ at }, i) => at - pushes[i].at - PUSH_TIME);
-    assert.deepEqual(waits, [500, 1000, 1500, 2000, 2000]);
+  it('waits half a second longer for each push of a burst, up to five', async () => {
+    const pushes = await pushesFor(evenly(160, 250));
+    const waits = pushes.slice(1, 12).map(({ at }, i) => at - pushes[i].at - PUSH_TIME);
+    assert.deepEqual(waits, [500, 1000, 1500, 2000, 2500, 3000, 3500, 4000, 4500, 5000, 5000]);
   });
 
   it('does not keep an update waiting that is close to its deadline', async () => {
