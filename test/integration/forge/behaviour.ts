@@ -139,10 +139,12 @@ export function forgeBehaviour(create: () => Promise<Hosted>): Record<string, ()
     async 'calls it a conflict to be behind a base that demands otherwise'() {
       const { hosted, forge } = await start();
       await hosted.protect({ upToDate: true });
-      const { number, merge } = await opened(hosted, forge);
-      await hosted.approve(number);
+      const head = await hosted.createBranch('behind', 'values.yaml');
+      // Before it opens: Gitea learns in the background that a base has moved, and allows a merge until then.
       await hosted.commit('main', 'other.yaml');
-      await until('the conflict', async () => (await merge()).kind === 'conflict');
+      const { number } = await forge.open({ branch: 'behind', base: 'main', title: 'Deploy shop:v2', body: 'Text.' });
+      await hosted.approve(number);
+      await until('the conflict', async () => (await forge.merge(number, mergeOf(head))).kind === 'conflict');
       assert.equal((await forge.get(number)).state, 'open');
     },
 
