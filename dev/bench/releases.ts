@@ -53,6 +53,9 @@ async function countAwaitingApproval(world: World): Promise<number> {
   return waiting.filter(({ status }) => status === 'awaiting-approval').length;
 }
 
+/** V8 shrinks its heap for about 90 s after a burst, which is no cost of waiting. */
+const SETTLE_SECONDS = 120;
+
 /** Each release is of a service of its own, so that none supersedes another. Their one stage is the same app. */
 export const waitingReleases: Benchmark = (sized) =>
   inNewWorld(async (world) => {
@@ -62,7 +65,7 @@ export const waitingReleases: Benchmark = (sized) =>
     const image = `${imageOf(app)}:v2`;
     // The idle worker has loaded the code that a release needs.
     await succeed(world, 'release', 'service-warm', '--image', image, '--dry-run');
-    await sleep(sized(45) * 1000);
+    await sleep(sized(SETTLE_SECONDS) * 1000);
     const idle = await workerLoad(world, sized(30));
 
     const count = sized(1000);
@@ -77,7 +80,7 @@ export const waitingReleases: Benchmark = (sized) =>
       async () => (await sleep(2000, true)) && (await countAwaitingApproval(world)) === count,
       900,
     );
-    await sleep(sized(45) * 1000);
+    await sleep(sized(SETTLE_SECONDS) * 1000);
     const full = await workerLoad(world, sized(30));
     const left = await countAwaitingApproval(world);
     if (left !== count) throw new Error(`Only ${left} of ${count} releases still waited.`);
