@@ -11,7 +11,7 @@ export interface WorkingTimeActivities {
 /** Temporal hands out tasks only roughly in order. */
 const ROLLOUTS_AHEAD = 50;
 
-/** Whether any worker has lately admitted a rollout that was due by `time`. A worker that joins a burst goes by this. */
+/** Whether any worker has lately admitted a rollout that started `LATEST_START` or more before `time`. */
 async function hasAdmittedOneDueBy(ledger: Pick<Ledger, 'list'>, time: number, now: number): Promise<boolean> {
   const startedUntil = new Date(time - LATEST_START).toISOString();
   const ahead = await ledger.list({ startedUntil }, ROLLOUTS_AHEAD).catch(() => []);
@@ -20,7 +20,7 @@ async function hasAdmittedOneDueBy(ledger: Pick<Ledger, 'list'>, time: number, n
   );
 }
 
-/** Adds `hasWorkedSince`, which goes by the times at which the activities start. */
+/** Adds `hasWorkedSince`, which goes by the times at which the activities start, or on a new worker by the ledger. */
 export function withWorkingTime(
   activities: Record<string, Activity>,
   ledger: Pick<Ledger, 'list'>,

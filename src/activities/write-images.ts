@@ -139,7 +139,7 @@ export function createGitActivities(dependencies: Dependencies): GitActivities {
   }
 
   async function searchForCommit(write: ImageWrite): Promise<WriteResult> {
-    const update = await imageUpdate(dependencies, write, { mayPush: false });
+    const update = await imageUpdate(dependencies, write, { checksSignature: false });
     const pushedTo = { ...update.target, branch: write.branch ?? update.target.branch };
     if (!(await repositories.find(pushedTo, update.trailers))) return notWritten(undefined);
 

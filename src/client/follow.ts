@@ -7,7 +7,6 @@ import type { RolloutResult } from '../domain/rollout/result.js';
 import { describeRollout } from './describe.js';
 import { HistoryReader } from './history.js';
 import { phaseDeadline } from './phase-deadline.js';
-import { areWorkersPolling } from './pollers.js';
 import type { FollowOptions } from './types.js';
 
 /** A pull request opens and changes without a new phase. */
@@ -78,8 +77,7 @@ class RolloutFollower {
       if (described?.result.status !== 'running') continue;
       if (described.result.phase === this.history.result?.phase) this.report(described.result);
       if (!this.history.isTaken && !this.history.isChild && described.queuedMs >= LATEST_START) {
-        const areBusy = await areWorkersPolling(this.client);
-        if (!areBusy && !this.history.isTaken) await this.history.terminateUntaken();
+        await new HistoryReader(this.client, this.id).terminateIfUntaken();
       } else if (this.shouldGiveUp(described.queuedMs)) {
         throw new Outage(
           'no-worker',

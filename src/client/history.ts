@@ -6,6 +6,7 @@ import { withAnySignal } from '../async.js';
 import { RESULT_MEMO } from '../domain/common/temporal-names.js';
 import { NO_WORKER, queuedFromInput } from '../domain/rollout/queued.js';
 import { finished, outcomeFor, type RolloutResult } from '../domain/rollout/result.js';
+import { areWorkersPolling } from './pollers.js';
 import { call } from './temporal-connection.js';
 
 type HistoryEvent = NonNullable<Awaited<ReturnType<WorkflowHandle['fetchHistory']>>['events']>[number];
@@ -94,8 +95,14 @@ export abstract class ResultReader<Result extends { status: string }> {
     return this.result;
   }
 
-  /** For a workflow that no worker took in time. This shows every reader its end, and frees the id. */
-  async terminateUntaken(): Promise<void> {
+  /**
+   * Ends a late workflow that no worker has taken or is about to take. This shows every reader its end, and frees the id.
+   * Call it on a new reader: a follower's own may date from before an outage.
+   */
+  async terminateIfUntaken(): Promise<void> {
+    if (await areWorkersPolling(this.client)) return;
+    const result = await this.readAll().catch(() => undefined);
+    if (result?.status !== 'running' || this.isTaken) return;
     const handle = this.client.workflow.getHandle(this.id);
     await call(this.client, () => handle.terminate(NO_WORKER_REASON)).catch(() => undefined);
   }

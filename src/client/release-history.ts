@@ -8,7 +8,6 @@ import { finishedRelease, releaseOutcomeFor, type ReleaseResult } from '../domai
 import { LATEST_START } from '../domain/rollout/queued.js';
 import { describeWorkflow, isWaitingForWorker, resultInMemo } from './describe.js';
 import { NO_WORKER_REASON, ResultReader } from './history.js';
-import { areWorkersPolling } from './pollers.js';
 import { withWarning } from './release-messages.js';
 import type { FollowOptions } from './types.js';
 
@@ -20,6 +19,7 @@ export class ReleaseReader extends ResultReader<ReleaseResult> {
   }
 
   protected closedEarly(release: ReleaseResult, cause: string, at: number): ReleaseResult {
+    // Above version 0, a worker began it just before a follower ended it.
     if (cause === NO_WORKER_REASON && release.version === 0) return finishedRelease(release, NO_WORKER_FOR_RELEASE, at);
     const message = `The workflow was ended in Temporal (${cause}): "slipway apps" shows what runs in each stage.`;
     return finishedRelease(release, releaseOutcomeFor('terminated', message), at);
@@ -58,7 +58,7 @@ export async function followReleaseHistory(
       onProgress?.(release);
     }
     if (!history.isTaken && Date.now() - Date.parse(release.startedAt) >= LATEST_START)
-      await terminateIfUntaken(client, id);
+      await new ReleaseReader(client, id).terminateIfUntaken();
     try {
       await history.waitForEvents(signal);
       isUnavailable = false;
@@ -72,12 +72,4 @@ export async function followReleaseHistory(
     }
   }
   return history.result;
-}
-
-/** Reads the history anew, since the follower's copy may date from before an outage. */
-async function terminateIfUntaken(client: Client, id: string): Promise<void> {
-  if (await areWorkersPolling(client)) return;
-  const history = new ReleaseReader(client, id);
-  const release = await history.readAll().catch(() => undefined);
-  if (release?.status === 'running' && !history.isTaken) await history.terminateUntaken();
 }

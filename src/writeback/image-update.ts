@@ -45,7 +45,7 @@ export function trailersOf({ rollout, step, images }: ImageWrite): CommitTrailer
 export async function imageUpdate(
   dependencies: PlannerDependencies,
   write: ImageWrite,
-  { mayPush = true } = {},
+  { checksSignature = true } = {},
 ): Promise<ImageUpdate> {
   const { rollout, step, images, branch, pullRequest, deadline } = write;
   const { registryProxy } = dependencies;
@@ -55,7 +55,7 @@ export async function imageUpdate(
 
   const isRollback = isRollbackWrite(write);
   // A person's merge of a branch may be signed.
-  const signatureRefusal = branch || !mayPush ? undefined : await planner.signatureRefusal(target);
+  const signatureRefusal = branch || !checksSignature ? undefined : await planner.signatureRefusal(target);
 
   async function holdsRolloutImages(head: Head): Promise<boolean> {
     const current = await planner.current(head);

@@ -12,11 +12,10 @@ export function canBeUndone({ kind, status, commit, rollback }: RolloutResult): 
 
 /** Whether `inGit` has another version of an image that the rollout changed. Of one that changed none, all count. */
 export function hasLeftVersion({ images, previousImages }: RolloutResult, inGit: string[], proxy?: string): boolean {
-  const isAtOtherVersionIn = (others: string[], image: string): boolean =>
-    others.some((other) => sameRepository(other, image, proxy)) &&
-    !others.some((other) => satisfies(other, image, proxy));
-  const changed = images.filter((image) => previousImages.some((old) => isAtOtherVersionIn([old], image)));
-  return (changed.length > 0 ? changed : images).some((image) => isAtOtherVersionIn(inGit, image));
+  const changed = images.filter((image) => conflict(previousImages, [image], proxy));
+  const isReplaced = (image: string): boolean =>
+    conflict(inGit, [image], proxy) && !inGit.some((one) => satisfies(one, image, proxy));
+  return (changed.length > 0 ? changed : images).some(isReplaced);
 }
 
 /** What a rollout put on the app's branch, in order. */

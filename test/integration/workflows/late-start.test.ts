@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
+import { HistoryReader } from '../../../src/client/history.js';
 import { areWorkersPolling } from '../../../src/client/pollers.js';
 import { temporalClient } from '../../../src/client/temporal-connection.js';
 import { Refusal } from '../../../src/domain/common/errors.js';
@@ -41,10 +42,20 @@ describe('a workflow that a worker takes after more than a minute', () => {
 });
 
 describe('a follower of a workflow that nobody has taken', () => {
-  it('learns from Temporal whether a worker asks for tasks', async () => {
+  it('ends it only if no worker asks for tasks', async () => {
     const { address, namespace } = await temporalNamespace();
     const client = temporalClient({ namespace, connection: { address } });
+    async function statusAfterFollowing(workflowId: string) {
+      const workflow = await client.workflow.start('rollout', {
+        workflowId,
+        taskQueue: 'nobody',
+        args: [INPUTS.rollout],
+      });
+      await new HistoryReader(client, workflowId).terminateIfUntaken();
+      return (await workflow.describe()).status.name;
+    }
     assert.equal(await areWorkersPolling(client), false);
+    assert.equal(await statusAfterFollowing('alone'), 'TERMINATED');
 
     const request = { namespace, identity: 'busy', taskQueue: { name: 'slipway' } };
     const polling = new AbortController();
@@ -54,6 +65,7 @@ describe('a follower of a workflow that nobody has taken', () => {
     // Several, since each reaches one partition of the queue.
     for (let count = 0; count < 40; count++) client.withAbortSignal(polling.signal, poll).catch(() => undefined);
     await until('the poller to show', () => areWorkersPolling(client));
+    assert.equal(await statusAfterFollowing('behind-others'), 'RUNNING');
     polling.abort();
     await client.connection.close();
   });
