@@ -75,7 +75,7 @@ export async function rolloutIn(
 
   const queuedMs = queuedMsOf(workflow);
   const waitingFor = isWaitingForWorker(workflow)
-    ? 'a worker, but no worker has taken it: all are busy, or no "slipway worker" runs'
+    ? 'a worker: all are busy, or no "slipway worker" runs'
     : activityWaitingFor(workflow);
   return { result: waitingFor ? { ...result, waitingFor } : result, queuedMs };
 }

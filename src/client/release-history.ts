@@ -32,7 +32,7 @@ export async function describeRelease(client: Client, id: string): Promise<Relea
   if (workflow?.type !== 'release') return undefined;
   const release = resultInMemo<ReleaseResult>(workflow) ?? (await new ReleaseReader(client, id).readAll());
   if (release?.status !== 'running' || !isWaitingForWorker(workflow)) return release;
-  return withWarning(release, 'No worker has taken its next step: is "slipway worker" running?');
+  return withWarning(release, 'Its next step waits for a worker: all are busy, or no "slipway worker" runs.');
 }
 
 /** Undefined if Temporal has no such release. While the release waits, this costs one long poll of its history. */
