@@ -16,60 +16,60 @@ const FOLDERS = [...new Set(SOURCE_FILES.filter((parts) => parts.length > 1).map
 const MAX_DEPTH = Math.max(...SOURCE_FILES.map((parts) => parts.length - 1));
 
 /**
- * What each folder of `src/` may import besides `domain`: `rooms` are other folders, `types` those whose types alone it
+ * What each folder of `src/` may import besides `domain`: `folders` are those it may use, `types` those whose types alone it
  * may use, and `packages` its only packages. A folder without a row may import no other. docs/architecture.md says why.
  */
 const MAY_IMPORT = {
   domain: { packages: [] },
   manifests: {
-    rooms: ['threads'],
+    folders: ['threads'],
     packages: ['yaml', 'diff', 'picomatch', 'lru-cache', 'node:path', 'node:timers/promises', 'node:util'],
   },
   workflows: { types: ['activities', 'writeback'], packages: ['@temporalio/workflow', '@temporalio/common'] },
-  activities: { rooms: ['api', 'auth', 'writeback', 'manifests', 'observer', ...ADAPTERS], types: ['controllers'] },
-  api: { rooms: ['auth', 'observer', ...ADAPTERS] },
-  auth: { rooms: ['net'] },
-  controllers: { rooms: ['observer', ...ADAPTERS] },
-  writeback: { rooms: ['manifests', ...ADAPTERS] },
+  activities: { folders: ['api', 'auth', 'writeback', 'manifests', 'observer', ...ADAPTERS], types: ['controllers'] },
+  api: { folders: ['auth', 'observer', ...ADAPTERS] },
+  auth: { folders: ['net'] },
+  controllers: { folders: ['observer', ...ADAPTERS] },
+  writeback: { folders: ['manifests', ...ADAPTERS] },
   metrics: { types: ['ledger'] },
-  observer: { rooms: ['manifests', ...ADAPTERS] },
+  observer: { folders: ['manifests', ...ADAPTERS] },
   net: {},
-  git: { rooms: ['net'] },
-  forge: { rooms: ['git', 'net'] },
-  registry: { rooms: ['net'] },
-  checks: { rooms: ['net'] },
-  kube: { rooms: ['net'] },
-  argo: { rooms: ['kube', 'net'] },
+  git: {},
+  forge: { folders: ['git', 'net'] },
+  registry: { folders: ['net'] },
+  checks: { folders: ['net'] },
+  kube: { folders: ['net'] },
+  argo: { folders: ['kube', 'net'] },
   ledger: {},
-  render: { rooms: ['threads'] },
+  render: { folders: ['threads'] },
   threads: {},
-  notify: { rooms: ['net'] },
+  notify: { folders: ['net'] },
   // A route gets its data from `api` alone, and so through the permission check.
-  http: { rooms: ['api', 'auth'], types: ['ledger'] },
+  http: { folders: ['api', 'auth'], types: ['ledger'] },
   // The CLI loads the client at each start, so the handlers stay out of it. bin.ts gives the CLI the server's commands.
   client: { types: ['api'] },
-  cli: { rooms: ['client'] },
-  action: { rooms: ['cli'] },
+  cli: { folders: ['client'] },
+  action: { folders: ['cli'] },
 };
 
-/** For the files `depth` folders below `src/`: deeper down, `../client.js` is a file of the same room. */
-function importRules(room, { rooms = [], types = [], packages }, depth) {
-  const forbidden = [...new Set([...FOLDERS, ...WIRING])].filter(
-    (other) => !['domain', room, ...rooms].includes(other),
+/** For the files `depth` folders below `src/`: deeper down, `../client.js` is a file of the same folder. */
+function importRules(folder, { folders = [], types = [], packages }, depth) {
+  const forbidden = [...new Set([...FOLDERS, ...WIRING, ...(packages ? ['async'] : [])])].filter(
+    (other) => !['domain', folder, ...folders].includes(other),
   );
   const patterns = forbidden.map((other) => ({
     regex: `^(\\.\\./){${depth},}${other}(/|\\.js$)`,
     allowTypeImports: types.includes(other),
-    message: `src/${room} may not import src/${other}.`,
+    message: `src/${folder} may not import src/${other}.`,
   }));
   if (packages) {
     patterns.push({
       regex: `^(?!${['\\.', ...packages.map((name) => `${name}$`)].join('|')})`,
-      message: `src/${room} does no I/O, and may use only these packages: ${packages.join(', ') || 'none'}.`,
+      message: `src/${folder} does no I/O, and may use only these packages: ${packages.join(', ') || 'none'}.`,
     });
   }
   return {
-    files: [`src/${room}/${'*/'.repeat(depth - 1)}*.ts`],
+    files: [`src/${folder}/${'*/'.repeat(depth - 1)}*.ts`],
     rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] },
   };
 }
@@ -117,9 +117,9 @@ export default defineConfig(
       ],
     },
   },
-  FOLDERS.filter((room) => !WIRING.includes(room)).flatMap((room) =>
-    Array.from({ length: MAX_DEPTH }, (_, index) => importRules(room, MAY_IMPORT[room] ?? {}, index + 1)),
+  FOLDERS.filter((folder) => !WIRING.includes(folder)).flatMap((folder) =>
+    Array.from({ length: MAX_DEPTH }, (_, index) => importRules(folder, MAY_IMPORT[folder] ?? {}, index + 1)),
   ),
   // The build replaces this module by its value.
-  { ...importRules('client', { rooms: ['api'] }, 1), files: ['src/client/operations.ts'] },
+  { ...importRules('client', { folders: ['api'] }, 1), files: ['src/client/operations.ts'] },
 );

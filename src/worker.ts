@@ -6,6 +6,7 @@ import type { Client } from '@temporalio/client';
 import { call, temporalClient, type TemporalSettings, temporalSettings } from './client/temporal-connection.js';
 import { readConfig } from './config.js';
 import { CONFIG_POLL_INTERVAL, type LiveConfig, ReloadingConfig, settingsAtStart } from './config/live.js';
+import { repeat } from './controllers/controller.js';
 import { SECOND } from './domain/common/duration.js';
 import { messageOf } from './domain/common/errors.js';
 import type { Log } from './domain/common/log.js';
@@ -15,7 +16,7 @@ import { createActivities } from './worker/activities.js';
 import { serveApi } from './worker/api.js';
 import { startEmbeddedTemporal } from './worker/embedded.js';
 import { createLog, installTemporalRuntime } from './worker/log.js';
-import { persist, repeat } from './worker/repeat.js';
+import { retryUntilStopped } from './worker/retry-until-stopped.js';
 import { HOW_TO_ADD_SEARCH_ATTRIBUTES, registerSearchAttributes } from './worker/search-attributes.js';
 import { startServices } from './worker/services.js';
 import { createTemporalWorker } from './worker/temporal-worker.js';
@@ -54,7 +55,7 @@ async function serve(
   const api = await serveApi(config, services, whyNotReady);
 
   const [worker] = await Promise.all([
-    persist('connect to Temporal', stopping, log, async () => {
+    retryUntilStopped('connect to Temporal', stopping, log, async () => {
       const searchable = await registerSearchAttributes(temporal);
       if (!searchable) log.warn({}, HOW_TO_ADD_SEARCH_ATTRIBUTES);
       return createTemporalWorker(

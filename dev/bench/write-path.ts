@@ -4,6 +4,7 @@ import type { ArgoConnections } from '../../src/argo/types.js';
 import { appId } from '../../src/domain/common/app-id.js';
 import type { Application } from '../../src/domain/common/application.js';
 import { HOUR } from '../../src/domain/common/duration.js';
+import { createCredentials, defaultEntries } from '../../src/git/credentials.js';
 import { createRepositories } from '../../src/git/repositories.js';
 import { ImagePlanner } from '../../src/writeback/image-planner.js';
 import { imageUpdate } from '../../src/writeback/image-update.js';
@@ -60,11 +61,10 @@ export async function withWriter<T>(
     return { metadata: { name, namespace: 'argocd' }, spec: { source }, status } as Application;
   });
   const ignore = (): void => undefined;
+  const login = { allowedUrls: [repoURL], username: server.git.username, password: async () => server.git.password };
   const repositories = createRepositories({
     directory: scratchDir('mirrors'),
-    allowedUrls: [repoURL],
-    username: server.git.username,
-    password: async () => server.git.password,
+    credentials: createCredentials(() => defaultEntries(login)),
     committer: { name: 'slipway', email: 'slipway@example.com' },
     log: { debug: ignore, info: ignore, warn: console.error, error: console.error },
   });

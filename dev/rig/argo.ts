@@ -118,5 +118,5 @@ export async function startArgo(
   ]).ready(
     async () => (await fetch(`${url}/api/v1/applications`, { headers: { authorization: `Bearer ${token}` } })).ok,
   );
-  return { url, token, metricsUrl: `http://127.0.0.1:${metrics}/metrics` };
+  return { url, token };
 }

@@ -26,7 +26,7 @@ export interface RigState {
   pids: Record<string, number>;
   git: GitHost;
   kubernetes: { url: string; token: string; kubeconfig: string };
-  argo: { url: string; token: string; metricsUrl: string };
+  argo: { url: string; token: string };
   temporal: { address: string; uiUrl: string };
 }
 

@@ -2,11 +2,12 @@
 import { gzipSync } from 'node:zlib';
 import { activityInfo, ApplicationFailure, cancellationSignal } from '@temporalio/activity';
 import type { Api } from '../api/api.js';
-import { isObject, withoutNulls } from '../api/input.js';
+import { withoutNulls } from '../api/input.js';
 import { type Operation, routedOperations } from '../api/operation.js';
 import { TEMPORAL_CALLER } from '../auth/caller.js';
 import type { Answer, ApiCall } from '../domain/common/api.js';
 import { NotCounted, quoted, UsageError } from '../domain/common/errors.js';
+import { isRecord } from '../domain/common/json.js';
 import { checkApp } from '../domain/common/validation.js';
 
 export interface AnswerActivities {
@@ -26,8 +27,8 @@ const IGNORE_UNKNOWN_FIELDS = ['lock'];
 function inputOf({ ask, about }: ApiCall, { positional, generates, input }: Operation): unknown {
   if (about === undefined || about === null) return {};
   // Null is otherwise taken for absent, and an absent app means every app.
-  if (isObject(about) && about.app === null) checkApp(null);
-  const fields = isObject(about) ? withoutNulls(about) : {};
+  if (isRecord(about) && about.app === null) checkApp(null);
+  const fields = isRecord(about) ? withoutNulls(about) : {};
   // The run's id is the same in each attempt of this activity.
   const generated = generates && { [generates]: activityInfo().workflowExecution?.runId };
   // An object with no field counts as a bad value, so that `{}` does not unlock every app.

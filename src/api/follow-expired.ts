@@ -11,7 +11,7 @@ const BETWEEN_REQUESTS_MS = MINUTE;
 /** For a follower that could not reach a worker when the end came. */
 const AFTER_THE_END_MS = DAY;
 
-export function mayStillFollow({ startedAt, finishedAt }: Span, expiredAt: number, now: number): boolean {
+function mayStillFollow({ startedAt, finishedAt }: Span, expiredAt: number, now: number): boolean {
   const end = finishedAt === undefined ? Infinity : Date.parse(finishedAt);
   return Date.parse(startedAt) <= expiredAt && end >= expiredAt - BETWEEN_REQUESTS_MS && now <= end + AFTER_THE_END_MS;
 }

@@ -1,13 +1,10 @@
 import type { z } from 'zod';
 import { type ArgoNamespaces, qualify } from '../domain/common/app-id.js';
 import { UsageError } from '../domain/common/errors.js';
+import { isRecord } from '../domain/common/json.js';
 import { checkApp } from '../domain/common/validation.js';
 
 const MAX_ISSUE_LENGTH = 300;
-
-export function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
 
 /** Other languages write an absent field as null. */
 export function withoutNulls(input: Record<string, unknown>): Record<string, unknown> {
@@ -16,7 +13,7 @@ export function withoutNulls(input: Record<string, unknown>): Record<string, unk
 
 /** Throws a `UsageError` that names the first fault, and says which `source` has it. */
 export function parseInput<T>(source: 'body' | 'query' | 'input', schema: z.ZodType<T>, input: unknown = {}): T {
-  const parsed = schema.safeParse(isObject(input) ? withoutNulls(input) : input);
+  const parsed = schema.safeParse(isRecord(input) ? withoutNulls(input) : input);
   if (parsed.success) return parsed.data;
   const { path = [], message = '' } = parsed.error.issues[0] ?? {};
   const where = path.length > 0 ? `"${path.join('.')}" in the ${source}` : `The ${source}`;

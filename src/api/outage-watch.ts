@@ -18,6 +18,9 @@ interface Probes {
   whyStateUnavailable(): Promise<string | undefined>;
 }
 
+/** What `whyStateUnavailable` says of the ledger. Any other reason is about the data directory. */
+export const LEDGER_UNREACHABLE = 'state backend unreachable';
+
 /** A ping that gives up by itself after this long can say why. One that does not is waited for a little longer. */
 export const PING_TIMEOUT_MS = 2 * SECOND;
 const SILENCE_TIMEOUT_MS = 2.5 * SECOND;
@@ -27,10 +30,10 @@ const RECHECK_TIMEOUT_MS = 0.2 * SECOND;
 const whyNoAnswer = (ping: Promise<unknown>): Promise<string | undefined> =>
   within(SILENCE_TIMEOUT_MS, ping).then(() => undefined, messageOf);
 
-/** The check of the state also speaks of the ledger, whose own ping gives a better reason. */
+/** `whyStateUnavailable` also reports the ledger, whose own ping gives a better reason. */
 async function whyUnwritable(checking: Promise<string | undefined>): Promise<string | undefined> {
   const reason = await orElse(checking, SILENCE_TIMEOUT_MS, undefined);
-  return reason?.startsWith('data directory') ? `The ${reason}.` : undefined;
+  return reason && reason !== LEDGER_UNREACHABLE ? `The ${reason}.` : undefined;
 }
 
 /** Each call of the returned function checks again. Calls at the same time share one check. */

@@ -1,8 +1,9 @@
 import { SECOND } from '../domain/common/duration.js';
 import { messageOf } from '../domain/common/errors.js';
 import type { Log } from '../domain/common/log.js';
+import type { AppSnapshot } from '../domain/judge/observation.js';
 import { CoalescingQueue } from '../kube/queue.js';
-import type { AppSnapshot, Unsubscribe } from './types.js';
+import type { Unsubscribe } from './types.js';
 
 /** Every app is `unavailable` until it has loaded. For this long, a new follower is not notified of that. */
 const LOADING_GRACE_MS = SECOND;

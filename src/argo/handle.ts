@@ -1,6 +1,7 @@
 // A named Argo CD as its callers hold it. A rollout keeps one for its whole run, while the connection behind it may change.
 import { Outage } from '../domain/common/errors.js';
-import type { AppSnapshot, ArgoCd, KnownApplications, Unsubscribe } from './types.js';
+import type { AppSnapshot } from '../domain/judge/observation.js';
+import type { ArgoCd, KnownApplications, Unsubscribe } from './types.js';
 
 /** Calls `attach` with the present connection, and again with each later one. */
 export type Subscribe = (attach: (connection: ArgoCd) => Unsubscribe) => Unsubscribe;

@@ -1,18 +1,12 @@
 import type { Application, ResourceRef } from '../domain/common/application.js';
 import type { AppView, Pod, PodEvent } from '../domain/common/cluster.js';
 import type { Log } from '../domain/common/log.js';
+import type { AppSnapshot } from '../domain/judge/observation.js';
 
 /** `other` is whichever type is not pending: asking for the same again would change nothing. */
 export type RefreshType = 'normal' | 'hard' | 'other';
 
 export type Unsubscribe = () => void;
-
-/** What is known of one Application right now. */
-export type AppSnapshot =
-  | { kind: 'seen'; view: AppView }
-  | { kind: 'gone' }
-  /** Not loaded yet, or a watch is down or silent. What was seen before is no evidence now. */
-  | { kind: 'unavailable'; why: string };
 
 /** The Applications of an Argo CD that may be unavailable. */
 export type KnownApplications =

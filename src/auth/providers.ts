@@ -24,7 +24,7 @@ interface Published {
   fetchedAt: number;
 }
 
-export class Provider {
+class Provider {
   private published?: Published;
   private fetching?: Promise<Published>;
   /** Of the last fetch. */

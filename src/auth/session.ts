@@ -10,7 +10,7 @@ export const SESSION_COOKIE = 'slipway-session';
 export const CLI_TOKEN_PREFIX = 'slipway_login_';
 
 /** So many keep the cookie below the 4 kB that browsers store, and that proxies allow for an answer's headers. */
-export const MAX_CLAIM_VALUES = 240;
+const MAX_CLAIM_VALUES = 240;
 /** 48 bits. The salt is chosen after the claims, so nobody can search for a group name that passes for another. */
 const DIGEST_LENGTH = 8;
 
@@ -25,7 +25,7 @@ export interface Session extends Expiring {
   isPartial: boolean;
 }
 
-export const randomToken = (): string => randomBytes(16).toString('base64url');
+const randomToken = (): string => randomBytes(16).toString('base64url');
 
 function digestOf(salt: string, pair: ClaimPair): string {
   return createHash('sha256')

@@ -2,6 +2,8 @@
 import type { Response } from 'undici';
 import { z } from 'zod';
 import { formatDuration } from '../domain/common/duration.js';
+import { parseJson } from '../domain/common/json.js';
+import { readBody } from '../net/fetch.js';
 import { MEASUREMENT_TIMEOUT_MS, NoAnswer, type Session } from './session.js';
 
 const MAX_ANSWER_MEGABYTES = 4;
@@ -67,18 +69,7 @@ export async function queryPrometheus(session: Session, server: URL, query: stri
 const parseValue = (text: string): number => Number.parseFloat(text.replace(/Inf$/, 'Infinity'));
 
 /** Undefined if it is not JSON. */
-async function readJson({ body }: Response): Promise<unknown> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
-    size += chunk.length;
-    if (size > MAX_ANSWER_MEGABYTES * 2 ** 20)
-      throw new NoAnswer(`the answer is over ${MAX_ANSWER_MEGABYTES} MB: aggregate the query`);
-    chunks.push(chunk);
-  }
-  try {
-    return JSON.parse(Buffer.concat(chunks).toString());
-  } catch {
-    return undefined;
-  }
+async function readJson(response: Response): Promise<unknown> {
+  const tooLarge = (): Error => new NoAnswer(`the answer is over ${MAX_ANSWER_MEGABYTES} MB: aggregate the query`);
+  return parseJson((await readBody(response, MAX_ANSWER_MEGABYTES, tooLarge)).toString());
 }

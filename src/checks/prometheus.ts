@@ -1,7 +1,7 @@
 // What a query's answer says about a version.
 import { MINUTE, SECOND } from '../domain/common/duration.js';
+import { shortList, truncate } from '../domain/common/text.js';
 import type { Reading } from '../domain/judge/checks.js';
-import { shortList } from '../domain/judge/messages.js';
 import { queryPrometheus, type Sample } from './prometheus-api.js';
 import { instantSelectorsOf } from './promql.js';
 import { NoAnswer, type Session, whyNoAnswer } from './session.js';
@@ -11,7 +11,7 @@ import type { Bounds } from './types.js';
 const DEFAULT_LOOKBACK = 5 * MINUTE;
 const MAX_LABELS_LENGTH = 150;
 
-interface Question {
+interface PrometheusQuery {
   url: URL;
   query: string;
   bounds: Bounds;
@@ -19,7 +19,10 @@ interface Question {
   since: number;
 }
 
-export async function measurePrometheus(session: Session, { url, query, bounds, since }: Question): Promise<Reading> {
+export async function measurePrometheus(
+  session: Session,
+  { url, query, bounds, since }: PrometheusQuery,
+): Promise<Reading> {
   const ask = (promql: string): Promise<Sample[]> => queryPrometheus(session, url, promql);
   // This comes first, since samples only get newer.
   const isStale = await readsOlderSamples(ask, query, since).catch(async (error: unknown) => {
@@ -48,7 +51,7 @@ async function readsOlderSamples(
 }
 
 /** One series out of bounds is a breach, whatever the others are. A pass takes a number from every one. */
-export function readingOf(samples: Sample[], { min = -Infinity, max = Infinity }: Bounds): Reading {
+function readingOf(samples: Sample[], { min = -Infinity, max = Infinity }: Bounds): Reading {
   if (samples.length === 0) return { kind: 'inconclusive', text: 'no data' };
   const breaches = samples.flatMap((sample) => {
     if (sample.value > max) return `${describe(sample)} is above ${max}`;
@@ -66,6 +69,6 @@ function describe({ labels: { __name__: name = '', ...labels }, value }: Sample)
   const pairs = Object.entries(labels).map(([label, text]) => `${label}=${JSON.stringify(text)}`);
   const series = pairs.length > 0 ? `${name}{${pairs.join(',')}}` : name;
   const line = series.replace(/\p{Cc}/gu, ' ');
-  const shown = line.length > MAX_LABELS_LENGTH ? `${line.slice(0, MAX_LABELS_LENGTH - 1)}…` : line;
+  const shown = truncate(line, MAX_LABELS_LENGTH);
   return shown ? `${number} for ${shown}` : number;
 }

@@ -1,12 +1,12 @@
 // A release as text: its stages, why it ended, and what a person can do next.
 import { connect, type Slipway } from '../client.js';
-import { formatDuration } from '../domain/common/duration.js';
 import { approveCommandFor } from '../domain/release/approve-command.js';
 import type { Decision, ReleaseResult, StageResult } from '../domain/release/result.js';
 import { describeActor } from '../domain/rollout/actor.js';
+import { KIND_TRAITS } from '../domain/rollout/kinds.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 import { describeSource } from '../domain/rollout/source.js';
-import { describeResult } from './report.js';
+import { describeResult, durationOf } from './report.js';
 import { oneLine } from './terminal.js';
 
 const STATUS_WIDTH = 'awaiting-approval'.length;
@@ -14,10 +14,6 @@ const STATUS_WIDTH = 'awaiting-approval'.length;
 /** No row if there is no text. */
 const row = (label: string, text: string | undefined): string[] =>
   text ? [`  ${label.padEnd(10)}${text.replaceAll('\n', `\n${' '.repeat(12)}`)}`] : [];
-
-function durationOf({ startedAt = '', finishedAt }: { startedAt?: string; finishedAt?: string }): string {
-  return formatDuration((finishedAt ? Date.parse(finishedAt) : Date.now()) - Date.parse(startedAt));
-}
 
 function describeDecision({ by, verified, reason }: Decision): string {
   return `${by}${verified ? '' : ' (unverified)'}${reason ? `: ${reason}` : ''}`;
@@ -74,7 +70,9 @@ export function describeRelease(release: ReleaseResult, rollouts: RolloutResult[
     ...row('cancel by', release.cancelledBy),
     ...row('because', release.cancelReason),
     ...row('id', release.id),
-    ...rollouts.map((rollout) => `\n${rollout.kind === 'restore' ? 'Rollback: ' : ''}${describeResult(rollout)}`),
+    ...rollouts.map(
+      (rollout) => `\n${KIND_TRAITS[rollout.kind].isRollback ? 'Rollback: ' : ''}${describeResult(rollout)}`,
+    ),
     ...(status === 'planned' ? describeDiffs(release) : []),
   ].join('\n');
 }

@@ -1,5 +1,6 @@
 // A result as a short report that a developer can act on.
 import { formatDuration } from '../domain/common/duration.js';
+import { plural } from '../domain/common/text.js';
 import { describeActor } from '../domain/rollout/actor.js';
 import type { Evidence, PullRequestInfo, ReasonCode, RollbackResult, RolloutResult } from '../domain/rollout/result.js';
 import { describePhase, describePullRequest, isOpenedBySlipway, pullRequestLink } from '../domain/rollout/review.js';
@@ -38,7 +39,7 @@ function describeEvidence({
   const facts = [
     pod ? `pod ${pod}` : resource,
     container && `container ${container}`,
-    restarts && `${restarts} restart${restarts === 1 ? '' : 's'}`,
+    restarts && plural(restarts, 'restart'),
     exitCode !== undefined && `exit code ${exitCode}`,
     stage,
   ];
@@ -65,7 +66,7 @@ function describeDiff(diff: string | undefined): string {
   return diff.trimEnd() || 'Git already holds these images: there is nothing to commit.';
 }
 
-export function durationOf({ startedAt, finishedAt }: RolloutResult): string {
+export function durationOf({ startedAt = '', finishedAt }: { startedAt?: string; finishedAt?: string }): string {
   return formatDuration((finishedAt ? Date.parse(finishedAt) : Date.now()) - Date.parse(startedAt));
 }
 

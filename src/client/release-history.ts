@@ -11,7 +11,7 @@ import { NO_WORKER_REASON, ResultReader } from './history.js';
 import { withWarning } from './release-messages.js';
 import type { FollowOptions } from './types.js';
 
-export class ReleaseReader extends ResultReader<ReleaseResult> {
+class ReleaseReader extends ResultReader<ReleaseResult> {
   protected readonly workflowTypes = ['release'];
 
   protected queued(startedAt: Date): ReleaseResult {

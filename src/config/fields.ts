@@ -63,3 +63,22 @@ export const publicFile = z
 
 /** For a `superRefine` that compares fields. Without it, zod also runs the check on values that it could not parse. */
 export const WHEN_VALID = { when: ({ issues }: z.core.ParsePayload): boolean => issues.length === 0 };
+
+/** Calls `onRepeat` with the index of each key that an earlier one equals, and the index of that one. */
+export function forEachRepeat(keys: string[], onRepeat: (index: number, first: number) => void): void {
+  for (const [index, key] of keys.entries()) if (keys.indexOf(key) < index) onRepeat(index, keys.indexOf(key));
+}
+
+/** A refinement of the list `section`. `advice` says what to do about two entries of one name. */
+export function uniqueNames(
+  section: string,
+  advice: string,
+): (entries: { name: string }[], context: z.RefinementCtx) => void {
+  return (entries, context) => {
+    const names = entries.map(({ name }) => name);
+    forEachRepeat(names, (index, first) => {
+      const message = `is the same as that of ${section}[${first}]: ${advice}.`;
+      context.addIssue({ code: 'custom', path: [index, 'name'], message });
+    });
+  };
+}

@@ -15,11 +15,7 @@ const ID_CLAIMS_OF_PUBLIC_ISSUERS: Record<string, string[]> = {
 };
 
 /** Each completes "auth.grants[0] ". */
-export function faultsOfGrant(
-  { issuer, claims, apps }: GrantConfig,
-  { issuers }: AuthConfig,
-  argoNames: string[],
-): string[] {
+function faultsOfGrant({ issuer, claims, apps }: GrantConfig, { issuers }: AuthConfig, argoNames: string[]): string[] {
   const faults: string[] = [];
   const url = issuers.find(({ name }) => name === issuer)?.issuer ?? '';
   const idClaims = ID_CLAIMS_OF_PUBLIC_ISSUERS[url];

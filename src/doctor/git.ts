@@ -4,6 +4,7 @@ import { appId } from '../domain/common/app-id.js';
 import type { Application } from '../domain/common/application.js';
 import type { Diagnosis } from '../domain/common/diagnosis.js';
 import { repositoryKey, type Target, withoutCredentials } from '../domain/common/files.js';
+import { shortList } from '../domain/common/text.js';
 import { settingsOf } from '../domain/rollout/annotations.js';
 import type { PullRequestMode } from '../domain/rollout/request.js';
 import { createForges } from '../forge/forges.js';
@@ -153,11 +154,7 @@ async function branchName({ repoURL, branch }: Target, repositories: Repositorie
   return name.replace(/^refs\/heads\//, '');
 }
 
-function named(apps: string[]): string {
-  const distinct = [...new Set(apps)];
-  const more = distinct.length - MAX_NAMED_APPS;
-  return distinct.slice(0, MAX_NAMED_APPS).join(', ') + (more > 0 ? ` and ${more} more` : '');
-}
+const named = (apps: string[]): string => shortList([...new Set(apps)], MAX_NAMED_APPS);
 
 function checkSigning(targets: Target[], credentials: Credentials): Promise<Diagnosis[]> {
   const entries = new Set(targets.flatMap(({ repoURL }) => credentials.entryFor(repoURL) ?? []));

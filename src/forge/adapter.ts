@@ -77,11 +77,6 @@ export function splitMessage(message: string): { title: string; body: string } {
   return { title, body: rest.join('\n').trim() };
 }
 
-export function shortened(text: string, maxLength: number): string {
-  const characters = [...text];
-  return characters.length > maxLength ? `${characters.slice(0, maxLength - 1).join('')}…` : text;
-}
-
 /** `decisions` are oldest first. A person's last one counts. */
 export function standingApprovals(decisions: { user: string; isApproval: boolean }[]): string[] {
   const last = new Map(decisions.map(({ user, isApproval }) => [user, isApproval]));

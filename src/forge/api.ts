@@ -26,7 +26,7 @@ export interface ApiOptions {
   credentialSetting: () => string;
 }
 
-export class Api {
+export class ForgeApi {
   readonly root: string;
 
   constructor(private readonly options: ApiOptions) {

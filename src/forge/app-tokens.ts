@@ -8,7 +8,7 @@ import { messageOf, Outage } from '../domain/common/errors.js';
 import type { ForgeAddress } from '../git/forge-address.js';
 import type { AppToken, AppTokens, GitHubApp } from '../git/github-app.js';
 import { createFetch } from '../net/fetch.js';
-import { Api } from './api.js';
+import { ForgeApi } from './api.js';
 import { Connection } from './connection.js';
 import { ForgeDenial, ForgeUnavailable } from './errors.js';
 import { gitHubHeaders } from './github.js';
@@ -34,11 +34,11 @@ export function createAppTokens(): AppTokens {
   /** By API and app. The rate limit on these requests is the app's own, apart from those of its tokens. */
   const connections = new Map<string, Connection>();
 
-  function apiOf(app: GitHubApp, root: string): Api {
+  function apiOf(app: GitHubApp, root: string): ForgeApi {
     const key = `${root} ${app.id}`;
     const connection = connections.get(key) ?? new Connection(root, fetch);
     connections.set(key, connection);
-    return new Api({
+    return new ForgeApi({
       connection,
       route: '',
       login: async () => ({ kind: 'password', username: `${app.id}`, password: await signAppJwt(app) }),
@@ -74,7 +74,7 @@ export function createAppTokens(): AppTokens {
   };
 }
 
-async function createToken(api: Api, path: string[]): Promise<z.output<typeof tokenSchema>> {
+async function createToken(api: ForgeApi, path: string[]): Promise<z.output<typeof tokenSchema>> {
   const installation = await api.get(`/repos/${path.join('/')}/installation`, installationSchema);
   const permissions = Object.entries(installation.permissions).filter(([name]) => USED_PERMISSIONS.includes(name));
   const wanted = { repositories: path.slice(-1), permissions: Object.fromEntries(permissions) };

@@ -4,7 +4,7 @@ import pLimit from 'p-limit';
 import type { Response } from 'undici';
 import { withAnySignal } from '../async.js';
 import { backoff, formatDuration, HOUR, SECOND } from '../domain/common/duration.js';
-import { type Fetch, fetchFailureOf } from '../net/fetch.js';
+import { type Fetch, fetchFailureOf, readBody } from '../net/fetch.js';
 import { ForgeUnavailable } from './errors.js';
 import { rateLimitPause, type Reply, retryAfter } from './reply.js';
 import type { WriteQueue } from './write-queue.js';
@@ -117,7 +117,7 @@ export class Connection {
     try {
       reply = await withAnySignal(this.closing ? [timeout, this.closing] : [timeout], async (signal) => {
         const response = await this.fetch(url, { method, headers, body, signal, redirect: 'manual' });
-        return { status: response.status, headers: response.headers, text: await this.readBody(response) };
+        return { status: response.status, headers: response.headers, text: await this.readText(response) };
       });
     } catch (error) {
       throw timeout.aborted ? timeout.reason : error;
@@ -127,16 +127,10 @@ export class Connection {
     return isFollowed ? this.exchange({ ...request, url: target }, redirects + 1) : reply;
   }
 
-  private async readBody({ body }: Response): Promise<string> {
-    const chunks: Uint8Array[] = [];
-    let size = 0;
-    for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
-      size += chunk.length;
-      if (size > MAX_ANSWER_MEGABYTES * 2 ** 20)
-        throw new ForgeUnavailable(`${this.api} sent an answer of over ${MAX_ANSWER_MEGABYTES} MB.`);
-      chunks.push(chunk);
-    }
-    return Buffer.concat(chunks).toString();
+  private async readText(response: Response): Promise<string> {
+    const tooLarge = (): Error =>
+      new ForgeUnavailable(`${this.api} sent an answer of over ${MAX_ANSWER_MEGABYTES} MB.`);
+    return (await readBody(response, MAX_ANSWER_MEGABYTES, tooLarge)).toString();
   }
 }
 

@@ -16,7 +16,7 @@ import type { ForgeAddress, ForgeType } from '../git/forge-address.js';
 import { basicAuthorization } from '../net/dispatcher.js';
 import { createFetch } from '../net/fetch.js';
 import type { Adapter } from './adapter.js';
-import { Api } from './api.js';
+import { ForgeApi } from './api.js';
 import { Connection } from './connection.js';
 import { Gitea } from './gitea.js';
 import { GitHub, gitHubHeaders } from './github.js';
@@ -30,7 +30,7 @@ import { WriteQueue } from './write-queue.js';
 interface Kind {
   routeOf(path: string[]): string;
   headersFor(login: PasswordLogin): Record<string, string>;
-  createAdapter(api: Api, path: string[]): Adapter;
+  createAdapter(api: ForgeApi, path: string[]): Adapter;
 }
 
 const KINDS: Record<ForgeType, Kind> = {
@@ -77,7 +77,7 @@ export function createForges(options: ForgesOptions): Forges {
     const connection = connections.get(key) ?? createConnection(root, entry);
     connections.set(key, connection);
     const presentEntry = (): RepositoryEntry => credentials.entryFor(repoURL) ?? entry;
-    const api = new Api({
+    const api = new ForgeApi({
       connection,
       route: kind.routeOf(path),
       login: () => credentials.forApi(repoURL, root),

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { SECOND } from '../domain/common/duration.js';
+import { truncate } from '../domain/common/text.js';
 import type { MergeMethod } from '../git/forge-address.js';
 import {
   type Adapter,
@@ -11,11 +12,10 @@ import {
   type MergeRefusal,
   type MergeRequest,
   type Reading,
-  shortened,
   splitMessage,
   standingApprovals,
 } from './adapter.js';
-import { type Api, inRoute } from './api.js';
+import { type ForgeApi, inRoute } from './api.js';
 import { cannotMerge, type ForgeDenial, ignoring } from './errors.js';
 import type { CommitStatus, PullRequest, SignatureRule } from './types.js';
 
@@ -94,7 +94,7 @@ function listed({ number, state, updated_at, head }: Pull): Listed {
 const isUnmergeable = ({ state, draft, mergeable }: Pull): boolean => state === 'open' && !draft && !mergeable;
 
 export class Gitea implements Adapter {
-  constructor(private readonly api: Api) {}
+  constructor(private readonly api: ForgeApi) {}
 
   async find({ branch, base }: Branches): Promise<number | undefined> {
     const route = `/pulls/${encodeURIComponent(base)}/${inRoute(branch)}`;
@@ -107,7 +107,7 @@ export class Gitea implements Adapter {
   }
 
   async create({ branch, base, title, body }: Branches & { title: string; body: string }): Promise<number> {
-    const wanted = { head: branch, base, title: shortened(title, MAX_TITLE_LENGTH), body };
+    const wanted = { head: branch, base, title: truncate(title, MAX_TITLE_LENGTH), body };
     return (await this.api.post('/pulls', wanted, pullSchema)).number;
   }
 
@@ -231,7 +231,7 @@ export class Gitea implements Adapter {
   }
 
   async setStatus(commit: string, { context, state, url = '', ...status }: CommitStatus): Promise<void> {
-    const description = shortened(status.description, MAX_DESCRIPTION_LENGTH).trim();
+    const description = truncate(status.description, MAX_DESCRIPTION_LENGTH).trim();
     const present = (await this.statuses(commit)).find((other) => other.context === context);
     if (present?.status === state && present.description === description && present.target_url === url) return;
     await this.api.write('POST', `/statuses/${commit}`, { context, state, description, target_url: url });

@@ -1,5 +1,6 @@
 // GitHub, with Enterprise Server and ghe.com.
 import { z } from 'zod';
+import { truncate } from '../domain/common/text.js';
 import type { PasswordLogin } from '../git/credentials.js';
 import { MERGE_METHODS, type MergeMethod } from '../git/forge-address.js';
 import {
@@ -10,11 +11,10 @@ import {
   type MergeRefusal,
   type MergeRequest,
   type Reading,
-  shortened,
   splitMessage,
   standingApprovals,
 } from './adapter.js';
-import { type Api, inRoute } from './api.js';
+import { type ForgeApi, inRoute } from './api.js';
 import { cannotMerge, type ForgeDenial, hasStatus } from './errors.js';
 import { branchRules, mayPushToBranch, restrictsMerges, signatureRuleOf } from './github-protection.js';
 import type { CommitStatus, PullRequest, SignatureRule } from './types.js';
@@ -98,7 +98,7 @@ export function gitHubHeaders({ password }: PasswordLogin): Record<string, strin
 
 export class GitHub implements Adapter {
   constructor(
-    private readonly api: Api,
+    private readonly api: ForgeApi,
     /** The owner and the name. */
     private readonly path: string[],
   ) {}
@@ -112,7 +112,7 @@ export class GitHub implements Adapter {
   }
 
   async create({ branch, base, title, body }: Branches & { title: string; body: string }): Promise<number> {
-    const wanted = { head: branch, base, title: shortened(title, MAX_TITLE_LENGTH), body };
+    const wanted = { head: branch, base, title: truncate(title, MAX_TITLE_LENGTH), body };
     return (await this.api.post('/pulls', wanted, listedSchema)).number;
   }
 
@@ -210,7 +210,7 @@ export class GitHub implements Adapter {
 
   async setStatus(commit: string, { context, state, url, ...status }: CommitStatus): Promise<void> {
     // GitHub refuses a description with characters of four bytes, such as emoji.
-    const description = shortened(status.description.replace(/[\u{10000}-\u{10FFFF}]/gu, '?'), MAX_DESCRIPTION_LENGTH);
+    const description = truncate(status.description.replace(/[\u{10000}-\u{10FFFF}]/gu, '?'), MAX_DESCRIPTION_LENGTH);
     const newestFirst = await this.api.list(`/commits/${commit}/statuses`, statusSchema, FULL_PAGES);
     const present = newestFirst.find((other) => other.context === context);
     if (present?.state === state && present.description === description && (present.target_url ?? undefined) === url)

@@ -1,5 +1,6 @@
 // GitLab, whose pull requests are merge requests.
 import { z } from 'zod';
+import { truncate } from '../domain/common/text.js';
 import type { MergeMethod } from '../git/forge-address.js';
 import {
   type Adapter,
@@ -9,9 +10,8 @@ import {
   type MergeRefusal,
   type MergeRequest,
   type Reading,
-  shortened,
 } from './adapter.js';
-import type { Api } from './api.js';
+import type { ForgeApi } from './api.js';
 import { cannotMerge, type ForgeDenial, ForgeUnavailable, hasStatus, ignoring } from './errors.js';
 import type { CommitStatus, PullRequest, SignatureRule } from './types.js';
 
@@ -77,7 +77,7 @@ function mergeabilityOf(request: z.output<typeof mergeRequestSchema>): PullReque
 const withoutQuickActions = (markdown: string): string => markdown.replace(/^([ \t]*)\//gm, '$1\\/');
 
 export class GitLab implements Adapter {
-  constructor(private readonly api: Api) {}
+  constructor(private readonly api: ForgeApi) {}
 
   async find({ branch, base }: Branches): Promise<number | undefined> {
     const query = { source_branch: branch, target_branch: base, state: 'all', ...FULL_PAGES };
@@ -91,7 +91,7 @@ export class GitLab implements Adapter {
     const request = {
       source_branch: wanted.branch,
       target_branch: wanted.base,
-      title: shortened(wanted.title, MAX_TEXT_LENGTH),
+      title: truncate(wanted.title, MAX_TEXT_LENGTH),
       description: withoutQuickActions(wanted.body),
       // The merge itself can turn a squash on, but not off.
       squash: method && method === 'squash',
@@ -183,7 +183,7 @@ export class GitLab implements Adapter {
   async setStatus(commit: string, status: CommitStatus): Promise<void> {
     const name = status.context;
     const state = STATUS_STATES[status.state];
-    const description = shortened(status.description, MAX_TEXT_LENGTH);
+    const description = truncate(status.description, MAX_TEXT_LENGTH);
     const url = status.url && status.url.length <= MAX_TEXT_LENGTH ? status.url : null;
     const statuses = await this.api.list(`/repository/commits/${commit}/statuses`, statusSchema, {
       name,

@@ -1,7 +1,8 @@
 // What is the same on every forge: each write looks for its own earlier effect, before it and after a refusal.
 import pLimit from 'p-limit';
+import { truncate } from '../domain/common/text.js';
 import type { MergeMethod } from '../git/forge-address.js';
-import { type Adapter, type Branches, type Comment, type MergeRefusal, type Reading, shortened } from './adapter.js';
+import { type Adapter, type Branches, type Comment, type MergeRefusal, type Reading } from './adapter.js';
 import { cannotMerge, ForgeDenial, ForgeUnavailable, hasStatus } from './errors.js';
 import type { Poll } from './poll.js';
 import type { CommitStatus, Forge, MergeOptions, MergeOutcome, PullRequest, SignatureRule } from './types.js';
@@ -49,10 +50,7 @@ export class RepositoryForge implements Forge {
 
   private async create(wanted: Branches & { title: string; body: string }): Promise<number> {
     try {
-      return await this.adapter.create(
-        { ...wanted, body: shortened(wanted.body, MAX_TEXT_LENGTH) },
-        this.mergeMethod(),
-      );
+      return await this.adapter.create({ ...wanted, body: truncate(wanted.body, MAX_TEXT_LENGTH) }, this.mergeMethod());
     } catch (error) {
       if (!hasStatus(error, 409, 422)) throw error;
       const number = await this.adapter.find(wanted);
@@ -124,7 +122,7 @@ export class RepositoryForge implements Forge {
   comment(number: number, key: string, markdown: string): Promise<void> {
     // The marker comes first, where a reply that quotes the comment does not have it.
     const marker = `<!-- slipway:${encodeURIComponent(key)} -->`;
-    const body = shortened(`${marker}\n\n${markdown}`.trim(), MAX_TEXT_LENGTH);
+    const body = truncate(`${marker}\n\n${markdown}`.trim(), MAX_TEXT_LENGTH);
     return this.oneCommentAtATime(async () => {
       const marked = (await this.adapter.comments(number)).filter((comment) => comment.body.startsWith(marker));
       if (marked.some((comment) => comment.body === body)) return;

@@ -1,5 +1,6 @@
 // What a failed git command means, and the error to report for it.
 import { Outage } from '../domain/common/errors.js';
+import { truncate } from '../domain/common/text.js';
 import { type RepositoryEntry, settingName } from './credentials.js';
 import type { CommandFailure } from './process-group.js';
 
@@ -79,7 +80,7 @@ export function summarize(stderr: string): string {
     .filter((line) => line && !NOISE.test(line))
     .map((line) => line.replace(/^(remote|fatal): /, ''));
   const summary = [...new Set(lines)].join(' ');
-  return summary.length > MAX_SUMMARY_LENGTH ? `${summary.slice(0, MAX_SUMMARY_LENGTH)}…` : summary;
+  return truncate(summary, MAX_SUMMARY_LENGTH);
 }
 
 export function toError(failure: RemoteFailure): Error {

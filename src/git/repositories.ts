@@ -5,7 +5,7 @@ import { retry } from '../async.js';
 import { Outage, quoted, Refusal } from '../domain/common/errors.js';
 import { isCommitId, type Target } from '../domain/common/files.js';
 import { BranchTarget, notABranch } from './branch-target.js';
-import { createCredentials, type DefaultCredentials, defaultEntries, notAllowed } from './credentials.js';
+import { notAllowed } from './credentials.js';
 import { shuttingDown } from './failure.js';
 import type { Commit } from './history.js';
 import { isSameStep } from './message.js';
@@ -20,12 +20,8 @@ import { treeFiles } from './tree-files.js';
 import type { CommitTrailers, Edit, GitOptions, Repositories, Snapshot, Update, UpdateOutcome } from './types.js';
 import { findTagInRange, isVersionRange } from './version-range.js';
 
-/** Takes `credentials`, or in their place one fixed set for all of `allowedUrls`. */
-export function createRepositories(
-  options: GitOptions | (Omit<GitOptions, 'credentials'> & DefaultCredentials),
-): Repositories {
-  const credentials = 'credentials' in options ? options.credentials : createCredentials(() => defaultEntries(options));
-  return new MirroredRepositories({ ...options, credentials, directory: resolve(options.directory) });
+export function createRepositories(options: GitOptions): Repositories {
+  return new MirroredRepositories({ ...options, directory: resolve(options.directory) });
 }
 
 /** The plain name of the target's branch, which may be given as `HEAD` or with `refs/heads/`. */

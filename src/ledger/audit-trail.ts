@@ -19,8 +19,8 @@ interface PlacedEvent extends Position {
   event: AuditEvent;
 }
 
-const WRITING_KINDS = kindsWhere(({ writes }) => writes !== 'nothing');
-const WATCHING_KINDS = kindsWhere(({ writes, isDryRun }) => writes === 'nothing' && !isDryRun);
+const COMMITTING_KINDS = kindsWhere(({ writes }) => writes !== 'nothing');
+const READ_ONLY_KINDS = kindsWhere(({ writes, isDryRun }) => writes === 'nothing' && !isDryRun);
 /** Only these can have a cancel or a rollback. */
 const INTERRUPTED: Status[] = ['failed', 'cancelled', 'aborted'];
 
@@ -38,15 +38,15 @@ async function candidatesFor(
     before: until === undefined ? undefined : startOf(until),
   });
   // Each of these has an event at its start, so the page goes back no further than they do.
-  const starts = await newestPositions(database, rollouts(STATUSES, WRITING_KINDS, since, before?.time), limit);
+  const starts = await newestPositions(database, rollouts(STATUSES, COMMITTING_KINDS, since, before?.time), limit);
   const from = starts[limit - 1]?.time ?? since;
   const until = before && before.time + 1;
   const searches = [
     // First, since a rollout that ends between two of these queries must be found by the later one.
-    rollouts(['running'], WRITING_KINDS, 0, until),
-    rollouts(STATUSES, WRITING_KINDS, from, until),
-    rollouts(INTERRUPTED, WRITING_KINDS, from - MAX_DERIVED_DELAY, from),
-    rollouts(['cancelled'], WATCHING_KINDS, from - MAX_DERIVED_DELAY, until),
+    rollouts(['running'], COMMITTING_KINDS, 0, until),
+    rollouts(STATUSES, COMMITTING_KINDS, from, until),
+    rollouts(INTERRUPTED, COMMITTING_KINDS, from - MAX_DERIVED_DELAY, from),
+    rollouts(['cancelled'], READ_ONLY_KINDS, from - MAX_DERIVED_DELAY, until),
   ];
   const found: Position[][] = [];
   for (const search of searches) found.push(await allPositions(database, search));

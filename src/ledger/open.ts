@@ -1,23 +1,19 @@
 import { randomBytes } from 'node:crypto';
-import { type Kysely, sql } from 'kysely';
-import { formatImage, repositoryOf, splitImage } from '../domain/common/image.js';
-import type { Block } from '../domain/rollout/blocks.js';
-import type { AuditEvent } from '../domain/rollout/events.js';
-import type { Lock } from '../domain/rollout/locks.js';
+import { sql } from 'kysely';
 import type { RolloutResult } from '../domain/rollout/result.js';
 import { Connection, type LedgerOptions } from './connection.js';
-import { changeWithEvent, eventLedger } from './events.js';
+import { eventLedger } from './events.js';
 import { lastFailures } from './last-failures.js';
+import { lockLedger } from './locks.js';
 import { appsIn } from './newest.js';
 import { releaseLedger } from './releases.js';
 import { rolloutFactsReader } from './rollout-facts.js';
 import { saveRollout } from './save.js';
-import { appKey, indexKey, type Tables, toAsciiJson } from './schema.js';
+import { indexKey } from './schema.js';
 import { countRollouts, listRollouts } from './search.js';
 import type { Ledger } from './types.js';
 
 const resultOf = (row: { result: string }): RolloutResult => JSON.parse(row.result) as RolloutResult;
-const blockKey = (image: string): string => indexKey(formatImage({ ...splitImage(image), name: repositoryOf(image) }));
 
 /** More than a rollout's row, so that a database with room for this has room for that. */
 const PROBE_BYTES = 16_384;
@@ -26,11 +22,10 @@ const PROBE_BYTES = 16_384;
 export function openLedger(options: LedgerOptions): Ledger {
   const connection = new Connection(options);
   let failuresAtLastWriteProbe = 0;
-  const change = (event: AuditEvent | undefined, write: (db: Kysely<Tables>) => Promise<boolean>): Promise<boolean> =>
-    connection.use((db) => changeWithEvent(db, event, write));
   return {
     ...releaseLedger(connection),
     ...eventLedger(connection),
+    ...lockLedger(connection),
 
     save: (result) => connection.use((db) => saveRollout(db, result)),
 
@@ -72,54 +67,6 @@ export function openLedger(options: LedgerOptions): Ledger {
           .executeTakeFirst(),
       );
       return row?.status === 'running' && row.stopping === 0;
-    },
-
-    async setLock(lock, event) {
-      const row = { app: appKey(lock.app), lock: toAsciiJson(lock) };
-      await change(event, async (db) => {
-        await db
-          .insertInto('slipway_locks')
-          .values(row)
-          .onConflict((conflict) => conflict.column('app').doUpdateSet({ lock: row.lock }))
-          .execute();
-        return true;
-      });
-    },
-
-    removeLock: (app, event) =>
-      change(event, async (db) => {
-        const removal = db.deleteFrom('slipway_locks').where('app', '=', appKey(app));
-        return (await removal.executeTakeFirstOrThrow()).numDeletedRows > 0;
-      }),
-
-    async locks() {
-      const rows = await connection.use((db) => db.selectFrom('slipway_locks').select('lock').orderBy('app').execute());
-      return rows.map(({ lock }) => JSON.parse(lock) as Lock);
-    },
-
-    async setBlock(block, event) {
-      const row = { image: blockKey(block.image), block: toAsciiJson(block) };
-      await change(event, async (db) => {
-        await db
-          .insertInto('slipway_blocks')
-          .values(row)
-          .onConflict((conflict) => conflict.column('image').doUpdateSet({ block: row.block }))
-          .execute();
-        return true;
-      });
-    },
-
-    removeBlock: (image, event) =>
-      change(event, async (db) => {
-        const removal = db.deleteFrom('slipway_blocks').where('image', '=', blockKey(image));
-        return (await removal.executeTakeFirstOrThrow()).numDeletedRows > 0;
-      }),
-
-    async blocks() {
-      const rows = await connection.use((db) => db.selectFrom('slipway_blocks').select('block').execute());
-      return rows
-        .map(({ block }) => JSON.parse(block) as Block)
-        .sort((one, other) => one.image.localeCompare(other.image));
     },
 
     async ping() {

@@ -8,7 +8,7 @@ import { rollbackHistory } from './history.js';
 import type { Ledger, LedgerFilter } from './types.js';
 
 /** Long enough for its client to read how it ended. */
-export const UNKNOWN_APP_TASK_LIFETIME = HOUR;
+const UNKNOWN_APP_TASK_LIFETIME = HOUR;
 /** SQLite holds up the whole process while it works. */
 const BATCH_SIZE = 500;
 const MAX_RUNNING_ROLLOUTS = 100_000;

@@ -14,7 +14,7 @@ import { type Database, matchesOf, type Search, startOf } from './newest.js';
 import { indexKey } from './schema.js';
 import type { Ledger } from './types.js';
 
-export const MAX_ROLLOUTS_COUNTED = 250_000;
+const MAX_ROLLOUTS_COUNTED = 250_000;
 /** SQLite holds up the whole process while it reads. */
 const ROWS_PER_QUERY = 2000;
 /** The others have written nothing. */

@@ -82,8 +82,21 @@ export interface EventLedger {
   removeFromOutbox(id: string): Promise<void>;
 }
 
+export interface LockLedger {
+  /** Replaces the lock of the same app. Here and below, `event` is stored if and only if the change is made. */
+  setLock(lock: Lock, event?: AuditEvent): Promise<void>;
+  removeLock(app?: string, event?: AuditEvent): Promise<boolean>;
+  /** Expired ones included. */
+  locks(): Promise<Lock[]>;
+
+  /** Replaces the block of the same image, however its repository is spelled. */
+  setBlock(block: Block, event?: AuditEvent): Promise<void>;
+  removeBlock(image: string, event?: AuditEvent): Promise<boolean>;
+  blocks(): Promise<Block[]>;
+}
+
 /** Rollouts, releases, locks, blocks and events, in SQL. A call that the database does not answer throws an `Outage` ('ledger-unreachable'). */
-export interface Ledger extends ReleaseLedger, EventLedger {
+export interface Ledger extends ReleaseLedger, EventLedger, LockLedger {
   /**
    * Inserts or advances a rollout's row, and says whether that changed it. It never moves back: a finished row stays,
    * as does one with another start time, or with a longer timeline unless `result` is final. Only a row that ended as
@@ -110,17 +123,6 @@ export interface Ledger extends ReleaseLedger, EventLedger {
   markStopping(id: string): Promise<void>;
   /** Whether the rollout is running and its `stopping` flag is clear. */
   isWanted(id: string): Promise<boolean>;
-
-  /** Replaces the lock of the same app. Here and below, `event` is stored if and only if the change is made. */
-  setLock(lock: Lock, event?: AuditEvent): Promise<void>;
-  removeLock(app?: string, event?: AuditEvent): Promise<boolean>;
-  /** Expired ones included. */
-  locks(): Promise<Lock[]>;
-
-  /** Replaces the block of the same image, however its repository is spelled. */
-  setBlock(block: Block, event?: AuditEvent): Promise<void>;
-  removeBlock(image: string, event?: AuditEvent): Promise<boolean>;
-  blocks(): Promise<Block[]>;
 
   /** Connects and migrates if that has not succeeded yet. After any failure it also tries a write, as a full disk still reads. */
   ping(): Promise<void>;

@@ -1,5 +1,6 @@
 import { structuredPatch } from 'diff';
 import type { FileChange } from '../domain/common/files.js';
+import { truncate } from '../domain/common/text.js';
 import { maskCarriedOver } from './mask.js';
 import { decode } from './yaml/encoding.js';
 
@@ -14,7 +15,7 @@ function linesOf({ path, before, after }: FileChange, images: string[]): string[
     count === 1 ? String(start) : `${count === 0 ? start - 1 : start},${count}`;
   const hunks = patch?.hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
     `@@ -${range(oldStart, oldLines)} +${range(newStart, newLines)} @@`,
-    ...lines.map((line) => (line.length > MAX_LINE ? `${line.slice(0, MAX_LINE)}…` : line)),
+    ...lines.map((line) => truncate(line, MAX_LINE)),
   ]);
   return [
     `diff --git a/${path} b/${path}`,

@@ -4,6 +4,7 @@ import type { Application, Source } from '../domain/common/application.js';
 import { Refusal } from '../domain/common/errors.js';
 import { type OpenFiles, REPOSITORY_SETTINGS, type Target } from '../domain/common/files.js';
 import { formatImage, sameRepository } from '../domain/common/image.js';
+import { shortList } from '../domain/common/text.js';
 import { watchedImages, watcherPlaces } from './argo-watcher.js';
 import { directoryPlaces } from './directory.js';
 import { helmPlaces } from './helm/places.js';
@@ -75,8 +76,7 @@ export class Workspace implements Scope {
     if (notABranch) return notABranch;
     const others = (this.context.others ?? []).filter((other) => appId(other) !== appId(this.app));
     const readers = await readersOf(doc, { ...this.context, others });
-    const more = readers.length > 3 ? ` and ${readers.length - 3} more` : '';
-    return readers.length > 0 ? `${doc.path} is shared with ${readers.slice(0, 3).join(', ')}${more}` : undefined;
+    return readers.length > 0 ? `${doc.path} is shared with ${shortList(readers)}` : undefined;
   }
 }
 

@@ -68,7 +68,7 @@ function offloaded<Name extends keyof Tasks>(name: Name): Tasks[Name] {
   const task = TASKS[name] as (context: Context, ...args: unknown[]) => Promise<unknown>;
   return ((context: Context, ...args: unknown[]) =>
     offload({
-      here: () => task(context, ...args),
+      onMainThread: () => task(context, ...args),
       task: { moduleUrl: import.meta.url, name: runTask.name },
       args: () => [name, portable(context), ...args],
       unrecorded: { render: isLastingRendering },

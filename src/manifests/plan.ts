@@ -4,6 +4,7 @@ import { appId } from '../domain/common/app-id.js';
 import { Refusal } from '../domain/common/errors.js';
 import type { FileChange, Target } from '../domain/common/files.js';
 import { formatImage, sameRepository, splitImage } from '../domain/common/image.js';
+import { shortList } from '../domain/common/text.js';
 import { watchedImages } from './argo-watcher.js';
 import { type AppContext, detectedPlaces, imagesOf, matchesImage, namedPlaces, Workspace } from './find-places.js';
 import type { FoundImage, Place, Scope } from './place.js';
@@ -80,10 +81,9 @@ function notFound(scope: Workspace, image: string, found: FoundImage[]): Refusal
   const listed = [
     ...new Set(found.flatMap(({ names, version }) => names.map((name) => formatImage({ name, ...version })))),
   ];
-  const more = listed.length > MAX_LISTED ? ` and ${listed.length - MAX_LISTED} more` : '';
   const sentences = [
     `${appId(scope.app)} does not name the image ${splitImage(image).name}.`,
-    listed.length > 0 ? `It has ${listed.slice(0, MAX_LISTED).join(', ')}${more}.` : 'No image was found in its files.',
+    listed.length > 0 ? `It has ${shortList(listed, MAX_LISTED)}.` : 'No image was found in its files.',
     ...scope.unreadParts,
     'Check the name, or say where its tag is in the annotation slipway/write-to.',
   ];

@@ -20,3 +20,15 @@ export function fetchFailureOf(error: unknown): string | undefined {
   const needsLogin = cause instanceof Error && cause.message.startsWith('Proxy Authentication Required');
   return needsLogin ? 'the proxy answered 407' : systemCodeOf(cause);
 }
+
+/** Throws what `tooLarge` gives as soon as the body passes the limit. */
+export async function readBody({ body }: Response, maxMegabytes: number, tooLarge: () => Error): Promise<Buffer> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
+    size += chunk.length;
+    if (size > maxMegabytes * 2 ** 20) throw tooLarge();
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}

@@ -98,7 +98,7 @@ function describeStage({ name, status, approvals }: StageResult): string {
   return `${name} ${status}${approvals.length > 0 ? ` (approved by ${approvals.map(({ by }) => by).join(', ')})` : ''}`;
 }
 
-export function slackReleaseMessage(release: ReleaseResult, bases: LinkBases): Message {
+function slackReleaseMessage(release: ReleaseResult, bases: LinkBases): Message {
   const { status, stages, breakGlass, source } = release;
   const stage = stageReached(release);
   const awaited = status === 'running' ? stage : undefined;
@@ -129,7 +129,7 @@ function actionUrl({ release, rollout }: AnnouncedEvent, bases: LinkBases): stri
   return rollout ? viewUrl(bases, 'rollout', rollout) : bases.publicUrl;
 }
 
-export function slackActionMessage(event: AnnouncedEvent, bases: LinkBases): Message {
+function slackActionMessage(event: AnnouncedEvent, bases: LinkBases): Message {
   const { action, app, service, by, reason, until, release, rollout, images = [] } = event;
   const lines = [
     `${ACTION_HEADLINES[action](app ?? service ?? 'Every app')} by ${by}`,

@@ -6,7 +6,7 @@ import { appId, argoNamespaceOf, type ArgoNamespaces } from '../domain/common/ap
 import { type Application, revisionsOf, type Source, sourcesOf } from '../domain/common/application.js';
 import { SECOND } from '../domain/common/duration.js';
 import { Refusal } from '../domain/common/errors.js';
-import { isCommitId, repositoryKey, type Target } from '../domain/common/files.js';
+import { branchName, isCommitId, repositoryKey, type Target } from '../domain/common/files.js';
 import { satisfies } from '../domain/common/image.js';
 import { openFiles } from '../git/open-files.js';
 import type { CommitTrailers, Repositories } from '../git/types.js';
@@ -38,8 +38,6 @@ export interface VersionQuery {
 /** A git source, at the commit that Argo CD compared. */
 type PinnedSource = Target & { commit: string };
 
-const branchOf = (revision = ''): string => revision.replace(/^refs\/heads\//, '') || 'HEAD';
-
 export const repositoriesKey = (sources: Target[]): string => sources.map(({ repoURL }) => repoURL).join(' ');
 
 /** Every list and every waiting rollout asks again and again. A changed Application is a new object. */
@@ -58,7 +56,7 @@ function newQuery(app: Application): VersionQuery | undefined {
   const isGit = ({ chart, repoURL }: Source): boolean => !chart && !repoURL.startsWith('oci://');
   const gitSources = sources.flatMap((source, i) =>
     isGit(source)
-      ? { repoURL: source.repoURL, branch: branchOf(source.targetRevision), commit: revisions[i] ?? '' }
+      ? { repoURL: source.repoURL, branch: branchName(source.targetRevision), commit: revisions[i] ?? '' }
       : [],
   );
   if (revisions.length === 0 || revisions.length !== sources.length) return undefined;
@@ -139,14 +137,14 @@ export class VersionLookup {
     const { repositories, argoNamespaces, registryProxy } = this.options;
     const pinnedCommit = (repoURL: string, revision: string): string | undefined =>
       gitSources.find(
-        (source) => repositoryKey(source.repoURL) === repositoryKey(repoURL) && source.branch === branchOf(revision),
+        (source) => repositoryKey(source.repoURL) === repositoryKey(repoURL) && source.branch === branchName(revision),
       )?.commit;
     const openPinned = openFiles(repositories, pinnedCommit);
     const otherSources: PinnedSource[] = [];
     const open: typeof openPinned = async (repoURL, revision) => {
       const files = await openPinned(repoURL, revision);
       if (files && 'commit' in files && !pinnedCommit(repoURL, revision))
-        otherSources.push({ repoURL, branch: branchOf(revision), commit: String(files.commit) });
+        otherSources.push({ repoURL, branch: branchName(revision), commit: String(files.commit) });
       return files;
     };
     try {

@@ -1,7 +1,8 @@
 // One request to a registry or its token service. Every failure is a `RegistryError`.
 import { STATUS_CODES } from 'node:http';
 import type { RequestInit, Response } from 'undici';
-import { createFetch, fetchFailureOf } from '../net/fetch.js';
+import { parseJson } from '../domain/common/json.js';
+import { createFetch, fetchFailureOf, readBody } from '../net/fetch.js';
 import { bareHost, type Env, proxyFor } from '../net/proxy.js';
 import { RegistryError } from './types.js';
 
@@ -40,29 +41,15 @@ export function createSend(env: Env): Send {
   };
 }
 
-async function bodyOf({ status, body }: Response): Promise<Buffer> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  if (status !== 200) await body?.cancel();
-  else {
-    for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
-      size += chunk.length;
-      if (size > MAX_BODY_MEGABYTES * 2 ** 20)
-        throw new RegistryError('failed', `its answer is over ${MAX_BODY_MEGABYTES} MB`);
-      chunks.push(chunk);
-    }
-  }
-  return Buffer.concat(chunks);
+async function bodyOf(response: Response): Promise<Buffer> {
+  const tooLarge = (): Error => new RegistryError('failed', `its answer is over ${MAX_BODY_MEGABYTES} MB`);
+  if (response.status === 200) return readBody(response, MAX_BODY_MEGABYTES, tooLarge);
+  await response.body?.cancel();
+  return Buffer.alloc(0);
 }
 
 /** Undefined for a body that is not JSON. */
-export function jsonOf({ body }: Reply): unknown {
-  try {
-    return JSON.parse(body.toString());
-  } catch {
-    return undefined;
-  }
-}
+export const jsonOf = ({ body }: Reply): unknown => parseJson(body.toString());
 
 export const isDenied = ({ status }: Reply): boolean => status === 401 || status === 403;
 

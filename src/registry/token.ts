@@ -30,7 +30,7 @@ export interface TokenRequest {
 }
 
 /** Throws unless credentials may go there. */
-export function realmOf({ parameters }: Challenge, registryUrl: URL): URL {
+function realmOf({ parameters }: Challenge, registryUrl: URL): URL {
   const text = parameters.get('realm') ?? '';
   const realm = URL.canParse(text) ? new URL(text) : undefined;
   if (!realm || !/^https?:$/.test(realm.protocol) || realm.username || realm.password)

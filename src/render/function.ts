@@ -2,8 +2,9 @@
 import { realpath } from 'node:fs/promises';
 import { join, sep } from 'node:path';
 import { quoted } from '../domain/common/errors.js';
+import { isRecord } from '../domain/common/json.js';
 import { type Composition, type FunctionResult, RenderError } from '../domain/synthesis/resources.js';
-import { identityOf, isRecord, type Manifest, manifestsOf } from './manifests.js';
+import { identityOf, type Manifest, manifestsOf } from './manifests.js';
 import { parseOutput } from './off-thread.js';
 import { inScratchDirectory, type Limits, run } from './process.js';
 

@@ -26,7 +26,7 @@ export type JobResult =
   | { kind: 'not-run'; reason: string };
 
 /** Where the worker's `PATH` has the program. */
-export async function findProgram(name: string): Promise<string | undefined> {
+async function findProgram(name: string): Promise<string | undefined> {
   const folders = (process.env.PATH ?? '').split(delimiter).filter(Boolean);
   const paths = folders.map((folder) => resolve(folder, name));
   const checks = await Promise.allSettled(paths.map((path) => access(path, constants.X_OK)));

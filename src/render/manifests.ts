@@ -2,6 +2,7 @@
 import { type ObjectMeta, templateImages, type WorkloadObject } from '../domain/common/cluster.js';
 import { quoted } from '../domain/common/errors.js';
 import { parseImage } from '../domain/common/image.js';
+import { isRecord } from '../domain/common/json.js';
 import { MAX_IMAGES } from '../domain/rollout/request.js';
 import { isSecret } from '../domain/synthesis/inputs.js';
 import { RenderError } from '../domain/synthesis/resources.js';
@@ -17,9 +18,6 @@ export interface Manifest {
   metadata: ObjectMeta;
   [field: string]: unknown;
 }
-
-export const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 const isText = (value: unknown): value is string => typeof value === 'string' && value.trim() !== '';
 const groupOf = ({ apiVersion }: Manifest): string => apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));

@@ -2,6 +2,7 @@
 import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
+import { LEDGER_UNREACHABLE } from '../api/outage-watch.js';
 import { orElse } from '../async.js';
 import { SECOND } from '../domain/common/duration.js';
 import type { Ledger } from '../ledger/types.js';
@@ -55,6 +56,6 @@ export function createStorageCheck(
         false,
       ),
     ]);
-    return disk?.reason ?? (isLedgerUp ? undefined : 'state backend unreachable');
+    return disk?.reason ?? (isLedgerUp ? undefined : LEDGER_UNREACHABLE);
   };
 }

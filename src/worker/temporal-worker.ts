@@ -1,10 +1,10 @@
 import { fileURLToPath } from 'node:url';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import type { TemporalSettings } from '../client/temporal-connection.js';
+import { repeat } from '../controllers/controller.js';
 import { MINUTE } from '../domain/common/duration.js';
 import type { Log } from '../domain/common/log.js';
 import { TASK_QUEUE } from '../domain/common/temporal-names.js';
-import { repeat } from './repeat.js';
 
 /** Each waiting rollout holds an activity slot, so this is also the most rollouts that one worker takes at once. */
 const ACTIVITY_SLOTS = 5000;

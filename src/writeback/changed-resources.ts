@@ -3,11 +3,11 @@ import { isDeepStrictEqual } from 'node:util';
 import { argoNamespaceOf } from '../domain/common/app-id.js';
 import type { Application, Source } from '../domain/common/application.js';
 import { Refusal } from '../domain/common/errors.js';
-import { repositoryKey, type Target } from '../domain/common/files.js';
+import { branchName, repositoryKey, type Target } from '../domain/common/files.js';
 import { openFiles } from '../git/open-files.js';
 import type { Snapshot } from '../git/types.js';
 import { type ChangedResources, changedResources, type PreparedSource, prepareSources } from '../manifests/index.js';
-import { branchName, hasHelm4, type PlannerDependencies } from './image-planner.js';
+import { hasHelm4, type PlannerDependencies } from './image-planner.js';
 import { render } from './renderer.js';
 
 /** The documents of all the sources. Undefined unless each one renders. */

@@ -6,7 +6,7 @@ import { SECOND } from '../domain/common/duration.js';
 import { Outage, Refusal } from '../domain/common/errors.js';
 import { type OpenFiles, type Target, withoutCredentials } from '../domain/common/files.js';
 import { notWritten, type WriteResult, type Written } from '../domain/rollout/write-result.js';
-import { compositionName } from '../domain/synthesis/resources.js';
+import { parseCompositionId } from '../domain/synthesis/composition-id.js';
 import { checkAccepts } from '../domain/synthesis/tenancy.js';
 import { openFiles } from '../git/open-files.js';
 import type { CommitTrailers } from '../git/types.js';
@@ -168,6 +168,6 @@ export class GeneratedFile {
       argoNamespace: argoNamespaceOf(this.application, argoNamespaces),
       defaultBranch,
     };
-    return locateGenerated(context, `${compositionName(this.composition)}.generated.yaml`);
+    return locateGenerated(context, `${parseCompositionId(this.composition).name}.generated.yaml`);
   }
 }

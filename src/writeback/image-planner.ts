@@ -6,6 +6,7 @@ import { type Application, revisionsOf, sourcesOf } from '../domain/common/appli
 import { SECOND } from '../domain/common/duration.js';
 import { Refusal } from '../domain/common/errors.js';
 import {
+  branchName,
   type Files,
   isCommitId,
   type OpenFiles,
@@ -239,8 +240,6 @@ async function openAsBranch(repositories: Repositories, open: OpenFiles, target:
     throw error;
   }
 }
-
-export const branchName = (revision: string): string => revision.replace(/^refs\/heads\//, '') || 'HEAD';
 
 function isTarget(target: Target, repoURL: string, revision: string): boolean {
   return repositoryKey(target.repoURL) === repositoryKey(repoURL) && branchName(target.branch) === branchName(revision);

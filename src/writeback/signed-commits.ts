@@ -5,11 +5,9 @@ import type { ArgoConnections, SigningRules } from '../argo/types.js';
 import { appId } from '../domain/common/app-id.js';
 import { type Application, sourcesOf } from '../domain/common/application.js';
 import { Refusal } from '../domain/common/errors.js';
-import { repositoryKey, type Target, withoutCredentials } from '../domain/common/files.js';
+import { branchName, repositoryKey, type Target, withoutCredentials } from '../domain/common/files.js';
 import type { Repositories } from '../git/types.js';
 import { editedSources } from '../manifests/index.js';
-
-const branchName = (revision = ''): string => revision.replace(/^refs\/heads\//, '') || 'HEAD';
 
 export function requiresSignature({ signatureKeys, sourceIntegrity }: SigningRules, repoURL: string): boolean {
   if (!sourceIntegrity?.git) return Boolean(signatureKeys?.length);

@@ -1,6 +1,6 @@
 import { type Gitea, startGitea } from '../../dev/rig/gitea.js';
 
-export type { Gitea, GiteaPullRequest, GiteaRepository, GiteaUser } from '../../dev/rig/gitea.js';
+export type { Gitea, GiteaRepository, GiteaUser } from '../../dev/rig/gitea.js';
 
 let gitea: Promise<Gitea> | undefined;
 

@@ -1,6 +1,6 @@
-import type { AppSnapshot } from '../../argo/types.js';
 import type { AppView } from '../../domain/common/cluster.js';
 import { type Baseline, takeBaseline } from '../../domain/judge/baseline.js';
+import type { AppSnapshot } from '../../domain/judge/observation.js';
 import { deliveryKey, type KeptBaseline } from '../../domain/rollout/merge-baseline.js';
 
 interface Sighting {

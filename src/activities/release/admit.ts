@@ -56,7 +56,7 @@ interface AppPlan {
 /** Characters of all of a dry run's diffs. They go into the memo, and Temporal refuses a payload of 2 MB. */
 const MAX_DIFFS_LENGTH = 300_000;
 
-function shortened(diff: string, maxLength: number): string {
+function truncateDiff(diff: string, maxLength: number): string {
   return diff.length <= maxLength
     ? diff
     : `${diff.slice(0, maxLength)}\n… "slipway deploy --dry-run" shows the rest.\n`;
@@ -130,11 +130,11 @@ export function createReleaseAdmissionActivities(
         return {
           stages: stages.map(({ name }, index) => {
             const plans = plansOfStages[index] ?? [];
-            const diffs = plans.map(({ app, diff }) => ({ app, diff: shortened(diff, maxDiffLength) }));
+            const diffs = plans.map(({ app, diff }) => ({ app, diff: truncateDiff(diff, maxDiffLength) }));
             const previousImages = [...new Set(plans.flatMap((plan) => plan.previousImages))];
             return { name, previousImages, ...(request.dryRun && { diffs }) };
           }),
-          // A real release gets its rollouts' own.
+          // A real release takes these warnings from its rollouts.
           warnings: request.dryRun ? [...blockWarnings, ...(await dryRunWarnings(request, plansOfStages.flat()))] : [],
         };
       }),

@@ -1,8 +1,8 @@
 import { Refusal } from '../../domain/common/errors.js';
-import { repositoryKey } from '../../domain/common/files.js';
+import { branchName, repositoryKey } from '../../domain/common/files.js';
 import { sameRepository, satisfies } from '../../domain/common/image.js';
 import type { RolloutResult } from '../../domain/rollout/result.js';
-import { branchName, ImagePlanner, type PlannerDependencies } from '../../writeback/image-planner.js';
+import { ImagePlanner, type PlannerDependencies } from '../../writeback/image-planner.js';
 import type { RollbackActivities } from '../choose-rollback.js';
 import { withHeartbeat } from '../heartbeat.js';
 

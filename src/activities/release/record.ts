@@ -31,7 +31,7 @@ export interface ReleaseRecordActivities {
   recordRelease(release: ReleaseResult, events: AuditEvent[]): Promise<ReleaseReceipt>;
   /** Whether the release may enter the stage now, apart from its approvals. */
   checkGate(release: ReleaseResult, stage: string): Promise<Gate>;
-  /** How the release ends if someone has turned against its version. */
+  /** How the release ends if someone has blocked or rolled back its version. */
   findWithdrawal(release: ReleaseResult): Promise<ReleaseOutcome | undefined>;
   /** How the release ends if an app no longer has what one of these `deployed` rollouts gave it. */
   findUndoneApp(stage: string, rollouts: RolloutResult[]): Promise<ReleaseOutcome | undefined>;

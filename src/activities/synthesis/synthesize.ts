@@ -1,8 +1,5 @@
 import { activityInfo } from '@temporalio/activity';
-import type { Client } from '@temporalio/client';
-import { withAnySignal } from '../../async.js';
 import type { Checks } from '../../checks/checks.js';
-import { MINUTE } from '../../domain/common/duration.js';
 import { Refusal } from '../../domain/common/errors.js';
 import { type RolloutOptions, rolloutOptionsOf, type WorkerDefaults } from '../../domain/rollout/admission.js';
 import { checkBlocks } from '../../domain/rollout/blocks.js';
@@ -23,19 +20,15 @@ import {
 } from '../../domain/synthesis/resources.js';
 import { mayWrite, statusAfterCommit, statusAfterOutcome, statusAfterRollback } from '../../domain/synthesis/status.js';
 import type { CommitTrailers } from '../../git/types.js';
-import type { FleetCache } from '../../kube/synthesis/fleet.js';
-import type { Ledger } from '../../ledger/types.js';
 import { imagesInFile } from '../../render/off-thread.js';
 import { GeneratedFile } from '../../writeback/generated-file.js';
 import type { PlannerDependencies } from '../../writeback/image-planner.js';
 import { attemptWrite } from '../write-attempt.js';
+import { type GuardDependencies, SynthesisGuards } from './guards.js';
 import { OutdatedSynthesisError, render, type RenderDependencies, REPLACED_MESSAGE } from './render.js';
 
-interface Dependencies extends RenderDependencies, PlannerDependencies {
+interface Dependencies extends RenderDependencies, PlannerDependencies, GuardDependencies {
   checks: Checks;
-  fleet: FleetCache;
-  ledger: Ledger;
-  temporal: Client;
   defaults: WorkerDefaults;
 }
 
@@ -60,8 +53,6 @@ export interface SynthesisActivities {
   concludeSynthesis(synthesis: SynthesisRef, outcome: Outcome): Promise<void>;
 }
 
-const REPLACED_SYNTHESIS_TIMEOUT = MINUTE;
-
 const CHANGE_WITHDRAWN = outcomeFor('superseded', REPLACED_MESSAGE);
 const ROLLBACK_WITHDRAWN = outcomeFor(
   'superseded',
@@ -83,60 +74,11 @@ function asRecorded(result: WriteResult, ifWithdrawn: Outcome): RecordedWriteRes
 }
 
 export function createSynthesisActivities(dependencies: Dependencies): SynthesisActivities {
-  const { store, fleet, ledger, temporal, defaults } = dependencies;
+  const { store, ledger, defaults } = dependencies;
+  const guards = new SynthesisGuards(dependencies);
 
   async function refuseBlocked(images: string[]): Promise<void> {
     checkBlocks(images, await ledger.blocks(), {}, dependencies.registryProxy);
-  }
-
-  async function mayStillWrite({ composition, uuid }: SynthesisRef): Promise<boolean> {
-    const fresh = await store.composition(composition);
-    return fresh !== undefined && mayWrite(fresh, uuid);
-  }
-
-  async function mayStillRollBack(
-    { composition, uuid }: SynthesisRef,
-    onChecked: (waitsFor?: string) => void,
-  ): Promise<boolean> {
-    const [fresh, isWanted] = await Promise.all([
-      store.composition(composition),
-      ledger.isWanted(synthesisRolloutId(uuid)),
-    ]);
-    if (!isWanted || fresh?.status?.currentSynthesis?.uuid !== uuid) return false;
-    // A newer synthesis may yet fail to render, and leave the bad output in git. The group commit asks again later.
-    const newer = writingSynthesis(fresh);
-    onChecked(newer && synthesisRolloutId(newer.uuid));
-    if (newer) throw new Error(`the newer synthesis ${newer.uuid} has not finished its git step.`);
-    return true;
-  }
-
-  /** Stops `work` once the synthesis is replaced, since by then its replacement has its render slot. */
-  async function untilReplaced<T>(
-    synthesis: SynthesisRef,
-    signal: AbortSignal,
-    work: (signal: AbortSignal) => Promise<T>,
-  ): Promise<T> {
-    const replaced = new AbortController();
-    const unfollow = fleet.follow(synthesis.composition, () => {
-      const cached = fleet.composition(synthesis.composition);
-      if (cached && mayWrite(cached, synthesis.uuid)) return;
-      // The cache may not show the dispatch yet, so only the API server can say that the synthesis is replaced.
-      mayStillWrite(synthesis).then(
-        (may) => may || replaced.abort(new OutdatedSynthesisError()),
-        () => undefined,
-      );
-    });
-    try {
-      return await withAnySignal([signal, replaced.signal], work);
-    } finally {
-      unfollow();
-    }
-  }
-
-  /** A push that a replaced synthesis had begun could otherwise land after its replacement found the file unchanged. */
-  async function waitForSynthesisToEnd(uuid: string): Promise<void> {
-    const handle = temporal.workflow.getHandle(synthesisRolloutId(uuid));
-    await temporal.withDeadline(Date.now() + REPLACED_SYNTHESIS_TIMEOUT, () => handle.result()).catch(() => undefined);
   }
 
   /** Notes in the Composition's status what git now holds, and passes `result` on. */
@@ -172,16 +114,18 @@ export function createSynthesisActivities(dependencies: Dependencies): Synthesis
     if (!synthesis || !mayWrite(composition, uuid)) throw new OutdatedSynthesisError();
 
     const job = { composition, synthesis, application: file.application };
-    const { content, images, warnings } = await untilReplaced(write, signal, (stop) => render(dependencies, job, stop));
+    const { content, images, warnings } = await guards.untilReplaced(write, signal, (stop) =>
+      render(dependencies, job, stop),
+    );
     await refuseBlocked(images);
-    if (synthesis.replaces) await waitForSynthesisToEnd(synthesis.replaces);
+    if (synthesis.replaces) await guards.waitForSynthesisToEnd(synthesis.replaces);
     const result = await file.write({
       content,
       trailers: trailersOf(write, 'change', images),
       message: commitMessageOf(write, synthesis),
       deadline,
       signal,
-      stillWanted: async () => (await mayStillWrite(write)) && ledger.isWanted(synthesisRolloutId(uuid)),
+      stillWanted: async () => (await guards.mayStillWrite(write)) && ledger.isWanted(synthesisRolloutId(uuid)),
     });
     return recordInStatus(write, 'change', result.kind === 'written' ? { ...result, warnings } : result);
   }
@@ -223,7 +167,7 @@ export function createSynthesisActivities(dependencies: Dependencies): Synthesis
       message: `Roll ${app} back to the last deployed output of ${composition}\n\nAs in commit ${lastDeployed}`,
       deadline,
       signal,
-      stillWanted: () => mayStillRollBack(write, (newer) => (waitedFor = newer)),
+      stillWanted: () => guards.mayStillRollBack(write, (newer) => (waitedFor = newer)),
     });
     return recordInStatus(write, 'rollback', afterWaitingFor(waitedFor, result));
   }

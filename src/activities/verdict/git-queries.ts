@@ -4,14 +4,13 @@ import { conflict, satisfies } from '../../domain/common/image.js';
 import type { Expectation } from '../../domain/judge/expectation.js';
 import type { RevisionPosition } from '../../domain/judge/observation.js';
 import { imagesOf, resourcesOf } from '../../domain/judge/operation.js';
-import { kindsWhere } from '../../domain/rollout/kinds.js';
+import { IMAGE_WRITING_KINDS } from '../../domain/rollout/kinds.js';
 import type { RolloutResult, Status } from '../../domain/rollout/result.js';
 import type { Repositories } from '../../git/types.js';
 import type { Ledger } from '../../ledger/types.js';
 
 const GIVEN_UP: (Status | undefined)[] = ['failed', 'cancelled', 'superseded'];
 const RECENT_ROLLOUTS = 20;
-const IMAGE_WRITING_KINDS = kindsWhere(({ content, writes }) => content === 'images' && writes === 'app-branch');
 
 export async function locateRevision(
   repositories: Repositories,

@@ -6,7 +6,7 @@ import { qualify } from '../../domain/common/app-id.js';
 import { UsageError } from '../../domain/common/errors.js';
 import { checkKnownId } from '../../domain/common/validation.js';
 import { MAX_APPS_PER_STAGE, MAX_STAGES } from '../../domain/release/pipeline.js';
-import { KIND_TRAITS, kindsWhere } from '../../domain/rollout/kinds.js';
+import { KIND_TRAITS, kindsWhere, NON_DRY_RUN_KINDS } from '../../domain/rollout/kinds.js';
 import type { RolloutResult } from '../../domain/rollout/result.js';
 import { overviewOfApps } from '../../domain/synthesis/overview.js';
 import type { Ledger } from '../../ledger/types.js';
@@ -22,14 +22,13 @@ import { withUndoneBy } from '../undone-by.js';
 const MAX_IDS = 2 * MAX_STAGES * MAX_APPS_PER_STAGE;
 const CONCURRENCY = 8;
 
-const REAL_KINDS = kindsWhere(({ isDryRun }) => !isDryRun);
-const WRITING_KINDS = kindsWhere(({ writes }) => writes === 'app-branch');
+const APP_BRANCH_KINDS = kindsWhere(({ writes }) => writes === 'app-branch');
 
 /** Anyone may start a watch, so one that fails must not hide the write that failed before it. */
 async function lastFailuresIn(ledger: Ledger): Promise<RolloutResult[]> {
-  const failures = await ledger.lastFailures(REAL_KINDS);
+  const failures = await ledger.lastFailures(NON_DRY_RUN_KINDS);
   if (failures.every(({ kind }) => KIND_TRAITS[kind].writes === 'app-branch')) return failures;
-  const writes = new Map((await ledger.lastFailures(WRITING_KINDS)).map((failure) => [failure.app, failure]));
+  const writes = new Map((await ledger.lastFailures(APP_BRANCH_KINDS)).map((failure) => [failure.app, failure]));
   return failures.map((failure) => writes.get(failure.app) ?? failure);
 }
 

@@ -2,6 +2,7 @@ import { appId, parseAppId } from '../../domain/common/app-id.js';
 import type { Application } from '../../domain/common/application.js';
 import type { AppView, WorkloadObject } from '../../domain/common/cluster.js';
 import { SECOND } from '../../domain/common/duration.js';
+import type { AppSnapshot } from '../../domain/judge/observation.js';
 import type { Kube } from '../../kube/client.js';
 import { resourcePath } from '../../kube/paths.js';
 import { CoalescingQueue } from '../../kube/queue.js';
@@ -9,7 +10,7 @@ import { WatchCache, type WatchEvent, type WatchState } from '../../kube/watch.j
 import { trimApplication, trimWorkload } from '../fields.js';
 import { CACHE_TIMEOUT_MS, Followers } from '../followers.js';
 import { isOlder } from '../rules.js';
-import type { AppSnapshot, KnownApplications, Observation, Unsubscribe, WatchSettings } from '../types.js';
+import type { KnownApplications, Observation, Unsubscribe, WatchSettings } from '../types.js';
 import { keyOf, WATCHED_KINDS, type WatchedKind, type WorkloadRef, workloadRefs, workloadsOf } from '../workloads.js';
 import { APPLICATIONS } from './resources.js';
 import { Topology } from './topology.js';

@@ -105,7 +105,7 @@ class Descendants {
     }
   }
 
-  /** A bare Pod is its own. */
+  /** For a bare Pod, the result is that pod. */
   pods(node: TreeNode | undefined, depth = MAX_OWNER_DEPTH): TreeNode[] {
     if (!node) return [];
     if (isPod(node)) return [node];

@@ -6,7 +6,7 @@ import { ARGO_NAME, DEFAULT_ARGO_LABEL, DEFAULT_ARGO_NAMESPACE } from '../../dom
 import { messageOf } from '../../domain/common/errors.js';
 import { connectKube } from '../../kube/client.js';
 import { parseContext } from '../context.js';
-import { publicFile, secret, secretInFile, WHEN_VALID } from '../fields.js';
+import { publicFile, secret, secretInFile, uniqueNames, WHEN_VALID } from '../fields.js';
 import { readSmallFile } from '../read-file.js';
 
 const API_KEYS = ['token', 'ca', 'skipTlsVerify'] as const;
@@ -83,15 +83,6 @@ function accessOf(entry: Entry, context: z.RefinementCtx): NamedArgoSettings['ac
   return z.NEVER;
 }
 
-function refuseRepeatedNames(entries: NamedArgoSettings[], context: z.RefinementCtx): void {
-  for (const [index, { name }] of entries.entries()) {
-    const first = entries.findIndex((other) => other.name === name);
-    if (first === index) continue;
-    const message = `is the same as that of argo[${first}]: give each Argo CD a name of its own.`;
-    context.addIssue({ code: 'custom', path: [index, 'name'], message });
-  }
-}
-
 const entry = entryFields.transform((fields, context): NamedArgoSettings => {
   const { name, namespace, url, uiUrl = url } = fields;
   return { name, namespace, uiUrl, access: accessOf(fields, context) };
@@ -103,6 +94,6 @@ const MAX_ENTRIES = 200;
 export const argoSection = z
   .array(entry)
   .max(MAX_ENTRIES, `may list at most ${MAX_ENTRIES} Argo CDs.`)
-  .superRefine(refuseRepeatedNames, WHEN_VALID)
+  .superRefine(uniqueNames('argo', 'give each Argo CD a name of its own'), WHEN_VALID)
   .default([])
   .describe('More Argo CDs, beside the default one that the variables set.');

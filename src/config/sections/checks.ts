@@ -4,7 +4,7 @@ import { queryTemplateMistake } from '../../checks/query-template.js';
 import type { CheckEntry } from '../../checks/types.js';
 import { hasOpenDomain, urlTemplateMistake } from '../../checks/url-template.js';
 import { DAY, parseDuration, SECOND } from '../../domain/common/duration.js';
-import { secret, WHEN_VALID } from '../fields.js';
+import { secret, uniqueNames, WHEN_VALID } from '../fields.js';
 
 const MAX_QUERY_LENGTH = 10_000;
 const MAX_URL_LENGTH = 2000;
@@ -82,17 +82,8 @@ const entry = z
     return z.NEVER;
   });
 
-function refuseRepeatedNames(entries: CheckEntry[], context: z.RefinementCtx): void {
-  for (const [index, { name }] of entries.entries()) {
-    const first = entries.findIndex((other) => other.name === name);
-    if (first === index) continue;
-    const message = `is the same as that of checks[${first}]: rename one of the two.`;
-    context.addIssue({ code: 'custom', path: [index, 'name'], message });
-  }
-}
-
 export const checksSection = z
   .array(entry)
-  .superRefine(refuseRepeatedNames, WHEN_VALID)
+  .superRefine(uniqueNames('checks', 'rename one of the two'), WHEN_VALID)
   .default([])
   .describe('What a stage, a request or an app may ask to have measured before a rollout passes.');

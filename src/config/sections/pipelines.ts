@@ -4,7 +4,7 @@ import { isApp, matchesWildcards, parseAppId } from '../../domain/common/app-id.
 import { DAY, parseDuration, SECOND } from '../../domain/common/duration.js';
 import { MAX_APPS_PER_STAGE, MAX_STAGES, type Pipeline, substitute } from '../../domain/release/pipeline.js';
 import { MAX_CHECKS } from '../../domain/rollout/request.js';
-import { WHEN_VALID } from '../fields.js';
+import { forEachRepeat, WHEN_VALID } from '../fields.js';
 
 const MAX_PIPELINES = 200;
 const MAX_SERVICES = 1000;
@@ -63,11 +63,6 @@ const pipelineFields = z.strictObject({
   pin: z.boolean().default(false).describe('Write tag@digest, with one digest in every stage.'),
   stages: z.array(stage).min(1).max(MAX_STAGES),
 });
-
-/** Calls `onRepeat` with the index of each key that an earlier one equals, and the index of that one. */
-function forEachRepeat(keys: string[], onRepeat: (index: number, first: number) => void): void {
-  for (const [index, key] of keys.entries()) if (keys.indexOf(key) < index) onRepeat(index, keys.indexOf(key));
-}
 
 /** Every app of a pipeline, as a service called `service` would have it. */
 function sampleApps({ stages }: Pipeline): { app: string; template: string; path: Path }[] {

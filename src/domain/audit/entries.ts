@@ -8,7 +8,7 @@ import type { RolloutResult } from '../rollout/result.js';
 export const DEFAULT_AUDIT_LIMIT = 100;
 
 /** In characters of JSON. At three bytes each, and then in base64, a page still fits into Temporal's 2 MB. */
-export const MAX_PAGE_SIZE = 440_000;
+const MAX_PAGE_SIZE = 440_000;
 
 export interface AuditEntry extends AuditEvent {
   /** As `before`, it gives the entries that are older than this one. */

@@ -27,7 +27,7 @@ function parseDateOrTime(text: string): number | undefined {
 }
 
 /** A duration before `now`, a date in UTC, or a time with its zone. Throws a `UsageError`. */
-export function checkTime(field: string, text: string, now: number): number {
+function checkTime(field: string, text: string, now: number): number {
   const ago = parseDuration(text);
   const time = ago === undefined ? parseDateOrTime(text) : now - ago;
   demand(

@@ -61,7 +61,6 @@ export interface SyncedResource extends ResourceRef {
   message?: string;
   hookType?: string;
   hookPhase?: OperationPhase;
-  syncPhase?: string;
   images?: string[];
 }
 

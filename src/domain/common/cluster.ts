@@ -135,7 +135,6 @@ export interface WorkloadObject {
     updatedReplicas?: number;
     readyReplicas?: number;
     availableReplicas?: number;
-    currentRevision?: string;
     updateRevision?: string;
     desiredNumberScheduled?: number;
     updatedNumberScheduled?: number;
@@ -146,7 +145,6 @@ export interface WorkloadObject {
     message?: string;
     abort?: boolean;
     currentPodHash?: string;
-    stableRS?: string;
     pauseConditions?: { reason?: string }[];
     lastAppliedSpec?: string;
     lastPromotedSpec?: string;

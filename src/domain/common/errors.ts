@@ -1,4 +1,5 @@
 import type { AbortedCode, RefusedCode } from '../rollout/result.js';
+import { truncate } from './text.js';
 
 /** The caller asked for something malformed. Nothing was started. */
 export class UsageError extends Error {
@@ -81,5 +82,5 @@ export function messageOf(error: unknown): string {
 /** Users' text for a message: quoted, on one line, and short. */
 export function quoted(value: unknown): string {
   const text = JSON.stringify(value) ?? String(value);
-  return text.length > 120 ? `${text.slice(0, 119)}…` : text;
+  return truncate(text, 120);
 }

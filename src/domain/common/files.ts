@@ -58,3 +58,6 @@ export function repositoryKey(url: string): string {
 export function withoutCredentials(url: string): string {
   return url.replace(/^(https?:\/\/)[^/]*@/i, '$1').replace(/^([a-z+]+:\/\/[^/:]*):[^/]*@/i, '$1@');
 }
+
+/** A source's revision without `refs/heads/`. Argo CD takes an empty one for `HEAD`. */
+export const branchName = (revision = ''): string => revision.replace(/^refs\/heads\//, '') || 'HEAD';

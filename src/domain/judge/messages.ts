@@ -1,8 +1,8 @@
 // The wording of verdicts, and other programs' messages made fit for a result.
 import { isCommitId } from '../common/files.js';
+import { truncate } from '../common/text.js';
 
 const MAX_LENGTH = 1000;
-const MAX_LISTED = 3;
 const BOILERPLATE =
   /rpc error: code = Unknown desc = |Failed to load target state: |failed to generate manifest for source 1 of 1: |failed to execute helm template command: |failed running helm: |Use --debug flag to render out invalid YAML/g;
 
@@ -15,7 +15,7 @@ export function cleanMessage(message: string | undefined): string {
     .replace(BOILERPLATE, '')
     .replace(/[\s\p{Cc}]+/gu, ' ')
     .trim();
-  return text.length > MAX_LENGTH ? `${text.slice(0, MAX_LENGTH - 1)}…` : text;
+  return truncate(text, MAX_LENGTH);
 }
 
 /** Ends `text` with one full stop. */
@@ -23,13 +23,6 @@ export const sentence = (text: string): string => (/[.…]$/.test(text) ? text :
 
 /** ` (message)`, or nothing if there is none. */
 export const inBrackets = (message: string | undefined): string => (message ? ` (${cleanMessage(message)})` : '');
-
-export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
-
-export function shortList(names: string[]): string {
-  const rest = names.length - MAX_LISTED;
-  return names.slice(0, MAX_LISTED).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
-}
 
 export const shortRevision = (revision: string): string => (isCommitId(revision) ? revision.slice(0, 7) : revision);
 export const shortRevisions = (revisions: string[]): string => revisions.map(shortRevision).join(', ');

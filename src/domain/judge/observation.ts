@@ -9,7 +9,12 @@ import type { CheckSchedule, Measurement } from './checks.js';
  */
 export type RevisionPosition = 'earlier' | 'own' | 'later' | 'replaced' | 'unknown';
 
-export type AppSnapshot = { kind: 'seen'; view: AppView } | { kind: 'gone' } | { kind: 'unavailable'; why: string };
+/** What is known of one Application right now. */
+export type AppSnapshot =
+  | { kind: 'seen'; view: AppView }
+  | { kind: 'gone' }
+  /** Not loaded yet, or a watch is down or silent. What was seen before is no evidence now. */
+  | { kind: 'unavailable'; why: string };
 
 export interface Observation {
   snapshot: AppSnapshot;

@@ -1,7 +1,7 @@
 // Naming an app's resources, and comparing their health.
 import type { HealthStatus, ResourceRef } from '../common/application.js';
 import type { Workload } from '../common/cluster.js';
-import { shortList } from './messages.js';
+import { shortList } from '../common/text.js';
 
 const BEST_TO_WORST: HealthStatus[] = ['Healthy', 'Suspended', 'Progressing', 'Missing', 'Degraded', 'Unknown'];
 

@@ -16,7 +16,7 @@ export function marksOf({ status, startedAt }: StageResult): StageMark[] {
 export interface BoardEntry {
   id: string;
   images: string[];
-  /** The stage's. */
+  /** Of the stage, not of the release. */
   status: StageStatus;
   author?: string;
   subject?: string;

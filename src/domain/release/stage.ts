@@ -27,7 +27,7 @@ export function rollbackRequest({ author, subject }: ReleaseResult, { timeout }:
   return { app, restore: {}, timeout, soak: '0s', author, subject };
 }
 
-/** A lock came after the release had looked, or the workers were away. Either way the rollout did nothing. */
+/** A lock came after the release had looked, or no worker ran. Either way the rollout did nothing. */
 export const mustRunAgain = ({ reason }: RolloutResult): boolean =>
   reason?.code === 'locked' || reason?.code === 'no-worker';
 

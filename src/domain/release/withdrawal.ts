@@ -1,4 +1,4 @@
-// Whether someone has turned against a release's version since it started.
+// Whether someone has blocked or rolled back a release's version since it started.
 import { satisfies, splitImage } from '../common/image.js';
 import { nameOfActor } from '../rollout/actor.js';
 import { type Block, covers, describeBlock } from '../rollout/blocks.js';

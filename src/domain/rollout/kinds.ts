@@ -28,3 +28,7 @@ export const KIND_TRAITS: Record<RolloutKind, KindTraits> = {
 export function kindsWhere(matches: (traits: KindTraits) => boolean): RolloutKind[] {
   return KINDS.filter((kind) => matches(KIND_TRAITS[kind]));
 }
+
+export const NON_DRY_RUN_KINDS = kindsWhere(({ isDryRun }) => !isDryRun);
+/** Those that change the images on the branch that the app follows. */
+export const IMAGE_WRITING_KINDS = kindsWhere(({ content, writes }) => content === 'images' && writes === 'app-branch');

@@ -32,10 +32,7 @@ export function argoAppUrl({ argoUiUrl, argoUiUrls }: LinkBases, app: string): s
 }
 
 /** The page of a rollout or a release in the Temporal UI. */
-export function workflowUrl(
-  { temporalUiUrl, temporalNamespace = 'default' }: LinkBases,
-  id: string,
-): string | undefined {
+function workflowUrl({ temporalUiUrl, temporalNamespace = 'default' }: LinkBases, id: string): string | undefined {
   return temporalUiUrl && `${temporalUiUrl}/namespaces/${pathSegment(temporalNamespace)}/workflows/${pathSegment(id)}`;
 }
 

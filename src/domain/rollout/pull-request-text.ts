@@ -1,5 +1,6 @@
 // What slipway writes on a forge. Users' text goes into code spans, where it cannot format, mention or close anything.
 import { sameRepository, splitImage } from '../common/image.js';
+import { truncate } from '../common/text.js';
 import { commitSubject, type CommitSummary } from './commit-message.js';
 import type { Link } from './links.js';
 import type { Outcome } from './result.js';
@@ -22,13 +23,8 @@ const WORD_JOINER = '\u2060';
 /** Where a mention or a reference to an issue begins. GitLab acts on "closes #1" even within code. */
 const REFERENCE_START = /(?<!\w)@(?=\w)|#(?=\d)|\/(issues|work_items)\/(?=\d)/g;
 
-function truncated(text: string, maxLength: number): string {
-  const characters = [...text];
-  return characters.length > maxLength ? `${characters.slice(0, maxLength - 1).join('')}…` : text;
-}
-
 function code(text: string): string {
-  const line = truncated(text.replace(/[\p{Cc}\s]+/gu, ' ').trim(), MAX_SPAN_LENGTH);
+  const line = truncate(text.replace(/[\p{Cc}\s]+/gu, ' ').trim(), MAX_SPAN_LENGTH);
   const inert = line.replace(REFERENCE_START, `$&${WORD_JOINER}`);
   const longestRun = Math.max(0, ...(inert.match(/`+/g) ?? []).map((run) => run.length));
   const [fence, padding] = ['`'.repeat(longestRun + 1), longestRun > 0 ? ' ' : ''];
@@ -49,7 +45,7 @@ const paragraphs = (...groups: (string | false | undefined)[][]): string =>
 const rolloutLine = (id: string, links: Link[]): string => [`Rollout ${code(id)}`, ...links.map(link)].join(' · ');
 
 /** It holds only an app's id and tags, whose characters are checked. */
-export const pullRequestTitle = (summary: CommitSummary): string => truncated(commitSubject(summary), MAX_TITLE_LENGTH);
+export const pullRequestTitle = (summary: CommitSummary): string => truncate(commitSubject(summary), MAX_TITLE_LENGTH);
 
 export function pullRequestBody(summary: CommitSummary & { id: string }, mergesItself: boolean, links: Link[]): string {
   const { id, app, images, previousImages, isRollback, author, subject, breakGlass, source = {} } = summary;
@@ -98,7 +94,7 @@ export function verdictStatus({ outcome, sawMerge }: PullRequestEnding): {
   description: string;
 } {
   if (!outcome || !sawMerge) return { state: 'error', description: 'Merged after its rollout had ended: not verified' };
-  const description = truncated(describeOutcome(outcome), MAX_STATUS_LENGTH);
+  const description = truncate(describeOutcome(outcome), MAX_STATUS_LENGTH);
   if (outcome.status === 'deployed') return { state: 'success', description };
   return { state: outcome.status === 'failed' ? 'failure' : 'error', description };
 }

@@ -1,7 +1,7 @@
 // How a rollout's pull request is shown to people, in the CLI, the page and Slack alike.
 import type { PullRequestInfo, RolloutResult } from './result.js';
 
-export const WAITING_FOR_REVIEW = 'waiting for review';
+const WAITING_FOR_REVIEW = 'waiting for review';
 
 /** A forge's answer gave the URL, so it is passed on only if it is that of a web page. */
 export function pullRequestLink(pullRequest: PullRequestInfo | undefined): string | undefined {

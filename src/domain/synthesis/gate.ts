@@ -1,5 +1,6 @@
 // The health gate: a Synthesizer's new generation reaches more Compositions only while those that have it are healthy.
 // A trial is a synthesis that moves a Composition to that generation; the gate counts the outcomes of trials.
+import { shortList } from '../common/text.js';
 import type { Op } from './order.js';
 import {
   type Composition,
@@ -55,10 +56,7 @@ function clearsFailure({ status }: Composition, synthesizer: Synthesizer): boole
   );
 }
 
-function listNames(names: string[]): string {
-  const more = names.length - MAX_NAMES_SHOWN;
-  return names.slice(0, MAX_NAMES_SHOWN).join(', ') + (more > 0 ? ` and ${more} more` : '');
-}
+const listNames = (names: string[]): string => shortList(names, MAX_NAMES_SHOWN);
 
 /** Failures come from the Synthesizer's status too, since a Composition's record of one can be replaced or deleted. */
 export function gateOf(synthesizer: Synthesizer, members: Composition[]): Gate {

@@ -1,3 +1,4 @@
+import { truncate } from '../common/text.js';
 import type { Gate } from './gate.js';
 import { type Composition, compositionId, latestSynthesis, writingSynthesis } from './resources.js';
 import type { Schedule } from './schedule.js';
@@ -37,8 +38,8 @@ function errorOf({ status }: Composition): string | undefined {
   return status?.waitingFor ? `Waiting for ${status.waitingFor.replace(/\.$/, '')}.` : status?.error;
 }
 
-const truncate = (text: string | undefined): string | null =>
-  text && text.length > MAX_TEXT_LENGTH ? `${text.slice(0, MAX_TEXT_LENGTH - 1)}…` : (text ?? null);
+const shortOrNull = (text: string | undefined): string | null =>
+  text === undefined ? null : truncate(text, MAX_TEXT_LENGTH);
 
 function haltedIn(gates: Gate[]): HaltedSynthesizer[] {
   return gates
@@ -84,7 +85,7 @@ export function overviewOf(compositions: Composition[], { pending, gates }: Sche
     .map((one) => ({
       name: compositionId(one),
       state: stateOf(one),
-      error: truncate(errorOf(one)),
+      error: shortOrNull(errorOf(one)),
       app: one.spec.application,
       synthesizer: one.spec.synthesizer.name,
     }))
@@ -96,7 +97,7 @@ export function overviewOf(compositions: Composition[], { pending, gates }: Sche
     pending: pending.slice(0, MAX_ROWS).map(({ composition, reason, waitingFor }) => ({
       composition: compositionId(composition),
       reason,
-      waitingFor: truncate(waitingFor),
+      waitingFor: shortOrNull(waitingFor),
     })),
     ...(rows.length > MAX_ROWS && { total: { compositions: rows.length, pending: pending.length } }),
   };

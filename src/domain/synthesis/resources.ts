@@ -144,9 +144,6 @@ export interface Composition {
 /** `namespace/name`. */
 export const compositionId = ({ metadata }: Composition): string => `${metadata.namespace}/${metadata.name}`;
 
-/** The name in a `compositionId`. */
-export const compositionName = (id: string): string => id.slice(id.indexOf('/') + 1);
-
 /** Names a synthesis's workflow and its row in the ledger. */
 export const synthesisRolloutId = (uuid: string): string => `synthesis-${uuid}`;
 

@@ -17,7 +17,7 @@ const RECENT_MS = DAY;
 export interface FailedRollout {
   kind: 'failed-rollout';
   rollout: RolloutResult;
-  /** For all that is known, the app still has the version, or is still unwell after its rollback. */
+  /** For all that is known, the app still has the version, or is still unhealthy after its rollback. */
   stands: boolean;
   /** A second rollback would go back a version further. */
   isBeingRolledBack: boolean;
@@ -50,8 +50,8 @@ const newestFirst = (one: RolloutResult | ReleaseResult, other: RolloutResult | 
 
 function stillStands({ kind, images, commit, timeline, rollback }: RolloutResult, row: AppRow | undefined): boolean {
   if (rollback?.status === 'deployed') return false;
-  const isUnwell = row !== undefined && row.health !== 'Healthy';
-  if (rollback?.commit || KIND_TRAITS[kind].content !== 'images') return isUnwell;
+  const isUnhealthy = row !== undefined && row.health !== 'Healthy';
+  if (rollback?.commit || KIND_TRAITS[kind].content !== 'images') return isUnhealthy;
   const wasInGit = commit !== undefined || timeline.some(({ phase }) => phase === 'verifying');
   const present = row?.images ?? [];
   // A watch may name an image that the app never had.

@@ -44,7 +44,7 @@ function account({ caller, loginUrl }: Frame): Content {
   </span>`;
 }
 
-/** "Live" claims that the page is current, which it is not while a source of its facts is away. */
+/** "Live" claims that the page is current, which it is not while a service is unavailable. */
 function liveBadge({ caller, outages }: Frame): Html {
   if (!hasAnyGrant(caller, 'read')) return html`<span id="live" role="status"></span>`;
   const services = [...new Set(outages.map(({ service }) => service))];

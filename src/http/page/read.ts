@@ -9,7 +9,7 @@ import type { RolloutResult } from '../../domain/rollout/result.js';
 import { problemOf } from '../problems.js';
 import type { Visit } from './types.js';
 
-export const READ_TIMEOUT_MS = 3 * SECOND;
+const READ_TIMEOUT_MS = 3 * SECOND;
 const WAITING_FOR_TIMEOUT_MS = SECOND;
 const WAITING_FOR_TTL_MS = 2 * SECOND;
 

@@ -3,6 +3,7 @@ import { appId } from '../../domain/common/app-id.js';
 import type { Application } from '../../domain/common/application.js';
 import { Refusal } from '../../domain/common/errors.js';
 import { formatImage, sameRepository, splitImage } from '../../domain/common/image.js';
+import { shortList } from '../../domain/common/text.js';
 import type { ImagePlan } from '../plan.js';
 import { cannotWrite } from '../repo.js';
 import { isKnown, versionOf } from '../version.js';
@@ -31,17 +32,14 @@ export const unchecked = (plan: ImagePlan, whyNotRendered: string): CheckedPlan 
   workloads: [],
 });
 
-function listed(items: string[], limit = MAX_LISTED): string {
-  const unique = [...new Set(items)];
-  return unique.slice(0, limit).join(', ') + (unique.length > limit ? ` and ${unique.length - limit} more` : '');
-}
+const listed = (items: string[], limit = MAX_LISTED): string => shortList([...new Set(items)], limit);
 
 /** A template may have put anything into the field, so only what looks like an image is shown. */
 const shown = (image: string): string => (/^[\w./:@+-]{1,300}$/.test(image) ? image : 'a malformed image');
 const describe = (places: RenderedImage[]): string =>
   listed(places.map(({ image, resource }) => `${shown(image)} in ${resource}`));
 
-export function notRun(app: Application, image: string, { images }: RenderedApp): Refusal {
+function notRun(app: Application, image: string, { images }: RenderedApp): Refusal {
   const others = listed(
     images.map((one) => shown(one.image)),
     MAX_IMAGES_LISTED,

@@ -142,7 +142,7 @@ export function strongestLayerWith(layers: Layer[], key: Path): Layer | undefine
   );
 }
 
-export const pathIn = ({ root, prefix }: Layer, key: Path): Path => [...root, ...key.slice(prefix.length)];
+const pathIn = ({ root, prefix }: Layer, key: Path): Path => [...root, ...key.slice(prefix.length)];
 
 /** In a file of several documents the key is set in the first, and in each that has it, so that Helm 3 and 4 agree. */
 export function setInLayer(layer: Layer, doc: Doc, key: Path, value: string): void {

@@ -1,6 +1,7 @@
 // `helm template`, with the arguments that Argo CD gives it.
 import { parse } from 'yaml';
 import type { Application } from '../../domain/common/application.js';
+import { isRecord } from '../../domain/common/json.js';
 import type { RenderJob } from '../../domain/common/render-job.js';
 import { type Chart, chartsIn } from '../helm/charts.js';
 import { documentsRead } from '../helm/layers.js';
@@ -22,13 +23,11 @@ const KUBE_VERSION = '1.34.0';
 const TYPED_VALUE = /^(true|false|null|0|[-+]\d{1,18}|[1-9]\d{0,17})$/i;
 
 const isOn = ({ data }: RenderedSource, option: string): boolean => textAt(data, 'helm', option) === 'true';
-const isMap = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 /** RFC 7386, by which Argo CD lays an override file over a source. */
 function mergePatch(target: unknown, patch: unknown): unknown {
-  if (!isMap(patch)) return patch === undefined ? target : patch;
-  const merged = new Map(Object.entries(isMap(target) ? target : {}));
+  if (!isRecord(patch)) return patch === undefined ? target : patch;
+  const merged = new Map(Object.entries(isRecord(target) ? target : {}));
   for (const [key, value] of Object.entries(patch)) {
     if (value === null) merged.delete(key);
     else merged.set(key, mergePatch(merged.get(key), value));

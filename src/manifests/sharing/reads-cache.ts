@@ -44,7 +44,7 @@ const latestByBranch = new LRUCache<string, { tree: GitTree; answers: TreeAnswer
 /** Each app has its own budget of YAML. Counted together, many small apps would move the plan to a thread, which has no cache. */
 function appReadsAlone(args: Parameters<typeof appReads>, onSlow?: () => void): Promise<SourceReads[]> {
   const task = { moduleUrl: APP_READS_MODULE, name: appReads.name };
-  return offload({ here: () => appReads(...args), task, args: () => args, onSlow });
+  return offload({ onMainThread: () => appReads(...args), task, args: () => args, onSlow });
 }
 
 const keyOf = ({ app, revision, isForManifest }: Sibling): string => `${appId(app)} ${revision} ${isForManifest}`;

@@ -1,12 +1,4 @@
-import { defineSearchAttributeKey } from '@temporalio/common';
-import {
-  condition,
-  defineQuery,
-  setCurrentDetails,
-  setHandler,
-  upsertMemo,
-  upsertSearchAttributes,
-} from '@temporalio/workflow';
+import { condition, defineQuery, setCurrentDetails, setHandler, upsertMemo } from '@temporalio/workflow';
 import type { ReleaseActivities } from '../../activities/release/index.js';
 import type { ReleaseReceipt } from '../../activities/release/record.js';
 import { RESULT_MEMO } from '../../domain/common/temporal-names.js';
@@ -20,13 +12,12 @@ import {
 } from '../../domain/release/result.js';
 import type { AuditEvent } from '../../domain/rollout/events.js';
 import type { ReleaseEventName } from '../../domain/rollout/notices.js';
+import { setSearchAttributes } from '../search-attributes.js';
 import { startReleaseNotification } from '../system/notify.js';
 import { localOnce, remoteOnce, untilDone } from './activities.js';
 
 const statusQuery = defineQuery<ReleaseResult>('status');
 
-/** Temporal refuses a search attribute over 2 KB. */
-const MAX_INDEXED_IMAGES = 3;
 const MAX_WARNINGS = 100;
 
 /** Holds a release's result so far, and reports it to the ledger, Temporal's memo and UI, and the notifications. */
@@ -96,7 +87,7 @@ export class ReleaseReporter {
     this.shownVersion = result.version;
     upsertMemo({ [RESULT_MEMO]: result });
     setCurrentDetails(markdownDetails(result));
-    if (this.receipt?.searchable) setSearchAttributes(result);
+    if (this.receipt?.searchable) setSearchAttributes({ ...result, app: result.service, phase: phaseOf(result) });
   }
 
   /** For a handler, whose change the runbook reports. */
@@ -131,15 +122,4 @@ function phaseOf(release: ReleaseResult): string {
   const stage = currentStage(release);
   if (stage) return `${stage.name}/${stage.status}`;
   return release.status === 'running' ? 'admitting' : 'done';
-}
-
-/** Those of a rollout, so that a namespace needs no more of them. */
-function setSearchAttributes(release: ReleaseResult): void {
-  const { service, status, images } = release;
-  upsertSearchAttributes([
-    { key: defineSearchAttributeKey('SlipwayApp', 'KEYWORD'), value: service },
-    { key: defineSearchAttributeKey('SlipwayStatus', 'KEYWORD'), value: status },
-    { key: defineSearchAttributeKey('SlipwayPhase', 'KEYWORD'), value: phaseOf(release) },
-    { key: defineSearchAttributeKey('SlipwayImages', 'KEYWORD_LIST'), value: images.slice(0, MAX_INDEXED_IMAGES) },
-  ]);
 }

@@ -35,7 +35,7 @@ const { removePullRequest, setVerdictStatus, commentVerdict } = proxyActivities<
   retry: { initialInterval: '1s', backoffCoefficient: 1.5, maximumInterval: '1m' },
 });
 
-/** Waits for its rollout's word, or its end. Then it closes the pull request, deletes the branch and posts the verdict. */
+/** Waits for its rollout's signal, or its end. Then it closes the pull request, deletes the branch and posts the verdict. */
 export async function settlePullRequest(pullRequest: PullRequestRef, rollout: Rollout): Promise<void> {
   let settlement = TERMINATED;
   setHandler(settleSignal, (sent) => void (settlement = sent));

@@ -1,4 +1,3 @@
-import { defineSearchAttributeKey } from '@temporalio/common';
 import {
   CancellationScope,
   defineQuery,
@@ -9,7 +8,6 @@ import {
   setHandler,
   startChild,
   upsertMemo,
-  upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
 import type { StatusActivities, StatusReceipt } from '../../activities/record-status.js';
@@ -17,6 +15,7 @@ import { RESULT_MEMO } from '../../domain/common/temporal-names.js';
 import { KIND_TRAITS } from '../../domain/rollout/kinds.js';
 import type { RolloutEventName } from '../../domain/rollout/notices.js';
 import { entered, finished, type Outcome, type Phase, type RolloutResult } from '../../domain/rollout/result.js';
+import { setSearchAttributes } from '../search-attributes.js';
 import { startNotification } from '../system/notify.js';
 import { record } from '../system/record.js';
 import { writesFinalStatusDurably } from './patches.js';
@@ -27,9 +26,6 @@ const statusQuery = defineQuery<RolloutResult>('status');
 const localStatusWrite = proxyLocalActivities<StatusActivities>({ startToCloseTimeout: '8s' });
 /** Runs only once Temporal has kept the task that scheduled it. Needed for a final status, which the ledger never changes. */
 const durableStatusWrite = proxyActivities<StatusActivities>({ startToCloseTimeout: '8s' });
-
-/** Temporal refuses a search attribute over 2 KB. */
-const MAX_INDEXED_IMAGES = 3;
 
 /** Holds a rollout's result so far, and reports each phase to the ledger, Temporal's memo and UI, and the notifications. */
 export class StatusReporter {
@@ -100,13 +96,4 @@ export class StatusReporter {
 function markdownDetails({ app, images, phase, status, reason }: RolloutResult): string {
   const state = status === 'running' ? phase : `${status}${reason ? ` (${reason.code})` : ''}`;
   return [`**${state}** \`${app}\``, ...images.map((image) => `- \`${image}\``)].join('\n');
-}
-
-function setSearchAttributes({ app, status, phase, images }: RolloutResult): void {
-  upsertSearchAttributes([
-    { key: defineSearchAttributeKey('SlipwayApp', 'KEYWORD'), value: app },
-    { key: defineSearchAttributeKey('SlipwayStatus', 'KEYWORD'), value: status },
-    { key: defineSearchAttributeKey('SlipwayPhase', 'KEYWORD'), value: phase },
-    { key: defineSearchAttributeKey('SlipwayImages', 'KEYWORD_LIST'), value: images.slice(0, MAX_INDEXED_IMAGES) },
-  ]);
 }

@@ -1,6 +1,7 @@
 import { createArgoCd } from '../../../src/argo/connect.js';
-import type { AppSnapshot, ArgoCd } from '../../../src/argo/types.js';
+import type { ArgoCd } from '../../../src/argo/types.js';
 import type { AppView } from '../../../src/domain/common/cluster.js';
+import type { AppSnapshot } from '../../../src/domain/judge/observation.js';
 import { type Rig, stoppable, until } from '../../support/index.js';
 import { recordingLog } from '../../support/samples.js';
 import { kubeAt } from '../kube/access.js';

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { createCredentials, defaultEntries } from '../../../src/git/credentials.js';
 import { createRepositories } from '../../../src/git/repositories.js';
 import type { Repositories } from '../../../src/git/types.js';
 import { runHelm } from '../../../src/render/helm.js';
@@ -18,11 +19,10 @@ describe('a Helm chart', () => {
     process.env.PATH = pathWithTools();
     server = await startGitServer();
     const { url, username, password } = server.git;
+    const login = { allowedUrls: [url], username, password: () => Promise.resolve(password) };
     repositories = createRepositories({
       directory: scratchDir('mirrors'),
-      allowedUrls: [url],
-      username,
-      password: () => Promise.resolve(password),
+      credentials: createCredentials(() => defaultEntries(login)),
       committer: { name: 'slipway', email: 'slipway@example.com' },
       log: { debug: quiet, info: quiet, warn: quiet, error: quiet },
     });

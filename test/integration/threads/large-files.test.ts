@@ -11,7 +11,7 @@ import {
   prepareSources,
 } from '../../../src/manifests/index.js';
 import { generatedFile, imagesInFile, parseOutput } from '../../../src/render/off-thread.js';
-import { Lane } from '../../../src/threads/lane.js';
+import { TaskThread } from '../../../src/threads/task-thread.js';
 import { renderCached } from '../../../src/writeback/renderer.js';
 import { pathWithTools } from '../../support/index.js';
 import { API, chart, contextOf, deployment, type Layout, REPO, values } from '../../unit/manifests/fixture.js';
@@ -27,7 +27,7 @@ describe('a large file', () => {
   let threadRuns;
   before(() => void (process.env.PATH = pathWithTools()));
   after(() => void (process.env.PATH = path));
-  beforeEach(() => void (threadRuns = mock.method(Lane.prototype, 'run').mock));
+  beforeEach(() => void (threadRuns = mock.method(TaskThread.prototype, 'run').mock));
   afterEach(() => threadRuns.restore());
 
   async function fromThread<T>(work: () => Promise<T>): Promise<T> {

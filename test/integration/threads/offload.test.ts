@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { MINUTE } from '../../../src/domain/common/duration.js';
 import { Outage, Refusal } from '../../../src/domain/common/errors.js';
 import { Host } from '../../../src/threads/host.js';
-import { Lane } from '../../../src/threads/lane.js';
+import { TaskThread } from '../../../src/threads/task-thread.js';
 import { valueOf } from '../../../src/threads/messages.js';
 import { offload, offloadedFunction } from '../../../src/threads/offload.js';
 import { readThrough, whereParsed } from './tasks.js';
@@ -23,7 +23,7 @@ describe('work with much YAML', () => {
   function reading(read: () => Promise<Buffer>) {
     const context = { open: async () => ({ commit: Math.random(), read }) };
     const task = { moduleUrl, name: 'readThrough' };
-    return offload({ here: () => readThrough(context), task, args: () => [context], onSlow: () => runs++ });
+    return offload({ onMainThread: () => readThrough(context), task, args: () => [context], onSlow: () => runs++ });
   }
 
   it('reads through the main thread, and runs again only if what it read has changed', async () => {
@@ -40,7 +40,7 @@ describe('work with much YAML', () => {
     const answers = ['busy', 'done', 'never asked for'];
     const context = { open: async () => ({ read: async () => answers.shift() }), id: 'unrecorded' };
     const work = {
-      here: () => readThrough(context),
+      onMainThread: () => readThrough(context),
       task: { moduleUrl, name: 'readThrough' },
       args: () => [context],
       unrecorded: { read: (answer) => answer !== 'busy' },
@@ -60,25 +60,25 @@ describe('work with much YAML', () => {
 });
 
 describe('a thread', () => {
-  const run = async (lane: Lane, name: string, ...args: unknown[]) =>
-    valueOf(await lane.run({ moduleUrl, name }, new Host(args))).data;
+  const run = async (thread: TaskThread, name: string, ...args: unknown[]) =>
+    valueOf(await thread.run({ moduleUrl, name }, new Host(args))).data;
 
   it('is stopped at its limit of memory, and replaced for the next task', async () => {
-    const lane = new Lane({ megabytes: 96, busyMs: 10 * MINUTE, idleMs: 0 });
-    const [first, second] = [run(lane, 'fillMemory'), run(lane, 'whereParsed', [])];
+    const thread = new TaskThread({ megabytes: 96, busyMs: 10 * MINUTE, idleMs: 0 });
+    const [first, second] = [run(thread, 'fillMemory'), run(thread, 'whereParsed', [])];
     await assert.rejects(first, { name: 'Refusal', message: /more than 96 MB of memory/ });
     assert.equal(await second, 'thread');
   });
 
   it('that ends by itself fails its task, and is replaced for the next', async () => {
-    const lane = new Lane({ megabytes: 96, busyMs: 10 * MINUTE, idleMs: 0 });
-    const [first, second] = [run(lane, 'exit'), run(lane, 'whereParsed', [])];
+    const thread = new TaskThread({ megabytes: 96, busyMs: 10 * MINUTE, idleMs: 0 });
+    const [first, second] = [run(thread, 'exit'), run(thread, 'whereParsed', [])];
     await assert.rejects(first, /ended before its task/);
     assert.equal(await second, 'thread');
   });
 
   it('is stopped at its limit of time', () =>
-    assert.rejects(run(new Lane({ megabytes: 96, busyMs: 1000, idleMs: 0 }), 'spin'), {
+    assert.rejects(run(new TaskThread({ megabytes: 96, busyMs: 1000, idleMs: 0 }), 'spin'), {
       name: 'Refusal',
       message: /more than 1s to process/,
     }));

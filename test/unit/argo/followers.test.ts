@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { until } from '../../../dev/rig/wait.js';
 import { Followers } from '../../../src/argo/followers.js';
-import type { AppSnapshot } from '../../../src/argo/types.js';
+import type { AppSnapshot } from '../../../src/domain/judge/observation.js';
 import { recordingLog } from '../../support/samples.js';
 
 const SEEN: AppSnapshot = { kind: 'seen', view: { app: { metadata: { name: 'a', namespace: 'argocd' }, spec: {} } } };

@@ -9,7 +9,7 @@ import { imagesNotYetRunning } from '../../../src/domain/rollout/new-images.js';
 import { parseRequest } from '../../../src/domain/rollout/request.js';
 import { previousGoodImages } from '../../../src/domain/rollout/rollback.js';
 import { undoneByRollout, undoneInCluster } from '../../../src/domain/rollout/undone.js';
-import { unifiedDiff } from '../../../src/manifests/index.js';
+import { unifiedDiff } from '../../../src/manifests/diff.js';
 import { sampleResult, secondsIn } from '../../support/samples.js';
 
 const [A, B] = ['a', 'b'].map((digit) => `sha256:${digit.repeat(64)}`);

@@ -3,7 +3,7 @@ import type { Application, Source } from '../../../src/domain/common/application
 import { Refusal } from '../../../src/domain/common/errors.js';
 import type { FileChange, Files } from '../../../src/domain/common/files.js';
 import type { RefusedCode } from '../../../src/domain/rollout/result.js';
-import { planImages } from '../../../src/manifests/index.js';
+import { planImages } from '../../../src/manifests/plan.js';
 
 export const REPO = 'https://git.example.com/acme/deploy.git';
 export const API = 'ghcr.io/acme/api';

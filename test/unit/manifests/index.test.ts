@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
-import { imagesSetBy, planImages, unifiedDiff, writeTargets } from '../../../src/manifests/index.js';
+import { unifiedDiff } from '../../../src/manifests/diff.js';
+import { imagesSetBy, writeTargets } from '../../../src/manifests/index.js';
+import { planImages } from '../../../src/manifests/plan.js';
 import { A, API, chart, contextOf, deployment, type Layout, plan, REPO, values, WORKER } from './fixture.js';
 
 const ENV = 'https://git.example.com/acme/env.git';

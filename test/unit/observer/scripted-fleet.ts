@@ -1,8 +1,9 @@
 // Argo CD and the versions as a test scripts them. test/e2e/notifications.test.ts has the real ones.
-import type { AppSnapshot, ArgoCd, ArgoConnections } from '../../../src/argo/types.js';
+import type { ArgoCd, ArgoConnections } from '../../../src/argo/types.js';
 import { appId } from '../../../src/domain/common/app-id.js';
 import type { AppView, Pod } from '../../../src/domain/common/cluster.js';
 import { Outage } from '../../../src/domain/common/errors.js';
+import type { AppSnapshot } from '../../../src/domain/judge/observation.js';
 import type { Version, Versions } from '../../../src/observer/types.js';
 
 export function viewOf(

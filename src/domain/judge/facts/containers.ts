@@ -1,4 +1,4 @@
-// The containers of the version under judgement.
+// The containers of the version being verified.
 import { type Container, containersOf, type ContainerStatus, type Pod, podSpecOf } from '../../common/cluster.js';
 import { isActive, specOf, startError, statusesOf } from '../../observer/instance.js';
 import { type ContainerBefore, podId } from '../baseline.js';

@@ -16,7 +16,7 @@ export interface Drift {
   excuses: string[];
 }
 
-export function isWorkloadKind({ kind, group = '' }: ResourceRef): boolean {
+function isWorkloadKind({ kind, group = '' }: ResourceRef): boolean {
   // Only `Service` is a common kind in two groups.
   return (
     Object.hasOwn(WORKLOAD_GROUPS, kind) && (kind !== 'Service' || group === WORKLOAD_GROUPS[kind as WorkloadKind])

@@ -1,7 +1,7 @@
 // Where the revisions that Argo CD names lie, seen from the rollout's commit.
 import { type Application, type Source, sourcesOf } from '../../common/application.js';
 import { SECOND } from '../../common/duration.js';
-import { isCommitId, repositoryKey, type Target } from '../../common/files.js';
+import { branchName, isCommitId, repositoryKey, type Target } from '../../common/files.js';
 import { type Need, repeat } from '../needs.js';
 import type { RevisionPosition } from '../observation.js';
 import type { JudgeInput } from './types.js';
@@ -13,8 +13,6 @@ export interface LocatedRevision {
   position?: RevisionPosition;
   needs: Need[];
 }
-
-const branchName = (ref: string | undefined): string => (ref || 'HEAD').replace(/^refs\/heads\//, '');
 
 /** Which of an app's sources follows the target; -1 if none does. */
 function sourceIndex({ spec }: Application, { repoURL, branch }: Target): number {

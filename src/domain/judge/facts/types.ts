@@ -37,9 +37,9 @@ export interface WorkloadView extends Workload {
   /** Whether its spec is new since the baseline. An autoscaler, too, gives a workload a new spec. */
   hasNewSpec: boolean;
   hasNewTemplate: boolean;
-  /** Whether it has a requested image, or the manifests under judgement changed it. */
+  /** Whether it has a requested image, or the manifests being verified changed it. */
   isTarget: boolean;
-  /** Its pods of the version under judgement, ended ones included. */
+  /** Its pods of the version being verified, ended ones included. */
   newPods: Pod[];
 }
 

@@ -1,7 +1,7 @@
 // Reading the status fields that several kinds share.
 import type { Condition, Pod, Workload, WorkloadObject } from '../../common/cluster.js';
+import { plural } from '../../common/text.js';
 import { replicasOf } from '../../observer/instance.js';
-import { plural } from '../messages.js';
 import { type Progress, progressing, ROLLED } from './types.js';
 
 export const NOT_OBSERVED = progressing('its controller has not seen the change');

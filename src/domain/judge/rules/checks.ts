@@ -1,10 +1,11 @@
 // Holds a pass back until each check passes, and fails a version that keeps breaching one.
 import { formatDuration, SECOND } from '../../common/duration.js';
+import { plural } from '../../common/text.js';
 import type { Evidence } from '../../rollout/result.js';
 import { checksOf, type CheckView } from '../facts/checks.js';
 import type { RolloutView } from '../facts/types.js';
 import { applyRules, end, type Finding, pass, waitFor, withNeeds } from '../finding.js';
-import { plural, sentence } from '../messages.js';
+import { sentence } from '../messages.js';
 import { type Need, repeat, wakeAt } from '../needs.js';
 import type { ChecksState } from '../state.js';
 
@@ -63,7 +64,7 @@ function checksAreMeasured(measuring: Measuring): Finding {
   return pass({ needs });
 }
 
-/** No earlier pass counts: the version may have gone bad since, or the check blind. */
+/** No earlier pass counts: the version may have gone bad since, or the check may have lost its data. */
 function everyCheckPasses(measuring: Measuring): Finding {
   const { now, since, finalSince, checks } = measuring;
   if (finalSince === undefined) return pass();

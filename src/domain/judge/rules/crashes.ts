@@ -1,12 +1,13 @@
 // Containers and pods of the version that keep dying.
 import type { Pod } from '../../common/cluster.js';
+import { plural } from '../../common/text.js';
 import { lastExit, startError } from '../../observer/instance.js';
 import type { Evidence, FailedCode } from '../../rollout/result.js';
 import type { ContainerView } from '../facts/containers.js';
 import { predatesRollout } from '../facts/lookup.js';
 import type { RolloutView, WorkloadView } from '../facts/types.js';
 import { end, type Finding, pass } from '../finding.js';
-import { cleanMessage, plural, sentence } from '../messages.js';
+import { cleanMessage, sentence } from '../messages.js';
 import { nameOf } from '../resources.js';
 import { blamedContainers, blamedWorkloads } from './blame.js';
 import { containerEvidence, eventsOf, MAX_EVIDENCE, podEvidence } from './evidence.js';

@@ -2,13 +2,13 @@
 import { type Container, type Pod, podSpecOf } from '../../common/cluster.js';
 import { formatDuration, SECOND } from '../../common/duration.js';
 import { splitImage } from '../../common/image.js';
+import { shortList } from '../../common/text.js';
 import { DEFAULT_SETTLE } from '../../rollout/annotations.js';
 import { createdAt } from '../baseline.js';
 import { containersIn, type ContainerView, keepsRunning } from '../facts/containers.js';
 import type { RolloutView, WorkloadView } from '../facts/types.js';
 import { type Finding, waitFor, withNeeds } from '../finding.js';
 import { keepsPods } from '../kinds/types.js';
-import { shortList } from '../messages.js';
 import { type Timer, timer } from '../needs.js';
 import { keyOf, nameOf } from '../resources.js';
 import { deadlineOf } from './deadline.js';

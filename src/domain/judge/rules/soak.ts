@@ -1,6 +1,7 @@
 // Holds a pass back until it has lasted.
 import type { Pod } from '../../common/cluster.js';
 import { formatDuration, SECOND } from '../../common/duration.js';
+import { plural } from '../../common/text.js';
 import { isActive, replicasOf } from '../../observer/instance.js';
 import { podId } from '../baseline.js';
 import { containersIn } from '../facts/containers.js';
@@ -9,7 +10,6 @@ import type { RolloutView, WorkloadView } from '../facts/types.js';
 import { appHealthOf } from '../facts/unhealthy.js';
 import { type Finding, type Wait, waitFor, withNeeds } from '../finding.js';
 import { keepsPods } from '../kinds/types.js';
-import { plural } from '../messages.js';
 import { type Need, wakeAt } from '../needs.js';
 import type { Soak, SoakedPods } from '../state.js';
 import { deadlineOf } from './deadline.js';

@@ -29,7 +29,7 @@ const OTHER_STATES = ['starting', 'unhealthy', 'failed', 'killed'] as const;
 const healthyCount = (instances: Instance[]): number => instances.filter(({ state }) => state === 'healthy').length;
 
 /** The first line counts only the pods that run the app's images. Those on another version have lines of their own. */
-export function podCounts({ images, workloads, missing }: AppRow): Content {
+function podCounts({ images, workloads, missing }: AppRow): Content {
   if (missing?.includes('workloads')) return html`<span class="muted">see the app</span>`;
   if (workloads.length === 0) return undefined;
   const instances = workloads.flatMap((workload) => workload.instances).filter(({ state }) => state !== 'finished');
@@ -57,8 +57,8 @@ function statusCell({ sync, health, unavailable }: AppRow, failure: RolloutResul
   return html`<span class="badges">${state}${failureNote(failure)}</span>`;
 }
 
-/** Those that are unwell first, and otherwise in the order given. */
-export function unwellFirst(rows: AppRow[], failures: Failures): AppRow[] {
+/** Those that are unhealthy first, and otherwise in the order given. */
+export function unhealthyFirst(rows: AppRow[], failures: Failures): AppRow[] {
   function rank({ app, sync, health }: AppRow): number {
     if (health === 'Degraded' || failures.has(app)) return 0;
     return sync === 'Synced' && health === 'Healthy' ? 2 : 1;

@@ -1,5 +1,6 @@
 import type { Caller } from '../../../auth/caller.js';
 import { isAppPattern } from '../../../domain/common/app-id.js';
+import { truncate } from '../../../domain/common/text.js';
 import type { ReleaseResult } from '../../../domain/release/result.js';
 import { describeActor } from '../../../domain/rollout/actor.js';
 import { KIND_TRAITS } from '../../../domain/rollout/kinds.js';
@@ -27,8 +28,7 @@ interface Item {
   actions?: Content;
 }
 
-const shorten = (text = ''): string =>
-  text.length > MAX_MESSAGE_LENGTH ? `${text.slice(0, MAX_MESSAGE_LENGTH - 1)}…` : text;
+const shorten = (text = ''): string => truncate(text, MAX_MESSAGE_LENGTH);
 
 const versionOf = ({ images: [first, ...others] }: { images: string[] }): Content =>
   first && [shortImage(first), others.length > 0 && ` and ${others.length} more`];

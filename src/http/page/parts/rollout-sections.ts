@@ -1,6 +1,6 @@
 // The rollouts in flight, and the past ones.
 import type { Caller } from '../../../auth/caller.js';
-import { kindsWhere } from '../../../domain/rollout/kinds.js';
+import { NON_DRY_RUN_KINDS } from '../../../domain/rollout/kinds.js';
 import { type RolloutResult, type Status, STATUSES } from '../../../domain/rollout/result.js';
 import type { Filter } from '../address.js';
 import { link, remark, section } from '../components.js';
@@ -11,8 +11,6 @@ import { contentOf } from './reading.js';
 import { rolloutTable } from './rollout-table.js';
 
 export const PAGE_SIZE = 25;
-
-const REAL_KINDS = kindsWhere(({ isDryRun }) => !isDryRun);
 
 /** Each has one row more than a page if there are more, and is absent if the filter rules it out. */
 export type RolloutLists = Partial<Record<'running' | 'past', Reading<RolloutResult[]>>>;
@@ -27,7 +25,7 @@ export async function loadRollouts(
   const position = until && before ? { before: { startedAt: until, id: before } } : { startedUntil: until };
   function load(statuses: Status[]): Promise<Reading<RolloutResult[]>> | undefined {
     if (statuses.length === 0) return undefined;
-    const query = { app, statuses, kinds: status ? undefined : REAL_KINDS, ...position, limit: PAGE_SIZE + 1 };
+    const query = { app, statuses, kinds: status ? undefined : NON_DRY_RUN_KINDS, ...position, limit: PAGE_SIZE + 1 };
     return read(visit, api.call(caller, 'search', query).then(withWaitingFor));
   }
   // An older page of past rollouts does not repeat those in flight.

@@ -12,7 +12,7 @@ import { hasRollbackUnderWay } from '../attention.js';
 import { appName, code, heading, link, notice, remark, section, table, timestamp, toolbar } from '../components.js';
 import { attentionIn, type Fleet, gapsIn, hasApp, loadFleet } from '../fleet.js';
 import { type Content, html } from '../html.js';
-import { appTable, failuresByApp, unwellFirst } from '../parts/app-table.js';
+import { appTable, failuresByApp, unhealthyFirst } from '../parts/app-table.js';
 import { attentionList } from '../parts/attention-list.js';
 import { filterForm } from '../parts/filter-form.js';
 import { firstRows } from '../parts/paging.js';
@@ -64,7 +64,9 @@ function appsSection({ apps, failures }: Pick<Fleet, 'apps' | 'failures'>, { lin
   const rows = contentOf(apps, (all) =>
     all.length === 0
       ? remark('Argo CD has no Application that you may read.')
-      : firstRows(unwellFirst(all, failed), MAX_ROWS, { kind: 'apps', app }, (shown) => appTable(shown, failed, links)),
+      : firstRows(unhealthyFirst(all, failed), MAX_ROWS, { kind: 'apps', app }, (shown) =>
+          appTable(shown, failed, links),
+        ),
   );
   return section('apps', 'What runs where', rows);
 }

@@ -1,7 +1,7 @@
 // One rollout.
 import type { Caller } from '../../../auth/caller.js';
 import { satisfies } from '../../../domain/common/image.js';
-import { KIND_TRAITS, kindsWhere } from '../../../domain/rollout/kinds.js';
+import { IMAGE_WRITING_KINDS, KIND_TRAITS, kindsWhere } from '../../../domain/rollout/kinds.js';
 import { rolloutLinks } from '../../../domain/rollout/links.js';
 import type { RollbackResult, RolloutKind, RolloutResult, UndoneBy } from '../../../domain/rollout/result.js';
 import { awaitedPullRequest, isOpenedBySlipway } from '../../../domain/rollout/review.js';
@@ -36,7 +36,6 @@ import type { View, Viewer, Visit } from '../types.js';
 
 const MAX_LATER_ROLLOUTS = 100;
 const ROLLBACK_KINDS = kindsWhere(({ isRollback }) => isRollback);
-const WRITING_KINDS = kindsWhere(({ content, writes }) => content === 'images' && writes === 'app-branch');
 
 /** What has happened to the app since a rollout started. */
 interface Later {
@@ -187,7 +186,7 @@ async function laterRollouts(
 /** A rollback undoes the app's latest change, so only that change's view may offer it. */
 async function mayOfferRollback(visit: Visit, result: RolloutResult): Promise<boolean> {
   if (!canBeUndone(result) || result.undoneBy || !mayAct(visit.caller, 'deploy', [result.app])) return false;
-  return !(await laterRollouts(visit, result, WRITING_KINDS)).some(changesGit);
+  return !(await laterRollouts(visit, result, IMAGE_WRITING_KINDS)).some(changesGit);
 }
 
 /**

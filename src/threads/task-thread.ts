@@ -6,7 +6,7 @@ import { Refusal } from '../domain/common/errors.js';
 import type { Host } from './host.js';
 import { decode, encode, type FromThread, type Outcome, threw } from './messages.js';
 
-export interface LaneLimits {
+export interface TaskThreadLimits {
   megabytes: number;
   /** How long a task may compute. Its waits for git and for renders have limits of their own. */
   busyMs: number;
@@ -37,12 +37,12 @@ const pastLimit = (limit: string): Outcome =>
     ),
   );
 
-export class Lane {
+export class TaskThread {
   private readonly oneAtATime = pLimit(1);
   private thread?: Worker;
   private idleTimer?: NodeJS.Timeout;
 
-  constructor(private readonly limits: LaneLimits) {}
+  constructor(private readonly limits: TaskThreadLimits) {}
 
   run(task: Task, host: Host): Promise<Outcome> {
     return this.oneAtATime(async () => {

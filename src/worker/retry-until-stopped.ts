@@ -1,14 +1,11 @@
 import { retry } from '../async.js';
-import { repeat } from '../controllers/controller.js';
 import { messageOf } from '../domain/common/errors.js';
 import type { Log } from '../domain/common/log.js';
-
-export { repeat };
 
 const RETRY_INTERVAL = 500;
 
 /** Tries `work` until it succeeds, whatever it throws. Undefined if the signal fires first. */
-export async function persist<T>(
+export async function retryUntilStopped<T>(
   what: string,
   signal: AbortSignal,
   log: Log,
