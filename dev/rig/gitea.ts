@@ -29,6 +29,8 @@ export interface GiteaPullRequest {
   mergeable: boolean;
   merged: boolean;
   merge_commit_sha: string | null;
+  created_at: string;
+  closed_at: string | null;
 }
 
 /** Calls a route below `/api/v1`. Throws unless Gitea answers with success. */

@@ -9,6 +9,7 @@ import type { Commit, PullRequest } from './invariants.js';
 
 const REVIEW_INTERVAL_MS = 3000;
 const PAGE_SIZE = 50;
+const MAX_DUPLICATE_LIFETIME_MS = 30_000;
 /** `slipway/APP-ID-RUN`, and `-rollback` for one. */
 const BRANCH = /^slipway\/.*-(soak-\d+)-[0-9a-f]{12}(-rollback)?$/;
 
@@ -39,6 +40,13 @@ async function allPullRequests({ repository }: Forge): Promise<GiteaPullRequest[
   return all;
 }
 
+/** Two attempts may both open one. The later then closes its own at once. */
+function isWithdrawnDuplicate(one: GiteaPullRequest, all: GiteaPullRequest[]): boolean {
+  const lifetime = Date.parse(one.closed_at ?? '') - Date.parse(one.created_at);
+  const hasOlder = all.some(({ number, head }) => number < one.number && head.label === one.head.label);
+  return hasOlder && !one.merged && lifetime <= MAX_DUPLICATE_LIFETIME_MS;
+}
+
 function cloneOf({ gitea, repository }: Forge): string {
   const clone = scratchDir('reviewed');
   const login = `http.extraHeader=Authorization: Basic ${btoa(`${gitea.reviewer.name}:${gitea.reviewer.token}`)}`;
@@ -63,7 +71,8 @@ export async function readForge(forge: Forge): Promise<ForgeRecord> {
   const clone = cloneOf(forge);
   const texts = [git(clone, 'log', '-p', 'main')];
   const pullRequests: PullRequest[] = [];
-  for (const { number, state, head, body, merged, merge_commit_sha } of await allPullRequests(forge)) {
+  const kept = (await allPullRequests(forge)).filter((one, _, all) => !isWithdrawnDuplicate(one, all));
+  for (const { number, state, head, body, merged, merge_commit_sha } of kept) {
     const [, rollout, isRollback] = BRANCH.exec(head.label) ?? [];
     if (!rollout) throw new Error(`The pull request #${number} is from ${head.label}, which names no rollout.`);
     const comments = await repository.comments(number);

@@ -42,7 +42,7 @@ export interface MergeRequest {
 }
 
 export interface Adapter {
-  /** The number of the open one, or else of an earlier one. */
+  /** The number of the oldest open one, or else of an earlier one. */
   find(branches: Branches): Promise<number | undefined>;
   create(wanted: Branches & { title: string; body: string }, method?: MergeMethod): Promise<number>;
   read(number: number): Promise<Reading>;
@@ -76,6 +76,9 @@ export function splitMessage(message: string): { title: string; body: string } {
   const [title = '', ...rest] = message.trim().split('\n');
   return { title, body: rest.join('\n').trim() };
 }
+
+/** A forge numbers its pull requests in the order of their creation. */
+export const oldestOf = (numbers: number[]): number | undefined => numbers.toSorted((a, b) => a - b)[0];
 
 /** `decisions` are oldest first. A person's last one counts. */
 export function standingApprovals(decisions: { user: string; isApproval: boolean }[]): string[] {

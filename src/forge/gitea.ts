@@ -11,6 +11,7 @@ import {
   type Listed,
   type MergeRefusal,
   type MergeRequest,
+  oldestOf,
   type Reading,
   splitMessage,
   standingApprovals,
@@ -103,7 +104,7 @@ export class Gitea implements Adapter {
     const open = await this.api.list('/pulls', pullSchema, { state: 'open', base_branch: base, ...FIRST_PAGE });
     const isWanted = (pull: Pull): boolean =>
       pull.head.label === branch && pull.base.label === base && pull.head.repo_id === pull.base.repo_id;
-    return (open.find(isWanted) ?? oldest).number;
+    return oldestOf(open.filter(isWanted).map(({ number }) => number)) ?? oldest.number;
   }
 
   async create({ branch, base, title, body }: Branches & { title: string; body: string }): Promise<number> {

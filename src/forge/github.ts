@@ -10,6 +10,7 @@ import {
   type Listed,
   type MergeRefusal,
   type MergeRequest,
+  oldestOf,
   type Reading,
   splitMessage,
   standingApprovals,
@@ -108,7 +109,8 @@ export class GitHub implements Adapter {
     const pulls = (await this.api.get('/pulls', z.array(listedSchema), query)).filter(
       ({ head }) => head.ref === branch,
     );
-    return (pulls.find(({ state }) => state === 'open') ?? pulls[0])?.number;
+    const open = pulls.filter(({ state }) => state === 'open');
+    return oldestOf(open.map(({ number }) => number)) ?? pulls[0]?.number;
   }
 
   async create({ branch, base, title, body }: Branches & { title: string; body: string }): Promise<number> {

@@ -9,6 +9,7 @@ import {
   type Listed,
   type MergeRefusal,
   type MergeRequest,
+  oldestOf,
   type Reading,
 } from './adapter.js';
 import type { ForgeApi } from './api.js';
@@ -84,7 +85,8 @@ export class GitLab implements Adapter {
     const requests = await this.api.list('/merge_requests', listedSchema, query);
     // A fork may have a branch of the same name.
     const own = requests.filter((request) => request.source_project_id === request.target_project_id);
-    return (own.find(({ state }) => STATES[state] === 'open') ?? own[0])?.iid;
+    const open = own.filter(({ state }) => STATES[state] === 'open');
+    return oldestOf(open.map(({ iid }) => iid)) ?? own[0]?.iid;
   }
 
   async create(wanted: Branches & { title: string; body: string }, method?: MergeMethod): Promise<number> {

@@ -45,7 +45,16 @@ export class RepositoryForge implements Forge {
   }
 
   async open(wanted: Branches & { title: string; body: string }): Promise<PullRequest> {
-    return this.get((await this.adapter.find(wanted)) ?? (await this.create(wanted)));
+    const found = await this.adapter.find(wanted);
+    return this.get(found ?? (await this.keepOldest(await this.create(wanted), wanted)));
+  }
+
+  /** Gitea accepts two pull requests for one branch if they come at once, as from a stalled worker and its retry. */
+  private async keepOldest(created: number, branches: Branches): Promise<number> {
+    const oldest = (await this.adapter.find(branches)) ?? created;
+    if (oldest >= created) return created;
+    await this.close(created);
+    return oldest;
   }
 
   private async create(wanted: Branches & { title: string; body: string }): Promise<number> {

@@ -24,6 +24,18 @@ describe('a forge: real Gitea', function () {
         assert.deepEqual([(await forge.find(wanted))?.number, await forge.mayPush('env/prod')], [2, true]);
       },
 
+      async 'leaves one open, and names it to all, when several workers open it at once'() {
+        const hosted = await onGitea();
+        await hosted.createBranch('slipway/a', 'values.yaml');
+        const wanted = { branch: 'slipway/a', base: 'main', title: 'Deploy', body: '' };
+        const all = await Promise.all([1, 2, 3].map(() => forgeOf(hosted).open(wanted)));
+        const open = await hosted.repository.pullRequests();
+        assert.deepEqual(
+          [...all, ...open].map(({ number }) => number),
+          [1, 1, 1, 1],
+        );
+      },
+
       async 'merges by fast-forward, where nothing else is allowed, unless it is behind'() {
         const hosted = await onGitea();
         const forge = forgeOf(hosted);
