@@ -25,16 +25,16 @@ async function liveHeapBytes(world: World): Promise<number> {
 interface Load {
   what: string;
   count: number;
-  atOnce: number;
+  concurrency: number;
   /** For how long timers still hold memory of the last ones. */
   lingersMs?: number;
   once(index: number): Promise<void>;
 }
 
 /** A fifth as many come first and do not count: they fill caches and have the code compiled. */
-async function heapGrowth(world: World, { what, count, atOnce, lingersMs = 0, once }: Load): Promise<Figure> {
+async function heapGrowth(world: World, { what, count, concurrency, lingersMs = 0, once }: Load): Promise<Figure> {
   async function heapAfter(times: number): Promise<number> {
-    await mapBounded([...Array(times).keys()], atOnce, once);
+    await mapBounded([...Array(times).keys()], concurrency, once);
     await sleep(lingersMs);
     return liveHeapBytes(world);
   }
@@ -80,11 +80,16 @@ export const leaks: Benchmark = async (sized) => {
     const id = await submit(world, app, 'never', { write: false, timeout: '2h' });
     const count = sized(10_000);
     return [
-      await heapGrowth(world, { what: 'long polls', count, atOnce: 50, once: (index) => longPoll(world, id, index) }),
+      await heapGrowth(world, {
+        what: 'long polls',
+        count,
+        concurrency: 50,
+        once: (index) => longPoll(world, id, index),
+      }),
       await heapGrowth(world, {
         what: 'followed dry runs',
         count,
-        atOnce: 8,
+        concurrency: 8,
         lingersMs: OUTPUT_TIMEOUT,
         once: () => followedDryRun(world, app),
       }),

@@ -1,7 +1,8 @@
 import { type ChildProcess, spawn, type SpawnOptions } from 'node:child_process';
+import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { closeSync, openSync, readFileSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
+import { createServer } from 'node:net';
 import { basename } from 'node:path';
 import { stoppable } from './lifetime.js';
 import { until } from './wait.js';
@@ -109,15 +110,22 @@ export async function output(program: string, args: string[], options?: RunOptio
   return stdout;
 }
 
+/** Below the range that the kernel hands out, from which another program could get the port before its server listens. */
+const PORTS = { from: 12_000, to: 30_000 };
 const usedPorts = new Set<number>();
 
 /** A loopback port that is free now, and that this process has not handed out before. */
 export async function freePort(): Promise<number> {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
+  const port = randomInt(PORTS.from, PORTS.to);
   if (usedPorts.has(port)) return freePort();
   usedPorts.add(port);
+  const server = createServer().listen(port, '127.0.0.1');
+  try {
+    await once(server, 'listening');
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'EADDRINUSE') return freePort();
+    throw error;
+  }
+  await once(server.close(), 'close');
   return port;
 }
