@@ -93,10 +93,10 @@ export function compositionsTables({ compositions, halted = [], pending, total }
 export const describeLocks = (locks: Lock[]): string => locks.map(describeLock).join('\n') || 'Nothing is locked.';
 
 export function describeChecks(checks: Diagnosis[]): string {
-  return checks
-    .map(
-      ({ name, ok, detail }) =>
-        `${ok ? 'ok  ' : 'FAIL'}  ${name.padEnd(12)}${detail.replaceAll('\n', `\n${' '.repeat(18)}`)}`,
-    )
-    .join('\n');
+  const nameWidth = Math.max(...checks.map(({ name }) => name.length));
+  function lines({ name, ok, detail }: Diagnosis): string {
+    const start = `${ok ? 'ok  ' : 'FAIL'}  ${name.padEnd(nameWidth)}  `;
+    return start + detail.replaceAll('\n', `\n${' '.repeat(start.length)}`);
+  }
+  return checks.map(lines).join('\n');
 }
