@@ -60,6 +60,7 @@ const RELEASE_INVARIANTS: Record<string, (release: RecordedRelease, record: Rele
       ) &&
       writtenStages(release, record).length === release.result.stages.length),
   'no false red': ({ planned, result }) => result.status !== 'failed' || !planned.isGood,
+  'a bad version fails on evidence': ({ result }) => result.reason?.code !== 'timeout',
   'an outage shorter than its timeout does not end it': ({ result }) =>
     result.status !== 'aborted' && result.status !== 'refused',
   'it is cancelled only if asked, or withdrawn by a rollback': ({ planned, result }, record) =>
