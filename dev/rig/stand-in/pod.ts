@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { V1Container, V1Pod, V1PodCondition, V1PodStatus, V1Volume } from '@kubernetes/client-node';
 import pLimit from 'p-limit';
+import pRetry from 'p-retry';
 import type { Kube } from '../kube.js';
 import { endingOf } from '../programs.js';
 import { type ContainerHost, type Role, StandInContainer } from './container.js';
@@ -11,6 +12,13 @@ const UNSCHEDULABLE = { reason: 'Unschedulable', message: '0/1 nodes are availab
 const MAX_MOUNT_PAUSE_MS = 120_000;
 
 const initRole = ({ restartPolicy }: V1Container): Role => (restartPolicy === 'Always' ? 'sidecar' : 'init');
+
+/** As for a real kubelet, a lost connection or a busy API server must not end the pod. */
+function isWorthRetrying({ error }: { error: Error & { status?: number } }): boolean {
+  const isTransient = error.status === undefined || error.status === 429 || error.status >= 500;
+  if (isTransient) console.error(`pod status: ${error}`);
+  return isTransient;
+}
 
 function requiredSource({ secret, configMap }: V1Volume): { kind: string; name?: string } | undefined {
   if (secret && !secret.optional) return { kind: 'secret', name: secret.secretName };
@@ -142,6 +150,7 @@ export class StandInPod implements ContainerHost {
     const { name, namespace, uid } = this.pod.metadata ?? {};
     // The uid makes the API server refuse it for a StatefulSet's next pod of the same name.
     const patch = { metadata: { uid }, status };
-    return this.oneAtATime(() => this.kube.patch(`/api/v1/namespaces/${namespace}/pods/${name}/status`, patch));
+    const send = (): Promise<void> => this.kube.patch(`/api/v1/namespaces/${namespace}/pods/${name}/status`, patch);
+    return this.oneAtATime(() => pRetry(send, { retries: 5, minTimeout: 200, shouldRetry: isWorthRetrying }));
   }
 }
