@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
+import pLimit, { type LimitFunction } from 'p-limit';
 import type { ArgoCd } from '../argo/types.js';
+import { parseAppId } from '../domain/common/app-id.js';
 import { MINUTE, SECOND } from '../domain/common/duration.js';
 import { OVERLOOKED_AFTER } from '../domain/judge/plan/refresh.js';
 
@@ -8,6 +10,8 @@ import { OVERLOOKED_AFTER } from '../domain/judge/plan/refresh.js';
 const REQUEST_TTL_MS = MINUTE;
 /** Each new rollout wants a refresh, and each refresh costs Argo CD a comparison and wakes the app's other rollouts. */
 const MIN_INTERVAL_MS = 2 * SECOND;
+/** If hundreds of refreshes are pending, Argo CD is behind and has overlooked none. Switching all would only add to its work. */
+const SWITCH_INTERVAL_MS = SECOND / 5;
 
 interface RefreshRequest {
   sentAt: number;
@@ -19,6 +23,8 @@ interface RefreshRequest {
 export class Refresher {
   private readonly lastRequests = new LRUCache<string, RefreshRequest>({ ttl: REQUEST_TTL_MS, ttlAutopurge: true });
   private readonly recentlySwitched = new LRUCache<string, true>({ ttl: OVERLOOKED_AFTER, ttlAutopurge: true });
+  /** By the name of an Argo CD. */
+  private readonly switchQueues = new Map<string | undefined, LimitFunction>();
 
   /** `argo.refresh` gets apps of any Argo CD, and must pass each to its own. */
   constructor(
@@ -44,11 +50,16 @@ export class Refresher {
 
   /**
    * Switches the type of a pending refresh that Argo CD has overlooked, which makes it notice.
-   * Once for all rollouts of the app, or they would switch it back.
+   * Once for all rollouts of the app, or they would switch it back. The apps of one Argo CD take turns.
    */
-  async switchPendingType(app: string): Promise<void> {
-    if (this.recentlySwitched.has(app)) return;
-    this.recentlySwitched.set(app, true);
-    await this.argo.refresh(app, 'other');
+  switchPendingType(app: string, isStillPending: () => boolean): Promise<void> {
+    const { argo } = parseAppId(app);
+    const queue = this.switchQueues.get(argo) ?? pLimit(1);
+    this.switchQueues.set(argo, queue);
+    return queue(async () => {
+      if (this.recentlySwitched.has(app) || !isStillPending()) return;
+      this.recentlySwitched.set(app, true);
+      await Promise.all([this.argo.refresh(app, 'other'), sleep(SWITCH_INTERVAL_MS)]);
+    });
   }
 }

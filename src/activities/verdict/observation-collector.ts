@@ -10,6 +10,7 @@ import { repositoryKey } from '../../domain/common/files.js';
 import type { Log } from '../../domain/common/log.js';
 import type { Expectation } from '../../domain/judge/expectation.js';
 import { extend } from '../../domain/judge/extend.js';
+import { pendingRefreshOf } from '../../domain/judge/facts/gather.js';
 import { type Action, actionKey, type AppSnapshot, type Observation } from '../../domain/judge/observation.js';
 import { operationKey, operationOf } from '../../domain/judge/operation.js';
 import { keyOf } from '../../domain/judge/resources.js';
@@ -142,7 +143,7 @@ export class ObservationCollector {
       case 'refresh':
         return this.refresh(action.hard, action.maxAge);
       case 'nudge':
-        return this.dependencies.refresher.switchPendingType(this.expectation.app);
+        return this.dependencies.refresher.switchPendingType(this.expectation.app, () => this.awaitsRefresh());
       case 'read-app':
         return this.readApp();
       case 'read-version':
@@ -175,6 +176,11 @@ export class ObservationCollector {
   private async refresh(hard: boolean, maxAge: number): Promise<void> {
     const apps = [this.expectation.app, ...(this.parentId ? [this.parentId] : [])];
     await Promise.all(apps.map((app) => this.dependencies.refresher.refresh(app, hard, maxAge)));
+  }
+
+  private awaitsRefresh(): boolean {
+    const { watched, closed } = this;
+    return !closed.signal.aborted && watched?.kind === 'seen' && pendingRefreshOf(watched.view.app) !== undefined;
   }
 
   private async readApp(): Promise<void> {

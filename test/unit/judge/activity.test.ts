@@ -208,8 +208,20 @@ describe('Refresher', () => {
   it('switches a pending refresh once for all who wait on an app', async () => {
     const asked: string[] = [];
     const refresher = new Refresher({ refresh: async (app, type) => void asked.push(`${app} ${type}`) });
-    await Promise.all(['a', 'a', 'b'].map((app) => refresher.switchPendingType(app)));
+    await Promise.all(['a', 'a', 'b'].map((app) => refresher.switchPendingType(app, () => true)));
     assert.deepEqual(asked, ['a other', 'b other']);
+  });
+
+  it('switches the apps of one Argo CD in turn, and none whose refresh was served meanwhile', async () => {
+    const asked: string[] = [];
+    const pending = new Set(['a', 'b', 'c', 'eu:a']);
+    const refresher = new Refresher({ refresh: async (app) => void asked.push(app) });
+    const all = [...pending].map((app) => refresher.switchPendingType(app, () => pending.has(app)));
+    await new Promise(setImmediate);
+    assert.deepEqual(asked, ['a', 'eu:a']);
+    pending.delete('b');
+    await Promise.all(all);
+    assert.deepEqual(asked, ['a', 'eu:a', 'c']);
   });
 
   it("shares an app's recent refresh, if that was thorough enough", async () => {
