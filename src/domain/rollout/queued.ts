@@ -1,12 +1,22 @@
 // A rollout between its request and its admission.
 import { isApp } from '../common/app-id.js';
-import { formatDuration, MINUTE } from '../common/duration.js';
+import { formatDuration, MINUTE, SECOND } from '../common/duration.js';
 import { sameRepository, satisfies } from '../common/image.js';
 import { kindOf, parseRequest, type RolloutRequest } from './request.js';
 import { finished, outcomeFor, type RolloutResult } from './result.js';
 
 /** A rollout for which no worker has run by this long after its start never runs. One behind other work waits on. */
 export const LATEST_START = MINUTE;
+
+/**
+ * How long a write to git may go without a heartbeat. A rollout that was long in the queue is in a burst, where the
+ * heartbeats of hundreds of waiting writes would take more processor time than the writes.
+ */
+export function writeHeartbeatTimeout({ startedAt, timeline }: RolloutResult): number {
+  const takenAt = timeline.find(({ phase }) => phase === 'admitting')?.at ?? startedAt;
+  const queuedMs = Date.parse(takenAt) - Date.parse(startedAt);
+  return Math.min(Math.max(queuedMs, 6 * SECOND), 30 * SECOND);
+}
 
 /** The result of a rollout that no worker has looked at yet. */
 export function queuedResult(id: string, request: RolloutRequest, startedAt: Date): RolloutResult {

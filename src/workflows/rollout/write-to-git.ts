@@ -1,7 +1,8 @@
 // The git step of every change and rollback, which must know whether it committed even if it is cancelled or its worker dies.
 import { ActivityCancellationType, ActivityFailure, CancellationScope } from '@temporalio/workflow';
 import { SECOND } from '../../domain/common/duration.js';
-import { outcomeFor } from '../../domain/rollout/result.js';
+import { writeHeartbeatTimeout } from '../../domain/rollout/queued.js';
+import { outcomeFor, type RolloutResult } from '../../domain/rollout/result.js';
 import {
   notWritten,
   type RecordedWriteResult,
@@ -37,7 +38,7 @@ const NOT_RUNNING_IN_LEDGER = outcomeFor(
 /** An interruption waits for a push that is under way, and a commit that it came too late for is returned as written. */
 export async function writeToGit({ status, interruptions }: Run, write: GitWrite): Promise<Written | Ended> {
   const { id } = status.result;
-  const result = await pushOrFindCommit(id, write);
+  const result = await pushOrFindCommit(status.result, write);
   if (result.kind === 'written') return result;
   if (result.mayHaveLanded) {
     const warning = `Git gave no answer to the push, so the commit may have landed: look for ${id} in the branch's log.`;
@@ -54,13 +55,14 @@ export function reportWritten({ status }: Run, written: Written): void {
   if (change.committed) status.update({ commit: change.commit, repository: change.repoURL });
 }
 
-async function pushOrFindCommit(id: string, write: GitWrite): Promise<WriteResult> {
+async function pushOrFindCommit(rollout: RolloutResult, write: GitWrite): Promise<WriteResult> {
   const { summary, deadline, marksStopping = true } = write;
   const cancellationType = ActivityCancellationType.WAIT_CANCELLATION_COMPLETED;
+  const heartbeatTimeout = writeHeartbeatTimeout(rollout);
   const push = (): Promise<RecordedWriteResult> =>
-    write.push(activitiesUntil(deadline + DEADLINE_GRACE, { cancellationType, summary }));
+    write.push(activitiesUntil(deadline + DEADLINE_GRACE, { cancellationType, heartbeatTimeout, summary }));
   try {
-    return readWriteResult(await (marksStopping ? markingStoppingOnCancel(id, push) : push()));
+    return readWriteResult(await (marksStopping ? markingStoppingOnCancel(rollout.id, push) : push()));
   } catch (error) {
     if (!(error instanceof ActivityFailure) || isNonRetryable(error)) throw error;
     // A worker may have died between its push and its report.
