@@ -52,14 +52,19 @@ export class Refresher {
    * Switches the type of a pending refresh that Argo CD has overlooked, which makes it notice.
    * Once for all rollouts of the app, or they would switch it back. The apps of one Argo CD take turns.
    */
-  switchPendingType(app: string, isStillPending: () => boolean): Promise<void> {
+  async switchPendingType(app: string, isStillPending: () => boolean): Promise<void> {
     const { argo } = parseAppId(app);
     const queue = this.switchQueues.get(argo) ?? pLimit(1);
     this.switchQueues.set(argo, queue);
-    return queue(async () => {
+    let sent: Promise<void> | undefined;
+    // A turn does not last until the answer, so that a slow one holds up no other app.
+    await queue(async () => {
       if (this.recentlySwitched.has(app) || !isStillPending()) return;
       this.recentlySwitched.set(app, true);
-      await Promise.all([this.argo.refresh(app, 'other'), sleep(SWITCH_INTERVAL_MS)]);
+      sent = this.argo.refresh(app, 'other');
+      sent.catch(() => undefined);
+      await sleep(SWITCH_INTERVAL_MS);
     });
+    await sent;
   }
 }

@@ -143,7 +143,7 @@ export class ObservationCollector {
       case 'refresh':
         return this.refresh(action.hard, action.maxAge);
       case 'nudge':
-        return this.dependencies.refresher.switchPendingType(this.expectation.app, () => this.awaitsRefresh());
+        return view && this.switchPendingRefresh(view.app);
       case 'read-app':
         return this.readApp();
       case 'read-version':
@@ -178,9 +178,11 @@ export class ObservationCollector {
     await Promise.all(apps.map((app) => this.dependencies.refresher.refresh(app, hard, maxAge)));
   }
 
-  private awaitsRefresh(): boolean {
-    const { watched, closed } = this;
-    return !closed.signal.aborted && watched?.kind === 'seen' && pendingRefreshOf(watched.view.app) !== undefined;
+  /** The judge may ask only once, so the switch is left out only if that refresh was seen to be over. */
+  private switchPendingRefresh(app: Application): Promise<void> {
+    const isStillPending = (): boolean =>
+      this.watched?.kind !== 'seen' || pendingRefreshOf(this.watched.view.app) === pendingRefreshOf(app);
+    return this.dependencies.refresher.switchPendingType(this.expectation.app, isStillPending);
   }
 
   private async readApp(): Promise<void> {

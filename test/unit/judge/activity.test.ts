@@ -224,6 +224,16 @@ describe('Refresher', () => {
     assert.deepEqual(asked, ['a', 'eu:a', 'c']);
   });
 
+  it('switches the next app although one does not answer, and reports a failure', async () => {
+    const refresh = (app) => (app === 'silent' ? new Promise<void>(() => {}) : Promise.reject(new Error('429')));
+    const refresher = new Refresher({ refresh });
+    void refresher.switchPendingType('silent', () => true);
+    await assert.rejects(
+      refresher.switchPendingType('next', () => true),
+      /429/,
+    );
+  });
+
   it("shares an app's recent refresh, if that was thorough enough", async () => {
     const asked: string[] = [];
     const refresher = new Refresher({ refresh: async (app, type) => void asked.push(`${app} ${type}`) }, 0);
