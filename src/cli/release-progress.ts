@@ -1,6 +1,5 @@
 import { formatDuration, SECOND } from '../domain/common/duration.js';
 import type { ReleaseResult, StageResult } from '../domain/release/result.js';
-import { KIND_TRAITS } from '../domain/rollout/kinds.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 import { awaitedPullRequest, pullRequestLink } from '../domain/rollout/review.js';
 import { approveCommand, stageLine } from './release-report.js';
@@ -19,7 +18,7 @@ const CLEAR_TO_END = '\x1b[J';
 const cursorUp = (lines: number): string => (lines > 0 ? `\x1b[${lines}A` : '');
 
 function rolloutLine({ app, kind, status, phase, waitingFor, reason }: RolloutResult): string {
-  const name = KIND_TRAITS[kind].isRollback ? `rollback of ${app}` : app;
+  const name = kind === 'restore' ? `rollback of ${app}` : app;
   if (status !== 'running')
     return reason ? `${name}: ${status} (${reason.code}): ${reason.message}` : `${name}: ${status}`;
   return waitingFor ? `${name}: ${phase}: waiting for ${waitingFor}` : `${name}: ${phase}`;

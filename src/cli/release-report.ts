@@ -3,7 +3,6 @@ import { connect, type Slipway } from '../client.js';
 import { approveCommandFor } from '../domain/release/approve-command.js';
 import type { Decision, ReleaseResult, StageResult } from '../domain/release/result.js';
 import { describeActor } from '../domain/rollout/actor.js';
-import { KIND_TRAITS } from '../domain/rollout/kinds.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 import { describeSource } from '../domain/rollout/source.js';
 import { describeResult, durationOf } from './report.js';
@@ -70,9 +69,7 @@ export function describeRelease(release: ReleaseResult, rollouts: RolloutResult[
     ...row('cancel by', release.cancelledBy),
     ...row('because', release.cancelReason),
     ...row('id', release.id),
-    ...rollouts.map(
-      (rollout) => `\n${KIND_TRAITS[rollout.kind].isRollback ? 'Rollback: ' : ''}${describeResult(rollout)}`,
-    ),
+    ...rollouts.map((rollout) => `\n${rollout.kind === 'restore' ? 'Rollback: ' : ''}${describeResult(rollout)}`),
     ...(status === 'planned' ? describeDiffs(release) : []),
   ].join('\n');
 }

@@ -1,12 +1,11 @@
 // For how long a rollout's present phase may take, which is for how long a follower waits out an outage.
 import { parseDuration } from '../domain/common/duration.js';
-import { KIND_TRAITS } from '../domain/rollout/kinds.js';
 import { DEFAULT_MERGE_TIMEOUT, DEFAULT_TIMEOUT, type RolloutRequest } from '../domain/rollout/request.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 
 /** Whether the merge timeout holds. Under `--branch` the rollout's own timeout covers the merge. */
 export function awaitsMerge({ phase, kind, rollbackPullRequest }: RolloutResult): boolean {
-  return (phase === 'awaiting-merge' && KIND_TRAITS[kind].writes !== 'own-branch') || rollbackPullRequest !== undefined;
+  return (phase === 'awaiting-merge' && kind !== 'branch') || rollbackPullRequest !== undefined;
 }
 
 /** `input` is the workflow's, unchecked. Returns milliseconds since 1970. */

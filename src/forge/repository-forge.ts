@@ -2,7 +2,7 @@
 import pLimit from 'p-limit';
 import { truncate } from '../domain/common/text.js';
 import type { MergeMethod } from '../git/forge-address.js';
-import { type Adapter, type Branches, type Comment, type MergeRefusal, type Reading } from './adapter.js';
+import type { Adapter, Branches, Comment, MergeRefusal, Reading } from './adapter.js';
 import { cannotMerge, ForgeDenial, ForgeUnavailable, hasStatus } from './errors.js';
 import type { Poll } from './poll.js';
 import type { CommitStatus, Forge, MergeOptions, MergeOutcome, PullRequest, SignatureRule } from './types.js';

@@ -1,4 +1,5 @@
-// What each kind of rollout does. Code asks this table, and does not compare kinds.
+// What each kind of rollout does. The worker asks this table, and does not compare kinds.
+// A client should compare them, since a newer worker may send it a kind that its table lacks.
 import { KINDS, type RolloutKind } from './result.js';
 
 export interface KindTraits {

@@ -8,6 +8,9 @@ import { finished, outcomeFor, type RolloutResult } from './result.js';
 /** A rollout for which no worker has run by this long after its start never runs. One behind other work waits on. */
 export const LATEST_START = MINUTE;
 
+const MIN_HEARTBEAT_TIMEOUT = 6 * SECOND;
+const MAX_HEARTBEAT_TIMEOUT = 30 * SECOND;
+
 /**
  * How long a write to git may go without a heartbeat. A rollout that was long in the queue is in a burst, where the
  * heartbeats of hundreds of waiting writes would take more processor time than the writes.
@@ -15,7 +18,7 @@ export const LATEST_START = MINUTE;
 export function writeHeartbeatTimeout({ startedAt, timeline }: RolloutResult): number {
   const takenAt = timeline.find(({ phase }) => phase === 'admitting')?.at ?? startedAt;
   const queuedMs = Date.parse(takenAt) - Date.parse(startedAt);
-  return Math.min(Math.max(queuedMs, 6 * SECOND), 30 * SECOND);
+  return Math.min(Math.max(queuedMs, MIN_HEARTBEAT_TIMEOUT), MAX_HEARTBEAT_TIMEOUT);
 }
 
 /** The result of a rollout that no worker has looked at yet. */

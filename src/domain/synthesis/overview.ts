@@ -39,7 +39,7 @@ function errorOf({ status }: Composition): string | undefined {
 }
 
 const shortOrNull = (text: string | undefined): string | null =>
-  text === undefined ? null : truncate(text, MAX_TEXT_LENGTH);
+  text ? truncate(text, MAX_TEXT_LENGTH) : (text ?? null);
 
 function haltedIn(gates: Gate[]): HaltedSynthesizer[] {
   return gates
