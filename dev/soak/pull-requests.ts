@@ -71,12 +71,14 @@ export async function readForge(forge: Forge): Promise<ForgeRecord> {
   const clone = cloneOf(forge);
   const texts = [git(clone, 'log', '-p', 'main')];
   const pullRequests: PullRequest[] = [];
-  const kept = (await allPullRequests(forge)).filter((one, _, all) => !isWithdrawnDuplicate(one, all));
-  for (const { number, state, head, body, merged, merge_commit_sha } of kept) {
+  const all = await allPullRequests(forge);
+  for (const one of all) {
+    const { number, state, head, body, merged, merge_commit_sha } = one;
     const [, rollout, isRollback] = BRANCH.exec(head.label) ?? [];
     if (!rollout) throw new Error(`The pull request #${number} is from ${head.label}, which names no rollout.`);
     const comments = await repository.comments(number);
     texts.push(body, ...comments);
+    if (isWithdrawnDuplicate(one, all)) continue;
     pullRequests.push({
       rollout,
       step: isRollback ? 'rollback' : 'change',
