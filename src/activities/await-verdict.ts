@@ -95,7 +95,9 @@ function resumedState({ info }: Context, { expectation, handover }: Watch): Hear
   if (info.attempt === 1 && !isLate) return given;
   // Nobody was watching in between, so the soak starts again, and no check passes on what was measured before.
   const state = afterGap((info.heartbeatDetails as Heartbeat | undefined) ?? given);
-  return { ...state, patientUntil: Date.now() + TAKEOVER_GRACE };
+  // The switch of a refresh may still have been in the lost worker's queue.
+  const refresh = { ...state.refresh, nudged: undefined };
+  return { ...state, refresh, patientUntil: Date.now() + TAKEOVER_GRACE };
 }
 
 /** As rare as the timeout allows: the heartbeats of a thousand waiting rollouts load Temporal. */

@@ -178,10 +178,12 @@ export class ObservationCollector {
     await Promise.all(apps.map((app) => this.dependencies.refresher.refresh(app, hard, maxAge)));
   }
 
-  /** The judge may ask only once, so the switch is left out only if that refresh was seen to be over. */
+  /** The judge may ask only once, so the switch is left out only if the watch has ended or shown that refresh to be over. */
   private switchPendingRefresh(app: Application): Promise<void> {
-    const isStillPending = (): boolean =>
-      this.watched?.kind !== 'seen' || pendingRefreshOf(this.watched.view.app) === pendingRefreshOf(app);
+    const isStillPending = (): boolean => {
+      if (this.closed.signal.aborted) return false;
+      return this.watched?.kind !== 'seen' || pendingRefreshOf(this.watched.view.app) === pendingRefreshOf(app);
+    };
     return this.dependencies.refresher.switchPendingType(this.expectation.app, isStillPending);
   }
 

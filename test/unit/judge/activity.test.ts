@@ -8,12 +8,27 @@ import {
   type VerdictActivities,
 } from '../../../src/activities/await-verdict.js';
 import { isAbandonedVersion } from '../../../src/activities/verdict/git-queries.js';
+import { ObservationCollector } from '../../../src/activities/verdict/observation-collector.js';
 import type { AppView } from '../../../src/domain/common/cluster.js';
 import { takeBaseline } from '../../../src/domain/judge/baseline.js';
 import { INITIAL_STATE } from '../../../src/domain/judge/state.js';
 import { Refresher } from '../../../src/observer/refresher.js';
 import { until } from '../../support/index.js';
-import { applied, crashing, OLD, oldView, OURS, rolling, START, STARTING, sync, V1, V3, view } from './builders.js';
+import {
+  applied,
+  crashing,
+  OLD,
+  oldView,
+  OURS,
+  refreshing,
+  rolling,
+  START,
+  STARTING,
+  sync,
+  V1,
+  V3,
+  view,
+} from './builders.js';
 import { expectationOf, type Story, WATCHING } from './play.js';
 
 const nothing = (): void => {};
@@ -155,6 +170,44 @@ describe('awaitVerdict', () => {
     const { clocks }: any = await start(view(), { settings: { soak: 30_000 } }, { info }).answer;
     assert.ok(clocks.soak.since >= began);
   });
+
+  it('switches a hard refresh again, since a dead worker may not have sent its switch', async () => {
+    const asked: string[] = [];
+    const longAgo = Date.now() - 60_000;
+    const refresh = { tries: 0, firstAskedAt: longAgo, open: { at: longAgo, hard: true }, nudged: true };
+    const heartbeatDetails = { ...INITIAL_STATE, refresh, since: { 'pending hard': longAgo } };
+    const argo = { refresh: async (_app, type) => void asked.push(type) };
+    const { cancel } = start(refreshing('hard'), {}, { argo, info: { attempt: 2, heartbeatDetails } });
+    await until('a request', () => asked.length > 0);
+    await cancel();
+    assert.deepEqual(asked, ['other']);
+  });
+});
+
+describe('a switch of a refresh that has waited for its turn', () => {
+  const seen = (appView: AppView) => ({ kind: 'seen', view: appView });
+  for (const [when, snapshot, isClosed, isSent] of [
+    ['the refresh is still pending', seen(refreshing('normal')), false, true],
+    ['the watch is down', { kind: 'unavailable', why: 'no answer' }, false, true],
+    ['the refresh was served', seen(view()), false, false],
+    ['another type is pending', seen(refreshing('hard')), false, false],
+    ['its rollout has ended', seen(refreshing('normal')), true, false],
+  ] as const) {
+    it(`is ${isSent ? 'sent' : 'left out'} if ${when}`, () => {
+      let show: (snapshot: object) => void;
+      let isStillPending: () => boolean;
+      const dependencies: any = {
+        argo: { for: () => ({ follow: (_app, listener) => ((show = listener), nothing) }) },
+        versions: { onChange: () => nothing },
+        refresher: { switchPendingType: async (_app, test) => void (isStillPending = test) },
+      };
+      const collector = new ObservationCollector(dependencies, expectationOf({}), nothing);
+      collector.start({ kind: 'nudge' }, refreshing('normal'));
+      show(snapshot);
+      if (isClosed) collector.close();
+      assert.equal(isStillPending(), isSent);
+    });
+  }
 });
 
 describe('isAbandonedVersion', () => {

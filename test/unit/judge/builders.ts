@@ -218,6 +218,11 @@ export function oldView(options: ViewOptions = {}): AppView {
   });
 }
 
+/** Argo CD has yet to serve a refresh of this type. */
+export function refreshing(type: string): AppView {
+  return oldView({ metadata: { annotations: { 'argocd.argoproj.io/refresh': type } } });
+}
+
 /** V2 has been applied, and its pod is in this state beside the old one. */
 export function rolling(status: Status, options: ViewOptions = {}): AppView {
   const pods = [pod('web-1', { [V1]: READY }), pod('web-2', { [V2]: status })];

@@ -10,6 +10,7 @@ import {
   OURS,
   pod,
   READY,
+  refreshing,
   REPO,
   rolling,
   STARTING,
@@ -44,7 +45,6 @@ describe('judge: revisions', () => {
       status: { sync: { status: 'Synced', revisions: ['1.2.0', LATER, revision] } },
       operation: { phase: 'Succeeded', startedAt: time(1), syncResult: { revisions: ['1.2.0', LATER, revision] } },
     });
-  const refreshing = (type: string) => oldView({ metadata: { annotations: { 'argocd.argoproj.io/refresh': type } } });
   const withoutImage = view({
     revision: LATER,
     workloads: [workload(CHECK)],
