@@ -1,5 +1,4 @@
 import { formatDuration } from '../domain/common/duration.js';
-import { KIND_TRAITS } from '../domain/rollout/kinds.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 import { awaitedPullRequest, describePhase, isOpenedBySlipway, pullRequestLink } from '../domain/rollout/review.js';
 import { oneLine, printable } from './terminal.js';
@@ -16,7 +15,7 @@ function announcementOf(result: RolloutResult): string | undefined {
   const ending = link ? `: ${link}` : '.';
   if (isOpenedBySlipway(awaited))
     return `${rollbackPullRequest ? "The rollback's pull" : 'Pull'} request #${awaited.number} is waiting for review${ending}`;
-  if (!pullRequest || KIND_TRAITS[kind].writes !== 'own-branch') return undefined;
+  if (!pullRequest || kind !== 'branch') return undefined;
   return `Pushed ${pullRequest.branch}. Open a pull request into ${pullRequest.base}${ending}`;
 }
 

@@ -1,5 +1,5 @@
 // What each kind of rollout does. The worker asks this table, and does not compare kinds.
-// A client should compare them, since a newer worker may send it a kind that its table lacks.
+// A client compares them or asks `isKnownKind` first, since a newer worker may send a kind that its table lacks.
 import { KINDS, type RolloutKind } from './result.js';
 
 export interface KindTraits {
@@ -25,6 +25,8 @@ export const KIND_TRAITS: Record<RolloutKind, KindTraits> = {
   synthesis: { content: 'manifests', writes: 'app-branch', supersedes: false, isRollback: false, isDryRun: false },
   verify:    { content: 'commit',    writes: 'nothing',    supersedes: false, isRollback: false, isDryRun: false },
 };
+
+export const isKnownKind = (kind: string): boolean => Object.hasOwn(KIND_TRAITS, kind);
 
 export function kindsWhere(matches: (traits: KindTraits) => boolean): RolloutKind[] {
   return KINDS.filter((kind) => matches(KIND_TRAITS[kind]));

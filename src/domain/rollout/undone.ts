@@ -1,10 +1,11 @@
 // Whether a finished rollout's version still stands.
 import { conflict, sameRepository, satisfies, splitImage } from '../common/image.js';
-import { KIND_TRAITS } from './kinds.js';
+import { isKnownKind, KIND_TRAITS } from './kinds.js';
 import { outcomeFor, type RolloutResult, type UndoneBy } from './result.js';
 
 /** Whether a rollout has ended with its images in place, so that something later could take them away. */
 export function canBeUndone({ kind, status, commit, rollback }: RolloutResult): boolean {
+  if (!isKnownKind(kind)) return false;
   const { content, writes } = KIND_TRAITS[kind];
   if (content !== 'images' || status === 'running' || rollback?.commit) return false;
   return status === 'deployed' || (writes === 'app-branch' && commit !== undefined);
