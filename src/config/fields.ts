@@ -1,7 +1,8 @@
-// What the sections of the configuration file share: secrets, files, and the way to compare fields.
+// What the sections of the configuration file share: secrets, files, durations, and the way to compare fields.
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { z } from 'zod';
+import { DAY, parseDuration, SECOND } from '../domain/common/duration.js';
 import { messageOf } from '../domain/common/errors.js';
 import type { Secret, SecretFile } from '../domain/common/secret.js';
 import { parseContext } from './context.js';
@@ -15,6 +16,25 @@ const USUAL_PATH = /^(\.{0,2}\/.{1,300}|[a-z._/-]{1,40})$/;
 
 const inFile = z.strictObject({ file: z.string().min(1).describe('Relative to this file, unless it is absolute.') });
 const inVariable = z.strictObject({ env: z.string().min(1).describe("A variable of the worker's environment.") });
+
+const MAX_DAYS = 30;
+
+/** The keys and indexes that lead from a value to one within it. */
+export type Path = (string | number)[];
+
+/** Records a mistake at `path`. A transform may return the answer in the place of its value. */
+export function refuse(context: z.RefinementCtx, path: Path, message: string): never {
+  context.addIssue({ code: 'custom', path, message });
+  return z.NEVER;
+}
+
+export function durationText(minSeconds: number): z.ZodString {
+  const message = `must be a duration such as 15s, 1h30m or 7d, from ${minSeconds}s to ${MAX_DAYS}d.`;
+  return z.string({ error: message }).refine((text) => {
+    const milliseconds = parseDuration(text) ?? NaN;
+    return milliseconds >= minSeconds * SECOND && milliseconds <= MAX_DAYS * DAY;
+  }, message);
+}
 
 function resolvePath(path: string): string {
   return resolve(parseContext().directory, path);
@@ -78,7 +98,7 @@ export function uniqueNames(
     const names = entries.map(({ name }) => name);
     forEachRepeat(names, (index, first) => {
       const message = `is the same as that of ${section}[${first}]: ${advice}.`;
-      context.addIssue({ code: 'custom', path: [index, 'name'], message });
+      refuse(context, [index, 'name'], message);
     });
   };
 }

@@ -6,7 +6,7 @@ import { ARGO_NAME, DEFAULT_ARGO_LABEL, DEFAULT_ARGO_NAMESPACE } from '../../dom
 import { messageOf } from '../../domain/common/errors.js';
 import { connectKube } from '../../kube/client.js';
 import { parseContext } from '../context.js';
-import { publicFile, secret, secretInFile, uniqueNames, WHEN_VALID } from '../fields.js';
+import { publicFile, refuse, secret, secretInFile, uniqueNames, WHEN_VALID } from '../fields.js';
 import { readSmallFile } from '../read-file.js';
 
 const API_KEYS = ['token', 'ca', 'skipTlsVerify'] as const;
@@ -38,20 +38,15 @@ const entryFields = z.strictObject({
 
 type Entry = z.output<typeof entryFields>;
 
-function refuse(context: z.RefinementCtx, key: string, message: string): never {
-  context.addIssue({ code: 'custom', path: [key], message });
-  return z.NEVER;
-}
-
 function refuseKeys(entry: Entry, keys: readonly (keyof Entry)[], transport: string, context: z.RefinementCtx): void {
-  for (const key of keys) if (entry[key] !== undefined) refuse(context, key, `does not go with ${transport}.`);
+  for (const key of keys) if (entry[key] !== undefined) refuse(context, [key], `does not go with ${transport}.`);
 }
 
 function apiAccess(entry: Entry, url: string, context: z.RefinementCtx): NamedArgoSettings['access'] {
   const { token, ca, skipTlsVerify = false } = entry;
   refuseKeys(entry, KUBERNETES_KEYS, 'url', context);
-  if (!token) return refuse(context, 'url', 'needs token beside it.');
-  if (ca && skipTlsVerify) return refuse(context, 'ca', 'has no effect with skipTlsVerify: keep one of the two.');
+  if (!token) return refuse(context, ['url'], 'needs token beside it.');
+  if (ca && skipTlsVerify) return refuse(context, ['ca'], 'has no effect with skipTlsVerify: keep one of the two.');
   return { kind: 'api', url, token, skipTlsVerify, ca: ca && (ca.kind === 'path' ? secretInFile(ca.path) : ca.read) };
 }
 
@@ -64,19 +59,19 @@ function kubernetesAccess(entry: Entry, path: string, context: z.RefinementCtx):
   } catch (error) {
     // What is not a path may be the kubeconfig itself, with its credentials.
     const shown = /^[^\s{]{1,300}$/.test(path) ? access.kubeconfig : 'a file';
-    return refuse(context, 'kubeconfig', `names ${shown}, which ${messageOf(error)}`);
+    return refuse(context, ['kubeconfig'], `names ${shown}, which ${messageOf(error)}`);
   }
   try {
     connectKube({ ...access, env });
   } catch (error) {
-    return refuse(context, 'kubeconfig', `cannot be used. ${messageOf(error)}`);
+    return refuse(context, ['kubeconfig'], `cannot be used. ${messageOf(error)}`);
   }
   return access;
 }
 
 function accessOf(entry: Entry, context: z.RefinementCtx): NamedArgoSettings['access'] {
   const { url, kubeconfig } = entry;
-  if (url && kubeconfig) return refuse(context, 'kubeconfig', 'does not go with url: keep one of the two.');
+  if (url && kubeconfig) return refuse(context, ['kubeconfig'], 'does not go with url: keep one of the two.');
   if (url) return apiAccess(entry, url, context);
   if (kubeconfig) return kubernetesAccess(entry, kubeconfig, context);
   context.addIssue('needs either url and token, or kubeconfig.');

@@ -5,7 +5,7 @@ import { type AuthConfig, LOGIN_ISSUER, SHARED_SECRET_ISSUER } from '../../auth/
 import { isApp, isAppPattern } from '../../domain/common/app-id.js';
 import { DAY, MINUTE, parseDuration } from '../../domain/common/duration.js';
 import { quoted } from '../../domain/common/errors.js';
-import { secret, WHEN_VALID } from '../fields.js';
+import { refuse, secret, WHEN_VALID } from '../fields.js';
 
 const RESERVED_NAMES = [LOGIN_ISSUER, SHARED_SECRET_ISSUER];
 const LOOPBACK_HOST = /^(localhost|127(\.\d+){3}|\[::1\])$/;
@@ -93,7 +93,7 @@ function refuseRepeatedIssuers({ issuers }: AuthConfig, context: z.RefinementCtx
       const first = issuers.findIndex((other) => other[key] === entry[key]);
       if (first === index) continue;
       const message = `is the same as that of issuers[${first}]: keep one of the two.`;
-      context.addIssue({ code: 'custom', path: ['issuers', index, key], message });
+      refuse(context, ['issuers', index, key], message);
     }
   }
 }
@@ -105,7 +105,7 @@ function refuseUnknownIssuers({ issuers, login, grants }: AuthConfig, context: z
     const remedy = issuer === LOGIN_ISSUER ? 'add auth.login' : 'add it to auth.issuers';
     const choices = names.length > 0 ? `, or name one of ${names.join(', ')}` : '';
     const message = `names ${quoted(issuer)}, which is not set up: ${remedy}${choices}.`;
-    context.addIssue({ code: 'custom', path: ['grants', index, 'issuer'], message });
+    refuse(context, ['grants', index, 'issuer'], message);
   }
 }
 

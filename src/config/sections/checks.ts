@@ -3,13 +3,12 @@ import { z } from 'zod';
 import { queryTemplateMistake } from '../../checks/query-template.js';
 import type { CheckEntry } from '../../checks/types.js';
 import { hasOpenDomain, urlTemplateMistake } from '../../checks/url-template.js';
-import { DAY, parseDuration, SECOND } from '../../domain/common/duration.js';
-import { secret, uniqueNames, WHEN_VALID } from '../fields.js';
+import { parseDuration } from '../../domain/common/duration.js';
+import { durationText, refuse, secret, uniqueNames, WHEN_VALID } from '../fields.js';
 
 const MAX_QUERY_LENGTH = 10_000;
 const MAX_URL_LENGTH = 2000;
 const MAX_FAILURES = 100;
-const MAX_DAYS = 30;
 
 function template(maxLength: number, mistakeIn: (text: string) => string | undefined): z.ZodString {
   const refuseMistake = (text: string, context: z.RefinementCtx): void => {
@@ -20,13 +19,7 @@ function template(maxLength: number, mistakeIn: (text: string) => string | undef
 }
 
 function duration(minSeconds: number): z.ZodType<number, string> {
-  const message = `must be a duration such as 15s, 5m or 1h30m, from ${minSeconds}s to ${MAX_DAYS}d.`;
-  return z.string({ error: message }).transform((text, context) => {
-    const milliseconds = parseDuration(text) ?? NaN;
-    const isInRange = milliseconds >= minSeconds * SECOND && milliseconds <= MAX_DAYS * DAY;
-    if (!isInRange) context.addIssue(message);
-    return milliseconds;
-  });
+  return durationText(minSeconds).transform((text) => parseDuration(text) ?? NaN);
 }
 
 const url = template(MAX_URL_LENGTH, urlTemplateMistake);
@@ -35,7 +28,7 @@ const token = secret.optional().describe('Sent as a bearer token.');
 function refuseTokenForAnyDomain(probe: { url: string; token?: unknown }, context: z.RefinementCtx): void {
   if (!probe.token || !hasOpenDomain(probe.url)) return;
   const message = 'lets a name choose the domain that gets the token: end its host with a fixed part, such as .svc.';
-  context.addIssue({ code: 'custom', path: ['url'], message });
+  refuse(context, ['url'], message);
 }
 
 const prometheus = z

@@ -1,37 +1,23 @@
 // The `pipelines` section: the stages that each service's releases go through.
 import { z } from 'zod';
 import { isApp, matchesWildcards, parseAppId } from '../../domain/common/app-id.js';
-import { DAY, parseDuration, SECOND } from '../../domain/common/duration.js';
+import { parseDuration } from '../../domain/common/duration.js';
 import { MAX_APPS_PER_STAGE, MAX_STAGES, type Pipeline, substitute } from '../../domain/release/pipeline.js';
 import { MAX_CHECKS } from '../../domain/rollout/request.js';
-import { forEachRepeat, WHEN_VALID } from '../fields.js';
+import { durationText, forEachRepeat, type Path, refuse, WHEN_VALID } from '../fields.js';
 
 const MAX_PIPELINES = 200;
 const MAX_SERVICES = 1000;
 const MAX_APPROVALS = 10;
-const MAX_DAYS = 30;
 const DEFAULT_APPROVAL_TIMEOUT = '7d';
-
-type Path = (string | number)[];
-
-const refuse = (context: z.RefinementCtx, path: Path, message: string): void =>
-  context.addIssue({ code: 'custom', path, message });
 
 const name = z
   .string()
   .regex(/^[A-Za-z0-9][\w.-]{0,39}$/, 'must be 1 to 40 letters, digits, ".", "_" or "-", the first a letter or digit.');
 
-function duration(minSeconds: number): z.ZodString {
-  const message = `must be a duration such as 90s, 15m or 7d, from ${minSeconds}s to ${MAX_DAYS}d.`;
-  return z.string({ error: message }).refine((text) => {
-    const milliseconds = parseDuration(text) ?? NaN;
-    return milliseconds >= minSeconds * SECOND && milliseconds <= MAX_DAYS * DAY;
-  }, message);
-}
-
 const approval = z.strictObject({
   count: z.int().min(1).max(MAX_APPROVALS).default(1).describe('How many different people must approve.'),
-  timeout: duration(1)
+  timeout: durationText(1)
     .transform((text) => parseDuration(text) ?? z.NEVER)
     .prefault(DEFAULT_APPROVAL_TIMEOUT)
     .describe('A release that lacks its approvals after this time is cancelled.'),
@@ -45,8 +31,8 @@ const stage = z.strictObject({
     .min(1)
     .max(MAX_APPS_PER_STAGE)
     .describe('They go at once. Each may use ${service} and ${stage}.'),
-  timeout: duration(1).optional().describe('For the rollout of each app.'),
-  soak: duration(0).optional().describe('How long the new version must stay healthy.'),
+  timeout: durationText(1).optional().describe('For the rollout of each app.'),
+  soak: durationText(0).optional().describe('How long the new version must stay healthy.'),
   checks: z.array(z.string()).max(MAX_CHECKS).default([]).describe('Names from the checks section.'),
   approval: approval.optional().describe('Who must agree before a release enters. It also refuses a plain deploy.'),
   rollback: z.boolean().default(true).describe('Whether all its apps go back if one fails.'),

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { parseImage } from '../../domain/common/image.js';
 import { registryOf } from '../../domain/rollout/image-lookup.js';
 import type { RegistryCredentials, RegistryEntry } from '../../registry/types.js';
-import { secret, WHEN_VALID } from '../fields.js';
+import { refuse, secret, WHEN_VALID } from '../fields.js';
 
 const DOCKER_HUB_URL = 'https://registry-1.docker.io';
 
@@ -45,11 +45,10 @@ const entryFields = z.strictObject({
 type EntryFields = z.output<typeof entryFields>;
 
 function refuseUnusedKeys({ username, password, helper }: EntryFields, context: z.RefinementCtx): void {
-  const refuse = (key: string, message: string): void => context.addIssue({ code: 'custom', path: [key], message });
   if (helper && (username ?? password))
-    refuse('helper', 'takes the place of username and password: keep one of the two.');
-  else if (username && !password) refuse('username', 'needs password beside it.');
-  else if (password && !username) refuse('password', 'needs username beside it.');
+    refuse(context, ['helper'], 'takes the place of username and password: keep one of the two.');
+  else if (username && !password) refuse(context, ['username'], 'needs password beside it.');
+  else if (password && !username) refuse(context, ['password'], 'needs username beside it.');
 }
 
 function credentialsOf({ username, password, helper }: EntryFields): RegistryCredentials {
@@ -68,7 +67,7 @@ function refuseRepeatedHosts(entries: RegistryEntry[], context: z.RefinementCtx)
     const first = entries.findIndex((other) => other.host === host);
     if (first === index) continue;
     const message = `is the same as that of registries[${first}]: keep one of the two.`;
-    context.addIssue({ code: 'custom', path: [index, 'host'], message });
+    refuse(context, [index, 'host'], message);
   }
 }
 

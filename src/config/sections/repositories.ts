@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { RepositoryEntry } from '../../git/credentials.js';
 import { FORGE_TYPES, MERGE_METHODS } from '../../git/forge-address.js';
 import { isSamePrefix, NOT_A_PREFIX, parseRemote, type Remote } from '../../git/remote.js';
-import { publicFile, secret, secretFile, WHEN_VALID } from '../fields.js';
+import { publicFile, refuse, secret, secretFile, WHEN_VALID } from '../fields.js';
 
 const HTTP_KEYS = ['username', 'password'] as const;
 const SSH_KEYS = ['sshKey', 'sshKeyPassphrase', 'knownHosts'] as const;
@@ -68,33 +68,37 @@ const entryFields = z.strictObject({
 });
 
 function refuseUnusedKeys(entry: z.output<typeof entryFields>, context: z.RefinementCtx): void {
-  const refuse = (key: string, message: string): void => context.addIssue({ code: 'custom', path: [key], message });
   const { protocol } = entry.url;
   const usable = KEYS_OF_PROTOCOL[protocol];
   const advice = usable.length > 0 ? `which takes ${usable.join(', ')}` : 'which takes no credentials';
   for (const key of [...HTTP_KEYS, ...SSH_KEYS]) {
-    if (entry[key] && !usable.includes(key)) refuse(key, `does not go with this ${protocol} URL, ${advice}.`);
+    if (entry[key] && !usable.includes(key))
+      refuse(context, [key], `does not go with this ${protocol} URL, ${advice}.`);
   }
   for (const [key, needed] of NEEDS) {
-    if (entry[key] && usable.includes(key) && !entry[needed]) refuse(key, `needs ${needed} beside it.`);
+    if (entry[key] && usable.includes(key) && !entry[needed]) refuse(context, [key], `needs ${needed} beside it.`);
   }
 }
 
 function refuseUnusableForge(entry: z.output<typeof entryFields>, context: z.RefinementCtx): void {
-  const refuse = (path: string[], message: string): void => context.addIssue({ code: 'custom', path, message });
   const { url, forge, githubApp, password } = entry;
-  if (githubApp && password) refuse(['githubApp'], 'takes the place of password: keep one of the two.');
-  if (githubApp && url.protocol === 'file') refuse(['githubApp'], 'does not go with this file URL.');
+  if (githubApp && password) refuse(context, ['githubApp'], 'takes the place of password: keep one of the two.');
+  if (githubApp && url.protocol === 'file') refuse(context, ['githubApp'], 'does not go with this file URL.');
   if (!forge) return;
-  if (githubApp && forge.type !== 'github') refuse(['githubApp'], `does not go with a ${forge.type} forge.`);
+  if (githubApp && forge.type !== 'github') refuse(context, ['githubApp'], `does not go with a ${forge.type} forge.`);
   if (!forge.token && !password && !githubApp)
     refuse(
+      context,
       ['forge'],
       `needs a token for the API: give it token${url.protocol.startsWith('http') ? ', or set password' : ''}.`,
     );
-  if (!forge.api && url.protocol === 'file') refuse(['forge'], 'needs api with this file URL.');
+  if (!forge.api && url.protocol === 'file') refuse(context, ['forge'], 'needs api with this file URL.');
   if (forge.type === 'gitlab' && forge.mergeMethod === 'rebase')
-    refuse(['forge', 'mergeMethod'], "must be merge or squash: on GitLab, the project's own settings choose a rebase.");
+    refuse(
+      context,
+      ['forge', 'mergeMethod'],
+      "must be merge or squash: on GitLab, the project's own settings choose a rebase.",
+    );
 }
 
 function toEntry({ url, ...settings }: z.output<typeof entryFields>): RepositoryEntry {
@@ -107,7 +111,7 @@ function refuseRepeatedUrls(entries: RepositoryEntry[], context: z.RefinementCtx
     const first = entries.findIndex((other) => isSamePrefix(other.prefix, prefix));
     if (first === index) continue;
     const message = `is the same as that of repositories[${first}]: keep one of the two.`;
-    context.addIssue({ code: 'custom', path: [index, 'url'], message });
+    refuse(context, [index, 'url'], message);
   }
 }
 

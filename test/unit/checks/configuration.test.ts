@@ -45,7 +45,7 @@ describe('the checks section', () => {
     ],
     [
       ["{name: a, http: {url: 'http://a.test'}, every: 0s}"],
-      /every must be a duration such as 15s, 5m or 1h30m, from 1s to 30d/,
+      /every must be a duration such as 15s, 1h30m or 7d, from 1s to 30d/,
     ],
     [["{name: a, http: {url: 'http://a.test'}, after: 30}"], /after must be a duration/],
     [["{name: a, http: {url: 'http://a.test'}, failures: 0}"], /failures must be at least 1/],
