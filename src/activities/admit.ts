@@ -6,6 +6,7 @@ import { checkApproval } from '../domain/release/admission.js';
 import type { PipelineSettings } from '../domain/release/pipeline.js';
 import { type RolloutOptions, rolloutOptionsOf, type WorkerDefaults } from '../domain/rollout/admission.js';
 import { checkBlocks } from '../domain/rollout/blocks.js';
+import { hasFreedId } from '../domain/rollout/freed-id.js';
 import { KIND_TRAITS } from '../domain/rollout/kinds.js';
 import type { Lock } from '../domain/rollout/locks.js';
 import type { RolloutRequest } from '../domain/rollout/request.js';
@@ -39,9 +40,7 @@ export function createAdmissionActivities(dependencies: Dependencies): Admission
     async admit(request, { id, app, startedAt, release }) {
       const row = await ledger.get(id);
       const isAnotherRun = row !== undefined && row.startedAt !== startedAt;
-      // A rollout that ended as `no-worker` frees its id.
-      if (isAnotherRun && row.reason?.code !== 'no-worker')
-        return { earlier: resultForAttach(await withUndoneBy(dependencies, row)) };
+      if (isAnotherRun && !hasFreedId(row)) return { earlier: resultForAttach(await withUndoneBy(dependencies, row)) };
       const [application, inForce, blocks] = await Promise.all([findApp(argo.for(app), app), locks(), ledger.blocks()]);
       const options = rolloutOptionsOf(request, application, inForce, defaults);
       checks.demandMeasurable(options, { app, application, release });

@@ -1,6 +1,7 @@
 import { Outage } from '../domain/common/errors.js';
 import { checkKnownId } from '../domain/common/validation.js';
 import type { ReleaseResult } from '../domain/release/result.js';
+import { hasFreedId } from '../domain/rollout/freed-id.js';
 import type { ApiServices } from './types.js';
 
 /** Answers while either the ledger or Temporal does. */
@@ -9,7 +10,7 @@ export async function readRelease({ ledger, releases }: ApiServices, id: string)
     if (!(error instanceof Outage)) throw error;
   });
   // The id of a release that no worker took may have been used again.
-  if (recorded?.finishedAt && recorded.reason?.code !== 'no-worker') return recorded;
+  if (recorded?.finishedAt && !hasFreedId(recorded)) return recorded;
   try {
     return await releases.releaseStatus(id);
   } catch (error) {

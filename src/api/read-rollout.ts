@@ -1,5 +1,6 @@
 import { Outage, UnknownRollout } from '../domain/common/errors.js';
 import { checkKnownId } from '../domain/common/validation.js';
+import { hasFreedId } from '../domain/rollout/freed-id.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 import type { ApiServices } from './types.js';
 
@@ -9,7 +10,7 @@ export async function readRollout({ ledger, rollouts }: ApiServices, id: string)
     if (!(error instanceof Outage)) throw error;
   });
   // The id of a rollout that no worker took may have been used again.
-  if (recorded?.finishedAt && recorded.reason?.code !== 'no-worker') return recorded;
+  if (recorded?.finishedAt && !hasFreedId(recorded)) return recorded;
   try {
     return await rollouts.status(id);
   } catch (error) {

@@ -3,6 +3,7 @@ import { UsageError } from '../domain/common/errors.js';
 import { releaseForAttach, rolloutsOfLastStage, whyNotTheSameRelease } from '../domain/release/attach.js';
 import type { ReleaseRequest } from '../domain/release/request.js';
 import type { ReleaseResult } from '../domain/release/result.js';
+import { hasFreedId } from '../domain/rollout/freed-id.js';
 import type { RolloutResult } from '../domain/rollout/result.js';
 import { withUndoneBy } from './undone-by.js';
 
@@ -29,8 +30,7 @@ export async function attachIfRecorded(
   started: ReleaseResult,
 ): Promise<ReleaseResult> {
   const earlier = await sources.ledger.getRelease(started.id).catch(() => undefined);
-  // One that ended as `no-worker` frees its id.
-  if (!earlier || earlier.status === 'running' || earlier.reason?.code === 'no-worker') return started;
+  if (!earlier || earlier.status === 'running' || hasFreedId(earlier)) return started;
   const mismatch = whyNotTheSameRelease(started.id, request, earlier);
   if (mismatch) throw new UsageError(mismatch);
   return asItStands(sources, earlier);

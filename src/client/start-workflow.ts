@@ -1,5 +1,6 @@
 import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { TASK_QUEUE } from '../domain/common/temporal-names.js';
+import { hasFreedId } from '../domain/rollout/freed-id.js';
 import { call } from './temporal-connection.js';
 
 interface NewWorkflow {
@@ -45,7 +46,6 @@ export async function startOnce<Result extends { reason?: { code: string } | nul
 ): Promise<'started' | Result | undefined> {
   if (await start(client, workflow, 'REJECT_DUPLICATE')) return 'started';
   const existing = await readExisting();
-  // A workflow that no worker took has freed its id.
-  if (existing?.reason?.code !== 'no-worker') return existing;
+  if (!existing || !hasFreedId(existing)) return existing;
   return (await start(client, workflow, 'ALLOW_DUPLICATE')) ? 'started' : readExisting();
 }

@@ -11,6 +11,7 @@ import type { ReleaseResult, StageResult } from '../../domain/release/result.js'
 import { deployRequest, warningsOf } from '../../domain/release/stage.js';
 import { rolloutOptionsOf, type WorkerDefaults } from '../../domain/rollout/admission.js';
 import { checkBlocks } from '../../domain/rollout/blocks.js';
+import { hasFreedId } from '../../domain/rollout/freed-id.js';
 import { describeLock, type Lock, lockOn } from '../../domain/rollout/locks.js';
 import type { Forges } from '../../forge/types.js';
 import type { Ledger } from '../../ledger/types.js';
@@ -108,10 +109,9 @@ export function createReleaseAdmissionActivities(
   return {
     async admitRelease(request, { id, startedAt }) {
       const [release, rollout] = await Promise.all([ledger.getRelease(id), ledger.get(id)]);
-      // One that ended as `no-worker` frees its id.
-      if (release && release.startedAt !== startedAt && release.reason?.code !== 'no-worker')
+      if (release && release.startedAt !== startedAt && !hasFreedId(release))
         return { kind: 'taken-id', earlier: await asItStands(dependencies, release) };
-      if (rollout && rollout.reason?.code !== 'no-worker') return { kind: 'taken-id' };
+      if (rollout && !hasFreedId(rollout)) return { kind: 'taken-id' };
 
       const planned = planRelease(config.current(), request);
       if (planned.kind === 'ended') return planned;
