@@ -40,7 +40,7 @@ async function allPullRequests({ repository }: Forge): Promise<GiteaPullRequest[
   return all;
 }
 
-/** Two attempts may both open one. The later then closes its own at once. */
+/** Two attempts may both open one. The later closes its own at once unless it is killed first, which is worth a look. */
 function isWithdrawnDuplicate(one: GiteaPullRequest, all: GiteaPullRequest[]): boolean {
   const lifetime = Date.parse(one.closed_at ?? '') - Date.parse(one.created_at);
   const hasOlder = all.some(({ number, head }) => number < one.number && head.label === one.head.label);
