@@ -1,6 +1,9 @@
 import assert from 'node:assert/strict';
 import { mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { ReloadingConfig } from '../../../src/config/live.js';
+import { may } from '../../../src/auth/caller.js';
+import { identify } from '../../../src/auth/identify.js';
+import { createProviders } from '../../../src/auth/providers.js';
+import { ReloadingConfig, settingsAtStart } from '../../../src/config/live.js';
 import { scratchDir } from '../../support/index.js';
 
 const listing = (...names: string[]): string =>
@@ -33,6 +36,19 @@ describe('reloading the configuration file', () => {
     unsubscribe();
     writeFileSync(path, '{}');
     assert.deepEqual([poll(2), changes], ['', ['b']]);
+  });
+
+  it('gives a running server the new `auth`, and keeps the last one through a mistake', async () => {
+    const { path, config, poll, errors } = follow();
+    const settings = { ...settingsAtStart(config), providers: createProviders() };
+    const mayAnyoneRead = async () => may(await identify({}, settings), 'read', 'argocd/web');
+    assert.equal(await mayAnyoneRead(), true);
+    for (const anonymous of ['none', 'nobody']) {
+      writeFileSync(path, `auth: {anonymous: ${anonymous}}`);
+      poll(2);
+      assert.equal(await mayAnyoneRead(), false, anonymous);
+    }
+    assert.match(errors.join(), /auth\.anonymous/);
   });
 
   it("follows an editor's rename", () => {

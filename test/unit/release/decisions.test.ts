@@ -109,6 +109,12 @@ describe('a decision', () => {
     ],
     'does not count twice': [{ author: 'BOB' }, 'repeated'],
     'does not count under a second name': [{ author: 'carol', subject: 'id-7' }, 'repeated'],
+    'does not count again through another issuer': [{ author: 'bob', subject: 'login/3' }, 'repeated'],
+    'counts from another person with the same `sub` at another issuer': [
+      { author: 'carol', subject: 'login/7' },
+      'counts',
+      { approvers: [{ author: 'bob', subject: 'ci/7' }] },
+    ],
     'may be a rejection by the author': [{ action: 'reject', author: 'alice' }, 'counts'],
     'needs a name': [{ author: null }, 'invalid'],
     'needs a name of one line': [{ author: 'a\nb' }, 'invalid'],
