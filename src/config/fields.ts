@@ -22,10 +22,8 @@ const MAX_DAYS = 30;
 /** The keys and indexes that lead from a value to one within it. */
 export type Path = (string | number)[];
 
-/** Records a mistake at `path`. A transform may return the answer in the place of its value. */
-export function refuse(context: z.RefinementCtx, path: Path, message: string): never {
+export function refuse(context: z.RefinementCtx, path: Path, message: string): void {
   context.addIssue({ code: 'custom', path, message });
-  return z.NEVER;
 }
 
 export function durationText(minSeconds: number): z.ZodString {

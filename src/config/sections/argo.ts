@@ -38,6 +38,12 @@ const entryFields = z.strictObject({
 
 type Entry = z.output<typeof entryFields>;
 
+/** For a transform to return in the place of its value. */
+function refusal(context: z.RefinementCtx, key: string, message: string): never {
+  refuse(context, [key], message);
+  return z.NEVER;
+}
+
 function refuseKeys(entry: Entry, keys: readonly (keyof Entry)[], transport: string, context: z.RefinementCtx): void {
   for (const key of keys) if (entry[key] !== undefined) refuse(context, [key], `does not go with ${transport}.`);
 }
@@ -45,8 +51,8 @@ function refuseKeys(entry: Entry, keys: readonly (keyof Entry)[], transport: str
 function apiAccess(entry: Entry, url: string, context: z.RefinementCtx): NamedArgoSettings['access'] {
   const { token, ca, skipTlsVerify = false } = entry;
   refuseKeys(entry, KUBERNETES_KEYS, 'url', context);
-  if (!token) return refuse(context, ['url'], 'needs token beside it.');
-  if (ca && skipTlsVerify) return refuse(context, ['ca'], 'has no effect with skipTlsVerify: keep one of the two.');
+  if (!token) return refusal(context, 'url', 'needs token beside it.');
+  if (ca && skipTlsVerify) return refusal(context, 'ca', 'has no effect with skipTlsVerify: keep one of the two.');
   return { kind: 'api', url, token, skipTlsVerify, ca: ca && (ca.kind === 'path' ? secretInFile(ca.path) : ca.read) };
 }
 
@@ -59,19 +65,19 @@ function kubernetesAccess(entry: Entry, path: string, context: z.RefinementCtx):
   } catch (error) {
     // What is not a path may be the kubeconfig itself, with its credentials.
     const shown = /^[^\s{]{1,300}$/.test(path) ? access.kubeconfig : 'a file';
-    return refuse(context, ['kubeconfig'], `names ${shown}, which ${messageOf(error)}`);
+    return refusal(context, 'kubeconfig', `names ${shown}, which ${messageOf(error)}`);
   }
   try {
     connectKube({ ...access, env });
   } catch (error) {
-    return refuse(context, ['kubeconfig'], `cannot be used. ${messageOf(error)}`);
+    return refusal(context, 'kubeconfig', `cannot be used. ${messageOf(error)}`);
   }
   return access;
 }
 
 function accessOf(entry: Entry, context: z.RefinementCtx): NamedArgoSettings['access'] {
   const { url, kubeconfig } = entry;
-  if (url && kubeconfig) return refuse(context, ['kubeconfig'], 'does not go with url: keep one of the two.');
+  if (url && kubeconfig) return refusal(context, 'kubeconfig', 'does not go with url: keep one of the two.');
   if (url) return apiAccess(entry, url, context);
   if (kubeconfig) return kubernetesAccess(entry, kubeconfig, context);
   context.addIssue('needs either url and token, or kubeconfig.');
