@@ -2,6 +2,7 @@
 import type { ReleaseResult, StageResult } from '../../src/domain/release/result.js';
 import { isOlder, type RolloutResult } from '../../src/domain/rollout/result.js';
 import { type Commit, MAX_HISTORY_EVENTS } from './invariants.js';
+import { TIMEOUT_SECONDS } from './load.js';
 import type { PlayedRelease } from './release-load.js';
 
 export interface RecordedRelease extends PlayedRelease {
@@ -61,6 +62,10 @@ const RELEASE_INVARIANTS: Record<string, (release: RecordedRelease, record: Rele
       writtenStages(release, record).length === release.result.stages.length),
   'no false red': ({ planned, result }) => result.status !== 'failed' || !planned.isGood,
   'a bad version fails on evidence': ({ result }) => result.reason?.code !== 'timeout',
+  'no stage waits out a timeout, also on its way back': ({ result }) =>
+    !result.stages.some(
+      ({ startedAt = '', finishedAt = '' }) => Date.parse(finishedAt) - Date.parse(startedAt) >= TIMEOUT_SECONDS * 1000,
+    ),
   'an outage shorter than its timeout does not end it': ({ result }) =>
     result.status !== 'aborted' && result.status !== 'refused',
   'it is cancelled only if asked, or withdrawn by a rollback': ({ planned, result }, record) =>

@@ -59,6 +59,7 @@ describe("the soak's releases", () => {
     ['superseded only by', (_, newer) => (newer.result.status = 'superseded')],
     ['withdrawn by a rollback', (_, newer) => Object.assign(newer.result, releaseOutcomeFor('withdrawn', '-'))],
     ['an outage shorter', (_, newer) => (newer.result.status = 'aborted')],
+    ['waits out a timeout', (_, newer) => (newer.result.stages[1].finishedAt = at(400))],
     ['only if asked', (_, newer) => (newer.result.status = 'cancelled')],
     ['two releases at once', (_, newer) => (newer.result.stages[0].startedAt = at(0.5))],
     ['goes back', ({ commits }) => commits.reverse()],
