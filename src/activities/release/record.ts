@@ -22,7 +22,7 @@ export interface ReleaseRecordDependencies extends FactSources {
 export interface ReleaseReceipt {
   searchable: boolean;
   notifies: boolean;
-  /** Set if the ledger holds something else under this `version` or a later one, from a task that Temporal discarded. */
+  /** Set if the ledger holds something else under this `version` or a later one: Temporal has discarded that task, or this one. */
   versionInLedger?: number;
 }
 

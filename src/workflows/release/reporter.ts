@@ -66,7 +66,8 @@ export class ReleaseReporter {
   }
 
   /** Returns once the ledger has the result, which is how other releases learn of this one. */
-  async save(firstAttempt: ReleaseActivities = localOnce): Promise<void> {
+  async save(activities: ReleaseActivities = localOnce): Promise<void> {
+    let firstAttempt = activities;
     while (this.hasUnsavedChanges) {
       const [result, events] = [this.result, this.unsavedEvents.splice(0)];
       this.receipt = await firstAttempt.recordRelease(result, events).catch(() => {
@@ -76,7 +77,10 @@ export class ReleaseReporter {
       });
       this.savedVersion = result.version;
       const { versionInLedger = -1 } = this.receipt;
-      if (versionInLedger >= this.result.version) this.result = { ...this.result, version: versionInLedger + 1 };
+      if (versionInLedger < this.result.version) continue;
+      // Two runs of a task have written, and this may be the discarded one. Temporal runs an ordinary activity only for the other.
+      firstAttempt = remoteOnce;
+      this.result = { ...this.result, version: versionInLedger + 1 };
     }
   }
 

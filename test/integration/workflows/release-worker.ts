@@ -1,4 +1,5 @@
 // The real release workflow, its children and its ledger, on a real Temporal server. Only git and Argo CD are scripted.
+import { activityInfo } from '@temporalio/activity';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { withTemporalFailures } from '../../../src/activities/failures.js';
 import { createStatusActivities } from '../../../src/activities/record-status.js';
@@ -28,6 +29,8 @@ export function useReleaseWorker(pipelines) {
     notices: [],
     /** Each result that a release has saved. */
     saves: [],
+    /** Those of them that a local activity has saved. */
+    localSaves: new Set(),
     /** What tags name in the registry. */
     digests: {},
     /** By `app image`: the rollout's verdict, in place of `deployed`. */
@@ -79,8 +82,13 @@ export function useReleaseWorker(pipelines) {
       wakeReleases: world.wake,
       searchable: await registerSearchAttributes(client),
     };
+    const releaseActivities = createReleaseActivities({ ...dependencies, notifies: true });
     const activities = {
-      ...createReleaseActivities({ ...dependencies, notifies: true }),
+      ...releaseActivities,
+      recordRelease(release, events) {
+        if (activityInfo().isLocal) world.localSaves.add(release);
+        return releaseActivities.recordRelease(release, events);
+      },
       ...createStatusActivities({ ...dependencies, notifies: false, onSaved: () => undefined }),
       checkStages: async () => ({ stages: [], warnings: [] }),
       async chooseStageRollbacks(rollouts) {

@@ -327,6 +327,18 @@ describe('the release workflow', () => {
     assert.deepEqual(await world.ledger.getRelease(release.id), answer.release);
   });
 
+  it('overwrites no row from a local activity, which a stalled worker may run for a discarded task', async () => {
+    const release = await awaitingApproval('pair-stalled', '2');
+    const row = await world.ledger.getRelease(release.id);
+    await world.ledger.saveRelease({ ...row, version: row.version + 50, warnings: ['kept'] });
+    await release.decide('approve', { author: 'ann' });
+    const overwrites = world.saves.filter(({ id, version }) => id === release.id && version > row.version + 50);
+    assert.deepEqual(
+      overwrites.map((saved) => world.localSaves.has(saved)),
+      [false],
+    );
+  });
+
   it('is not green for an id that only the ledger knows, once its version is gone', async () => {
     const earlier = sampleRelease('gone', 0, 'passed', { status: 'released' });
     earlier.stages[0].rollouts = ['gone.dev'];
