@@ -34,7 +34,7 @@ export interface StatusActivities {
   /** Fails if the ledger does. */
   saveStatus(result: RolloutResult): Promise<void>;
   /** Sets the ledger's `stopping` flag. Like `recordStatus`, it never fails. */
-  markStopping(id: string): Promise<void>;
+  markStopping(id: string, steps: number): Promise<void>;
 }
 
 const BEST_EFFORT_TIMEOUT = 2 * SECOND;
@@ -86,8 +86,8 @@ export function createStatusActivities({
       const saved = await tryWrite(result.id, saveStatus({ ...result, app }));
       return { saved, app, searchable, notifies: notifies && !isUnadmittedAnonymousTask(result) };
     },
-    async markStopping(id) {
-      await tryWrite(id, ledger.markStopping(id));
+    async markStopping(id, steps) {
+      await tryWrite(id, ledger.markStopping(id, steps));
     },
   };
 }

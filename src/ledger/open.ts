@@ -52,9 +52,14 @@ export function openLedger(options: LedgerOptions): Ledger {
       );
     },
 
-    async markStopping(id) {
+    async markStopping(id, steps) {
       await connection.use((db) =>
-        db.updateTable('slipway_rollouts').set({ stopping: 1 }).where('id', '=', indexKey(id)).execute(),
+        db
+          .updateTable('slipway_rollouts')
+          .set({ stopping: 1 })
+          .where('id', '=', indexKey(id))
+          .where('steps', '<=', steps)
+          .execute(),
       );
     },
 

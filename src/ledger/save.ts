@@ -1,5 +1,6 @@
 import { type Kysely, sql } from 'kysely';
 import type { RolloutResult } from '../domain/rollout/result.js';
+import { stepsOf } from '../domain/rollout/steps.js';
 import { indexKey, type RolloutRow, type Tables, toAsciiJson } from './schema.js';
 
 export function rowOf(result: RolloutResult): RolloutRow {
@@ -10,7 +11,7 @@ export function rowOf(result: RolloutResult): RolloutRow {
     status: result.status,
     code: result.reason?.code ?? '',
     started_at: Date.parse(result.startedAt),
-    steps: result.timeline.length,
+    steps: stepsOf(result),
     stopping: 0,
     result: toAsciiJson(result),
   };

@@ -15,7 +15,7 @@ export interface RolloutRow {
   code: ReasonCode | '';
   /** Epoch milliseconds. */
   started_at: number;
-  /** The length of its timeline. */
+  /** As `stepsOf` counts them. */
   steps: number;
   /** Set by `markStopping`. */
   stopping: Bit;

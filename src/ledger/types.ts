@@ -119,8 +119,9 @@ export interface Ledger extends ReleaseLedger, EventLedger, LockLedger {
   /**
    * Sets the rollout's `stopping` flag, which forbids it to push or sync until its timeline next grows.
    * Its activities read the flag sooner than a heartbeat tells them of a cancel.
+   * It does nothing once the rollout is past `steps`, so that a late call cannot stop the rollback.
    */
-  markStopping(id: string): Promise<void>;
+  markStopping(id: string, steps: number): Promise<void>;
   /** Whether the rollout is running and its `stopping` flag is clear. */
   isWanted(id: string): Promise<boolean>;
 

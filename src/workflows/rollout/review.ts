@@ -107,12 +107,12 @@ class Review {
 
   private async untilMergedOrEnded(): Promise<ReviewEnd> {
     const { status } = this.run;
-    const { rollout, step } = this.proposed.write;
+    const { step } = this.proposed.write;
     await (step === 'change' ? status.enterPhase('awaiting-merge', this.shown()) : status.publish(this.shown()));
     await status.notify('awaiting-merge', step);
 
     for (;;) {
-      const result = await markingStoppingOnCancel(rollout.id, () => this.awaitMerge());
+      const result = await markingStoppingOnCancel(status.result, () => this.awaitMerge());
       this.kept = result.kept;
       this.seen = result.seen ?? this.seen;
       if (result.kind === 'end') return { kind: 'end', outcome: result.outcome };

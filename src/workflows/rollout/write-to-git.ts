@@ -3,6 +3,7 @@ import { ActivityCancellationType, ActivityFailure, CancellationScope } from '@t
 import { SECOND } from '../../domain/common/duration.js';
 import { writeHeartbeatTimeout } from '../../domain/rollout/queued.js';
 import { outcomeFor, type RolloutResult } from '../../domain/rollout/result.js';
+import { stepsOf } from '../../domain/rollout/steps.js';
 import {
   notWritten,
   type RecordedWriteResult,
@@ -62,7 +63,7 @@ async function pushOrFindCommit(rollout: RolloutResult, write: GitWrite): Promis
   const push = (): Promise<RecordedWriteResult> =>
     write.push(activitiesUntil(deadline + DEADLINE_GRACE, { cancellationType, heartbeatTimeout, summary }));
   try {
-    return readWriteResult(await (marksStopping ? markingStoppingOnCancel(rollout.id, push) : push()));
+    return readWriteResult(await (marksStopping ? markingStoppingOnCancel(rollout, push) : push()));
   } catch (error) {
     if (!(error instanceof ActivityFailure) || isNonRetryable(error)) throw error;
     // A worker may have died between its push and its report.
@@ -79,11 +80,11 @@ function findCommit(write: GitWrite): Promise<WriteResult> {
 }
 
 /** An activity hears of a cancel only with its next heartbeat, but reads the ledger's `stopping` flag just before it pushes or merges. */
-export async function markingStoppingOnCancel<T>(id: string, push: () => Promise<T>): Promise<T> {
+export async function markingStoppingOnCancel<T>(rollout: RolloutResult, push: () => Promise<T>): Promise<T> {
   let isPushing = true;
   CancellationScope.current().cancelRequested.catch(async () => {
-    if (isPushing)
-      await CancellationScope.nonCancellable(() => localActivities.markStopping(id)).catch(() => undefined);
+    const mark = (): Promise<void> => localActivities.markStopping(rollout.id, stepsOf(rollout));
+    if (isPushing) await CancellationScope.nonCancellable(mark).catch(() => undefined);
   });
   try {
     return await push();

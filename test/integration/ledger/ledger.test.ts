@@ -9,6 +9,7 @@ import {
   outcomeFor,
   type RolloutResult,
 } from '../../../src/domain/rollout/result.js';
+import { stepsOf } from '../../../src/domain/rollout/steps.js';
 import type { Ledger, LedgerFilter } from '../../../src/ledger/types.js';
 import { sampleResult, secondsIn, START } from '../../support/samples.js';
 import { emptyDatabase, type EmptyDatabase, ENGINES } from './databases.js';
@@ -72,15 +73,30 @@ for (const engine of ENGINES) {
 
     it('wants a rollout from its first save until it is stopped, and again once it advances', async () => {
       const wantedAfter = async (step: Promise<unknown>) => (await step, ledger.isWanted('r1'));
-      assert.equal(await wantedAfter(ledger.markStopping('r1')), false);
+      assert.equal(await wantedAfter(ledger.markStopping('r1', stepsOf(verifying))), false);
       assert.equal(await wantedAfter(ledger.save(verifying)), true);
-      assert.equal(await wantedAfter(ledger.markStopping('r1')), false);
+      assert.equal(await wantedAfter(ledger.markStopping('r1', stepsOf(verifying))), false);
       assert.equal(await wantedAfter(ledger.save({ ...verifying, waitingFor: 'pods' })), false);
       assert.equal(await wantedAfter(ledger.save(pushing)), false);
       const rollingBack = entered(verifying, 'rolling-back', START + 3);
       assert.equal(await wantedAfter(ledger.save(rollingBack)), true);
       assert.equal(await wantedAfter(ledger.save(finished(rollingBack, outcomeFor('cancelled', '-'), START))), false);
     });
+
+    for (const order of ['before', 'after']) {
+      it(`keeps a rollback wanted if a discarded task's writes come ${order} it`, async () => {
+        // The cancel came during the push, so the rollback skips `verifying`.
+        const rollingBack = entered(pushing, 'rolling-back', START + 3);
+        const discardedTask = () => ledger.save(verifying).then(() => ledger.markStopping('r1', stepsOf(verifying)));
+        await ledger.save(pushing);
+        if (order === 'before') await discardedTask();
+        await ledger.save(rollingBack);
+        if (order === 'after') await discardedTask();
+        assert.deepEqual([await ledger.get('r1'), await ledger.isWanted('r1')], [rollingBack, true]);
+        await ledger.markStopping('r1', stepsOf(rollingBack));
+        assert.equal(await ledger.isWanted('r1'), false);
+      });
+    }
 
     it('gives back any text as it came, also as an id or app', async () => {
       const odd = [
