@@ -44,6 +44,8 @@ export interface RenderJob {
   composition: Composition;
   synthesis: Synthesis;
   application: Application;
+  /** Whether an earlier attempt may still push what it has rendered. */
+  isRetry: boolean;
 }
 
 export interface Rendered {
@@ -123,8 +125,10 @@ export async function render(dependencies: RenderDependencies, job: RenderJob, s
   if (waitingFor)
     throw new OutdatedSynthesisError(`The inputs changed, and the Composition now waits for ${waitingFor}.`);
   const { name, uid, generation } = synthesizer.metadata;
+  // Either attempt's output may reach git. With the older revisions on record, a changed input is rendered again.
+  const kept = job.isRetry ? job.synthesis.inputRevisions : [];
   await recordProgress({
-    inputRevisions,
+    inputRevisions: inputRevisions.map((read) => kept.find(({ key }) => key === read.key) ?? read),
     synthesizer: { name, uid },
     observedSynthesizerGeneration: generation,
     gated: job.synthesis.gated ?? (movesGeneration(composition, synthesizer) || undefined),

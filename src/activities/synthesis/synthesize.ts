@@ -113,7 +113,7 @@ export function createSynthesisActivities(dependencies: Dependencies): Synthesis
     const synthesis = composition && writingSynthesis(composition);
     if (!synthesis || !mayWrite(composition, uuid)) throw new OutdatedSynthesisError();
 
-    const job = { composition, synthesis, application: file.application };
+    const job = { composition, synthesis, application: file.application, isRetry: activityInfo().attempt > 1 };
     const { content, images, warnings } = await guards.untilReplaced(write, signal, (stop) =>
       render(dependencies, job, stop),
     );
@@ -187,7 +187,10 @@ export function createSynthesisActivities(dependencies: Dependencies): Synthesis
     },
 
     async renderAndCommit(write) {
-      const result = await attemptWrite((signal) => writeChange(write, signal));
+      const result = await attemptWrite(
+        (signal) => writeChange(write, signal),
+        () => searchForCommit(write, 'change'),
+      );
       return asRecorded(result, CHANGE_WITHDRAWN);
     },
 

@@ -5,10 +5,11 @@ import { createSynthesisActivities } from '../../../src/activities/synthesis/syn
 import type { Application } from '../../../src/domain/common/application.js';
 import type { Files } from '../../../src/domain/common/files.js';
 import type { Written } from '../../../src/domain/rollout/write-result.js';
-import type { Composition, CompositionStatus } from '../../../src/domain/synthesis/resources.js';
+import { type Composition, type CompositionStatus, RenderError } from '../../../src/domain/synthesis/resources.js';
+import { statusAfterCommit } from '../../../src/domain/synthesis/status.js';
 import type { Edit, Update } from '../../../src/git/types.js';
 import { GeneratedFile } from '../../../src/writeback/generated-file.js';
-import { at, composition, synthesis } from './fixtures.js';
+import { at, composition, inputs, NEWER, synthesis, synthesizer } from './fixtures.js';
 
 const ACCEPTS = { 'slipway/managed': 'true', 'slipway/composition': 'team/shop' };
 const ORDER = { composition: 'team/shop', uuid: 'U1', app: 'argocd/shop', startedAt: at(0), deadline: Infinity };
@@ -33,6 +34,7 @@ function world(annotations: Record<string, string> = ACCEPTS) {
     shop: composition(),
     pushes: 0,
     isStopping: false,
+    render: (): Promise<unknown> => Promise.reject(new RenderError('It does not render.')),
     /** By step, the commits that git holds of the synthesis. */
     commits: {} as Record<string, string>,
   };
@@ -51,9 +53,15 @@ function world(annotations: Record<string, string> = ACCEPTS) {
     store: {
       composition: async () => state.shop,
       async changeComposition(_: string, change: (one: Composition) => CompositionStatus | undefined) {
-        state.shop.status = change(state.shop) ?? state.shop.status;
+        const status = change(state.shop);
+        state.shop.status = status ?? state.shop.status;
+        return status !== undefined;
       },
+      synthesizer: async () => synthesizer(),
+      input: async () => ({ metadata: NEWER }),
     },
+    fleet: { follow: () => () => {} },
+    slots: { run: () => state.render() },
     repositories: {
       allows: () => true,
       find: async (_: unknown, { step }: { step: string }) => state.commits[step],
@@ -124,6 +132,32 @@ describe("a synthesis's activities", () => {
     await new MockActivityEnvironment().run(() => activities.restoreManifests(write, 'bad'));
     assert.deepEqual([state.pushes, state.shop.status?.currentSynthesis?.rolledBack], [1, true]);
   });
+
+  it('report the commit that a stalled attempt pushes while the retry renders', async () => {
+    const { state, activities } = world();
+    state.shop.status!.inFlightSynthesis = synthesis();
+    state.render = async () => {
+      state.commits.change = 'late';
+      state.shop.status = statusAfterCommit(state.shop, 'U2', 'late');
+      return { manifests: [] };
+    };
+    const result = await new MockActivityEnvironment({ attempt: 2 }).run(() =>
+      activities.renderAndCommit({ ...ORDER, uuid: 'U2' }),
+    );
+    assert.deepEqual([(result as Written).change?.commit, state.pushes], ['late', 0]);
+  });
+
+  for (const [what, attempt, expected] of [
+    ['the inputs that the first attempt reads', 1, inputs(NEWER, NEWER)],
+    ['no newer input on a retry, since the earlier output may still be pushed', 2, inputs({}, NEWER)],
+  ] as const) {
+    it(`record ${what}`, async () => {
+      const { state, activities } = world();
+      state.shop.status!.inFlightSynthesis = synthesis({ inputRevisions: inputs().slice(0, 1) });
+      await new MockActivityEnvironment({ attempt }).run(() => activities.renderAndCommit({ ...ORDER, uuid: 'U2' }));
+      assert.deepEqual(state.shop.status?.inFlightSynthesis?.inputRevisions, expected);
+    });
+  }
 
   it("report the rollback of an earlier attempt, although the retry's own is withdrawn", async () => {
     const { state, activities } = world();
