@@ -4,6 +4,7 @@ import { activityInfo } from '@temporalio/activity';
 import { Refusal } from '../../../src/domain/common/errors.js';
 import { rolloutOptionsOf } from '../../../src/domain/rollout/admission.js';
 import { outcomeFor } from '../../../src/domain/rollout/result.js';
+import { stepsOf } from '../../../src/domain/rollout/steps.js';
 import { concurrently, expectResult } from '../../support/index.js';
 import {
   APP,
@@ -117,15 +118,18 @@ describe('the synthesis workflow', () => {
     },
 
     async 'stops its rollback at a cancel, through the stopping flag'() {
-      const { reach, cancel, result, calls } = await start({
+      const marked = [];
+      const { reach, cancel, result } = await start({
+        markStopping: (_id, steps) => void marked.push(steps),
         ...WITH_ROLLBACK,
         awaitVerdict: crashesOnV2,
         restoreManifests: async () => (await untilCancelled(), outcomeFor('superseded', 'Withdrawn.')),
       });
       await reach('restoreManifests');
       await cancel();
-      const { status, rollback } = await result();
-      assert.deepEqual([status, rollback.status, calls.includes('markStopping')], ['failed', 'cancelled', true]);
+      const { status, rollback, timeline } = await result();
+      const stepsBeforeEnd = stepsOf({ timeline: timeline.slice(0, -1) });
+      assert.deepEqual([status, rollback.status, marked], ['failed', 'cancelled', [stepsBeforeEnd]]);
     },
 
     async 'reports the commit of a rollback that never reported'() {
