@@ -3,7 +3,13 @@ import type { Application } from '../../domain/common/application.js';
 import { parseDuration, SECOND } from '../../domain/common/duration.js';
 import { Outage, Refusal } from '../../domain/common/errors.js';
 import { movesGeneration } from '../../domain/synthesis/gate.js';
-import { inputAddresses, inputRefusal, inputsWaitFor, revisionOf } from '../../domain/synthesis/inputs.js';
+import {
+  inputAddresses,
+  inputRefusal,
+  inputsWaitFor,
+  olderRevisions,
+  revisionOf,
+} from '../../domain/synthesis/inputs.js';
 import {
   type Composition,
   compositionId,
@@ -126,9 +132,9 @@ export async function render(dependencies: RenderDependencies, job: RenderJob, s
     throw new OutdatedSynthesisError(`The inputs changed, and the Composition now waits for ${waitingFor}.`);
   const { name, uid, generation } = synthesizer.metadata;
   // Either attempt's output may reach git. With the older revisions on record, a changed input is rendered again.
-  const kept = job.isRetry ? job.synthesis.inputRevisions : [];
+  const recorded = job.isRetry ? job.synthesis.inputRevisions : [];
   await recordProgress({
-    inputRevisions: inputRevisions.map((read) => kept.find(({ key }) => key === read.key) ?? read),
+    inputRevisions: olderRevisions(inputRevisions, recorded),
     synthesizer: { name, uid },
     observedSynthesizerGeneration: generation,
     gated: job.synthesis.gated ?? (movesGeneration(composition, synthesizer) || undefined),

@@ -92,3 +92,8 @@ export function isNewer(current: InputRevision, earlier: InputRevision): boolean
   const comparable = INTEGER.test(current.resourceVersion) && INTEGER.test(earlier.resourceVersion);
   return !comparable || BigInt(current.resourceVersion) > BigInt(earlier.resourceVersion);
 }
+
+/** For each input of `read`, the older of its two revisions. A recorded one may be higher, if it is of another object. */
+export function olderRevisions(read: InputRevision[], recorded: InputRevision[]): InputRevision[] {
+  return read.map((one) => recorded.find((old) => old.key === one.key && isNewer(one, old)) ?? one);
+}

@@ -68,10 +68,12 @@ export function statusAfterCommit(
   const writing = writingSynthesis(composition);
   if (writing?.uuid !== uuid) return undefined;
   const { inFlightSynthesis, currentSynthesis, error, ...rest } = composition.status ?? {};
+  // A retry clears this while it renders, and the stalled attempt may commit meanwhile.
+  const { synthesized = writing.initialized } = writing;
   return {
     ...rest,
     previousSynthesis: currentSynthesis,
-    currentSynthesis: { ...writing, commit, rollout: { id: synthesisRolloutId(uuid), status: 'running' } },
+    currentSynthesis: { ...writing, synthesized, commit, rollout: { id: synthesisRolloutId(uuid), status: 'running' } },
   };
 }
 

@@ -145,6 +145,7 @@ describe("a synthesis's activities", () => {
       activities.renderAndCommit({ ...ORDER, uuid: 'U2' }),
     );
     assert.deepEqual([(result as Written).change?.commit, state.pushes], ['late', 0]);
+    assert.equal(state.shop.status?.currentSynthesis?.synthesized, at(0));
   });
 
   for (const [what, attempt, expected] of [
@@ -158,6 +159,16 @@ describe("a synthesis's activities", () => {
       assert.deepEqual(state.shop.status?.inFlightSynthesis?.inputRevisions, expected);
     });
   }
+
+  it('keep no higher revision on a retry, as that of an object that was bound before', async () => {
+    const { state, dependencies, activities } = world();
+    dependencies.store.input = async () =>
+      ({ metadata: { ...NEWER, annotations: { 'slipway/revision': '1' } } }) as any;
+    state.shop.status!.inFlightSynthesis = synthesis({ inputRevisions: inputs({ revision: 7 }, { revision: 7 }) });
+    await new MockActivityEnvironment({ attempt: 2 }).run(() => activities.renderAndCommit({ ...ORDER, uuid: 'U2' }));
+    const read = { ...NEWER, revision: 1 };
+    assert.deepEqual(state.shop.status?.inFlightSynthesis?.inputRevisions, inputs(read, read));
+  });
 
   it("report the rollback of an earlier attempt, although the retry's own is withdrawn", async () => {
     const { state, activities } = world();
