@@ -60,7 +60,7 @@ export interface Rendered {
   warnings: string[];
 }
 
-async function readSynthesizer(store: Store, { composition, synthesis }: RenderJob): Promise<Synthesizer> {
+async function readSynthesizer(store: Store, { composition, synthesis, isRetry }: RenderJob): Promise<Synthesizer> {
   const { name } = composition.spec.synthesizer;
   const synthesizer = await store.synthesizer(name);
   if (!synthesizer) throw new OutdatedSynthesisError(`The Synthesizer ${name} was deleted.`);
@@ -69,6 +69,9 @@ async function readSynthesizer(store: Store, { composition, synthesis }: RenderJ
     throw new OutdatedSynthesisError(
       `The Synthesizer ${name} changed, and its new generation must pass the gate first.`,
     );
+  // The earlier attempt's output could otherwise reach git under the new generation's number.
+  if (isRetry && !usedGeneration(synthesis, synthesizer))
+    throw new OutdatedSynthesisError(`The Synthesizer ${name} changed between two attempts to render.`);
   return synthesizer;
 }
 

@@ -170,6 +170,24 @@ describe("a synthesis's activities", () => {
     assert.deepEqual(state.shop.status?.inFlightSynthesis?.inputRevisions, inputs(read, read));
   });
 
+  for (const [attempt, status, generation] of [
+    [1, 'failed', 2],
+    [2, 'superseded', 1],
+  ] as const) {
+    it(`${attempt === 1 ? 'render a' : 'on a retry, render no'} newer Synthesizer for a forced synthesis`, async () => {
+      const { state, activities } = world();
+      state.shop.status!.inFlightSynthesis = synthesis({
+        reason: 'ForcedResynthesis',
+        observedSynthesizerGeneration: 1,
+      });
+      const result: any = await new MockActivityEnvironment({ attempt }).run(() =>
+        activities.renderAndCommit({ ...ORDER, uuid: 'U2' }),
+      );
+      const recorded = state.shop.status?.inFlightSynthesis?.observedSynthesizerGeneration;
+      assert.deepEqual([result.status, recorded], [status, generation]);
+    });
+  }
+
   it("report the rollback of an earlier attempt, although the retry's own is withdrawn", async () => {
     const { state, activities } = world();
     state.isStopping = true;
